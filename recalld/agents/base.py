@@ -103,6 +103,29 @@ class Message(msgspec.Struct, frozen=True):
     """
     position: int | None = None
     """The order within the source, if the order of records does not give it."""
+    call: str | None = None
+    """The agent's id for a tool call, on the call and on its result."""
+    failed: bool = False
+    """The agent marked this tool result as an error. An exit code but 0 implies it."""
+
+
+class Usage(msgspec.Struct, frozen=True):
+    """The tokens of one request to a model."""
+
+    key: str
+    """The same in every record and fork that repeats the request. The highest counts are kept."""
+    model: str | None
+    input: int = 0
+    """Without the cached ones."""
+    output: int = 0
+    """With those spent on reasoning."""
+    cache_read: int = 0
+    cache_write: int = 0
+    at: datetime | None = None
+    session: str | None = None
+    """Only if it is not the source's session."""
+    copied: bool = False
+    """Repeated from another session, which has the better claim to it."""
 
 
 class Parsed(msgspec.Struct, frozen=True):
@@ -114,6 +137,7 @@ class Parsed(msgspec.Struct, frozen=True):
     """Keys of earlier messages with a `revision` that these messages stand in for."""
     unrecognised: bool = False
     """An unknown type with no conversation in it. One with conversation is unreadable."""
+    usage: tuple[Usage, ...] = ()
 
 
 class Parser(Protocol):
@@ -130,6 +154,8 @@ class Agent(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it when `slim` or `bulky` changes what is kept."""
+    parser_version: ClassVar[int] = 1
+    """Raise it when the parser makes something else of the same values."""
     append_only: ClassVar[bool] = True
     """False if the agent overwrites its own lines, so that losing one unseen is no loss."""
 

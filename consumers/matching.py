@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from backports import zstd
 
 from recalld.core import events, journal
+from recalld.core.compression import zstd
 from recalld.core.events import Envelope, Record
 
 # What agents and recalld put on every record. Were these searched, forgetting "main" or "user"

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO, cast
 
 import msgspec
-from backports import zstd
 
+from recalld.core.compression import zstd
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Identity
 from recalld.daemon.servers.cluster import flush

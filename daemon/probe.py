@@ -9,11 +9,11 @@ from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 import structlog
-from backports import zstd
 from nats.aio.client import Client
 from nats.errors import NoRespondersError
 
 from recalld.core import queue
+from recalld.core.compression import zstd
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.logging import without_passwords
 from recalld.core.queue import Answer, Order

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from uuid import UUID
 
 import msgspec
-from backports import zstd
 
+from recalld.core.compression import zstd
 from recalld.core.inventory import Entry, Report
 from recalld.core.queue import PART_BYTES
 

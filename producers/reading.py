@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from backports import zstd
 
 from recalld.agents.base import Source, UnreadableError
 from recalld.agents.registry import agent
+from recalld.core.compression import zstd
 from recalld.core.decoding import is_whole
 from recalld.core.events import ID_BYTES, Reason, record_hash
 from recalld.core.instance import Instance

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import structlog
-from backports import zstd
 
 from recalld.agents.base import Json, Mention, UnreadableError
 from recalld.agents.values import as_text, moment
+from recalld.core.compression import zstd
 from recalld.core.decoding import decode
 from recalld.core.events import Reason
 

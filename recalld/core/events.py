@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import msgspec
-from backports import zstd
 
+from recalld.core.compression import zstd
 from recalld.core.text import storable
 
 VERSION = 1

@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
-from backports import zstd
 from msgspec.structs import replace
 
 from recalld.consumers import intake, projector, pulling
 from recalld.consumers.envelopes import Delivery
 from recalld.consumers.resetting import reset_everything
 from recalld.core import events, queue
+from recalld.core.compression import zstd
 from recalld.core.redaction import Redactor
 from recalld.memory import roster
 from tests.support.transcripts import Transcript

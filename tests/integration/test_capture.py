@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from backports import zstd
 
 from recalld.consumers import parsing
+from recalld.core.compression import zstd
 from recalld.core.events import Reason
 from recalld.core.text import TRIM_MARK
 from recalld.producers import reading

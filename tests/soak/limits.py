@@ -10,9 +10,9 @@ from itertools import islice
 from random import Random
 
 import httpx
-from backports import zstd
 
 from benchmarks import meters
+from recalld.core.compression import zstd
 from tests.support.cursor import EditorStore, prompt
 from tests.support.transcripts import Transcript
 

@@ -5,9 +5,9 @@ import zipfile
 from contextlib import suppress
 
 import psycopg
-from backports import zstd
 from psycopg import sql
 
+from recalld.core.compression import zstd
 from tests.soak.oracle import Item
 
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")

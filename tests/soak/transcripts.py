@@ -7,7 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from backports import zstd
+from recalld.core.compression import zstd
 
 
 class Turn(NamedTuple):

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass, field
 
-from backports import zstd
 from msgspec.structs import replace
 
 from recalld.agents.base import Kind, UnreadableError
+from recalld.core.compression import zstd
 
 
 def files_of(agent, home, extra_roots=()):

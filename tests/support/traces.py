@@ -5,8 +5,8 @@ import zipfile
 from contextlib import suppress
 
 import numpy as np
-from backports import zstd
 
+from recalld.core.compression import zstd
 from recalld.core.events import unpack
 from recalld.memory.index.segments import PLACE, Block
 from recalld.memory.index.terms import term_hash, terms

@@ -2,9 +2,9 @@ import json
 from collections import Counter
 
 import pytest
-from backports import zstd
 
 from benchmarks.history import write_coding_history, write_prose_history
+from recalld.core.compression import zstd
 
 MEGABYTES = 30
 CHUNK = 512 * 1024

@@ -2,10 +2,10 @@ import json
 import os
 
 import pytest
-from backports import zstd
 
 from recalld.agents.base import Kind, Place, UnreadableError
 from recalld.agents.codex import AGENT
+from recalld.core.compression import zstd
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import SAMPLES, write_lines
 from tests.support.parsing import Capture, capture, sources_of, values_of

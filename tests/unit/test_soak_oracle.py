@@ -5,8 +5,8 @@ import sys
 import zipfile
 
 import pytest
-from backports import zstd
 
+from recalld.core.compression import zstd
 from tests.soak import traces
 from tests.soak.oracle import SECRETS, Item, Oracle
 from tests.soak.subject import TREE

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from recalld.agents.registry import agents
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.logging import LOG_BYTES
@@ -18,10 +19,7 @@ from recalld.core.state import write_atomically
 
 # Holds a child back until it is on record. If its parent dies first, it never runs.
 _GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "recalld")
-_FOLDER_VARIABLES = (
-    "CLAUDE_CONFIG_DIR CODEX_HOME CURSOR_CONFIG_DIR GEMINI_CLI_HOME OPENCODE_CONFIG_DIR"
-    " XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME"
-)
+_OWN_FOLDERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 class Slot:
@@ -186,6 +184,6 @@ def folder_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """Those that move an agent's folders, made absolute as the daemon works from elsewhere."""
     return {
         name: value if value.startswith(("/", "~")) else str(Path(value).absolute())
-        for name in _FOLDER_VARIABLES.split()
+        for name in (*_OWN_FOLDERS, *(name for agent in agents() for name in agent.variables))
         if (value := environ.get(name))
     }

@@ -159,6 +159,9 @@ class Agent(ABC):
     append_only: ClassVar[bool] = True
     """False if the agent overwrites its own lines, so that losing one unseen is no loss."""
 
+    variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables that move its files. The daemon and its service are given them."""
+
     rows_have_ids: ClassVar[bool] = False
     """True if a row's key alone names the record, whatever becomes of its value."""
 
@@ -193,6 +196,10 @@ class Agent(ABC):
     def mentions(self, root: Path) -> Iterable[Mention]:
         """The sessions that must have had a transcript under this root."""
         return ()
+
+    def cleanup(self, root: Path) -> str | None:
+        """If the agent is set to delete the history under this root: when, and how to stop it."""
+        return None
 
     @abstractmethod
     def slim(self, value: Json) -> Json:

@@ -19,6 +19,7 @@ _history = prompt_history(session="sessionId", text="display", at="timestamp", f
 
 class ClaudeCode(Agent):
     name = "claude-code"
+    variables = ("CLAUDE_CONFIG_DIR",)
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         accounts = account_roots(home, ".claude", environ.get("CLAUDE_CONFIG_DIR"))

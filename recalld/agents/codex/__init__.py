@@ -25,6 +25,7 @@ def _titles(entries: Iterator[Json]) -> dict[str, str]:
 
 class Codex(Agent):
     name = "codex"
+    variables = ("CODEX_HOME",)
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         return account_roots(home, ".codex", environ.get("CODEX_HOME"))

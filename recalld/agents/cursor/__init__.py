@@ -17,6 +17,7 @@ _TRANSCRIPTS = "projects/*/agent-transcripts/**"
 
 class Cursor(Agent):
     name = "cursor"
+    variables = ("CURSOR_DATA_DIR", "CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME")
     append_only = False
 
     def __init__(self) -> None:

@@ -13,6 +13,7 @@ from recalld.core.events import Origin
 
 class GeminiCli(Agent):
     name = "gemini-cli"
+    variables = ("GEMINI_CLI_HOME",)
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         other_home = environ.get("GEMINI_CLI_HOME")

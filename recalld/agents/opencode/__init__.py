@@ -12,6 +12,7 @@ from recalld.core.events import Origin
 
 class Opencode(Agent):
     name = "opencode"
+    variables = ("OPENCODE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
     append_only = False
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:

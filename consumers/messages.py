@@ -6,6 +6,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.consumers.parsing import Placed, Result
+from recalld.core.events import digest
 from recalld.core.text import storable
 from recalld.memory import index, projects
 from recalld.store.connection import Connection
@@ -14,7 +15,7 @@ from recalld.store.queries import queries
 SQL = queries("projection")
 _COLUMN_TYPES = (
     "int8", "int8", "int8", "int8", "timestamptz", "uuid", "uuid", "int4", "bool", "text", "text",
-    "text", "text", "text", "text[]", "text",
+    "text", "text", "text", "text[]", "text", "text", "bool",
 )  # fmt: skip
 _TITLE_LIMIT = 300
 
@@ -85,6 +86,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
     if offered:
         _insert(connection, source, origin.subagent, list(offered.values()), sessions, changes)
     _retitle(connection, results)
+    _write_usage(connection, source, results)
     return changes
 
 
@@ -110,6 +112,7 @@ def _insert(
                 number, session, placed.position, message.revision, placed.at, placed.id, source,
                 code, message.copied, claim.session, subagent, kind, _optional(message.branch),
                 tool_name, [storable(file) for file in message.files], text,
+                _optional(message.call), message.failed or bool(code),
             ))  # fmt: skip
             changes.added[number] = index.Document(
                 number=number,
@@ -145,6 +148,24 @@ def _open_session(connection: Connection, session: str, result: Result, first: P
         },
     )
     return int(number)
+
+
+def _write_usage(connection: Connection, source: UUID, results: list[Result]) -> None:
+    owner, origin = results[0].row.envelope.owner, results[0].row.envelope.origin
+    requests = [
+        msgspec.structs.asdict(usage)
+        | {
+            "key": digest(owner, origin.tool, usage.key),
+            "session": storable(usage.session or origin.session),
+            "model": _optional(usage.model),
+        }
+        for result in results
+        for usage in result.usage
+    ]
+    if requests:
+        where = {"source": source, "tool": origin.tool, "owner": owner}
+        encoded = msgspec.json.encode(requests).decode()
+        connection.execute(SQL["write_usage"], where | {"requests": encoded})
 
 
 def _retitle(connection: Connection, results: list[Result]) -> None:

@@ -7,7 +7,7 @@ import msgspec
 import structlog
 
 from recalld.agents import exported, registry
-from recalld.agents.base import Message, Parsed, Parser, UnreadableError
+from recalld.agents.base import Message, Parsed, Parser, UnreadableError, Usage
 from recalld.agents.tags import without_injections
 from recalld.consumers import log, tombstones
 from recalld.consumers.log import LogRow
@@ -41,6 +41,8 @@ class Result(msgspec.Struct):
     row: LogRow
     messages: list[Placed] = []
     retracts: list[UUID] = []
+    usage: list[Usage] = []
+    """Each with its time settled."""
     title: str | None = None
     unrecognised: bool = False
     trimmed: bool = False
@@ -171,6 +173,9 @@ class Follower:
                 result.messages.append(
                     Placed(*message_ids(owner, tool, message), message, at, position)
                 )
+            for usage in parsed.usage:
+                at = row.dated(usage.at or self.last_at or row.envelope.modified_at)
+                result.usage.append(msgspec.structs.replace(usage, at=at))
         if self._keep_states:
             result.state = self.parser.save()
         return result

@@ -151,7 +151,7 @@ def _write(connection: Connection, source: UUID, results: list[Result], changes:
             rejected = isinstance(error, psycopg.Error)
             reason = Reason.REJECTED_BY_DATABASE if rejected else Reason.UNEXPECTED_SHAPE
             results[0].fail(reason, str(error).partition("\n")[0])
-            results[0].messages, results[0].retracts = [], []
+            results[0].messages, results[0].retracts, results[0].usage = [], [], []
         else:
             middle = len(results) // 2
             _write(connection, source, results[:middle], changes)

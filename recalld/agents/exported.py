@@ -29,6 +29,8 @@ class Line(msgspec.Struct, frozen=True, omit_defaults=True):
     files: tuple[str, ...] = ()
     exit_code: int | None = None
     position: int | None = None
+    call: str | None = None
+    failed: bool = False
 
 
 class ExportedMessage(Message, frozen=True):

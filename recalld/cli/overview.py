@@ -14,7 +14,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.overview import Standup, Stats, Work
+    from recalld.memory.overview import Standup, Stats, Tokens, Work
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ Period = Annotated[
 def stats(
     project: Project = None, everything: AllProjects = False, as_json: AsJson = False
 ) -> None:
-    """Count sessions and messages, by agent and project."""
+    """Count sessions, messages and tokens, by agent and project."""
     from recalld.daemon.access import database
     from recalld.memory import overview, projects
 
@@ -71,6 +71,22 @@ def _say_history(found: Stats, span: str) -> None:
             for s in shares
         ]
         say_table((heading, "sessions", "messages", "prompts", "last used"), rows)
+    if found.models:
+        _say_tokens("agent", [(share.name, share.tokens) for share in found.tools])
+        _say_tokens("model", [(model.name, model.tokens) for model in found.models])
+        _say_tokens("project", [(share.name, share.tokens) for share in found.projects])
+        _say_tokens("week", [(str(week.week), week.tokens) for week in found.weeks])
+
+
+def _say_tokens(heading: str, rows: list[tuple[str | None, Tokens]]) -> None:
+    say()
+    say_table(
+        (f"tokens by {heading}", "input", "output", "cache read", "cache write"),
+        [
+            (name, f"{t.input:,}", f"{t.output:,}", f"{t.cache_read:,}", f"{t.cache_write:,}")
+            for name, t in rows
+        ],
+    )
 
 
 def _say_memory(found: Stats) -> None:

@@ -141,7 +141,7 @@ def _blocks(transcript: Transcript, full: bool) -> Iterator[str]:
 def _heading(place: int, message: Message, session_id: str) -> str:
     facts = [
         message.tool_name,
-        f"exit {message.exit_code}" if message.exit_code else None,
+        f"exit {message.exit_code}" if message.exit_code else "failed" * message.failed,
         message.subagent and f"subagent {message.subagent}",
         f"from session {message.session_id}" if message.session_id != session_id else None,
         local_time(message.at),

@@ -25,6 +25,7 @@ class Heading(msgspec.Struct, frozen=True, omit_defaults=True):
     subagent: str | None = None
     tool_name: str | None = None
     exit_code: int | None = None
+    failed: bool = False
     injected: bool = False
     """It holds memory that recalld put in front of the agent."""
 

@@ -1,8 +1,8 @@
 """The history from above: how much there is, and what was worked on. No model is involved."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterable
+from datetime import date, datetime
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +19,25 @@ SQL = queries("overview")
 _TITLE_LIMIT, _REPLY_LIMIT = 100, 240
 
 
+class Tokens(msgspec.Struct, frozen=True):
+    input: int = 0
+    """Without the cached ones."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class ModelTokens(msgspec.Struct, frozen=True):
+    name: str | None
+    tokens: Tokens
+
+
+class WeekTokens(msgspec.Struct, frozen=True):
+    week: date
+    """Its Monday."""
+    tokens: Tokens
+
+
 class Share(msgspec.Struct, frozen=True):
     """One agent's or one project's part of the history."""
 
@@ -27,6 +46,7 @@ class Share(msgspec.Struct, frozen=True):
     messages: int
     prompts: int
     last_at: datetime
+    tokens: Tokens = Tokens()
 
 
 class Stats(msgspec.Struct, frozen=True):
@@ -41,6 +61,9 @@ class Stats(msgspec.Struct, frozen=True):
     notes: list[Usage]
     """Written against read, by origin."""
     distillation: Figures
+    tokens: Tokens = Tokens()
+    models: list[ModelTokens] = []
+    weeks: list[WeekTokens] = []
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -87,9 +110,22 @@ class _Count(NamedTuple):
     last_at: datetime
 
 
+class _Spent(NamedTuple):
+    tool: str
+    project: str | None
+    model: str | None
+    week: datetime
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+
+
 def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
     within = {"projects": None if projects is None else list(projects)}
     counts = [_Count(*row) for row in connection.execute(SQL["counts"], within, binary=True)]
+    zone = {"offset": datetime.now().astimezone().utcoffset()}
+    spent = [_Spent(*row) for row in connection.execute(SQL["tokens"], within | zone)]
     kinds: Counter[str] = Counter()
     for count in counts:
         kinds[count.kind] += count.messages
@@ -99,14 +135,30 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
         first_at=min((count.first_at for count in counts), default=None),
         last_at=max((count.last_at for count in counts), default=None),
         kinds=dict(sorted(kinds.items())),
-        tools=_shares(counts, lambda count: count.tool),
-        projects=_shares(counts, lambda count: count.project),
+        tools=_shares(counts, spent, lambda row: row.tool),
+        projects=_shares(counts, spent, lambda row: row.project),
         notes=notes.usage(connection, projects),
         distillation=figures(connection, projects),
+        tokens=_total(spent),
+        models=[
+            ModelTokens(model, _total(row for row in spent if row.model == model))
+            for model in sorted({row.model for row in spent}, key=lambda model: model or "")
+        ],
+        weeks=[
+            WeekTokens(week.date(), _total(row for row in spent if row.week == week))
+            for week in sorted({row.week for row in spent})
+        ],
     )
 
 
-def _shares(counts: list[_Count], name_of: Callable[[_Count], str | None]) -> list[Share]:
+def _total(rows: Iterable[_Spent]) -> Tokens:
+    counts = [(row.input, row.output, row.cache_read, row.cache_write) for row in rows]
+    return Tokens(*map(sum, zip(*counts, strict=True)))
+
+
+def _shares(
+    counts: list[_Count], spent: list[_Spent], name_of: Callable[[_Count | _Spent], str | None]
+) -> list[Share]:
     groups = defaultdict(list)
     for count in counts:
         groups[name_of(count)].append(count)
@@ -117,6 +169,7 @@ def _shares(counts: list[_Count], name_of: Callable[[_Count], str | None]) -> li
             messages=sum(count.messages for count in group),
             prompts=sum(count.messages for count in group if count.kind == "prompt"),
             last_at=max(count.last_at for count in group),
+            tokens=_total(row for row in spent if name_of(row) == name),
         )
         for name, group in groups.items()
     ]

@@ -2,10 +2,10 @@
 
 import heapq
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -60,6 +60,9 @@ class Message(msgspec.Struct, frozen=True):
     tool_name: str | None
     files: list[str]
     exit_code: int | None
+    call: str | None = None
+    """The agent's id for a tool call, on the call and on its result."""
+    failed: bool = False
 
 
 class Transcript(Summary, frozen=True):
@@ -71,6 +74,15 @@ class Transcript(Summary, frozen=True):
     offset: int
     next_offset: int | None
     messages: list[Message]
+
+
+class _Position(NamedTuple):
+    id: UUID
+    source: UUID
+    position: int
+    at: datetime
+    kind: str
+    call: str | None
 
 
 def _sessions(
@@ -123,8 +135,23 @@ def order(connection: Connection, session: Session, *, inherited: bool = True) -
         else []
     )
     rows += connection.execute(SQL["own_order"], where, binary=True).fetchall()
-    files = [list(group) for _, group in groupby(rows, key=lambda row: row[1])]
-    return [row[0] for row in heapq.merge(*files, key=lambda row: row[3])]
+    by_source = groupby(map(_Position._make, rows), key=lambda row: row.source)
+    files = [_results_under_calls(group) for _, group in by_source]
+    return [row.id for row in heapq.merge(*files, key=lambda row: row.at)]
+
+
+def _results_under_calls(rows: Iterable[_Position]) -> list[_Position]:
+    """Agents write parallel calls first, and then the results as they come."""
+    groups: list[list[_Position]] = []
+    of_call: dict[str, list[_Position]] = {}
+    for row in rows:
+        if row.kind == "tool_result" and row.call in of_call:
+            of_call[row.call].append(row)
+            continue
+        groups.append([row])
+        if row.kind == "tool_call" and row.call:
+            of_call[row.call] = groups[-1]
+    return [row for group in groups for row in group]
 
 
 def messages(connection: Connection, ids: list[UUID]) -> Iterator[Message]:

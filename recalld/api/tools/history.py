@@ -188,7 +188,8 @@ def _message(message: Message, place: int, start: int) -> str:
     while (taken := size(quoted(text))) > room:
         text = text[: len(text) * room // taken]
     who = message.subagent and f"subagent {message.subagent}"
-    heading = _heading(f"#{place}", _time(message.at), message.kind, message.tool_name, who)
+    kind = f"{message.kind}, failed" if message.failed else message.kind
+    heading = _heading(f"#{place}", _time(message.at), kind, message.tool_name, who)
     lines = [heading, quoted(text)]
     if (end := start + len(text)) < len(message.text):
         left = len(message.text) - end

@@ -1,6 +1,6 @@
 -- name: headings
 -- `octet_length` reads a long text's header only.
-SELECT replace(id::text, '-', '') AS id, kind, at, subagent, tool_name, exit_code,
+SELECT replace(id::text, '-', '') AS id, kind, at, subagent, tool_name, exit_code, failed,
     octet_length(text) AS size, kind = 'system' AND strpos(text, %(tag)s) > 0 AS injected
 FROM unnest(%(ids)b::uuid[]) WITH ORDINALITY wanted (id, place) JOIN messages USING (id)
 ORDER BY place;

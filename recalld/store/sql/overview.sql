@@ -7,6 +7,15 @@ FROM sessions s LEFT JOIN projects p ON p.id = s.project CROSS JOIN LATERAL (
 ) m
 WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s);
 
+-- name: tokens
+-- Each request once, in the session that made it, however many forks repeat it.
+SELECT u.tool, p.name, u.model, date_trunc('week', u.at + %(offset)s, 'UTC') AT TIME ZONE 'UTC',
+    sum(input)::bigint, sum(output)::bigint, sum(cache_read)::bigint, sum(cache_write)::bigint
+FROM (SELECT DISTINCT ON (id) * FROM usage ORDER BY id, copied, output DESC, session_id) u
+    JOIN sessions s USING (session_id, tool, owner) LEFT JOIN projects p ON p.id = s.project
+WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s)
+GROUP BY 1, 2, 3, 4;
+
 -- name: work
 -- What happened in each session within a period. Agents name their editing tools alike.
 SELECT p.name AS project, s.session_id, s.tool, s.machine, s.branch, s.folder,

@@ -50,13 +50,14 @@ WHERE source = %(source)s AND messages && %(ids)s::uuid[];
 -- Take back all that was made from a source. Its dead letters stay, for their attempts.
 WITH waiting AS (UPDATE log SET pending = true WHERE source = %(source)s AND NOT pending),
 no_receipts AS (DELETE FROM receipts WHERE source = %(source)s),
+no_usage AS (DELETE FROM usage WHERE source = %(source)s),
 no_progress AS (DELETE FROM sources WHERE id = %(source)s)
 DELETE FROM messages WHERE source = %(source)s RETURNING number;
 
 -- name: clear
 -- Waits for running projectors and holds off new ones, as each reads `sources` first.
 LOCK sources;
-TRUNCATE sources, receipts, projects, sessions, messages, journal;
+TRUNCATE sources, receipts, projects, sessions, messages, usage, journal;
 DELETE FROM dead_letters WHERE seq IS NOT NULL;
 UPDATE log SET pending = true WHERE NOT pending;
 
@@ -73,8 +74,30 @@ SELECT array_agg(nextval('messages_number_seq')) FROM generate_series(1, %(count
 -- name: copy_messages
 COPY messages (
     number, session, position, revision, at, id, source, exit_code, copied, session_id, subagent,
-    kind, branch, tool_name, files, text
+    kind, branch, tool_name, files, text, call, failed
 ) FROM STDIN (FORMAT binary);
+
+-- name: write_usage
+-- An agent repeats a request's counts, which grow while the reply streams.
+INSERT INTO usage AS held (
+    source, id, at, input, output, cache_read, cache_write, copied, session_id, tool, owner, model
+)
+SELECT %(source)s, key, min(at), max(input), max(output), max(cache_read), max(cache_write),
+    bool_and(copied), min(session), %(tool)s, %(owner)s, max(model)
+FROM json_to_recordset(%(requests)s::json) AS request (
+    key uuid, at timestamptz, input bigint, output bigint, cache_read bigint, cache_write bigint,
+    copied boolean, session text, model text
+)
+GROUP BY key
+ON CONFLICT (source, id) DO UPDATE SET
+    at = least(held.at, excluded.at),
+    input = greatest(held.input, excluded.input),
+    output = greatest(held.output, excluded.output),
+    cache_read = greatest(held.cache_read, excluded.cache_read),
+    cache_write = greatest(held.cache_write, excluded.cache_write),
+    copied = held.copied AND excluded.copied,
+    session_id = least(held.session_id, excluded.session_id),
+    model = greatest(held.model, excluded.model);
 
 -- name: delete_messages
 DELETE FROM messages WHERE id = ANY (%(ids)b::uuid[]) RETURNING number, session;

@@ -9,17 +9,17 @@ WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
 ORDER BY s.ended_at DESC, s.session_id, s.tool LIMIT %(limit)s OFFSET %(offset)s;
 
 -- name: own_order
-SELECT id, source, position, at FROM messages WHERE session = %(session)s ORDER BY source, position;
+SELECT id, source, position, at, kind, call FROM messages WHERE session = %(session)s ORDER BY source, position;
 
 -- name: inherited_order
 -- Messages in this session's files that belong to the session it was forked from.
-SELECT DISTINCT m.id, m.source, m.position, m.at
+SELECT DISTINCT m.id, m.source, m.position, m.at, m.kind, m.call
 FROM sources s JOIN receipts r ON r.source = s.id CROSS JOIN unnest(r.messages) made (id)
     JOIN messages m ON m.id = made.id
 WHERE s.session = %(session)s AND m.session <> %(session)s ORDER BY m.source, m.position;
 
 -- name: messages
 SELECT replace(id::text, '-', '') AS id, session_id, kind, text, at, subagent, branch, tool_name,
-    files, exit_code
+    files, exit_code, call, failed
 FROM unnest(%(ids)b::uuid[]) WITH ORDINALITY wanted (id, place) JOIN messages USING (id)
 ORDER BY place;

@@ -74,7 +74,7 @@ function speech(row, view) {
 }
 
 function step(row, view) {
-  const { kind, tool_name: tool, exit_code: code } = row.message;
+  const { kind, tool_name: tool, exit_code: code, failed } = row.message;
   const { text = "", error } = view.texts.get(row.key) ?? {};
   const label =
     kind === "tool_call" ? (tool ?? "Call") : kind === "tool_result" ? "Result" : words(kind);
@@ -86,7 +86,7 @@ function step(row, view) {
     view,
     h("strong", { "data-kind": kind }, label),
     h("span.preview", error ?? start),
-    code ? badge("bad", `exit ${code}`) : null,
+    failed ? badge("bad", code ? `exit ${code}` : "failed") : null,
   );
   const render = kind === "thinking" && text.length <= LONGEST_MARKDOWN ? markdown : plain;
   return [
@@ -99,7 +99,7 @@ function step(row, view) {
 function work(row, view) {
   const messages = row.children.map(({ message }) => message);
   const calls = messages.filter(({ kind }) => kind === "tool_call");
-  const failures = messages.filter(({ exit_code: code }) => code).length;
+  const failures = messages.filter(({ failed }) => failed).length;
   const kinds = new Set(messages.map(({ kind }) => kind.replace("_", " ")));
   const tools = new Set(calls.map(({ tool_name: name }) => name).filter(Boolean));
   const title = calls.length ? counted(calls.length, "tool call") : capital([...kinds].join(", "));

@@ -1,4 +1,7 @@
-"""What `client.ask` does on a joined machine: it tells the hub what only this machine can see."""
+"""What `client.ask` does on a joined machine: it tells the hub what only this machine can see.
+
+Commands, MCP and hooks all reach the hub through here, where their text is redacted.
+"""
 
 import json
 import re
@@ -15,16 +18,16 @@ from recalld.api import client
 from recalld.api.client import Answer, NotRunningError
 from recalld.api.context import Caller
 from recalld.api.hub_line import GREETING_SECONDS, Line
+from recalld.api.outgoing import Outgoing
 from recalld.core.errors import UnavailableError
 from recalld.core.git.checkout import is_folder, real
-from recalld.core.git.identity import find_repository
+from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance, Membership
 from recalld.core.text import storable
 from recalld.memory.whereabouts import Spot, Wanted, Whereabouts
 
 _WRITES_NOTES = re.compile("/v1/(notes|corrections|relay/verified|tools/memory_(write|correct))")
 _OFFLINE_TOOLS = ("memory_write", "memory_correct")
-_WORDS = ("text", "wrong", "right", "triggers", "command")
 _IDLE_SECONDS = 2  # The server hangs up after five.
 
 
@@ -67,11 +70,12 @@ def _ask(
     named = named_folder(folder, project) if project and isinstance(project, str) else None
     whereabouts = Whereabouts(_spot(folder), _spot(named))
     checkout, spot = named or folder, whereabouts.named or whereabouts.here
-    if writing:
-        body = _redacted(instance, fields)
+    outgoing = Outgoing.of(instance)
+    path, fields = outgoing.path(path), outgoing.body(path, dict(fields))
+    headers = {name: value for name, value in headers.items() if name != client.FOLDER}
     with Line.of(membership) as line:
         if checkout and spot and (spot.repository or writing):
-            wanted = _wanted(line, spot, min(timeout, GREETING_SECONDS))
+            wanted = _wanted(line, outgoing.spot(spot), min(timeout, GREETING_SECONDS))
             if wanted or writing:
                 from recalld.api.glimpsing import look
 
@@ -83,8 +87,9 @@ def _ask(
                 )
                 if time.monotonic() - began > _IDLE_SECONDS:
                     line.hang_up()
-        data = None if body is None else storable(json.dumps(body, ensure_ascii=False)).encode()
-        return line.ask(path, data, timeout, {**headers, client.WHEREABOUTS: whereabouts.encode()})
+        data = None if body is None else storable(json.dumps(fields, ensure_ascii=False)).encode()
+        headers[client.WHEREABOUTS] = outgoing.whereabouts(whereabouts).encode()
+        return line.ask(path, data, timeout, headers)
 
 
 def named_folder(folder: Path | None, project: str) -> Path | None:
@@ -100,7 +105,7 @@ def _spot(folder: Path | None) -> Spot | None:
     if folder is None:
         return None
     folder = real(folder)
-    return Spot(storable(str(folder)), find_repository(folder) if is_folder(folder) else None)
+    return Spot(storable(str(folder)), repository_of(folder))
 
 
 def _wanted(line: Line, spot: Spot, timeout: float) -> list[Wanted]:
@@ -110,13 +115,3 @@ def _wanted(line: Line, spot: Spot, timeout: float) -> list[Wanted]:
         return msgspec.json.decode(line.ask(path, None, timeout).body, type=Anchors).anchors
     except UnavailableError as error:
         raise NotRunningError(str(error)) from error
-
-
-def _redacted(instance: Instance, body: Mapping[str, Any]) -> dict[str, Any]:
-    """A note is redacted by this machine's rules before it is sent, as a transcript is."""
-    from recalld.core.redaction import Redactor
-
-    words = {name: body[name] for name in _WORDS if name in body}
-    words = json.loads(storable(json.dumps(words, ensure_ascii=False)))
-    Redactor(instance.settings.redaction.patterns, instance.cache).values([[words]])
-    return {**body, **words}

@@ -1,33 +1,103 @@
 import asyncio
+import json
 import threading
 import time
+from base64 import b64decode
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote_plus
 
+import pytest
+
+from recalld.api import client, mcp_stdio
+from recalld.api.context import Caller
 from recalld.api.hooks import calling, listener, relay, rules
-from recalld.core.instance import Instance
+from recalld.api.remote import Hub
+from recalld.core.errors import NotFoundError
+from recalld.core.instance import Identity, Instance, Membership
+from recalld.core.redaction.scanner import Scanner
 from recalld.memory.briefs.calls import Brief, Outcome
 
+SECRET = "ACME-123456"
 
-def test_a_joined_machine_loads_its_redaction_rules_before_it_serves_hooks(monkeypatch):
-    steps = []
+
+@pytest.fixture
+def heard(environment):
+    """Joins a listener that keeps each request whole, and refuses it."""
+    requests = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            where = b64decode(self.headers.get(client.WHEREABOUTS, ""))
+            requests.append(unquote_plus(f"{self.path} {self.headers} {where} {body}"))
+            self.send_error(404)
+
+        do_POST = do_GET  # noqa: N815
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        instance, identity = Instance(), Identity("default", "laptop", b"k", datetime.now(UTC))
+        instance.folder("state"), instance.folder("hooks")
+        url = f"http://127.0.0.1:{server.server_port}"
+        instance.membership_file.save(Membership("hub", identity, url, "token", ""))
+        patterns = json.dumps(["ACME-[0-9]{6}", "[0-9a-f]{32}"])
+        instance.config_path.write_text(f"[redaction]\npatterns = {patterns}")
+        yield requests
+        server.shutdown()
+
+
+def hook(instance, folder):
+    call = calling.call_for(f"Use {SECRET}", f"echo {SECRET}", [f"{SECRET}.txt"])
+    relay.Relay(instance).answer(call, folder, time.monotonic() + 60)
+
+
+WAYS = {
+    "search": lambda i, here: client.search(i, here, q=f"Use {SECRET}"),
+    "query": lambda i, here: Hub(i, here).get("/v1/search", dict, q=f"Use {SECRET}"),
+    "brief": lambda i, here: Hub(i, here).post("/v1/brief", dict, prompt=f"Use {SECRET}"),
+    "inbox": lambda i, here: Hub(i, here).accept("f00d", f"Use {SECRET}", supersede=True),
+    "mcp": lambda i, here: mcp_stdio._call(i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}),
+    "hook": hook,
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_no_text_reaches_the_hub_unredacted(heard, home, way):
+    with pytest.raises(NotFoundError):
+        WAYS[way](Instance(), home / SECRET)
+    [request] = heard
+    assert "Use [REDACTED" in request
+    assert SECRET not in request
+
+
+def test_ids_and_the_text_to_erase_reach_the_hub_as_they_are(heard):
+    with pytest.raises(NotFoundError):
+        Hub(Instance()).forget("f" * 32, SECRET, None, yes=False)
+    assert "f" * 32 in heard[0] and SECRET in heard[0]
+
+
+def test_the_first_hook_of_a_joined_machine_does_not_wait_for_the_rules_to_load(heard, monkeypatch):
+    loaded, load = [], Scanner.__init__
+    monkeypatch.setattr(Scanner, "__init__", lambda *a: (loaded.append(1), load(*a))[1])
+    instance = Instance()
 
     async def serve(*_):
-        steps.append("serving")
+        loaded.clear()
+        with pytest.raises(NotFoundError):
+            hook(instance, None)
 
-    monkeypatch.setattr(rules, "load_redactor", lambda _: steps.append("rules"))
     monkeypatch.setattr(listener, "serve", serve)
+    asyncio.run(relay.serve_joined(instance, asyncio.Event()))
 
-    asyncio.run(relay.serve_joined(Instance(), asyncio.Event()))
-
-    assert steps == ["rules", "serving"]
+    assert (len(heard), loaded) == (1, [])
 
 
-def test_slow_redaction_does_not_hold_a_hook_past_its_deadline(monkeypatch):
-    answered, cached = threading.Event(), Brief(outcome=Outcome.OFFLINE)
-    monkeypatch.setattr(rules, "redacted", lambda _, call: answered.wait(10) and call)
-    monkeypatch.setattr(relay.Relay, "_ask", lambda *_: Brief())
+def test_slow_redaction_does_not_hold_a_hook_past_its_deadline(heard, monkeypatch):
+    answered, cached, redactor = threading.Event(), Brief(outcome=Outcome.OFFLINE), rules.redactor
+    monkeypatch.setattr(rules, "redactor", lambda i: answered.wait(10) and redactor(i))
     monkeypatch.setattr(relay.Relay, "from_cache", lambda *_: cached)
     instance = Instance()
-    instance.folder("hooks")
     call = calling.call_for("Rename the basket.", None, [])
 
     brief = relay.Relay(instance).answer(call, None, time.monotonic())

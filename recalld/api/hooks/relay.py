@@ -96,9 +96,8 @@ class Relay:
             return None
 
     def _relay(self, call: Call, folder: Path | None, deadline: float) -> Brief:
-        sent = rules.redacted(rules.current(self._instance), call)
         seconds = max(deadline - time.monotonic() - _TRAVEL_SECONDS, 0)
-        body = {"call": msgspec.to_builtins(sent), "seconds": seconds}
+        body = {"call": msgspec.to_builtins(call), "seconds": seconds}
         return self._ask("call", body, Brief, folder)
 
     def from_cache(self, call: Call, folder: Path | None, seen: Collection[str] = ()) -> Brief:

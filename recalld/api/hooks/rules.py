@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from recalld.core.git import find_repository
-from recalld.core.git.checkout import is_folder
+from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.memory.briefs.calls import Call
@@ -27,7 +26,7 @@ def _reread(instance: Instance, _: Signature) -> Instance:
 def excludes(instance: Instance, folder: Path | None) -> bool:
     """recalld stays out of what it does not capture, its own model calls included."""
     exclusion = _exclusion(instance)
-    repository = exclusion.active and folder and is_folder(folder) and find_repository(folder)
+    repository = exclusion.active and folder and repository_of(folder)
     return exclusion.excludes(str(folder) if folder else None, repository or None)
 
 
@@ -37,16 +36,16 @@ def _exclusion(instance: Instance) -> Exclusion:
 
 
 def redacted(instance: Instance, call: Call) -> Call:
-    redact = _redactor(instance).text
+    redact = redactor(instance).text
     return replace(call, prompt=redact(call.prompt), command=redact(call.command))
 
 
 def load_redactor(instance: Instance) -> None:
     """Ahead of the first hook, as loading the rules takes most of a hook's time."""
-    _redactor(current(instance)).text("Any text will load the rules.")
+    redactor(current(instance)).text("Any text will load the rules.")
 
 
-def _redactor(instance: Instance) -> Redactor:
+def redactor(instance: Instance) -> Redactor:
     return _redactor_of(tuple(instance.settings.redaction.patterns), instance.cache)
 
 

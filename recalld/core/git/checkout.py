@@ -72,6 +72,11 @@ def find_checkout(folder: Path) -> Checkout | None:
     return None
 
 
+def apparent_top(folder: Path) -> Path:
+    """The nearest folder with a `.git`, whether or not that can be read; or else this one."""
+    return next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), folder)
+
+
 def checkout_at(top: Path) -> Checkout | None:
     private = top / ".git"
     if not is_folder(private):

@@ -1,13 +1,12 @@
 """Reading git's settings as text, which is quick and can run nothing."""
 
+import errno
 import os
 import re
 import stat
 from pathlib import Path
 
-import structlog
-
-log = structlog.get_logger()
+from recalld.core.errors import RecalldError
 
 Entry = tuple[str, str, str, str]
 """A section, a subsection, a key and a value."""
@@ -24,24 +23,36 @@ _LINE = re.compile(
 )
 
 
-def read_text(path: Path) -> str:
-    """A regular file of a repository, or nothing. A pipe in its place does not block."""
+class UnreadableRepositoryError(RecalldError, OSError):
+    """There is no telling which repository a folder is in. That is never taken for none."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(
+            f"Cannot read {path} ({cause}), so its project is not known. Make it readable."
+        )
+
+
+def read_text(path: Path, *, only_a_file: bool = False) -> str:
+    """A file of a repository, or nothing if there is none. A pipe in its place does not block."""
     try:
-        status = path.stat()
-        if stat.S_ISREG(status.st_mode):
+        if stat.S_ISREG(mode := path.stat().st_mode):
             with path.open("rb") as file:
                 return os.fsdecode(file.read(_LARGEST_FILE)).removeprefix("\ufeff")
-    except (FileNotFoundError, NotADirectoryError):
+    except ValueError:  # No file can have such a name.
         return ""
-    except (OSError, ValueError) as error:
-        log.warning("git_file_unreadable", path=str(path), error=str(error))
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            return ""
+        raise UnreadableRepositoryError(path, error.strerror) from error
+    if only_a_file and not stat.S_ISCHR(mode):  # `/dev/null` is a usual way to say "no settings".
+        raise UnreadableRepositoryError(path, "it is not an ordinary file")
     return ""
 
 
 def read_config(path: Path, includes: int = 3) -> list[Entry]:
     entries: list[Entry] = []
     section = subsection = ""
-    for line in _LINE.finditer(read_text(path).replace("\r\n", "\n")):
+    for line in _LINE.finditer(read_text(path, only_a_file=True).replace("\r\n", "\n")):
         if line["section"]:
             section, subsection = (
                 line["section"].lower(),

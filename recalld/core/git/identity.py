@@ -9,8 +9,8 @@ import structlog
 
 from recalld.core.events import Repository
 from recalld.core.git import plumbing
-from recalld.core.git.checkout import Checkout, checkout_at, find_checkout, real
-from recalld.core.git.config import read_text, remote_urls
+from recalld.core.git.checkout import Checkout, checkout_at, find_checkout, is_folder, real
+from recalld.core.git.config import UnreadableRepositoryError, read_text, remote_urls
 from recalld.core.git.remotes import local_path, normalise
 from recalld.core.text import storable
 
@@ -23,6 +23,15 @@ def find_repository(folder: Path) -> Repository | None:
     """The repository that holds `folder`. Git is run only for one that has no remote."""
     checkout = find_checkout(real(folder))
     return describe(checkout) if checkout else None
+
+
+def repository_of(folder: Path) -> Repository | None:
+    """As `find_repository`, but none for a folder that is not there.
+
+    It looks for the repository first, which tells a folder that is hidden from one that has gone.
+    """
+    repository = find_repository(folder)
+    return repository if is_folder(folder) else None
 
 
 def describe(checkout: Checkout) -> Repository:
@@ -95,6 +104,8 @@ def _git(checkout: Checkout, *arguments: str) -> str:
     except plumbing.GitError as error:
         if isinstance(error.__cause__, subprocess.CalledProcessError):
             log.debug("git_refused", repository=str(checkout.top))  # As with no commit yet.
-        else:
+        elif isinstance(error.__cause__, FileNotFoundError):
             log.warning("git_unavailable", repository=str(checkout.top), error=str(error))
+        else:
+            raise UnreadableRepositoryError(checkout.common, error) from error
         return ""

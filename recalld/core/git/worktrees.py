@@ -1,12 +1,16 @@
 """Evidence of which repository a folder that has gone was a worktree of."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
+import structlog
+
 from recalld.core.git.checkout import Checkout, checkout_at, children, is_folder
+from recalld.core.git.config import UnreadableRepositoryError
+
+log = structlog.get_logger()
 
 _LEVELS = 3
 _MOST_SIBLINGS = 500
@@ -22,7 +26,7 @@ class Survey:
     """Looks at `known` repositories and those near a folder. It reads each of them once."""
 
     def __init__(self) -> None:
-        self._known = cache(lambda folder: checkout_at(Path(folder)))
+        self._known = cache(lambda folder: _readable_checkout(Path(folder)))
         self._inside = cache(_checkouts_in)
         self._worktrees = cache(Checkout.worktrees)
         self._main = cache(lambda checkout: checkout.main)
@@ -55,9 +59,16 @@ class Survey:
 
 
 def _checkouts_in(folder: Path) -> list[Checkout]:
+    return list(filter(None, map(_readable_checkout, children(folder)[:_MOST_SIBLINGS])))
+
+
+def _readable_checkout(top: Path) -> Checkout | None:
     """Other users' folders are passed over without a warning, as they are only guesses."""
-    enterable = (path for path in children(folder)[:_MOST_SIBLINGS] if os.access(path, os.X_OK))
-    return list(filter(None, map(checkout_at, enterable)))
+    try:
+        return checkout_at(top)
+    except UnreadableRepositoryError as error:
+        log.debug("neighbour_passed_over", error=str(error))
+        return None
 
 
 def _is_named_for(gone: list[Path], main: Path, branch: str) -> bool:

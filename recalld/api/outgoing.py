@@ -1,0 +1,71 @@
+"""What a joined machine says to its hub, redacted by its own rules as its transcripts are.
+
+Every field is redacted unless it is named here, so a new route or tool is safe as it is.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+import msgspec
+from msgspec.structs import replace
+
+from recalld.api.hooks import rules
+from recalld.core.events import Repository
+from recalld.core.instance import Instance
+from recalld.core.text import storable
+from recalld.memory.whereabouts import Spot, Whereabouts
+
+_ID_FIELDS = frozenset({
+    "id", "ids", "session", "session_id", "subagent", "around", "supersedes", "withdrawn",
+    "revision", "at", "since", "until", "before",
+})  # fmt: skip
+_ID = re.compile(r"[0-9a-f:.+TZ-]{1,64}|ses_\w{1,64}")
+
+
+class Outgoing(NamedTuple):
+    redact: Callable[[str], str]
+
+    @classmethod
+    def of(cls, instance: Instance) -> "Outgoing":
+        redactor = rules.redactor(rules.current(instance))
+        return cls(lambda text: redactor.text(storable(text)))
+
+    def path(self, path: str) -> str:
+        route, _, query = path.partition("?")
+        fields = parse_qsl(query, keep_blank_values=True)
+        safe = urlencode([(name, self._value(value, name)) for name, value in fields])
+        return f"{route}?{safe}" if safe else route
+
+    def body(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        safe: dict[str, Any] = self._value(body, "")
+        # The text to erase goes as typed: as a mark it would match every other redacted secret.
+        return safe | {"matching": body.get("matching")} if path == "/v1/forget" else safe
+
+    def spot(self, spot: Spot) -> Spot:
+        found = spot.repository
+        repository = found and Repository(*map(self.redact, msgspec.structs.astuple(found)))
+        return Spot(self.redact(spot.folder), repository)
+
+    def whereabouts(self, given: Whereabouts) -> Whereabouts:
+        """The anchors in a glimpse came from the hub, or from a body that is redacted already."""
+        glimpse = given.glimpse
+        if glimpse:
+            branches = {
+                name: self._value(glimpse["position"].get(name), name)
+                for name in ("branch", "default_branch")
+            }
+            position = glimpse["position"] | branches
+            glimpse = glimpse | {"identity": self.redact(glimpse["identity"]), "position": position}
+        here, named = (spot and self.spot(spot) for spot in (given.here, given.named))
+        return replace(given, here=here, named=named, glimpse=glimpse)
+
+    def _value(self, value: Any, field: str) -> Any:
+        if isinstance(value, dict):
+            return {key: self._value(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._value(item, field) for item in value]
+        if not isinstance(value, str) or (field in _ID_FIELDS and _ID.fullmatch(value)):
+            return value
+        return self.redact(value)

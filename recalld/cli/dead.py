@@ -107,7 +107,9 @@ def replay(ids: Ids = None, everything: Everything = False, as_json: AsJson = Fa
 def dismiss(
     ids: Ids = None,
     everything: Everything = False,
-    old: Annotated[bool, typer.Option("--old", help="Damage from before the install.")] = False,
+    old: Annotated[
+        bool, typer.Option("--old", help="This machine's, from before the install.")
+    ] = False,
     lost: Annotated[bool, typer.Option("--lost", help="Every lost source.")] = False,
     reason: Annotated[str | None, typer.Option(help="Every one with this reason.")] = None,
     as_json: AsJson = False,
@@ -124,11 +126,13 @@ def dismiss(
     instance = Instance()
 
     def open_ones(letters: list[dead.DeadLetter], losses: list[dead.Loss]) -> list[str]:
-        installed_at = instance.identity.created_at
+        own = instance.identity  # Its install date says nothing of another machine's damage.
         wanted = [
             x.id
             for x in letters
-            if everything or x.reason == reason or (old and x.written_at < installed_at)
+            if everything
+            or x.reason == reason
+            or (old and x.machine == own.machine and x.written_at < own.created_at)
         ]
         return wanted + [loss.id for loss in losses if everything or lost]
 

@@ -1,5 +1,8 @@
 """On a joined machine, a command works through the hub or says that it belongs there."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.support.hooks import Hooked
@@ -88,9 +91,29 @@ def test_a_dead_letter_is_seen_and_dismissed_from_its_machine(laptop):
     assert laptop.json("health")["machine"] == "laptop"
 
 
-@pytest.mark.parametrize("command", ["sources", "log", "projects", "stats", "standup"])
-def test_an_overview_is_read_through_the_hub(laptop, command):
-    assert "error" not in laptop.json(command)
+def test_old_damage_is_dismissed_only_for_the_machine_that_asks(hub, laptop):
+    for machine in (hub, laptop):
+        damaged = Transcript(machine.home).say("Long ago.").write(b"{not json\n").path
+        draft = damaged.with_suffix(".draft")
+        draft.write_bytes(damaged.read_bytes() + b"{nor this\n")
+        os.utime(draft, (1e9, 1e9))
+        draft.replace(damaged)
+        machine("sync")
+    laptop("dead", "dismiss", "--old")
+    still_open = hub.json("dead", "list")["dead"]
+    assert [x["machine"] for x in still_open if x["line"] == 3] == [hub.instance.identity.machine]
+    hub("dead", "dismiss", "--all")
+
+
+def test_an_overview_is_read_through_the_hub(hub, laptop):
+    laptop("sync"), hub("sync")
+    for command in (["projects"], ["stats", "--all"], ["standup", "--all"]):
+        mine, theirs = (machine.json(*command) for machine in (laptop, hub))
+        assert {**mine, "since": 0, "until": 0} == {**theirs, "since": 0, "until": 0}
+    assert "shop" in [project["name"] for project in laptop.json("projects")["projects"]]
+    assert "on-the-hub" in laptop("log", "--limit", "1000", "--json").stdout
+    found = laptop.json("sources")["sources"]
+    assert {Path(source["path"]).parent for source in found} == {laptop.home}
 
 
 @pytest.mark.parametrize("command", [["backup", "x"], ["token", "create", "x"]])

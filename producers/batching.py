@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from itertools import islice
 
 import msgspec
+import structlog
 
 from recalld.agents.base import BusyError, Place, Source
 from recalld.agents.registry import agent
 from recalld.core import events, journal
 from recalld.core.decoding import decode
 from recalld.core.events import Batch, Envelope, Repository
+from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import storable
@@ -25,6 +27,8 @@ _BATCH_BYTES = 4 * 1024**2
 _BATCH_RECORDS = 2000
 _RECORDS_TO_LOCATE = 500
 _SECONDS_TO_LOCATE = 10
+
+log = structlog.get_logger()
 
 
 class Location(msgspec.Struct, frozen=True):
@@ -57,7 +61,14 @@ class Batcher:
         return Location(excluded=self.exclusion.excludes(None, None))
 
     def judge(self, place: Place) -> Location:
-        repository = self._repositories.identify(place)
+        """With rules to apply, a place that may be excluded raises until it can be told."""
+        try:
+            repository = self._repositories.identify(place)
+        except UnreadableRepositoryError as error:
+            repository = self._repositories.last_seen(place)
+            if self.exclusion.active and not self.exclusion.names(place.folder, repository):
+                raise
+            log.warning("project_taken_as_last_seen", error=str(error))
         return Location(place.folder, repository, self.exclusion.excludes(place.folder, repository))
 
     def batches(

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from recalld.agents.gathered import GIT
 from recalld.core.events import Repository, checksum, digest
 from recalld.core.git.checkout import Checkout, checkout_at
+from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
 from recalld.core.git.plumbing import GitError
 from recalld.core.instance import Instance
@@ -57,21 +58,27 @@ def capture(
     redactor = cache(lambda: Redactor(settings.redaction.patterns, instance.cache))
     file = StateFile(instance.folder("state") / "clones.json", dict[str, _Visit], durable=False)
     before, visits = file.load_or_forget() or {}, {}
-    for repository, checkout in _clones(instance) if settings.distil.commits else ():
+    for repository in _clones(instance) if settings.distil.commits else ():
         place = repository.folder
         outlet, last = Outlet(instance, GIT, repository, place), before.get(place)
-        stamp = _stamp(checkout, repository, settings.distil.commits)
-        settled = last and last.stamp == stamp
-        if last and settled and not (thorough and _is_doubtful(last, held(outlet.source))):
-            visits[place] = last
-        elif time.monotonic() >= deadline:
-            known = last.gathering if last else Gathering(outlet.source, GIT, place)
-            visits[place] = _Visit("", 0, replace(known, missing=known.missing or 1))
-        elif describe(checkout).identity == repository.identity:
-            ids = held(outlet.source)
-            found = _publish(instance, checkout, outlet, ids, publish, redactor, deadline)
-            done = bool(found.error) or not found.missing
-            visits[place] = _Visit(stamp if done else "", checksum(ids), found)
+        try:
+            checkout = checkout_at(Path(place))
+            if not (checkout and os.path.lexists(checkout.common / "refs")):
+                continue
+            stamp = _stamp(checkout, repository, settings.distil.commits)
+            settled = last and last.stamp == stamp
+            if last and settled and not (thorough and _is_doubtful(last, held(outlet.source))):
+                visits[place] = last
+            elif time.monotonic() >= deadline:
+                known = last.gathering if last else Gathering(outlet.source, GIT, place)
+                visits[place] = _Visit("", 0, replace(known, missing=known.missing or 1))
+            elif describe(checkout).identity == repository.identity:
+                ids = held(outlet.source)
+                found = _publish(instance, checkout, outlet, ids, publish, redactor, deadline)
+                done = bool(found.error) or not found.missing
+                visits[place] = _Visit(stamp if done else "", checksum(ids), found)
+        except UnreadableRepositoryError as error:
+            visits[place] = _Visit("", 0, Gathering(outlet.source, GIT, place, error=str(error)))
     if visits != before:
         file.save(visits)
     return [visit.gathering for visit in visits.values()]
@@ -81,13 +88,9 @@ def _is_doubtful(last: _Visit, held: set[bytes]) -> bool:
     return bool(last.gathering.error) or last.logged != checksum(held)
 
 
-def _clones(instance: Instance) -> Iterator[tuple[Repository, Checkout]]:
+def _clones(instance: Instance) -> list[Repository]:
     exclusion = Exclusion(instance.settings.capture, instance.user_home)
-    for repository in Repositories(instance).known():
-        checkout = checkout_at(Path(repository.folder))
-        is_whole = checkout and os.path.lexists(checkout.common / "refs")
-        if checkout and is_whole and not exclusion.excludes(repository.folder, repository):
-            yield repository, checkout
+    return [r for r in Repositories(instance).known() if not exclusion.excludes(r.folder, r)]
 
 
 def _stamp(checkout: Checkout, repository: Repository, limit: int) -> str:

@@ -29,13 +29,24 @@ class Exclusion:
 
     def excludes(self, folder: str | None, repository: Repository | None) -> bool:
         """A worktree is also judged by its main checkout. `exclude` wins over `allow`."""
-        folders = [path for path in (folder, repository and repository.folder) if path]
-        resolved = [_parts(str(real(path)) if path.startswith("/") else path) for path in folders]
-        written = [_parts(path) for path in folders]
-        if self._exclude.covers(resolved + written, repository):
+        if self.names(folder, repository):
             return True
+        resolved = _resolved(_folders(folder, repository))
         # Only where a link leads counts, or a link in an allowed folder would let anything in.
         return self._allow is not None and not self._allow.covers(resolved, repository)
+
+    def names(self, folder: str | None, repository: Repository | None) -> bool:
+        """Whether a rule of `exclude` covers it."""
+        folders = _folders(folder, repository)
+        return self._exclude.covers([*_resolved(folders), *map(_parts, folders)], repository)
+
+
+def _folders(folder: str | None, repository: Repository | None) -> list[str]:
+    return [path for path in (folder, repository and repository.folder) if path]
+
+
+def _resolved(folders: list[str]) -> list[Parts]:
+    return [_parts(str(real(path)) if path.startswith("/") else path) for path in folders]
 
 
 class _Rules:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from recalld.agents.base import Place
 from recalld.core.events import Repository
-from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
+from recalld.core.git.checkout import Checkout, apparent_top, find_checkout, is_folder, real
 from recalld.core.git.identity import describe, of_folder, of_remote
 from recalld.core.git.worktrees import Survey, gone_folders
 from recalld.core.instance import Instance
@@ -33,7 +33,10 @@ class Repositories:
         self._survey_expiry = time.monotonic() + _SURVEY_SECONDS
 
     def identify(self, place: Place) -> Repository:
-        """Always answers: a folder that is in no repository is a project of its own."""
+        """A folder that is in no repository is a project of its own.
+
+        Raises `UnreadableRepositoryError` if there is no telling.
+        """
         if not place.folder.startswith("/"):  # Written on another system, or relative to nothing.
             path = storable(place.folder)
             name = re.split(r"[\\/]", path.rstrip("\\/"))[-1] or "unknown"
@@ -53,6 +56,12 @@ class Repositories:
         if exists:
             return self._memory.at(folder) or of_folder(folder)
         return self._of_gone(place, folder, checkout) or of_folder(folder)
+
+    def last_seen(self, place: Place) -> Repository:
+        """For a place that cannot be identified now."""
+        folder = real(place.folder)
+        recorded = of_remote(place.remote, folder) if place.remote else None
+        return self._memory.at(apparent_top(folder)) or recorded or of_folder(folder)
 
     def known(self) -> list[Repository]:
         """Each clone that an agent has worked in on this machine. It may have gone since."""

@@ -158,5 +158,5 @@ class Context:
             return self.caller.whereabouts.project(connection, name)
         try:
             return projects.scope(connection, name, folder=self.caller.folder)
-        except (NotFoundError, OSError, RuntimeError, ValueError):  # No name, and no path either.
+        except NotFoundError:  # Only for a name, which `project` refuses in its own words.
             return None

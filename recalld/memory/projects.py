@@ -1,5 +1,6 @@
 """Projects: naming them, finding the one that is meant, renaming and merging."""
 
+import os
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -8,7 +9,9 @@ import msgspec
 
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.events import Repository
-from recalld.core.git import find_repository
+from recalld.core.git.checkout import apparent_top, real
+from recalld.core.git.config import UnreadableRepositoryError
+from recalld.core.git.identity import repository_of
 from recalld.core.text import printable
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
@@ -126,8 +129,8 @@ def scope(
     for row in rows:
         if project in (row.name, row.id):
             return row.merged_into or row.id
-    path = (folder or Path("/")) / Path(project).expanduser() if "\0" not in project else None
-    if path and (found := _of_folder(rows, path)):
+    named = "\0" not in project and os.path.expanduser(project)  # noqa: PTH111
+    if named and (found := _of_folder(rows, (folder or Path("/")) / named)):
         return found
     raise NotFoundError(f"There is no project {project!r}. `recalld projects` lists them.")
 
@@ -135,10 +138,15 @@ def scope(
 def _of_folder(rows: list[_Row], folder: Path) -> str | None:
     """A repository is a project even with no sessions; another folder, once one ran in it."""
     effective = {row.id: row.merged_into or row.id for row in rows}
-    folder = folder.resolve()
-    if folder.is_dir() and (repository := find_repository(folder)):
-        return effective.get(repository.identity, repository.identity)
-    by_folder = {row.folder: effective[row.id] for row in rows}
+    folder, by_folder = real(folder), {row.folder: effective[row.id] for row in rows}
+    try:
+        if repository := repository_of(folder):
+            return effective.get(repository.identity, repository.identity)
+    except UnreadableRepositoryError:
+        # The project that was recorded for this very checkout will do. No project would mean all.
+        if recorded := by_folder.get(str(apparent_top(folder))):
+            return recorded
+        raise
     return effective.get(f"path:{folder}") or by_folder.get(str(folder))
 
 

@@ -4,11 +4,15 @@ import subprocess
 
 import pytest
 
+from recalld.api.context import Caller, Context
 from recalld.consumers import projector
 from recalld.consumers.resetting import reset_everything
 from recalld.core.errors import NotFoundError
+from recalld.core.git.config import UnreadableRepositoryError
 from recalld.memory import projects
+from recalld.memory.access import Access
 from recalld.memory.health import sources
+from tests.support.notes import unreadable
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
 
@@ -97,3 +101,37 @@ def test_a_repository_with_no_sessions_is_a_project_and_another_folder_is_none(c
     assert projects.scope(connection, None, folder=home) is None
     with pytest.raises(NotFoundError, match="recalld projects"):
         projects.scope(connection, "nonesuch", folder=folder)
+
+
+@pytest.mark.parametrize("hidden", [".git/config", ".git", ""])
+def test_a_repository_that_may_be_excluded_waits_until_it_can_be_read(pipeline, home, hidden):
+    pipeline.configure('[capture]\nexclude = ["git.example/acme"]')
+    secret = repository(home / "a/code", "https://git.example/acme/payroll")
+    public = repository(home / "b/code", "https://git.example/globex/site")
+    Transcript(home, cwd=secret).say("hush"), Transcript(home, cwd=public).say("open")
+    with unreadable(secret / hidden), unreadable(public / hidden):
+        health = pipeline.sync()
+        assert (pipeline.published, health.ok) == ([], False)
+        assert ["its project is not known" in x.detail for x in pipeline.dead()] == [True, True]
+    health = pipeline.sync()
+    assert (health.ok, health.excluded_sources, pipeline.texts()) == (True, 1, ["open"])
+
+
+def test_with_no_rules_an_unreadable_repository_is_captured_as_it_was_last_seen(pipeline, home):
+    folder = repository(home / "code", "https://git.example/acme/api")
+    Transcript(home, cwd=folder).say("before")
+    pipeline.sync()
+    with unreadable(folder / ".git/config"):
+        Transcript(home, cwd=folder).say("after")
+        assert pipeline.sync().ok
+        scope = projects.scope(pipeline.connection, None, folder=folder)
+    assert projects_by_prompt(pipeline) == {"before": "api", "after": "api"}
+    assert scope == "remote:git.example/acme/api"
+
+
+@pytest.mark.parametrize("hidden", [".git/config", ""])
+def test_a_folder_that_cannot_be_read_never_widens_the_scope(connection, home, hidden):
+    folder = repository(home / "code", "https://git.example/acme/api")
+    context = Context(None, Access(), Caller(folder=folder))
+    with unreadable(folder / hidden), pytest.raises(UnreadableRepositoryError, match="not known"):
+        context.scope(connection)

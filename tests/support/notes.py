@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import contextmanager
 
 from recalld.api import noting
 from recalld.api.recording import record
@@ -10,6 +11,16 @@ from recalld.memory.notes import Author, Draft, tenants
 
 PERSON = Author("cli", "ada")
 AGENT = Author("mcp", "ada", "codex", "session-1")
+
+
+@contextmanager
+def unreadable(path):
+    """A link to itself, since the tests may run as root, whom no mode keeps out."""
+    aside = path.rename(path.with_name("aside"))
+    path.symlink_to(path.name)
+    yield
+    path.unlink()
+    aside.rename(path)
 
 
 class Repo:

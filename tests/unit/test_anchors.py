@@ -277,3 +277,17 @@ def test_position_needs_no_git_for_packed_detached_or_unborn_heads(repo, home, m
 )  # fmt: skip
 def test_a_text_is_about_an_anchor_only_if_it_names_it(anchor, about, not_about):
     assert [text for text in about + not_about if anchors.is_about(load(anchor), text)] == about
+
+
+def test_a_dependency_is_not_called_broken_while_a_folder_cannot_be_listed(repo, monkeypatch):
+    write(repo, "api/package.json", needs("jest"))
+    write(repo, "web/package.json", needs("vite"))
+    scandir = os.scandir
+
+    def refusing(path):
+        if str(path).endswith("/api/"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert (state(repo, "dep:jest"), state(repo, "dep:vite")) == ("unknown", "holds")

@@ -9,7 +9,7 @@ import msgspec
 import structlog
 
 from recalld.core.git.checkout import Checkout, children, find_checkout, is_folder, real
-from recalld.core.git.config import read_text
+from recalld.core.git.config import UnreadableRepositoryError, read_text
 from recalld.memory.anchors.commits import git
 from recalld.memory.anchors.files import Memo, UnreadableError, stamp
 
@@ -40,7 +40,7 @@ def position(checkout: Path) -> Position:
         return Position()
     try:
         return _position(found)
-    except UnreadableError as error:
+    except (UnreadableError, UnreadableRepositoryError) as error:
         log.warning("git_references_unreadable", repository=str(found.top), error=str(error))
         return Position()
 

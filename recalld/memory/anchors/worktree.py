@@ -7,6 +7,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -74,33 +75,34 @@ class WorkingTree:
     def manifests(self, toward: str | None = None) -> Iterator[str]:
         """Breadth first. With `toward`, only in the folders on the way to that path."""
         queue: deque[tuple[str, Rules]] = deque([("", ())])
+        hidden = None
         for _ in range(MOST_FOLDERS):
+            listing = _Listing(None, (), False, [], [])
             try:
-                listing = self._list(*queue.popleft())
-            except (FileNotFoundError, NotADirectoryError):  # Removed during the walk.
-                listing = _Listing(None, (), False, [], [])
+                with suppress(FileNotFoundError, NotADirectoryError):  # Removed during the walk.
+                    listing = self._list(*queue.popleft())
+            except PermissionError as error:  # It may hold a manifest, but so may the others.
+                hidden = hidden or error
             yield from listing.manifests
             for folder in listing.folders:
                 if toward is None or toward.startswith(folder):
                     queue.append((folder, listing.rules))
+            if not queue and hidden:
+                raise hidden
             if not queue:
                 return
         raise UnreadableError(f"has more than {MOST_FOLDERS:,} folders")
 
     def _list(self, folder: str, rules: Rules) -> _Listing:
         location = self.top + folder
-        try:
-            now = stamp(os.lstat(location))
-            known = _listings.get(location)
-            if known and known.stamp == now:
-                current = self._with_own(folder, rules) if known.has_rules else rules
-                if _same(known.rules, current):
-                    return known
-            with os.scandir(location) as found:
-                entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
-        except PermissionError:
-            # Typically a container's data folder. Git cannot see into it either.
-            return _Listing(None, rules, False, [], [])
+        now = stamp(os.lstat(location))
+        known = _listings.get(location)
+        if known and known.stamp == now:
+            current = self._with_own(folder, rules) if known.has_rules else rules
+            if _same(known.rules, current):
+                return known
+        with os.scandir(location) as found:
+            entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
         if folder and not _FOREIGN_MARKS.isdisjoint(entries):
             entries = {}
         has_rules = ".gitignore" in entries

@@ -11,6 +11,7 @@ import structlog
 
 from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
+from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
 from recalld.memory import anchors
 from recalld.memory.anchors.commits import git
@@ -49,7 +50,11 @@ class Sites:
             known = {self._directory.effective(folder.identity)}
             return Site(folder, folder.identity, known, folder.position, folder.clone)
         if folder not in self._sites:
-            self._sites[folder] = self._find(real(folder))
+            try:
+                self._sites[folder] = self._find(real(folder))
+            except UnreadableRepositoryError as error:  # Its anchors say that none was looked at.
+                log.warning("checkout_unreadable", error=str(error))
+                self._sites[folder] = None
         return self._sites[folder]
 
     def of(self, note: Standing, folder: Where | str | None) -> Site | None:
@@ -76,7 +81,12 @@ class Sites:
         config = checkout.common / "config"
         stamp = (position.commit, config.stat().st_ctime_ns if config.exists() else 0)
         clone = blake2b(self._machine.encode() + bytes(checkout.common), digest_size=8).hexdigest()
-        identity = _identity(checkout, stamp)
+        try:
+            identity = _identity(checkout, stamp)
+        except UnreadableRepositoryError:  # Its files can be checked all the same.
+            if not (recorded := self._directory.in_folder(str(checkout.top))):
+                raise
+            identity = max(recorded)
         known = {identity} | _former_identities(self._directory, checkout, identity)
         return Site(checkout, identity, set(map(self._directory.effective, known)), position, clone)
 

@@ -9,7 +9,7 @@ from recalld.memory import notes
 from recalld.memory.access import ForbiddenError
 from recalld.memory.notes import Author, checkouts
 from tests.integration.notes.conftest import CART
-from tests.support.notes import AGENT, Repo
+from tests.support.notes import AGENT, Repo, unreadable
 
 
 @pytest.fixture
@@ -178,3 +178,12 @@ def test_an_unreadable_manifest_leaves_an_anchor_unknown_and_says_so(desk, shop,
 def test_another_repository_says_nothing_of_a_global_notes_anchors(desk, tmp_path):
     note = desk.remember("We use Jest", anchors=["dep:jest"], scope="global")
     assert desk.at(Repo.create(tmp_path / "blog")).get(note).trust == "confirmed"
+
+
+def test_anchors_are_checked_as_ever_while_gits_settings_cannot_be_read(desk, jest):
+    desk.repo.write("other.txt", "A commit that no check has seen")
+    desk.repo.commit()
+    with unreadable(desk.repo.path / ".git/config"):
+        assert (desk.get(jest).trust, desk.get(jest).stale) == ("confirmed", False)
+        desk.repo.depend_on("vitest")
+        assert desk.get(jest).stale

@@ -95,6 +95,29 @@ CONTEXTS = [
             "- name: DB_PASSWORD\n  value: §",
             '{"name": "DB_PASSWORD", "value": "§"}',
             "\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K=§",
+            "/run/secrets/db_password:§",
+            "/prod/db/password: §",
+            "пароль: §",
+            "ПАРОЛЬ=§",
+            "Пароль от тестовой базы: §, проверь",
+            "пароль — «§»",
+            "密码：§",
+            "数据库密码：§，请登录",
+            "密码是§。",
+            "password：§",
+            '{"密碼": "§"}',
+            "パスワードは「§」です",
+            "パスワード：「§」",
+            "비밀번호는 §입니다",
+            "Das Passwort ist §.",
+            "DB_PASSWORT=§",
+            "Contraseña: §",
+            "a senha do banco é §",
+            "Mot de passe\xa0: §",
+            "hasło = '§'",
+            "Şifre: §",
+            "كلمة المرور: §",
+            "पासवर्ड: §",
         )
     ],
     *[
@@ -126,6 +149,11 @@ CONTEXTS = [
         )
     ],
     ("swordfish", "password: §"),
+    ("swordfish", "/prod/db/password: §"),
+    ("swordfish", "./secrets/db_password:§"),
+    ("солнышко", "пароль: §"),
+    ("Hs83kLq0vBn27x", "пароль § не подходит"),
+    ("Hs83kLq0vBn27x", "密码§"),
     ("swordfish", "use password=§ for now"),
     ("SuperSecretPassword", "password: §"),
     ("super_secret_pw", "password=§"),
@@ -182,6 +210,18 @@ INNOCENT = [
     "mkdir -p build && mysql -p shop",
     f'if line == "{BEGIN}": start()\nelif line == "{END}": stop()',
     "a stray </private> tag",
+    "volumes:\n  - /etc/passwd:/host/etc/passwd:ro",
+    "docker run -v ./db_password:/run/secrets/db_password:ro,z -v $PWD:$PWD:cached app",
+    "- ~/.aws/credentials:/root/.aws/credentials:ro",
+    "- api_secret:/var/lib/secret:delegated",
+    "PATH=/opt/secret:/usr/local/bin:/usr/bin",
+    "/etc/passwd:root:x:0:0:root:/root:/bin/bash",
+    "cat: /etc/pam.d/common-password: Permission denied",
+    "密码：必须包含8个字符，密码使用sha256加密",
+    "пароль: не менее 8 символов",
+    "Das Passwort ist abgelaufen, Passwort mit SHA256 hashen",
+    '{"password": "Пароль", "密码": "请输入密码"}',
+    "senha = request.form['senha']; resenha = 'muito boa'",
 ]
 
 
@@ -286,6 +326,16 @@ def test_a_key_with_no_end_does_not_reach_for_the_end_of_the_next(redactor):
 )
 def test_private_text_is_hidden(redactor, text, result):
     assert redactor.text(text) == redactor.damaged(text) == in_a_batch(redactor, text) == result
+
+
+def test_a_member_may_be_named_in_another_language(redactor):
+    value = {
+        "Пароль": PASSWORD,
+        "数据库密码": PASSWORD,
+        "env": {"name": "SENHA", "value": PASSWORD},
+    }
+    assert redactor.values([[value]]) == [3]
+    assert PASSWORD not in str(value)
 
 
 def test_members_are_judged_by_their_names(redactor):

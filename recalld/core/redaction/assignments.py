@@ -10,8 +10,8 @@ from recalld.core.redaction.spans import MARK, Span
 from recalld.core.redaction.view import View
 
 TRIGGER = (
-    names.KEYWORD
-    + r"""(?:[\\"'`*\]]*[ \t]*[:=]|[\\"']+, *[\\"']|["'\\]*,?\s+["'\\]*value["'\\]*:)"""
+    names.KEYWORD + r"""(?:[\\"'`*\]]*[ \t]*(?:[:=]|\xc2\xa0:|\xef\xbc[\x9a\x9d])"""
+    r"""|[\\"']+, *[\\"']|["'\\]*,?\s+["'\\]*value["'\\]*:)"""
     r"|--[a-z-]*(?:pass(?:word|wd|phrase)?|secret|token|-key|apikey) +[^ -]"
 )
 _TRIGGER = compiled(TRIGGER)
@@ -21,6 +21,7 @@ _OPERATOR = re.compile(
     rb"""(?x)
       [\\"'`*\]]{0,16}+ (?P<sign> [ \t]*+ (?:
           :[ ]?&?(?:str|string|String)[ ]?= | := | => | ={1,3} | :(?!:) (?:\*\*(?=[ ]))?
+        | \xc2\xa0: | (?P<wide> \xef\xbc[\x9a\x9d] ) (?:\*\*)?  # French and East Asian forms
       ) [ \t]*+ ) (?: [|>][-+]? [\r\n]++ [ ]++ )?
     | [\\"']{0,16}+ ,?\s++ [\\"']{0,16}+ value [\\"']{0,16}+ :[ ]*+
     | (?P<comma> [\\"']{1,16}+ ,[ ]*+ )
@@ -31,6 +32,9 @@ _OPENING = re.compile(rb"""[bru]?(\\{0,15}+)(["'`])""")
 _BARE = re.compile(
     rb"""(?:[^\s"'`\\,;&]++|[,;&](?![\w.-]{1,40}+[=:]|[\s"'`\\&]|\Z)|\\++(?=\w))*+"""
 )
+# Chinese, Japanese and Korean go on after a value without a space.
+_EAST_ASIAN = re.compile(rb"[\xe3-\xed\xef]")
+_TYPOGRAPHIC = re.compile(r"(?:“|„|«|「|『) ?([^\n]{1,256}?) ?(?:”|“|»|」|』)".encode())
 _SETTING = re.compile(rb"(?i)(?!\w*_(?:password|token|key|secret)\Z|str\Z|api_?key\Z)\w+")
 _LINE_END = re.compile(rb"""[ \t]*+(?:[\r\n#"\\]|\Z)""")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|oauth)[ ]++")
@@ -48,7 +52,7 @@ def find(view: View) -> Iterator[Span]:
         keyword = _KEYWORD.match(view.plain, hit.start())
         if keyword:
             position = keyword.end()
-            for span in _after_name(view, keyword.end()):
+            for span in _after_name(view, keyword[0].decode(), keyword.end()):
                 position = span.end
                 yield span
 
@@ -58,7 +62,7 @@ def in_member(name: Name, value: bytes) -> list[Span]:
     return list(_in_value(name, value, 0, len(value), Style.QUOTED))
 
 
-def _after_name(view: View, end: int) -> Iterator[Span]:
+def _after_name(view: View, keyword: str, end: int) -> Iterator[Span]:
     text = view.plain
     before = text[max(end - 64, 0) : end][::-1]
     backwards = _NAME_BACKWARDS.match(before)
@@ -66,7 +70,7 @@ def _after_name(view: View, end: int) -> Iterator[Span]:
     word = backwards[0][::-1].decode()
     preceding = before[len(word) : len(word) + 8]
     is_two_words = word.lower() == "key"  # "API key: ..."
-    name = Name.KEY if is_two_words else names.classify(word)
+    name = Name.KEY if is_two_words else names.classify(max(word, keyword, key=len))
     operator = _OPERATOR.match(text, end)
     if not name or not operator:
         return
@@ -78,13 +82,30 @@ def _after_name(view: View, end: int) -> Iterator[Span]:
     if operator["comma"] and not (is_flag or preceding.lstrip(b"\"'\\").startswith(b"(")):
         return
     start, sign = operator.end(), operator["sign"] or b""
+    if sign.startswith(b":") and _names_a_file(before, text, start):
+        return
     if quoted := _quoted(view.literal, start):
         if operator["comma"] and not is_flag and name is Name.PASSWORD:
             name = Name.TOKEN  # As likely a form's field and its label.
         yield from _in_value(name, text, *quoted, Style.QUOTED)
     elif b"==" not in sign and b"=>" not in sign and not operator["comma"]:
         shell = sign == b"=" and (is_flag or word.isupper() or preceding[:1] in (b"?", b"&", b";"))
-        yield from _bare(name, text, start, sign, shell)
+        limit = len(text)
+        if operator["wide"] or names.is_translated(keyword):
+            prose = _EAST_ASIAN.search(text, start, start + _GLANCE)
+            limit = prose.start() if prose else limit
+        yield from _bare(name, text, start, limit, sign, shell)
+
+
+def _names_a_file(before: bytes, text: bytes, start: int) -> bool:
+    """Whether the name ends a path, and what follows its colon is not that file's secret.
+
+    It may be: `grep -r` prints `secrets/db_password:` and then the password.
+    """
+    if before.startswith(b"/etc/passwd"[::-1]):
+        return True
+    value = text[start : _word_end(text, start, start + _GLANCE)].decode(errors="replace")
+    return b"/" in before.split()[0] and names.is_mount_options(value)
 
 
 def _quoted(text: bytes, start: int) -> tuple[int, int] | None:
@@ -94,7 +115,8 @@ def _quoted(text: bytes, start: int) -> tuple[int, int] | None:
     """
     opening = _OPENING.match(text, start)
     if not opening:
-        return None
+        typographic = _TYPOGRAPHIC.match(text, start)
+        return typographic.span(1) if typographic else None
     escapes, quote = len(opening[1]), opening[2]
     start = position = opening.end()
     while (close := text.find(quote, position, start + _LONGEST_QUOTE)) >= 0:
@@ -116,7 +138,9 @@ def _word_end(text: bytes, start: int, limit: int) -> int:
     return word.end()
 
 
-def _bare(name: Name, text: bytes, start: int, sign: bytes, shell: bool) -> Iterator[Span]:
+def _bare(
+    name: Name, text: bytes, start: int, limit: int, sign: bytes, shell: bool
+) -> Iterator[Span]:
     if name is Name.COOKIE:
         yield from _cookies(text, start, len(text))
         return
@@ -124,7 +148,7 @@ def _bare(name: Name, text: bytes, start: int, sign: bytes, shell: bool) -> Iter
         start, name = scheme.end(), Name.KEY
     if MARK.match(text, start):
         return
-    end = _word_end(text, start, start + _GLANCE)
+    end = _word_end(text, start, min(limit, start + _GLANCE))
     value = _without_closers(text[start:end])
     if shell:
         style = Style.SHELL

@@ -8,21 +8,38 @@ _KEYS = (
     "api|access|secret|private|auth|signing|encryption|master|licen[sc]e|account|client|app"
     "|admin|service|subscription|shared|session|role|deploy|consumer"
 )
+_TRANSLATIONS = (
+    *("passwort", "kennwort", "wachtwoord", "lösenord", "passord", "adgangskode", "salasana"),
+    *("contraseña", "contrasena", "senha", "palavra-passe", "mot de passe", "mot_de_passe"),
+    *("hasło", "haslo", "heslo", "jelszó", "şifre", "sifre", "kata sandi", "mật khẩu"),
+    *("пароль", "парола", "κωδικός πρόσβασης", "סיסמה", "كلمة المرور", "كلمة السر", "رمز عبور"),
+    *("पासवर्ड", "পাসওয়ার্ড", "รหัสผ่าน", "密码", "密碼", "口令", "パスワード", "비밀번호", "패스워드"),
+)
+# The cases are spelt out, as a pattern for bytes folds only those of ASCII.
+TRANSLATED = "(?i:{})".format(
+    "|".join(sorted({form for w in _TRANSLATIONS for form in (w, w.capitalize(), w.upper())}))
+)
+"""The word for a password in other languages."""
+
 KEYWORD = (
     r"(?:(?i:pass(?:word|wd|phrase|code)|pwd|[_.-]pass|secret|token|credentials?"
-    rf"|authorization|auth|cookie|(?:{_KEYS})[_. -]?key)|_KEY|_PAT|_PW|PGPASS|SSHPASS)"
+    rf"|authorization|auth|cookie|(?:{_KEYS})[_. -]?key)|_KEY|_PAT|_PW|PGPASS|SSHPASS"
+    rf"|{TRANSLATED})"
     r"(?i:[_-]?(?:[0-9]{1,2}|value|base|base64|b64|data|prod|production|live|dev|test|staging))?"
 )
 """How the name of a secret ends. Both RE2 and `re` read it."""
 
 LAST_LETTERS = {"ord", "swd", "ase", "pwd", "ass", "ret", "ken", "als", "ion", "uth", "kie", "key"}
 """A quick test for strings that name the value beside them, as `--token` does."""
+LAST_LETTERS |= {word[-3:] for word in _TRANSLATIONS}
 
 _ENDING = re.compile(KEYWORD + r"\Z")
+_TRANSLATED = re.compile(TRANSLATED)
 _HARMLESS = re.compile(
     r"(?i)(?:page|next|continuation|sync|cancel|cancellation|progress|[be]os|pad|unk|sep|cls|mask"
     r"|stop|start|end|first|last|max|min|per)[_-]?token"
     r"|(?:public|pub|publishable|primary|foreign|sort|partition|cache|idempotency)_key"
+    r"|[dr]esenha"
     r"|oldpwd|(?:first|second|single|one|two|render|last|next|per|all|must|should)[_.-]pass\Z"
 )
 
@@ -54,7 +71,7 @@ def classify(name: str) -> Name | None:
     if not ending or _HARMLESS.search(name):
         return None
     word = ending[0].lower()
-    if "pass" in word or "pw" in word:
+    if "pass" in word or "pw" in word or is_translated(word):
         return Name.PASSWORD
     if word.startswith("authorization"):
         return Name.AUTHORIZATION
@@ -84,6 +101,9 @@ _REFERENCE = re.compile(
     | [A-Z]+(?:_[A-Z]+)*_(?:KEY|TOKEN|SECRET|PASSWORD) | [~^<>=v]*\d+\.\d+\.[\dx]+(?:-[\w.]+)?
     """
 )
+_MOUNT_OPTIONS = re.compile(
+    r"(?:(?:r[ow]|[zZUO]|cached|delegated|consistent|nocopy|r?(?:shared|slave|private))(?:,|\Z))+"
+)
 _TYPE = re.compile(
     r"(?i)(?:str|string|text|bytes?|int|integer|number|float|bool|boolean|any|object|unknown|char"
     r"|varchar|password|secret|token|await|new|self|this|value|input|(?:[uif]|u?int|float)\d+)"
@@ -108,6 +128,22 @@ def is_placeholder(value: str) -> bool:
     return _PLACEHOLDER.fullmatch(value) is not None
 
 
+def is_translated(name: str) -> bool:
+    return _TRANSLATED.search(name) is not None
+
+
+def is_mount_options(value: str) -> bool:
+    return _MOUNT_OPTIONS.fullmatch(value) is not None
+
+
+def _is_paths(value: str) -> bool:
+    """The rest of a volume, `SOURCE:/target:ro`, or of a search path."""
+    first, *rest = value.split(":")
+    if rest and is_mount_options(rest[-1]):
+        rest.pop()
+    return all(_REFERENCE.fullmatch(part) or is_placeholder(part) for part in (first, *rest))
+
+
 def looks_random(value: str) -> bool:
     """Whether a value is too irregular for a word or an identifier."""
     if value.isdigit():
@@ -122,6 +158,10 @@ def is_secret(name: Name, value: str, style: Style) -> bool:
     value = value[:256]
     if len(value) < 3 or is_placeholder(value) or _REFERENCE.fullmatch(value):
         return False
+    if ":" in value and _is_paths(value):
+        return False
+    if name is Name.PASSWORD and is_translated(value) and value.replace(" ", "").isalpha():
+        return False  # A form's label or hint.
     if " " in value:
         return name is Name.PASSWORD and not _SENTENCE.search(value)
     if style in (Style.LINE, Style.INLINE):

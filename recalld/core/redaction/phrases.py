@@ -30,6 +30,11 @@ def _is_no_word(value: str) -> bool:
     return any(map(str.isdigit, value)) and names.is_secret(Name.KEY, value, Style.INLINE)
 
 
+def _is_random(value: str) -> bool:
+    mixed = value not in (value.lower(), value.upper())
+    return mixed and names.looks_random(value) and _is_no_word(value)
+
+
 def _is_no_user(value: str) -> bool:
     return len(value) >= 16 and "." not in value and _is_token(value)
 
@@ -48,6 +53,9 @@ class Phrase(NamedTuple):
 _USER = r"""[^\s/:?#"'`<>\[\]\\]*"""
 _ARGUMENT = r"""[\\"']*([^\s"'`\\]+)"""
 _OPTIONS = r"(?: +[^\s|;&]+)*? +"
+_IS = r"(?: +(?:ist|lautet|is|es|est|é|är|er|to|je|adalah|là|это|—|-) | *(?:是|为|為|は|는|은))"
+_FOR = r"(?: +(?:für|voor|de|du|del|da|do|para|pour|от|для|к)(?: +[^\s:]+){1,3}?)"
+_GIVEN = r"""(?:[ :"'`]|\xef\xbc\x9a|“|„|«|「)*([!#-&(-\[\]-_a-~]*[\w!=])"""
 
 PHRASES = (
     Phrase("jwt", r"(eyJ[\w-]{8,}=*\.(?:[\w-]{8,}|e30|)=*(?:\.+[\w-]+)+|eyJ[\w-]{8,}\.eyJ[\w-]*)"),
@@ -72,6 +80,8 @@ PHRASES = (
         r"""(?i:password|passphrase|secret|token|api key) is:? +["'`]*([^\s"'`\\]*[\w!=])""",
         _is_no_word,
     ),
+    Phrase("password", rf"{names.TRANSLATED}(?:{_FOR}?{_IS}|{_FOR} ?:){_GIVEN}", _is_no_word),
+    Phrase("password", rf"{names.TRANSLATED}(?:\b| |{_FOR} ){_GIVEN}", _is_random),
 )
 
 _BREAK = r'\\?(?:\s*$|\{"|\xef\xbf\xbd)'

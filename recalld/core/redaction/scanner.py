@@ -14,14 +14,14 @@ from recalld.core.redaction.engine import Pattern, PatternError, compiled
 from recalld.core.redaction.spans import Span, encode
 from recalld.core.redaction.view import View
 
-REVISION = 2
+REVISION = 3
 """Raise it when a rule changes in a way that its trigger does not show."""
 
 _TRIGGERS = "|".join(f"(?:{rules.TRIGGER})" for rules in (blocks, tokens, assignments, phrases))
 _ANY_TRIGGER = compiled(_TRIGGERS, captures=False)
 _SEPARATOR = b"\n\x01\n"
-_SHORTEST = 7
-"""No built-in rule matches fewer characters than `pwd=abc` has."""
+_SHORTEST = 6
+"""No built-in rule matches fewer characters than `密码=abc` has."""
 
 
 class Scanner:

@@ -46,7 +46,7 @@ def careful(prompt):
             "text": f"Noted: {turn['text']}",
             "reverses": [h["number"] for h in asked["held"] if "instead" in turn["text"]],
         }
-        for turn in asked["turns"]
+        for turn in asked.get("turns", ())
         if "because" in turn["text"] or "since" in turn["text"]
     ]
     return json.dumps({"found": found})
@@ -82,15 +82,22 @@ class Model:
 
     def __init__(self):
         self.script, self.outages, self.prompts, self.keys = careful, [], [], set()
+        self.context, self.overflow, self.finish_reason = 10**6, "cut", "stop"
+        """A prompt of more tokens is `cut`, as by Ollama, or `refused`, as by llama.cpp."""
 
     def respond(self, request):
         body = json.loads(request.rfile.read(int(request.headers["content-length"])))
         if request.path != "/v1/chat/completions" or self.outages:
             return self.outages.pop() if self.outages else 404, {}, {"error": {"message": "no"}}
-        self.prompts.append(body["messages"][-1]["content"])
+        prompt = body["messages"][-1]["content"]
+        tokens = len(prompt) // 2
+        if tokens > self.context and self.overflow == "refused":
+            return 400, {}, {"error": {"message": "request exceeds the available context size"}}
+        self.prompts.append(prompt)
         self.keys.add(request.headers["authorization"])
-        message = {"role": "assistant", "content": self.script(self.prompts[-1])}
-        return 200, {}, {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+        text = self.script(prompt) if tokens <= self.context else '{"found": []}'
+        choice = {"message": {"content": text}, "finish_reason": self.finish_reason}
+        return 200, {}, {"choices": [choice], "usage": {"prompt_tokens": min(tokens, self.context)}}
 
 
 class Shop:

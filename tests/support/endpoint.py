@@ -26,6 +26,7 @@ class Endpoint(ThreadingHTTPServer):
         """The dimensions of each."""
         self.key = None
         self.most_inputs = 2048
+        self.longest_text = 8192
         self.fault = None
         """A status and a body to give in place of every answer."""
         self.texts = []
@@ -39,6 +40,8 @@ class Endpoint(ThreadingHTTPServer):
             return _error(404, f"The model `{asked['model']}` does not exist")
         if len(asked["input"]) > self.most_inputs or not all(asked["input"]):
             return _error(400, "'$.input' is invalid")
+        if max(map(len, asked["input"])) > self.longest_text:  # As llama.cpp does.
+            return _error(500, "input is too large to process. increase the physical batch size")
         self.texts += asked["input"]
         dimensions = self.models[asked["model"]]
         data = [

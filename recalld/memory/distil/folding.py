@@ -16,6 +16,7 @@ from recalld.memory.distil.shapes import (
     Proposal,
     Turn,
     Window,
+    WindowTooLongError,
 )
 
 _OVERLAP_TURNS = 2
@@ -37,9 +38,9 @@ def fold(state: Fold, turns: Sequence[Turn], judge: Judge, name: Name) -> Fold:
     """Take in the turns that `state` has not seen."""
     held = {finding.id: finding for finding in state.held}
     dropped, proposed = Counter(state.dropped), state.proposed
-    for window in windows(turns, state.turns, judge.window_characters):
+    for window, proposals in _judged(turns, state.turns, judge, held):
         by_id = {turn.id: turn for turn in (*window.overlap, *window.turns)}
-        for proposal in judge.propose(window, list(held.values())):
+        for proposal in proposals:
             proposed += bool(proposal.text)
             turn = by_id.get(proposal.turn)
             quote = turn and speech.locate(proposal.quote, turn.text)
@@ -65,6 +66,22 @@ def fold(state: Fold, turns: Sequence[Turn], judge: Judge, name: Name) -> Fold:
         dropped=dict(+dropped),
         cut=sum(turn.cut for turn in turns),
     )
+
+
+def _judged(
+    turns: Sequence[Turn], start: int, judge: Judge, held: dict[str, Finding]
+) -> Iterator[tuple[Window, list[Proposal]]]:
+    """Each window is judged against `held` as the caller has left it."""
+    characters = judge.window_characters
+    while start < len(turns):
+        window = next(windows(turns, start, characters))
+        try:
+            proposals = judge.propose(window, list(held.values()))
+        except WindowTooLongError:
+            characters //= 2
+        else:
+            yield window, proposals
+            start += len(window.turns)
 
 
 def windows(turns: Sequence[Turn], start: int, characters: int) -> Iterator[Window]:

@@ -11,15 +11,20 @@ import msgspec
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
 from recalld.memory.distil import claims, prompts, speech
-from recalld.memory.distil.models import RefusedError
-from recalld.memory.distil.shapes import Finding, Kind, Proposal, Window
+from recalld.memory.distil.models import RefusedError, TooLongError
+from recalld.memory.distil.shapes import Finding, Kind, Proposal, Window, WindowTooLongError
 
 T = TypeVar("T")
 
 _MOST_HELD = 60
 _MOST_CRITICISED = 25
 _LONGEST_ANSWER = 64 * 1024
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
+_SHORT_WINDOW = 1000  # Smaller windows would spend the day's calls on one session.
+# The first branch steps over a member's string, where the tag is part of a quote.
+_END_OF_THOUGHT = re.compile(
+    r""""\s*:\s*"(?:[^"\\\n]|\\.)*+"(?=\s*[,}])|(?P<tag></think(?:ing)?>)"""
+)
+_OBJECT = re.compile(r'\{\s*"')
 
 Ask = Callable[[str, Callable[[str], bool]], str]
 """Answers a prompt. It is also given a test of whether an earlier answer to it was sound."""
@@ -66,20 +71,29 @@ class ModelJudge:
 
     def propose(self, window: Window, held: Sequence[Finding]) -> list[Proposal]:
         self._turn, shown = window.first, _relevant(window, held)
-        return self._consult(
-            prompts.fold(window, shown), partial(self._proposals, window, shown), []
-        )
+        prompt, read = prompts.fold(window, shown), partial(self._proposals, window, shown)
+        long = sum(len(turn.text) + len(turn.context) for turn in window.turns) > _SHORT_WINDOW
+        return self._consult(prompt, read, [], divisible=long and len(window.turns) > 1)
 
     def criticise(self, findings: Sequence[Finding]) -> list[bool]:
         """What the critic did not pass is not kept."""
         verdicts: list[bool] = []
         for start in range(0, len(findings), _MOST_CRITICISED):
-            some = findings[start : start + _MOST_CRITICISED]
-            read = partial(_verdicts, len(some))
-            verdicts += self._consult(prompts.critic(some), read, [False] * len(some))
+            verdicts += self._criticise(findings[start : start + _MOST_CRITICISED])
         return verdicts
 
-    def _consult(self, prompt: str, read: Callable[[str], tuple[T, str]], nothing: T) -> T:
+    def _criticise(self, some: Sequence[Finding]) -> list[bool]:
+        read, half = partial(_verdicts, len(some)), len(some) // 2
+        try:
+            return self._consult(
+                prompts.critic(some), read, [False] * len(some), divisible=half > 0
+            )
+        except WindowTooLongError:
+            return self._criticise(some[:half]) + self._criticise(some[half:])
+
+    def _consult(
+        self, prompt: str, read: Callable[[str], tuple[T, str]], nothing: T, *, divisible: bool
+    ) -> T:
         """`read` gives what an answer holds, and what in it is invented."""
 
         def examine(answer: str) -> tuple[T, Fault | None]:
@@ -93,6 +107,8 @@ class ModelJudge:
         try:
             value, fault = examine(self._ask(prompt, lambda answer: not examine(answer)[1]))
         except RefusedError as error:
+            if divisible and isinstance(error, TooLongError):
+                raise WindowTooLongError from error
             value, fault = nothing, Fault(Reason.MALFORMED_OUTPUT, self._redact(str(error)))
         if fault:
             self._report(BadAnswer(self._turn, prompt, fault))
@@ -130,8 +146,9 @@ def _decode(answer: str, shape: type[T]) -> T:
     """Models think aloud first, and put fences or remarks around their JSON."""
     if len(answer) > _LONGEST_ANSWER:
         raise ValueError(f"the answer is longer than {_LONGEST_ANSWER:,} characters")
-    answer = _THINKING.sub("", answer)
-    start = re.search(r'\{\s*"', answer)
+    # A chat template may write the opening tag itself, so only the closing one is looked for.
+    thought = next((end for end in _END_OF_THOUGHT.finditer(answer) if end["tag"]), None)
+    start = _OBJECT.search(answer, thought.end() if thought else 0)
     if start is None:
         raise ValueError("the answer holds no JSON object")
     value, _ = json.JSONDecoder().raw_decode(answer, start.start())

@@ -1,6 +1,7 @@
 """The models that can judge: an OpenAI-compatible endpoint, or the user's own agent."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 import structlog
@@ -23,6 +24,11 @@ from recalld.memory.embedders import endpoint_name
 
 _PAUSES = (0.5, 2)
 _LONGEST_PAUSE = 30
+_TRIVIAL_PROMPT = "Answer with this JSON and nothing else:\n{}"
+_TOO_LONG = re.compile(
+    r"(?i)context[ _](?:length|size|window)|(?:input|prompt)\b[^.]{0,40}\btoo (?:long|large)"
+)
+_MORE_CONTEXT = "Give the model a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
 
 # With no tools, hooks or MCP servers, and no transcript.
 _COMMANDS = {
@@ -54,7 +60,17 @@ class ModelTimeoutError(ModelDownError):
 
 
 class RefusedError(Exception):
-    """The model will not take this prompt, as it is too long or is filtered."""
+    """The model will not take this prompt, though it takes others."""
+
+
+class TooLongError(RefusedError):
+    """The prompt and its answer do not fit the model's context."""
+
+
+class _Completion(NamedTuple):
+    text: str
+    finish_reason: object
+    prompt_tokens: int
 
 
 class Model(Protocol):
@@ -86,8 +102,46 @@ class Endpoint:
     def __init__(self, settings: Distil, environ: Mapping[str, str]) -> None:
         self.name = settings.model or ""
         self._settings, self._environ = settings, environ
+        self._context: int | None = None
 
     def complete(self, prompt: str) -> str:
+        try:
+            answer = self._post(prompt)
+        except TooLongError:
+            raise
+        except RefusedError:
+            self._check_account()
+            raise
+        if self._was_cut(prompt, answer.prompt_tokens):
+            raise TooLongError(
+                f"{self.name} read only {answer.prompt_tokens:,} tokens of the prompt."
+                f" {_MORE_CONTEXT}"
+            )
+        if answer.finish_reason == "length":
+            raise TooLongError(f"the answer of {self.name} was cut off. {_MORE_CONTEXT}")
+        if answer.finish_reason == "content_filter":
+            raise RefusedError(f"the answer of {self.name} was stopped by a content filter")
+        return answer.text
+
+    def _check_account(self) -> None:
+        """No credit, or a wrong model, may get the same status as a bad prompt."""
+        try:
+            self._post(_TRIVIAL_PROMPT)
+        except RefusedError as error:
+            raise ModelDownError(str(error)) from error
+
+    def _was_cut(self, prompt: str, tokens: int) -> bool:
+        """Ollama drops the start of a long prompt, and only its count of tokens shows it.
+
+        A count near a usual size of context may be chance, unless a longer prompt has it too.
+        """
+        if tokens < 1020 or (tokens + 4) % 1024 > 8:
+            return False
+        if tokens != self._context and self._post(f"Read this.\n{prompt}").prompt_tokens == tokens:
+            self._context = tokens
+        return tokens == self._context
+
+    def _post(self, prompt: str) -> _Completion:
         import httpx
 
         settings, variable = self._settings, self._settings.api_key_variable
@@ -116,11 +170,17 @@ class Endpoint:
                 f"{shown} answered {status} {detail}",
                 response.headers.get("retry-after", ""),
             )
-            if status in (400, 413, 422):
+            if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(response.text)):
+                raise TooLongError(message)
+            if status in (400, 422):
                 raise RefusedError(message)
             raise ModelDownError(message.strip(), int(pause) if pause.isdecimal() else 0)
         try:
-            return storable(response.json()["choices"][0]["message"]["content"] or "")
+            body = response.json()
+            choice, usage = body["choices"][0], body.get("usage") or {}
+            text = storable(choice["message"]["content"] or "")
+            tokens = int(usage.get("prompt_tokens") or 0)
+            return _Completion(text, choice.get("finish_reason"), tokens)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelDownError(f"{shown} did not answer with a chat completion") from error
 

@@ -111,6 +111,10 @@ class Window(msgspec.Struct, frozen=True):
     """The number of its first turn in the thread, from 1."""
 
 
+class WindowTooLongError(Exception):
+    """The judge asks for the same turns in smaller windows."""
+
+
 class Judge(Protocol):
     name: str
     window_characters: int

@@ -12,10 +12,11 @@ from recalld.memory.index.segments import Array
 
 _QUERY_SECONDS = 5
 _BATCH_SECONDS = 120
+_REFUSALS = (400, 413, 422, 500)  # llama.cpp answers 500 to a text that is too long.
 
 
 class _RefusedError(ModelError):
-    """An endpoint objects to the input."""
+    """An endpoint may be objecting to the input."""
 
 
 def endpoint_name(url: str | None) -> str:
@@ -44,21 +45,30 @@ class RemoteEmbedder:
         self._client = httpx.Client(headers=headers, trust_env=not local)
 
     def embed(self, texts: Sequence[str]) -> Array:
-        """Servers limit both batches and texts, so what is refused is offered again in halves."""
-        try:
-            return self._ask(texts, _BATCH_SECONDS)
-        except _RefusedError:
-            if half := len(texts) // 2:
-                return np.vstack([self.embed(texts[:half]), self.embed(texts[half:])])
-            if len(texts[0]) < 64:
-                raise
-            return self.embed([texts[0][: len(texts[0]) // 2]])
+        return self._embed(texts, _BATCH_SECONDS)
 
     def read_query(self, text: str) -> Meaning:
-        return Meaning(self._ask([text[:QUERY_CHARACTERS]], _QUERY_SECONDS)[0], [])
+        return Meaning(self._embed([text[:QUERY_CHARACTERS]], _QUERY_SECONDS)[0], [])
 
     def rest(self) -> None:
         """It holds nothing large."""
+
+    def _embed(self, texts: Sequence[str], seconds: float) -> Array:
+        """Servers limit both batches and texts, so what is refused is offered again in halves.
+
+        A server that refuses even a short text refuses everything, which is an outage.
+        """
+        try:
+            return self._ask(texts, seconds)
+        except _RefusedError:
+            if half := len(texts) // 2:
+                parts = texts[:half], texts[half:]
+                return np.vstack([self._embed(part, seconds) for part in parts])
+            [text] = texts
+            if len(text) < 64:
+                raise
+            halves = text[: len(text) // 2], text[len(text) // 2 :]
+            return unit(self._embed(halves, seconds).mean(axis=0, keepdims=True))
 
     def _ask(self, texts: Sequence[str], seconds: float) -> Array:
         import httpx
@@ -69,7 +79,7 @@ class RemoteEmbedder:
             if not response.is_success:
                 # The answer to a wrong key may quote it.
                 detail = "" if response.status_code in (401, 403) else one_line(response.text, 200)
-                kind = _RefusedError if response.status_code in (400, 413, 422) else ModelError
+                kind = _RefusedError if response.status_code in _REFUSALS else ModelError
                 raise kind(f"{self._name} answered {response.status_code} {detail}".strip())
             rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], np.float32)

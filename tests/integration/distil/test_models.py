@@ -5,7 +5,7 @@ import pytest
 from recalld.api import distilling
 from recalld.daemon.replay import replay
 from recalld.memory import dead
-from recalld.memory.distil import status
+from recalld.memory.distil import models, status
 from tests.support.distilling import EARLIER, LATER, careful, long_session, material
 
 CENTS = "Prices are integer cents because floats round."
@@ -98,9 +98,63 @@ def test_a_prompt_that_is_refused_holds_up_no_other(shop, model):
     assert (shop.distil().dead_letters, shop.quotes()) == (1, [CENTS])
 
 
-def test_an_answer_may_be_wrapped_in_thought_and_fences(shop, model):
+def test_an_endpoint_that_refuses_every_prompt_is_down_and_makes_no_dead_letter(shop, model):
+    shop.session(CENTS), shop.session(EARLIER)
+    model.outages = [400] * 100
+    result = shop.distil()
+    assert (result.model_down, result.left, shop.pipeline.dead()) == (True, 2, [])
+    model.outages = []
+    assert (shop.distil().left, shop.quotes()) == (0, [EARLIER, CENTS])
+
+
+@pytest.mark.parametrize("overflow", ["cut", "refused"])
+def test_a_model_with_a_short_context_is_given_smaller_windows(shop, model, overflow):
+    long_session(shop.session(EARLIER), 100).say(LATER)
+    model.context, model.overflow = 4096, overflow
+    assert (shop.distil().dead_letters, shop.quotes()) == (0, [LATER])
+    assert shop.figures().dropped["reversed"] == 1
+
+
+def test_the_critic_is_given_fewer_candidates_if_they_do_not_fit(shop, model):
+    rules = [EARLIER, CENTS, "Run it at night because the days are busy."]
+    shop.session(*rules)
+
+    def script(prompt):
+        model.finish_reason = (
+            "length" if len(material(prompt).get("candidates", ())) > 1 else "stop"
+        )
+        return careful(prompt) if model.finish_reason == "stop" else '{"verdicts": ['
+
+    model.script = script
+    assert (shop.distil().dead_letters, shop.quotes()) == (0, sorted(rules))
+
+
+def test_a_prompt_that_only_happens_to_fill_a_usual_context_is_not_taken_for_cut(shop, model):
+    endpoint = models.open_model(shop.pipeline.instance.settings.distil, {})
+    model.script = lambda prompt: "whole"
+    assert endpoint.complete("ab" * 4096) == "whole"
+
+
+@pytest.mark.parametrize(("reason", "cause"), [("length", "cut off"), ("content_filter", "filter")])
+def test_an_answer_that_was_not_finished_is_not_believed(shop, model, reason, cause):
     shop.session(EARLIER)
-    model.script = lambda p: f'<think>{{"a": 1}}</think>Here:\n```json\n{careful(p)}\n```\nDone.'
+    model.finish_reason = reason
+    shop.distil()
+    [letter] = shop.pipeline.dead()
+    assert cause in letter.detail and shop.quotes() == []
+
+
+def test_a_quote_may_hold_the_tag_that_ends_a_thought(shop, model):
+    rule = "Always strip </think> from replies because the parser chokes on it."
+    shop.session(rule)
+    assert (shop.distil().dead_letters, shop.quotes()) == (0, [rule])
+
+
+@pytest.mark.parametrize("opening", ["<think>", ""])
+def test_an_answer_may_be_wrapped_in_thought_and_fences(shop, model, opening):
+    shop.session(EARLIER)
+    thought = opening + 'Perhaps {"found": []}, or not.</think>'
+    model.script = lambda p: f"{thought}Here:\n```json\n{careful(p)}\n```\nDone."
     assert (shop.distil().dead_letters, shop.quotes()) == (0, [EARLIER])
 
 

@@ -3,8 +3,10 @@ import shutil
 import pytest
 
 from recalld.consumers import resetting
+from recalld.core.settings import Embeddings
 from recalld.memory import vectors
 from recalld.memory.embedders import ModelError, open_embedder
+from recalld.memory.embedders.remote import RemoteEmbedder
 
 CAR, DOCTOR = "My car will not start.", "The doctor is in."
 
@@ -130,9 +132,20 @@ def test_an_endpoint_gets_its_key_and_batches_that_it_accepts(history, endpoint)
     assert history.texts("automobile") == [CAR]
 
 
+def test_a_text_that_is_too_long_for_an_endpoint_is_embedded_in_parts(endpoint):
+    endpoint.longest_text = 100
+    settings = Embeddings(url=endpoint.url, model="small")
+    embedder, text = RemoteEmbedder(settings, {}), "and so on " * 30 + "the car"
+    _, vector = embedder.embed(["short", text])
+    assert "".join(endpoint.texts) == "short" + text
+    assert vector @ embedder.read_query("automobile").vector > 0.01
+    assert vector @ embedder.read_query(text).vector == pytest.approx(1)
+
+
 def test_a_failing_endpoint_degrades_search_with_the_cause(history, endpoint):
     for fault, cause in (
         ((429, "Rate limit reached"), "429 Rate limit"),
+        ((500, "out of memory"), "500 out of memory"),
         ((200, "<html>"), "did not answer with embeddings"),
         ((200, '{"data": []}'), "one vector for each"),
         ((200, '{"data": [{"embedding": [NaN]}]}'), "one vector for each"),

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import tomllib
 
 import pytest
@@ -184,3 +185,18 @@ def test_codex_waits_for_the_server_to_start_unless_the_user_chose(tmp_path, own
 
     assert tomllib.loads(connected)[GRACE] == wanted
     assert (edited(connected, hookup()), edited(connected, None)) == (connected, typed)
+
+
+@pytest.mark.parametrize(
+    ("script", "answer"),
+    [(None, {}), ("true", {}), ("cat", {"command": "ls"})],
+    ids=["gone", "silent", "echoing"],
+)
+def test_cursors_hook_reads_a_here_document_and_always_prints_an_object(home, script, answer):
+    if script:
+        write(home, {"hooks/recalld-hook.sh": script})
+    rewire(home, hookup(str(home)), "cursor")
+    [hook] = json.loads((home / ".cursor/hooks.json").read_text())["hooks"]["beforeShellExecution"]
+    line = hook["command"] + """ <<'EOF'\n{"command": "ls"}\nEOF"""
+    done = subprocess.run(line, shell=True, input=b"", env={}, capture_output=True, check=True)
+    assert json.loads(done.stdout) == answer

@@ -1,10 +1,11 @@
-"""Cursor: `hooks.json` and `mcp.json`. Written from its documentation, and never run against it."""
+"""Cursor: `hooks.json` and `mcp.json`. Written from its documentation and SDK, never run."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from recalld.agents.base import Json
-from recalld.agents.hooks.common import event_name, server, set_hooks, set_server, shell_line
+from recalld.agents.hooks.common import event_name, server, set_hooks, set_server
 from recalld.agents.hooks.contract import Edit, Event, Hookup, Moment, Wiring, above
 from recalld.agents.hooks.json_text import json_edit
 from recalld.agents.values import as_dict, as_list, as_text, decoded, files_touched
@@ -32,7 +33,7 @@ class CursorWiring(Wiring):
         def change(settings: Json) -> None:
             if hookup:
                 settings.setdefault("version", 1)
-            wanted = {event: {"command": shell_line(hookup)} for event in _EVENTS} if hookup else {}
+            wanted = {event: {"command": _line(hookup)} for event in _EVENTS} if hookup else {}
             set_hooks(settings, wanted)
 
         folder, entry = self.folder(home, environ), server(hookup)
@@ -69,6 +70,16 @@ class CursorWiring(Wiring):
 
     def root_of(self, transcript: Path) -> Path | None:
         return above(transcript, "projects")
+
+
+def _line(hookup: Hookup) -> str:
+    """One simple command, as Cursor may hand over the input by appending a here-document.
+
+    It prints `{}` if the hook prints nothing, which Cursor counts as a failure. That holds no
+    `permission`, since whether to allow a command is not for recalld to say.
+    """
+    script = 'answer=$("$@"); [ -n "$answer" ] || answer={}; printf %s "$answer"'
+    return shlex.join(["/bin/sh", "-c", script, "recalld", *hookup.hook])
 
 
 WIRING = CursorWiring()

@@ -1,6 +1,7 @@
 """Any other agent: one file of JSON lines for each session, as docs/agents.md describes."""
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,12 @@ from recalld.agents.base import (
     Slot,
     Source,
     UnreadableError,
+    Usage,
 )
 from recalld.agents.naming import Namer
 from recalld.agents.unknown import unknown
 from recalld.agents.values import (
+    as_dict,
     as_int,
     as_list,
     as_text,
@@ -33,6 +36,8 @@ from recalld.agents.values import (
 from recalld.core.events import Origin, Reason
 
 _SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
+_MAY_STAND_ALONE = {"title", "cwd", "branch", "usage"}
+_TOKENS = ("input", "output", "cache_read", "cache_write")
 _KINDS = {kind.value: kind for kind in Kind} | {
     "user": Kind.PROMPT,
     "human": Kind.PROMPT,
@@ -46,6 +51,7 @@ _KINDS = {kind.value: kind for kind in Kind} | {
 
 class Generic(Agent):
     name = "generic"
+    parser_version = 2
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         return []
@@ -85,6 +91,7 @@ class Generic(Agent):
 class _State(msgspec.Struct):
     namer: Namer = msgspec.field(default_factory=Namer)
     branch: str | None = None
+    requests: int = 0
 
 
 class _Parser:
@@ -96,21 +103,23 @@ class _Parser:
         self._state.branch = as_text(value.get("branch")) or self._state.branch
         title = as_text(value.get("title"))
         kind, content = _kind(value), _first(value, "text", "content")
+        usage = self._usage(value)
         if kind is None:
             role = _first(value, "kind", "role")
-            if role is None and content is None and value.keys() & {"title", "cwd", "branch"}:
-                return Parsed(title=title)
+            if role is None and content is None and value.keys() & _MAY_STAND_ALONE:
+                return Parsed(title=title, usage=usage)
             return unknown("line", as_text(role), value)
         if content is None:
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, f'a {kind} line has no "text"')
         text = text_of(content)
-        return Parsed((self._message(value, kind, text),) if text.strip() else (), title)
+        messages = (self._message(value, kind, text),) if text.strip() else ()
+        return Parsed(messages, title, usage=usage)
 
     def save(self) -> bytes:
         return msgspec.json.encode(self._state)
 
     def _message(self, value: Json, kind: Kind, text: str) -> Message:
-        own_id = _first(value, "id")
+        own_id, call = _first(value, "id"), _first(value, "call", "tool_call_id")
         subagent = as_text(value.get("subagent"))
         name = f"#{self._state.namer.key(kind, text)}" if own_id is None else f"={compact(own_id)}"
         files = as_list(value.get("files")) or [value.get("files")]
@@ -118,14 +127,34 @@ class _Parser:
             f"{self._session}:{subagent or ''}:{kind}{name}",
             kind,
             text,
-            moment(_first(value, "at", "time", "timestamp")),
+            _time(value),
             subagent=subagent,
             branch=self._state.branch,
             tool_name=as_text(_first(value, "tool_name", "tool")),
             files=tuple(filter(None, map(as_text, files))),
             exit_code=as_int(value.get("exit_code")),
             revision=None if own_id is None else 0,
+            call=None if call is None else compact(call),
+            failed=kind is Kind.TOOL_RESULT and _first(value, "failed", "is_error") is True,
         )
+
+    def _usage(self, value: Json) -> tuple[Usage, ...]:
+        usage = as_dict(value.get("usage"))
+        read, written, cache_read, cache_write = counts = [
+            max(as_int(usage.get(name)) or 0, 0) for name in _TOKENS
+        ]
+        if not any(counts):
+            return ()
+        self._state.requests += 1
+        request = _first(value, "request", "id")
+        name = f"#{self._state.requests}" if request is None else f"={compact(request)}"
+        key = f"{self._session}:{as_text(value.get('subagent')) or ''}:{name}"
+        model, at = as_text(value.get("model")), _time(value)
+        return (Usage(key, model, read, written, cache_read, cache_write, at),)
+
+
+def _time(value: Json) -> datetime | None:
+    return moment(_first(value, "at", "time", "timestamp"))
 
 
 def _first(value: Json, *names: str) -> Any:

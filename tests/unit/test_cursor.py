@@ -261,3 +261,67 @@ def test_variables_and_sibling_accounts_are_roots(home):
     environ = {"XDG_CONFIG_HOME": "/x", "CURSOR_DATA_DIR": "/d", "CURSOR_CONFIG_DIR": "/c"}
     roots = set(map(str, AGENT.roots(home, environ)))
     assert roots >= {"/x/Cursor", "/x/cursor", "/d", "/c", f"{home}/.cursor-work"}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (
+            "Cache\n\nImplement the plan as specified, it is attached for your reference. Do NOT",
+            Kind.SYSTEM,
+        ),
+        (
+            "Briefly inform the user about the task result and perform any follow-up actions.",
+            Kind.SYSTEM,
+        ),
+        ("<manually_attached_skills>tidy</manually_attached_skills>", Kind.SYSTEM),
+        ("[Previous conversation summary]: Tax was rounded twice.", Kind.SUMMARY),
+        ("Implement the plan as specified, but skip step 2", Kind.PROMPT),
+    ],
+)
+def test_what_cursor_sends_in_the_persons_name_is_no_prompt_and_keeps_its_key(home, text, kind):
+    EditorStore(home).chat("chat", [prompt(text)])
+    cursor.transcript(home, "chat", [user_line(text)])
+    [message] = capture(AGENT, home).messages
+    assert (message.kind, message.key.rpartition(":")[2]) == (kind, "prompt.1")
+
+
+def test_a_plan_is_one_summary_though_two_stores_hold_it(home):
+    plan = {"plan": "# Cache"}
+    tool = {"name": "create_plan", "params": json.dumps(plan)}
+    EditorStore(home).chat("chat", [prompt("Plan it"), reply("") | {"toolFormerData": tool}])
+    call = {"type": "tool_use", "name": "CreatePlan", "input": plan}
+    cursor.transcript(
+        home, "chat", [user_line("Plan it"), {"role": "assistant", "content": [call]}]
+    )
+    assert capture(AGENT, home).texts(Kind.SUMMARY) == ["# Cache"]
+
+
+def test_results_name_their_calls_and_only_errors_have_failed(home):
+    tools = [
+        {"name": "edit", "status": "error", "error": "no such file"},
+        {"name": "shell", "status": "error", "result": json.dumps({"rejected": True})},
+    ]
+    EditorStore(home).chat("editor", [reply("") | {"toolFormerData": tool} for tool in tools])
+    call = {"type": "tool-call", "toolCallId": "c", "toolName": "Read", "args": {}}
+    result = call | {"type": "tool-result", "result": "no such file", "isError": True}
+    lines = [{"role": "assistant", "content": [call]}, {"role": "tool", "content": [result]}]
+    cursor.cli_store(home, "cli", lines)
+    captured = capture(AGENT, home)
+    asked = {message.call: message.tool_name for message in captured.of(Kind.TOOL_CALL)}
+    results = captured.of(Kind.TOOL_RESULT)
+    assert {asked[m.call]: m.failed for m in results} == {
+        "edit": True,
+        "shell": False,
+        "Read": True,
+    }
+
+
+def test_the_editors_token_counts_are_kept_with_the_model(home):
+    used = {"tokenCount": {"inputTokens": 90, "outputTokens": 4}, "modelInfo": {"modelName": "m"}}
+    unused = {"tokenCount": {"inputTokens": 0, "outputTokens": 0}}
+    EditorStore(home).chat("chat", [prompt("Hi") | unused, reply("Hello") | used])
+    [source] = sources_of(AGENT, home)
+    parser = AGENT.parser(source.origin, None)
+    found = [u for v in values_of(AGENT, source) for u in parser.feed(AGENT.slim(v)).usage]
+    assert [(usage.model, usage.input, usage.output) for usage in found] == [("m", 90, 4)]

@@ -57,3 +57,20 @@ def test_files_of_one_name_are_apart_and_other_files_are_not_claimed(home):
     assert origin("a", "monday/run.jsonl").session == "monday/run"
     assert origin("a", "run.jsonl").name != origin("b", "run.jsonl").name
     assert AGENT.sources(home, home / "run.log") is None
+
+
+def test_a_result_names_its_call_and_may_have_failed():
+    call, result = read(
+        {"kind": "tool_call", "text": "edit a", "call": 7},
+        {"role": "tool", "text": "no such file", "call": 7, "failed": True},
+    ).messages
+    assert (call.call, call.failed, result.call, result.failed) == ("7", False, "7", True)
+
+
+def test_lines_that_name_one_request_count_its_tokens_once():
+    used = {"model": "m", "usage": {"input": 5, "output": 2, "cache_write": 1}}
+    reply = {"role": "assistant", "text": "Hi", "request": "r"}
+    parser = AGENT.parser(Origin("generic", "run", "run"), None)
+    found = [parser.feed(line).usage[0] for line in (used | reply, used | reply, used, used)]
+    assert len({usage.key for usage in found}) == 3
+    assert {(u.model, u.input, u.output, u.cache_write) for u in found} == {("m", 5, 2, 1)}

@@ -18,6 +18,8 @@ _TRANSCRIPTS = "projects/*/agent-transcripts/**"
 class Cursor(Agent):
     name = "cursor"
     variables = ("CURSOR_DATA_DIR", "CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME")
+    version = 2
+    parser_version = 2
     append_only = False
 
     def __init__(self) -> None:

@@ -1,6 +1,8 @@
 """The editor's bubbles: each is a prompt, or some of the model's thinking, text and tool use."""
 
-from recalld.agents.base import Json, Kind, Message
+from msgspec.structs import replace
+
+from recalld.agents.base import Json, Kind, Message, Usage
 from recalld.agents.values import (
     as_dict,
     as_int,
@@ -33,6 +35,9 @@ def essence(bubble: Json) -> Json:
     kept["thinking"] = text_of(as_dict(thinking).get("text") if as_dict(thinking) else thinking)
     if tool.keys() & {"name", "params", "rawArgs", "result"}:
         kept["toolFormerData"] = _filled({name: tool.get(name) for name in _TOOL_FIELDS})
+    if tokens := _filled(as_dict(bubble.get("tokenCount"))):
+        model = as_dict(bubble.get("modelInfo")).get("modelName")
+        kept["usage"] = tokens | {"id": bubble.get("bubbleId"), "model": model}
     return _filled(kept)
 
 
@@ -63,14 +68,29 @@ def messages(bubble: Json) -> list[Message]:
     found = [Message("", kind, text) for kind, item in texts if (text := text_of(item).strip())]
     if tool := as_dict(bubble.get("toolFormerData")):
         name = as_text(tool.get("name")) or "tool"
-        arguments = tool.get("params") or tool.get("rawArgs")
+        arguments = arguments_of(bubble)
         text, files = call_text(name, arguments), files_touched(arguments)
-        code = as_int(as_dict(tool.get("result")).get("exitCode"))
+        outcome = as_dict(tool.get("result"))
+        code = as_int(outcome.get("exitCode"))
+        failed = tool.get("status") == "error" and not outcome.get("rejected")
+        result = Message("", Kind.TOOL_RESULT, _output(tool), tool_name=name, exit_code=code)
         found.append(Message("", Kind.TOOL_CALL, text, tool_name=name, files=files))
-        found.append(Message("", Kind.TOOL_RESULT, _output(tool), tool_name=name, exit_code=code))
+        found.append(replace(result, failed=failed))
     if error := bubble.get("errorDetails"):
         found.append(Message("", Kind.SYSTEM, text_of(as_dict(error).get("message") or error)))
     return found
+
+
+def arguments_of(bubble: Json) -> object:
+    tool = as_dict(bubble.get("toolFormerData"))
+    return tool.get("params") or tool.get("rawArgs")
+
+
+def usage_of(bubble: Json, chat: str) -> Usage | None:
+    if not (usage := as_dict(bubble.get("usage"))):
+        return None
+    read, written = (max(as_int(usage.get(n)) or 0, 0) for n in ("inputTokens", "outputTokens"))
+    return Usage(f"{chat}:{compact(usage.get('id'))}", as_text(usage.get("model")), read, written)
 
 
 def _output(tool: Json) -> str:

@@ -13,7 +13,7 @@ from recalld.agents.values import as_dict, as_text, call_text, files_touched, mo
 ROLES = ("user", "assistant", "tool", "system")
 
 _QUERY, _END_OF_QUERY = "<user_query>", "</user_query>"
-_CONTEXT_TAGS = (
+CONTEXT_TAGS = (
     "user_info", "git_status", "rules", "project_layout", "agent_skills", "agent_transcripts",
     "attached_files", "open_and_recently_viewed_files", "additional_data", "cursor_commands",
     "system_reminder", "system_notification", "hook_context", "hooks_context", "timestamp",
@@ -83,16 +83,26 @@ def written_at(value: Json) -> datetime | None:
     return at - zone if at else None
 
 
+def arguments_of_calls(value: Json) -> list[object]:
+    return [_arguments(b) for b in blocks(value) if b.get("type") in ("tool_use", "tool-call")]
+
+
+def _arguments(block: Json) -> object:
+    return block.get("input", block.get("args"))
+
+
 def _activity(block: Json) -> Message | None:
     tool = as_text(block.get("name") or block.get("toolName"))
+    call = as_text(block.get("toolCallId") or block.get("tool_use_id") or block.get("id"))
     match block.get("type"):
         case "tool_use" | "tool-call":
-            arguments = block.get("input", block.get("args"))
+            arguments = _arguments(block)
             text, files = call_text(tool or "tool", arguments), files_touched(arguments)
-            return Message("", Kind.TOOL_CALL, text, tool_name=tool, files=files)
+            return Message("", Kind.TOOL_CALL, text, tool_name=tool, files=files, call=call)
         case "tool_result" | "tool-result":
             output = text_of(block.get("result", block.get("content")))
-            return Message("", Kind.TOOL_RESULT, output, tool_name=tool)
+            failed = bool(block.get("isError") or block.get("is_error"))
+            return Message("", Kind.TOOL_RESULT, output, tool_name=tool, call=call, failed=failed)
         case "thinking" | "reasoning" | "redacted-reasoning":
             thought = block.get("thinking", block.get("text"))
             return Message("", Kind.THINKING, text_of(as_dict(thought).get("text", thought)))
@@ -117,7 +127,7 @@ def _said(text: str) -> Iterator[Message]:
     """Whatever surrounds the query was put there by Cursor or by a hook."""
     before, query, after = _around_query(text)
     if query is None:
-        query, tagged = peel(text, _CONTEXT_TAGS)
+        query, tagged = peel(text, CONTEXT_TAGS)
         before = "\n".join(tagged)
     yield Message("", Kind.PROMPT, query.strip())
     yield Message("", Kind.SYSTEM, _TIMESTAMP.sub("", before + after).strip())

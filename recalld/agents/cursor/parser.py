@@ -1,17 +1,34 @@
 """Cursor's records to messages, from whichever store."""
 
+import re
+from collections.abc import Iterable, Iterator
+
 import msgspec
 from msgspec.structs import replace
 
 from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
 from recalld.agents.cursor import bubbles, lines
 from recalld.agents.cursor.turns import Spot, Turns
+from recalld.agents.tags import peel
 from recalld.agents.unknown import unknown
-from recalld.agents.values import as_dict, as_text, compact, moment
+from recalld.agents.values import as_dict, as_text, compact, decoded, moment, names
 from recalld.core.events import Origin, Reason
 
 # Where stores hold the same message, the one that knows more about it wins.
 _TRANSCRIPT, _CLI_STORE, _COPY_IN_EDITOR, _EDITOR = range(4)
+
+_CURSORS_WORDS = re.compile(
+    r"(?:[^\n]*\n\n)?Implement the plan as specified, it is attached for your reference\. Do NOT"
+    r"|Briefly inform the user about the task result and perform any follow-up actions"
+    r"|Perform any necessary follow-up actions in response to"
+    r"|Execute the selected diff-tab "
+)
+_SUMMARY_PREFACES = ("[Previous conversation summary]", "Your conversation was summarized due to")
+_CURSORS_TAGS = names(
+    """manually_attached_skills available_skills dynamic_tools mcp_instructions mcp_file_system
+    image_files uploaded_documents external_links code_selection terminal_selection"""
+).union(lines.CONTEXT_TAGS)
+_PLAN_TOOLS = ("CreatePlan", "create_plan")
 
 
 class CursorParser:
@@ -41,6 +58,13 @@ class CursorParser:
         at, original = moment(value.get("at")), as_text(value.get("copiedFrom"))
         found = [replace(message, at=at) for message in bubbles.messages(bubble)]
         parsed = self._named(value, found, _COPY_IN_EDITOR if original else _EDITOR, original)
+        # A bubble holds one call and its result, so the call's key can stand for its id.
+        call = next((m.key for m in parsed.messages if m.kind is Kind.TOOL_CALL), None)
+        tied = [replace(m, call=call) if m.tool_name else m for m in parsed.messages]
+        parsed = replace(parsed, messages=tuple(_by_author(tied, [bubbles.arguments_of(bubble)])))
+        if usage := bubbles.usage_of(bubble, original or self._chat):
+            parent, copied = as_text(value.get("parent")), original is not None
+            parsed = replace(parsed, usage=(replace(usage, at=at, session=parent, copied=copied),))
         if not (asked := as_text(value.get("asked"))):
             return parsed
         # If this bubble was read before its prompt, the turn had the prompt's id for a name.
@@ -54,7 +78,8 @@ class CursorParser:
             return unknown("message", None, value)
         at = lines.written_at(value)
         found = [replace(message, at=at) for message in lines.messages(value)]
-        return self._named(value, found, _CLI_STORE if "blob" in value else _TRANSCRIPT)
+        named = self._named(value, found, _CLI_STORE if "blob" in value else _TRANSCRIPT).messages
+        return Parsed(tuple(_by_author(named, lines.arguments_of_calls(value))))
 
     def _named(
         self, value: Json, found: list[Message], revision: int, original: str | None = None
@@ -83,3 +108,26 @@ class CursorParser:
             return msgspec.convert(value["spot"], Spot)
         except msgspec.ValidationError as error:
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, f"a row's spot: {error}") from error
+
+
+def _by_author(messages: Iterable[Message], arguments: list[object]) -> Iterator[Message]:
+    """Tell what Cursor sent in the person's name, and the model's plans, from the rest.
+
+    It comes after the naming, since a key holds a kind, and erasure goes by keys.
+    """
+    inputs = iter(arguments)
+    for message in messages:
+        is_prompt = message.kind is Kind.PROMPT
+        yield replace(message, kind=_kind_of_prompt(message.text)) if is_prompt else message
+        if message.kind is Kind.TOOL_CALL:
+            plan = as_text(as_dict(decoded(next(inputs, None))).get("plan"))
+            if plan and message.tool_name in _PLAN_TOOLS:
+                plain = replace(message, tool_name=None, files=(), call=None, revision=None)
+                yield replace(plain, kind=Kind.SUMMARY, text=plan)
+
+
+def _kind_of_prompt(text: str) -> Kind:
+    if text.startswith(_SUMMARY_PREFACES):
+        return Kind.SUMMARY
+    typed = peel(text, _CURSORS_TAGS)[0] and not _CURSORS_WORDS.match(text)
+    return Kind.PROMPT if typed else Kind.SYSTEM

@@ -130,7 +130,8 @@ def _blank(
 
 def _bystanders(result: Result, gone: set[UUID]) -> tuple[dict[str, Any], ...]:
     """The messages that only share a record with a forgotten one."""
-    spared = [placed for placed in result.messages if not _is_gone(placed, gone)]
+    meant = {placed.identity for placed in result.messages if _is_gone(placed, gone)}
+    spared = [placed for placed in result.messages if placed.identity not in meant]
     if len(spared) == len(result.messages):  # The record itself was meant.
         return ()
     lines = (

@@ -20,6 +20,13 @@ class Part(msgspec.Struct):
     exit_code: int | None = None
     unknown: bool = False
     """Made from a block of an unknown type."""
+    call: str | None = None
+    failed: bool = False
+    within: tuple["Part", ...] = ()
+    """Messages of their own that this one holds, such as typed words in a tool's result.
+
+    They share its key, so that forgetting either erases both.
+    """
 
 
 def blocks_of(content: object) -> Iterator[tuple[str, Json]]:

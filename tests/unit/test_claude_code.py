@@ -214,7 +214,8 @@ def test_every_account_is_a_root(home):
         (home / name).mkdir()
     (home / ".claude.json").touch()
     roots = AGENT.roots(home, {"CLAUDE_CONFIG_DIR": "~/other"})
-    assert roots == [home / "other", home / ".claude", home / ".claude-work"]
+    desktop = [home / "Library/Application Support/Claude", home / ".config/Claude"]
+    assert roots == [home / "other", home / ".claude", home / ".claude-work", *desktop]
 
 
 def test_history_mentions_only_sessions_with_a_prompt(home):
@@ -237,3 +238,26 @@ def test_a_summary_and_a_caveat_are_no_prompts_even_without_their_flags():
     flags = {"isMeta": None, "isCompactSummary": None}
     captured = read(*(value | flags for value in values_of(AGENT, source)))
     assert (captured.prompts, len(captured.of(Kind.SUMMARY))) == ([], 1)
+
+
+def test_every_line_of_a_reply_and_its_copy_in_a_fork_name_one_request():
+    counts = {"input_tokens": 3, "output_tokens": 9, "cache_read_input_tokens": 70}
+    usage = counts | {"cache_creation_input_tokens": 0, "service_tier": "standard"}
+
+    def line(uuid, request="r1", **fields):
+        message = {"id": "m", "model": "opus", "content": [], "usage": usage}
+        return AGENT.slim(assistant(uuid=uuid, requestId=request, **fields) | {"message": message})
+
+    lines = [line("a"), line("b"), line("a", forkedFrom={}), line("c", request="r2")]
+    first, second, copy, other = (AGENT.parser(ORIGIN, None).feed(v).usage[0] for v in lines)
+    assert lines[0]["message"]["usage"] == counts
+    assert (first.model, first.input, first.output, first.cache_read) == ("opus", 3, 9, 70)
+    assert first.key == second.key == copy.key != other.key
+    assert (first.copied, copy.copied) == (False, True)
+
+
+def test_a_copy_that_ends_at_a_dequeue_leaves_the_prompt_to_the_original():
+    other = {"sessionId": "original"}
+    sent = [queued("enqueue", "Second") | other, queued("dequeue") | other]
+    assert read(user("First", **other), *sent).prompts == ["First"]
+    assert read(user("First", **other), *sent, user("Second")).prompts == ["First", "Second"]

@@ -8,28 +8,40 @@ from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Sourc
 from recalld.agents.claude_code import records
 from recalld.agents.claude_code.parser import TranscriptParser
 from recalld.agents.history import first_line, prompt_history
-from recalld.agents.values import account_roots, as_text
+from recalld.agents.hooks.json_text import read_settings
+from recalld.agents.values import account_roots, as_int, as_text
 from recalld.core.events import Origin
+from recalld.core.text import counted
 
 _SIDE_FOLDERS = frozenset({"tool-results", "memory", "session-memory", "model-calls"})
 _SIDE_SUFFIXES = (".json", ".md", ".js", ".lock", ".tmp")
+_COWORK_TASKS = ("local-agent-mode-sessions/*/*/*", "local-agent-mode-sessions/*/*/agent/*")
+"""Claude Desktop gives each Cowork task a Claude Code folder of its own."""
+_DEFAULT_DAYS, _DAYS_AS_GOOD_AS_NEVER = 30, 3650
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]+)"')
 _history = prompt_history(session="sessionId", text="display", at="timestamp", folder="project")
 
 
 class ClaudeCode(Agent):
     name = "claude-code"
-    variables = ("CLAUDE_CONFIG_DIR",)
+    version = 2
+    parser_version = 2
+    variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         accounts = account_roots(home, ".claude", environ.get("CLAUDE_CONFIG_DIR"))
-        return [root for root in accounts if root.name != ".claude-mem"]
+        desktop = ("Library/Application Support", environ.get("XDG_CONFIG_HOME") or ".config")
+        return [
+            *(root for root in accounts if root.name != ".claude-mem"),
+            *(home / folder / "Claude" for folder in desktop),
+        ]
 
     def patterns(self) -> tuple[str, ...]:
-        return ("projects/**",)
+        return ("projects/**", *(f"{task}/.claude/projects/**" for task in _COWORK_TASKS))
 
     def sources(self, root: Path, path: Path) -> list[Source] | None:
-        folders = path.relative_to(root).parts[2:-1]
+        below = path.relative_to(root).parts
+        folders = below[below.index("projects") + 2 : -1] if "projects" in below else ()
         name = path.name.removesuffix(".zst")
         if (
             name.startswith(".")
@@ -61,6 +73,17 @@ class ClaudeCode(Agent):
 
     def mentions(self, root: Path) -> Iterable[Mention]:
         return _history(root / "history.jsonl").values()
+
+    def cleanup(self, root: Path) -> str | None:
+        path = root / "settings.json"
+        days = as_int(read_settings(path).get("cleanupPeriodDays"))
+        days = _DEFAULT_DAYS if days is None else days
+        if days >= _DAYS_AS_GOOD_AS_NEVER or not (root / "projects").is_dir():
+            return None
+        return (
+            f"Claude Code deletes transcripts after {counted(days, 'day')}."
+            f' To keep them, set "cleanupPeriodDays": 36500 in {path}'
+        )
 
     def slim(self, value: Json) -> Json:
         return records.slim(value)

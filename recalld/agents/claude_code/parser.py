@@ -3,19 +3,27 @@
 from datetime import datetime, timedelta
 
 import msgspec
+from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
-from recalld.agents.claude_code.content import assistant_parts, attachment_parts, user_parts
+from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError, Usage
+from recalld.agents.claude_code.authorship import by_author
+from recalld.agents.claude_code.content import (
+    OpenCalls,
+    assistant_parts,
+    attachment_parts,
+    user_parts,
+)
 from recalld.agents.claude_code.queue import SLASH_COMMAND, Queue
 from recalld.agents.claude_code.records import (
     BOOKKEEPING,
     CONTEXT_ATTACHMENTS,
     content_of,
     record_type,
+    tokens_of,
 )
 from recalld.agents.parts import Part
 from recalld.agents.unknown import NOTHING, unknown
-from recalld.agents.values import as_dict, as_text, moment, remember, text_of
+from recalld.agents.values import as_dict, as_text, compact, fingerprint, moment, remember, text_of
 from recalld.core.events import Origin, Reason
 
 _TITLES = {
@@ -28,8 +36,8 @@ _HOOKS_HEAD_START = timedelta(seconds=2)
 _SIDECHAIN_RECORDS = 64
 
 
-class State(msgspec.Struct):
-    calls: dict[str, str] = {}
+class State(msgspec.Struct, forbid_unknown_fields=True):
+    open_calls: OpenCalls = msgspec.field(default_factory=OpenCalls)
     queue: Queue = msgspec.field(default_factory=Queue)
     sidechains: dict[str, str] = {}
     """The subagent of each recent record, where subagents are inline and have no id."""
@@ -38,6 +46,7 @@ class State(msgspec.Struct):
     """How many messages had no id of their own."""
     title_rank: int = 0
     started: bool = False
+    has_turns: bool = False
     opened_at: datetime | None = None
     """When the prompt that made this file was queued. A fork's copies are older."""
     copying: bool = False
@@ -71,14 +80,35 @@ class TranscriptParser:
         state, content = self._state, content_of(value)
         if not isinstance(content, str | list | dict):
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, f"a {kind} record has no content")
+        state.has_turns = True
         if kind == "assistant":
             if not value.get("isSidechain"):
                 state.queue.answered()
-            return self._parsed(value, assistant_parts(value, state.calls))
+            parsed = self._parsed(value, assistant_parts(value, state.open_calls))
+            return replace(parsed, usage=self._usage(value))
         if "turnPromptId" in value and "promptId" in value:
             # A fork stamps its own first prompt's id on the turns that it copies.
             state.copying = value["turnPromptId"] != value["promptId"]
-        return self._said(value, user_parts(content, value, state.calls))
+        return self._said(value, user_parts(content, value, state.open_calls), value)
+
+    def _usage(self, value: Json) -> tuple[Usage, ...]:
+        """Each block of a reply is a record of its own, and each repeats the reply's usage."""
+        message, at = as_dict(value.get("message")), moment(value.get("timestamp"))
+        if not (tokens := tokens_of(message)):
+            return ()
+        ids = [name for name in map(as_text, (message.get("id"), value.get("requestId"))) if name]
+        usage = Usage(
+            key=":".join(ids) or as_text(value.get("uuid")) or fingerprint(compact(value)),
+            model=as_text(message.get("model")),
+            input=tokens.get("input_tokens", 0),
+            output=tokens.get("output_tokens", 0),
+            cache_read=tokens.get("cache_read_input_tokens", 0),
+            cache_write=tokens.get("cache_creation_input_tokens", 0),
+            at=at,
+            session=self._other_session(value),
+            copied=self._is_copy(value, at),
+        )
+        return (usage,)
 
     def _attachment(self, value: Json) -> Parsed:
         attachment = as_dict(value.get("attachment"))
@@ -86,18 +116,21 @@ class TranscriptParser:
         if kind in CONTEXT_ATTACHMENTS:
             return NOTHING
         if kind == "queued_command":
-            return self._said(value, user_parts(attachment.get("prompt"), attachment, {}))
+            parts = user_parts(attachment.get("prompt"), attachment, OpenCalls())
+            return self._said(value, parts, attachment)
         if "hook" in kind:
             return self._parsed(value, attachment_parts(attachment))
         # New kinds of context are common and full of `content` that nobody said.
         spoken = {key: attachment.get(key) for key in ("prompt", "message")}
         return unknown("attachment", kind, spoken)
 
-    def _said(self, value: Json, parts: list[Part]) -> Parsed:
+    def _said(self, value: Json, parts: list[Part], marks: Json) -> Parsed:
+        """`marks` is the object that says where the text came from."""
         repeats = parts and parts[-1].kind != Kind.TOOL_RESULT and not value.get("isSidechain")
-        if not repeats:
-            return self._parsed(value, parts)
-        retracts = self._state.queue.repeated_by(parts[-1].text, mid_turn="attachment" in value)
+        queue, mid_turn = self._state.queue, "attachment" in value
+        retracts = queue.repeated_by(parts[-1].text, mid_turn=mid_turn) if repeats else ()
+        divided = [by_author(part, marks) for part in parts]
+        parts = [replace(first, within=(*first.within, *rest)) for first, *rest in divided]
         return self._parsed(value, parts, retracts)
 
     def _queue_operation(self, value: Json) -> Parsed:
@@ -105,19 +138,26 @@ class TranscriptParser:
         if not state.started:
             state.started, state.opened_at = True, at
         operation = value.get("operation")
-        parts = user_parts(value.get("content"), value, {})
+        parts = user_parts(value.get("content"), value, OpenCalls())
         text = parts[-1].text if parts else ""
+        # A copy under another name may end before the record that repeats a queued text. The
+        # original has that record, so the copy gives up each text that is sure to be repeated.
+        other_session = self._other_session(value)
         if operation in ("dequeue", "remove", "popAll"):
             state.queue.leave(operation, text)
-            return NOTHING
+            return Parsed(retracts=state.queue.drop_dequeued()) if other_session else NOTHING
         if operation != "enqueue":
             return unknown("queue operation", as_text(operation), value)
         if not text:
             state.queue.add("", "")
             return NOTHING
         key = state.queue.key(text, at) if at else self._next_key()
-        kind = Kind.SYSTEM if SLASH_COMMAND.match(text) else parts[-1].kind
-        message = Message(key, kind, text, at, self._other_session(value), revision=0)
+        if other_session and not state.has_turns:
+            state.queue.add("", text)
+            return NOTHING
+        said = parts[-1] if parts[-1].kind != Kind.PROMPT else by_author(parts[-1], value)[-1]
+        kind = Kind.SYSTEM if SLASH_COMMAND.match(text) else said.kind
+        message = Message(key, kind, said.text, at, other_session, revision=0)
         return Parsed((message,), retracts=state.queue.add(key, text))
 
     def _title(self, value: Json, rank: int, field: str) -> Parsed:
@@ -154,8 +194,11 @@ class TranscriptParser:
                 part.files,
                 part.exit_code,
                 copied,
+                call=part.call,
+                failed=part.failed,
             )
-            for index, part in enumerate(parts)
+            for index, whole in enumerate(parts)
+            for part in (whole, *whole.within)
             if part.text and not part.text.isspace()
         )
         return Parsed(messages, None, retracts, any(part.unknown for part in parts))

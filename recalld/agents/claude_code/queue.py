@@ -68,6 +68,9 @@ class Queue(msgspec.Struct, array_like=True):
         elif waiting:
             waiting[0].stage = Stage.ABSORBED if operation == "remove" else Stage.DEQUEUED
 
+    def drop_dequeued(self) -> tuple[str, ...]:
+        return self._drop(self._at(Stage.DEQUEUED))
+
     def answered(self) -> None:
         for entry in self.entries:
             if entry.stage == Stage.ABSORBED:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from recalld.agents.base import Json, Slot
-from recalld.agents.values import as_dict, as_list, as_text, names, slots_at, stub_media
+from recalld.agents.values import as_dict, as_int, as_list, as_text, names, slots_at, stub_media
 
 COPIES = names(
     """progress api-request api-request-blob api-request-shape api-request-route last-prompt
@@ -30,12 +30,18 @@ CONTEXT_ATTACHMENTS = names(
 CALL_BLOCKS = names("tool_use server_tool_use mcp_tool_use")
 
 _FRAMING = names(
-    """userType entrypoint slug requestId requestRef requestedModel session_id permissionMode
+    """userType entrypoint slug requestRef requestedModel session_id permissionMode
     sourceToolAssistantUUID promptCacheRequested effort perTurnEffort thinkingDisplay
     thinkingDurationMs thinkingMetadata toolInputStreamMs apiBlockIndex turnPosition toolLimits
     rendered renderedRole hookInfos todos normalizedMessages"""
 )
-_MESSAGE_FRAMING = names("usage type stop_reason stop_sequence context_management container")
+_MESSAGE_FRAMING = names("type stop_reason stop_sequence context_management container")
+_TOKENS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
 _OUTCOME = names("interrupted backgroundTaskId returnCodeInterpretation")
 
 
@@ -53,6 +59,12 @@ def is_result(block_type: str) -> bool:
     return block_type.endswith("tool_result")
 
 
+def tokens_of(message: Json) -> dict[str, int]:
+    """The counts in a reply's usage that are above zero."""
+    usage = as_dict(message.get("usage"))
+    return {name: count for name in _TOKENS if (count := as_int(usage.get(name)) or 0) > 0}
+
+
 def slim(value: Json) -> Json:
     kind = record_type(value)
     if kind in COPIES:
@@ -68,6 +80,8 @@ def slim(value: Json) -> Json:
     message = as_dict(value.get("message"))
     for key in _MESSAGE_FRAMING.intersection(message):
         del message[key]
+    if "usage" in message:
+        message["usage"] = tokens_of(message)
     for block in as_list(content_of(value)):
         if isinstance(block, dict):
             _slim_block(block, value)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import Edit
+from recalld.agents.values import as_dict
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
@@ -45,6 +46,14 @@ def json_edit(path: Path, change: Callable[[Json], None], *, comments: bool = Fa
         return source
 
     return Edit(path, apply)
+
+
+def read_settings(path: Path) -> Json:
+    """What an agent's settings file holds. One that is absent or broken sets nothing."""
+    try:
+        return as_dict(json.loads(_plain(path.read_text("utf-8-sig"))))
+    except (OSError, ValueError, RecursionError):
+        return {}
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

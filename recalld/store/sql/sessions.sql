@@ -1,10 +1,12 @@
 -- name: find
--- Sessions that said something themselves, newest first; or any session, by a prefix of its id.
+-- Sessions with more than commands and notices of their own, newest first; or any session, by a prefix of its id.
 SELECT s.number, s.session_id, s.tool, p.name AS project, coalesce(s.title, s.opening, '') AS title,
     s.started_at, s.ended_at, s.machine, s.account, s.folder, s.branch
 FROM sessions s LEFT JOIN projects p ON p.id = s.project
 WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
-    AND CASE WHEN %(prefix)s::text IS NULL THEN EXISTS (SELECT FROM messages WHERE session = s.number)
+    AND CASE WHEN %(prefix)s::text IS NULL THEN EXISTS (
+            SELECT FROM messages WHERE session = s.number AND kind <> 'system'
+        )
         ELSE starts_with(s.session_id, %(prefix)s) END
 ORDER BY s.ended_at DESC, s.session_id, s.tool LIMIT %(limit)s OFFSET %(offset)s;
 

@@ -10,7 +10,7 @@ import pytest
 from recalld.api import forgetting, residue
 from recalld.api.context import Services
 from recalld.api.pool import Pool
-from recalld.consumers import log, projector
+from recalld.consumers import log, projector, tombstones
 from recalld.consumers.resetting import reset_everything
 from recalld.core.journal import Journal
 from recalld.core.settings import Embeddings
@@ -237,3 +237,26 @@ def test_rows_that_an_open_transaction_can_still_see_are_named_as_out_of_reach(
         connection.execute("INSERT INTO decisions (kind, subject) VALUES ('test', 'later')")
         assert "long transaction" in residue.clear(instance, connection, None)[0]
     assert residue.clear(instance, connection, None) == []
+
+
+@pytest.mark.parametrize("kind", ["prompt", "tool_result"])
+def test_words_typed_in_a_refusal_go_with_the_result_that_holds_them(pipeline, home, forget, kind):
+    install("field/claude-rejection", home)
+    pipeline.sync()
+    holding = {m["kind"]: m["id"] for m in pipeline.export() if "pnpm" in m.get("text", "")}
+    forget(holding[kind])
+
+    [path] = home.glob(".claude/projects/*/*.jsonl")
+    path.with_stem("fork").write_text(path.read_text().replace(path.stem, "fork"))
+    pipeline.sync()
+    assert not in_database(pipeline.connection, "always use pnpm")
+    assert pipeline.texts() == ["Add a date library"]
+
+
+def test_a_result_that_was_forgotten_as_an_exported_copy_takes_its_typed_words(pipeline, home):
+    install("field/claude-rejection", home)
+    pipeline.sync()
+    [result] = [UUID(m["id"]) for m in pipeline.export() if m.get("kind") == "tool_result"]
+    pipeline.connection.execute(tombstones.SQL["erect"], {"ids": [result]})  # Its id alone.
+    rebuild(pipeline)
+    assert pipeline.texts() == ["Add a date library"]

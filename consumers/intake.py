@@ -4,11 +4,12 @@ import hashlib
 from datetime import UTC, datetime
 
 import psycopg
+import structlog
 
-from recalld.consumers import envelopes, log, projector
+from recalld.consumers import envelopes, log, projector, revising
 from recalld.consumers.envelopes import Delivery, ForgedError
 from recalld.core import events, queue
-from recalld.core.events import Batch, Fault, Reason, Stage
+from recalld.core.events import Batch, Fault, Reason, Rules, Stage
 from recalld.core.redaction import Redactor
 from recalld.core.text import storable
 from recalld.store import dead_letters
@@ -19,6 +20,8 @@ SQL = queries("log")
 _PAYLOAD_LIMIT = 8 * 1024
 _SUBJECT_LIMIT = 512
 _MOST_PARTS = events.LARGEST_BODY // queue.PART_BYTES
+
+logger = structlog.get_logger()
 
 
 def take(
@@ -32,21 +35,33 @@ def take(
             try:
                 whole = _assembled(connection, delivery)
                 if whole and (batch := _open(connection, whole, owner)):
-                    batches.append((whole, batch))
+                    batches.append((whole, *_scrubbed(batch, redactor)))
             except events.BODY_ERRORS as error:
                 _refuse(connection, whole or delivery, error, redactor)
-        log.lock(connection, (batch.envelope.source for _, batch in batches))
+        log.lock(connection, (batch.envelope.source for _, batch, _ in batches))
         reset = set()
-        for delivery, batch in batches:
+        for delivery, batch, scrubbed in batches:
             try:
                 with connection.transaction():
-                    if log.store(connection, batch):
+                    revising.refresh(connection, batch, scrubbed)
+                    if log.store(connection, batch, scrubbed):
                         reset.add(batch.envelope.source)
             except (*events.BODY_ERRORS, psycopg.Error) as error:
                 if isinstance(error, psycopg.Error) and not is_poison(error):
                     raise
                 _refuse(connection, delivery, error, redactor)
         projector.catch_up(connection, reset)
+
+
+def _scrubbed(batch: Batch, redactor: Redactor) -> tuple[Batch, list[str]]:
+    """The event under this hub's rules too, and their version if that took another pass."""
+    if Rules.of(batch.envelope.rules).redaction == redactor.version:
+        return batch, []
+    try:
+        return revising.scrubbed(batch, redactor), [redactor.version]
+    except events.BODY_ERRORS as error:  # Projecting makes a dead letter of each of its records.
+        logger.info("body_unreadable", source=batch.envelope.source.hex, error=str(error))
+        return batch, [redactor.version]
 
 
 def release(connection: Connection, redactor: Redactor, owner: str = "default") -> int:

@@ -1,6 +1,6 @@
 """The log: each record goes in once, in any order, however often it is sent."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -9,7 +9,7 @@ import msgspec
 from recalld.consumers import tombstones
 from recalld.consumers.resetting import reset
 from recalld.core import events
-from recalld.core.events import Batch, Envelope, Record
+from recalld.core.events import Batch, Envelope, Record, Rules
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -54,8 +54,11 @@ def lock(connection: Connection, sources: Iterable[UUID]) -> None:
     connection.execute(SQL["lock_for_storing"], {"sources": list(sources)})
 
 
-def store(connection: Connection, batch: Batch) -> bool:
-    """Add the records of `batch` that the log lacks. Return whether that reset their source."""
+def store(connection: Connection, batch: Batch, scrubbed: Sequence[str] = ()) -> bool:
+    """Add the records of `batch` that the log lacks. Return whether that reset their source.
+
+    `scrubbed` names the redaction rules that it has passed since it was made.
+    """
     ids, source = events.split_ids(batch.ids), batch.envelope.source
     span = {"source": source, "depth": batch.depth, "end": batch.depth + len(ids)}
     near = connection.execute(SQL["near"], span, binary=True).fetchall()
@@ -65,7 +68,7 @@ def store(connection: Connection, batch: Batch) -> bool:
         return False
     batch = tombstones.applied(connection, batch)
     if len(new) == len(ids):
-        _insert(connection, batch)
+        _insert(connection, batch, scrubbed)
     else:
         records = events.unpack(batch.body)
         for run in _runs(new) if batch.parent else [new]:
@@ -78,7 +81,7 @@ def store(connection: Connection, batch: Batch) -> bool:
                 part = msgspec.structs.replace(
                     part, depth=batch.depth + run[0], parent=ids[run[0] - 1]
                 )
-            _insert(connection, part)
+            _insert(connection, part, scrubbed)
     added = {ids[place] for place in new}
     followers = [seq for seq, parent, _ in near if parent in added]
     connection.execute("NOTIFY recalld_log")
@@ -107,7 +110,7 @@ def _runs(places: list[int]) -> list[list[int]]:
     return runs
 
 
-def _insert(connection: Connection, batch: Batch) -> None:
+def _insert(connection: Connection, batch: Batch, scrubbed: Sequence[str]) -> None:
     ids, envelope = events.split_ids(batch.ids), batch.envelope
     connection.execute(
         SQL["insert"],
@@ -117,6 +120,7 @@ def _insert(connection: Connection, batch: Batch) -> None:
             "machine": envelope.machine,
             "tool": envelope.origin.tool,
             "count": len(ids),
+            "scrubbed": [Rules.of(envelope.rules).redaction, *scrubbed],
             "checksum": events.checksum(ids),
             "envelope": msgspec.json.encode(envelope).decode(),
         },
@@ -126,35 +130,3 @@ def _insert(connection: Connection, batch: Batch) -> None:
 def replace(connection: Connection, seq: int, envelope: Envelope, body: bytes) -> None:
     text = msgspec.json.encode(envelope).decode()
     connection.execute(SQL["replace_body"], {"seq": seq, "body": body, "envelope": text})
-
-
-Revision = Callable[[Envelope, list[tuple[bytes, Record]]], tuple[Envelope, list[Record]]]
-
-
-def revise(
-    connection: Connection, source: UUID, revision: Revision, seqs: list[int] | None = None
-) -> int:
-    """Replace bodies while their ids stay. Return how many records changed."""
-    changed = 0
-    with connection.transaction():
-        lock(connection, [source])
-        if seqs is None:
-            seqs = [seq for (seq,) in connection.execute(SQL["seqs"], {"source": source})]
-        stale = False
-        for seq in seqs:
-            for row in read(connection, [seq]):
-                envelope, records = revision(row.envelope, row.records())
-                count = sum(
-                    new != old for new, (_, old) in zip(records, row.records(), strict=True)
-                )
-                changed += count
-                if count or envelope != row.envelope:
-                    stale |= bool(count) or _content(envelope) != _content(row.envelope)
-                    replace(connection, seq, envelope, events.pack(records))
-        if stale:
-            reset(connection, source)
-    return changed
-
-
-def _content(envelope: Envelope) -> Envelope:
-    return msgspec.structs.replace(envelope, rules="")

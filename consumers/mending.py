@@ -1,25 +1,24 @@
-"""Making projections again: for a repair, a replay or new redaction rules."""
+"""Making projections again: where rows have gone, and where they would come out otherwise."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 from uuid import UUID
 
-from msgspec.structs import replace
+import psycopg
+import structlog
 
-from recalld.consumers import log
+from recalld.consumers import log, projector
 from recalld.consumers.projections import TOPICS, projections
 from recalld.consumers.resetting import reset
-from recalld.core import events
-from recalld.core.events import Batch, Envelope, Record
-from recalld.core.redaction import Redactor
-from recalld.memory import index
+from recalld.memory import index, outdated
 from recalld.memory.accounting import unprojected
 from recalld.store import outcomes
-from recalld.store.connection import Connection
+from recalld.store.connection import Connection, despite_conflicts, is_outage
 from recalld.store.outcomes import Outcome
 from recalld.store.queries import queries
 
-Pairs = list[tuple[bytes, Record]]
+SQL = queries("mending")
+
+logger = structlog.get_logger()
 
 
 def repair(connection: Connection, machine: str) -> bool:
@@ -45,50 +44,33 @@ def repair(connection: Connection, machine: str) -> bool:
     return bool(gaps)
 
 
-def refresh(connection: Connection, batches: Iterable[Batch]) -> None:
-    """Give stored records the bodies that today's rules make of their files."""
-    for batch in batches:
-        ids, source = events.split_ids(batch.ids), batch.envelope.source
-        fresh = dict(zip(ids, events.unpack(batch.body), strict=True))
-        span = {"source": source, "depth": batch.depth, "end": batch.depth + len(ids) - 1}
-        seqs = [seq for seq, _, _ in connection.execute(log.SQL["near"], span)]
-        log.revise(connection, source, partial(_refreshed, fresh, batch.envelope.rules), seqs)
+def reproject(connection: Connection) -> None:
+    """Project the outdated sources again, the latest first. One that fails stays outdated."""
+    parsers = outdated.parsers()
+    for source in outdated.projections(connection):
+        try:
+            despite_conflicts(partial(_reproject_session, connection, source, parsers))
+        except psycopg.Error as error:
+            if is_outage(error):
+                raise
+            logger.warning("source_not_mended", source=source.hex, error=error.diag.message_primary)
 
 
-def _refreshed(
-    fresh: dict[bytes, Record], rules: str, envelope: Envelope, pairs: Pairs
-) -> tuple[Envelope, list[Record]]:
-    if all(record_id in fresh for record_id, _ in pairs):
-        envelope = replace(envelope, rules=rules)
-    return envelope, [
-        record if record.erased else fresh.get(record_id, record) for record_id, record in pairs
-    ]
-
-
-def rescrub(
-    connection: Connection, redactor: Redactor, on_source: Callable[[int, int], None]
-) -> int:
-    """Apply today's redaction rules to the whole log. Return how many records changed."""
-    sources: list[UUID] = [source for (source,) in connection.execute(log.SQL["sources"])]
-    changed = 0
-    for done, source in enumerate(sources):
-        on_source(done, len(sources))
-        changed += log.revise(connection, source, partial(_scrubbed, redactor))
-    sql = queries("dead")
-    for letter, detail, payload in connection.execute(sql["outside_the_log"]).fetchall():
-        clean = {"detail": redactor.damaged(detail), "payload": redactor.damaged(payload)}
-        connection.execute(sql["rewrite"], clean | {"id": letter})
-    return changed
-
-
-def _scrubbed(
-    redactor: Redactor, envelope: Envelope, pairs: Pairs
-) -> tuple[Envelope, list[Record]]:
-    records = []
-    counts = redactor.values([record.values for _, record in pairs])
-    for (_, record), count in zip(pairs, counts, strict=True):
-        fault = record.fault and replace(
-            record.fault, payload=redactor.damaged(record.fault.payload)
-        )
-        records.append(replace(record, fault=fault, redactions=record.redactions + count))
-    return envelope.redacted(redactor.text, redactor.version), records
+def _reproject_session(connection: Connection, source: UUID, parsers: str) -> None:
+    """In one transaction, so a reader finds the session as it was or as it will be."""
+    execute = connection.execute
+    with connection.transaction():
+        execute(projector.SQL["lock"], {"source": source})
+        together = execute(SQL["together"], {"source": source, "parsers": parsers})
+        if not (sources := [name for (name,) in together]):
+            return
+        for name in sources:
+            execute(projector.SQL["lock"], {"source": name})
+        sessions = dict[int, str | None](execute(SQL["sessions_of"], {"sources": sources}))
+        execute(queries("erasure")["untitle"], {"sources": sources})
+        for name in sources:
+            reset(connection, name)
+        projector.catch_up(connection, sources)
+        execute(projector.SQL["refresh_sessions"], {"numbers": sorted(sessions)})
+        execute(SQL["drop_emptied_sessions"], {"numbers": sorted(sessions)})
+        execute(SQL["drop_emptied_projects"], {"ids": list(sessions.values())})

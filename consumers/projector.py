@@ -12,6 +12,7 @@ import msgspec
 import psycopg
 import structlog
 
+from recalld.agents import registry
 from recalld.consumers import erasure, log, projections
 from recalld.consumers.log import LogRow
 from recalld.consumers.messages import Changes
@@ -20,7 +21,7 @@ from recalld.consumers.resetting import reset
 from recalld.core.events import Reason
 from recalld.memory import index
 from recalld.store import dead_letters
-from recalld.store.connection import Connection, is_conflict, is_poison
+from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
 from recalld.store.queries import queries
 
 SQL = queries("projection")
@@ -37,8 +38,27 @@ def step(connection: Connection, only: UUID | None = None) -> bool:
     sources = (
         [only] if only else [source for (source,) in connection.execute(SQL["pending_sources"])]
     )
-    if not sources:
+    try:
+        return bool(sources) and _step(connection, sources)
+    except psycopg.Error as error:
+        # If no one record can be blamed, the source waits and the others go on.
+        alone = () if len(sources) == 1 or is_outage(error) else sources
+        if not sum(_step_alone(connection, source) for source in alone):
+            raise
+        return True
+
+
+def _step_alone(connection: Connection, source: UUID) -> bool:
+    try:
+        return _step(connection, [source])
+    except psycopg.Error as error:
+        if is_outage(error):
+            raise
+        logger.warning("source_not_projected", source=source.hex, error=error.diag.message_primary)
         return False
+
+
+def _step(connection: Connection, sources: list[UUID]) -> bool:
     changes, room, worked = Changes(), 1.0, False
     with connection.transaction():
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")
@@ -131,6 +151,7 @@ def _project(connection: Connection, source: UUID, rows: list[LogRow], changes: 
             "session": envelope.origin.session,
             "tool": envelope.origin.tool,
             "owner": envelope.owner,
+            "parser_version": registry.parser_version(envelope.origin.tool),
             "head": follower.head,
             "state": follower.parser.save(),
             "last_at": follower.last_at,
@@ -145,9 +166,13 @@ def _write(connection: Connection, source: UUID, results: list[Result], changes:
         with connection.transaction():
             written = writer.write(connection, source, results)
     except (psycopg.Error, OverflowError, msgspec.ValidationError) as error:
-        if isinstance(error, psycopg.Error) and not is_poison(error):
+        if isinstance(error, psycopg.Error) and is_outage(error):
             raise
         if len(results) == 1:
+            if isinstance(error, psycopg.Error) and not (
+                is_poison(error) or _is_at_fault(connection, source, results[0])
+            ):
+                raise
             rejected = isinstance(error, psycopg.Error)
             reason = Reason.REJECTED_BY_DATABASE if rejected else Reason.UNEXPECTED_SHAPE
             results[0].fail(reason, str(error).partition("\n")[0])
@@ -158,6 +183,24 @@ def _write(connection: Connection, source: UUID, results: list[Result], changes:
             _write(connection, source, results[middle:], changes)
     else:
         changes.take(written)
+
+
+def _is_at_fault(connection: Connection, source: UUID, result: Result) -> bool:
+    """For an error that does not say: Postgres takes its messages without text, and not with it."""
+    writer, replace = projections.writer(result.row.envelope.origin.tool), msgspec.structs.replace
+
+    def is_taken(trial: Result) -> bool:
+        try:
+            with connection.transaction(force_rollback=True):
+                writer.write(connection, source, [trial])
+        except psycopg.Error as error:
+            if is_outage(error):
+                raise
+            return False
+        return True
+
+    blank = [replace(p, message=replace(p.message, text="", files=())) for p in result.messages]
+    return bool(blank) and is_taken(replace(result, messages=blank)) and not is_taken(result)
 
 
 def _give_receipt(connection: Connection, source: UUID, row: LogRow, results: list[Result]) -> None:

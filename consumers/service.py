@@ -12,7 +12,7 @@ from recalld.consumers import embedding, intake, projector, pulling
 from recalld.consumers.envelopes import Delivery
 from recalld.core import queue
 from recalld.core.instance import Endpoints, Instance
-from recalld.core.redaction import Redactor
+from recalld.core.redaction import Redactor, current
 from recalld.core.threads import backoff, in_thread, until
 from recalld.memory import dead, index
 from recalld.store import dead_letters
@@ -28,7 +28,12 @@ log = structlog.get_logger()
 
 async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -> None:
     url, owner = endpoints.database_url, instance.identity.owner
-    redactor = Redactor(instance.settings.redaction.patterns, instance.cache)
+    latest = current.redactor(instance)
+
+    def redactor() -> Redactor:
+        nonlocal latest
+        latest = current.usable_redactor(instance) or latest
+        return latest
 
     async def consume() -> None:
         client = await queue.connect(endpoints.nats_url, instance.identity.machine)
@@ -56,19 +61,19 @@ async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) 
     raise ConnectionError("the connection to NATS was closed for good")
 
 
-async def _store(client: Client, link: Link, redactor: Redactor, owner: str) -> None:
+async def _store(client: Client, link: Link, redactor: Callable[[], Redactor], owner: str) -> None:
     async with pulling.puller(client) as puller:
         while messages := await puller.pull():
             deliveries = [Delivery(m.subject, m.headers or {}, m.data) for m in messages]
-            work = partial(intake.take, deliveries=deliveries, redactor=redactor, owner=owner)
+            work = partial(intake.take, deliveries=deliveries, redactor=redactor(), owner=owner)
             storing = asyncio.ensure_future(in_thread(partial(link.run, work)))
             await pulling.settle(messages, storing)
 
 
-async def _release(link: Link, redactor: Redactor, owner: str) -> None:
+async def _release(link: Link, redactor: Callable[[], Redactor], owner: str) -> None:
     """Not only at the start: a consumer that is not upgraded yet may set more events aside."""
     while True:
-        work = partial(intake.release, redactor=redactor, owner=owner)
+        work = partial(intake.release, redactor=redactor(), owner=owner)
         if count := await in_thread(partial(link.run, work)):
             log.info("waiting_events_stored", count=count)
         link.close()

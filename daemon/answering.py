@@ -102,6 +102,8 @@ class _Desk:
                 return ledger.summaries(sources)
             case questions.AskIds(source):
                 return b"".join(ledger.ids(source))
+            case questions.AskIdsMadeBy(source, rules):
+                return b"".join(ledger.ids_made_by(source, rules))
             case questions.Filing(report, changes, resent):
                 return ledger.file(report, dict(changes), resent)  # type: ignore[func-returns-value]
             case questions.AskEmbedding():
@@ -113,7 +115,7 @@ class _Desk:
                 from recalld.api.forgetting import forgotten
 
                 return forgotten(connection, subjects)
-        evidence = gather(connection, machine, self._instance.settings, hub=False)
+        evidence = gather(connection, machine, self._instance, hub=False)
         if isinstance(question, questions.AskHealth):
             if question.repair and evidence.needs_mending:
                 from recalld.consumers import mending

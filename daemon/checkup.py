@@ -17,7 +17,7 @@ from recalld.daemon.probe import Probe
 from recalld.daemon.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.remote_ledger import RemoteLedger
 from recalld.daemon.roles import use_database
-from recalld.memory import vectors
+from recalld.memory import outdated, vectors
 from recalld.memory.briefs.checkup import collect_failures
 from recalld.memory.evidence import Evidence, gather
 from recalld.memory.health import Health, Sources, judge
@@ -50,7 +50,9 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ev
         report = reconcile(survey, ledger, probe, repair=repair)
         await_projection(ledger, report)
         collect_failures(connection, instance)
-        evidence = gather(connection, machine, instance.settings)
+        evidence = gather(connection, machine, instance)
+        if evidence.mending:
+            outdated.wake_mender(connection)
         if repair and report.running and evidence.needs_mending:
             from recalld.consumers import mending
 
@@ -143,6 +145,7 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
         except (psycopg.OperationalError, UnavailableError) as error:
             cause = str(error).strip()
         else:
+            watch.see(mending=found.mending)
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
                 if _gather_commits(instance):
                     _wait_until_quiet(instance, watch, show, total)

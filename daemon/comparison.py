@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from recalld.agents.base import BusyError, Place, UnreadableError
 from recalld.agents.registry import agent
-from recalld.core.events import Origin, digest
+from recalld.core.events import Origin, Rules, digest
 from recalld.core.inventory import Entry, Extent, Ledger, Presence, Summary
 from recalld.core.text import storable
 from recalld.daemon.survey import Claim, Survey
@@ -41,6 +41,7 @@ class Comparison:
         verdicts, self._notebook.verdicts = self._notebook.verdicts, {}
         for source, holders in self.holders.items():
             self.entries[source] = self._present(source, holders, verdicts)
+        self._find_outdated()
         self._list_the_gone()
         self._find_losses(in_flight)
         self._list_mentions()
@@ -102,6 +103,43 @@ class Comparison:
                 log.info("source_changed_while_compared", path=file.path, error=str(error))
                 return max(claim.summary.count - self._summary(source).count, 0)
         return len(on_disk - self._ledger.ids(source))
+
+    def _find_outdated(self) -> None:
+        """The sources whose files would give the log other bodies today."""
+        older: dict[UUID, list[str]] = defaultdict(list)
+        for rules, sources in sorted(self._book.rules.items()):
+            for source in self.holders.keys() & sources:
+                if self._is_older(Rules.of(rules), self.entries[source].origin.tool):
+                    older[source].append(rules)
+        damaged = {file for file, seen in self._survey.seen() if seen.fault or seen.busy}
+        checked, self._notebook.beyond_rereading = self._notebook.beyond_rereading, {}
+        for source, made_by in older.items():
+            holders = [(f, c) for f, c in self.holders[source] if not (c.excluded or f in damaged)]
+            summaries = [self._summary(source), *(claim.summary for _, claim in holders)]
+            known = checked.get(source.hex) == (summaries, made_by)
+            if summaries[0] in summaries[1:] or (
+                holders and not known and self._holds_any(source, holders, made_by)
+            ):
+                self.entries[source] = replace(self.entries[source], outdated=True)
+            else:
+                self._notebook.beyond_rereading[source.hex] = summaries, made_by
+
+    def _is_older(self, rules: Rules, tool: str) -> bool:
+        """The hub applies its own redaction rules to the log, but does not know a machine's."""
+        version = agent(tool).version
+        if rules.slimming == version and self._survey.instance.membership:
+            return rules.redaction != self._survey.batcher.redactor.version
+        return rules.slimming < version
+
+    def _holds_any(
+        self, source: UUID, holders: list[tuple[File, Claim]], made_by: list[str]
+    ) -> bool:
+        ids = self._ledger.ids_made_by(source, made_by)
+        try:
+            return any(ids & self._survey.ids(file, claim) for file, claim in holders)
+        except (OSError, BusyError, UnreadableError) as error:
+            log.info("source_changed_while_compared", source=source.hex, error=str(error))
+            return True
 
     def _list_the_gone(self) -> None:
         earlier = self._book.entries | self._book.unlisted

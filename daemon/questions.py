@@ -37,6 +37,11 @@ class AskIds(_Question, frozen=True):
     source: UUID
 
 
+class AskIdsMadeBy(_Question, frozen=True):
+    source: UUID
+    rules: list[str]
+
+
 class AskForgotten(_Question, frozen=True):
     subjects: list[tuple[str, str]]
 
@@ -65,6 +70,7 @@ Question = (
     | AskBook
     | AskSummaries
     | AskIds
+    | AskIdsMadeBy
     | AskForgotten
     | AskHealth
     | AskEmbedding

@@ -65,7 +65,9 @@ def reconcile(
     if repair and pipeline.quiet:
         gaps = [source for source, entry in comparison.entries.items() if entry.missing]
         gaps = gaps[:_RESEND_FILES]
-        files = {file for source in gaps for file, _ in comparison.holders[source]}
+        outdated = [source for source, entry in comparison.entries.items() if entry.outdated]
+        wanted = [*gaps, *outdated][:_RESEND_FILES]
+        files = {file for source in wanted for file, _ in comparison.holders[source]}
         resend = tuple((f.tool, os.fsencode(f.root), os.fsencode(f.path)) for f in files)
         if resend and probe.ask(Order(resend=resend)).producers:
             resent = [comparison.entries[source] for source in gaps]

@@ -34,6 +34,9 @@ class RemoteLedger:
     def ids(self, source: UUID) -> set[bytes]:
         return set(split_ids(self._ask(questions.AskIds(source), bytes)))
 
+    def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
+        return set(split_ids(self._ask(questions.AskIdsMadeBy(source, rules), bytes)))
+
     def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
         """If this is cut short, the next reconcile finds the rest of the changes again."""
         filings = [questions.Filing(report, changes=some) for some in _portions(changes.items())]

@@ -13,7 +13,7 @@ from recalld.api import forgetting
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Identity, Instance
 from recalld.core.state import DamagedStateError, write_atomically
-from recalld.daemon import access, archive, backups, control
+from recalld.daemon import access, archive, backups, control, mender
 from recalld.daemon.servers.cluster import DamagedClusterError
 from recalld.daemon.servers.postgres import Postgres
 from recalld.store import migrate, snapshot
@@ -114,7 +114,9 @@ def _replace(
     for pattern in _OUTDATED_STATE:
         for file in instance.folder("state").glob(pattern):
             file.unlink()
-    forgetting.replay(instance, connection)  # Nothing may be served before its erasures apply.
+    # Nothing may be served before the erasures and the redaction rules apply.
+    forgetting.replay(instance, connection)
+    mender.mend(instance, connection)
     marker.unlink()
 
 

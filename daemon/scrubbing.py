@@ -1,28 +1,69 @@
-"""Applying new redaction rules to every place that holds text."""
+"""Applying the redaction rules to every place that holds text."""
 
 from collections.abc import Callable
+from functools import partial
 
-from recalld.api import forgetting, recording
-from recalld.consumers import mending, projector
+from recalld.api import forgetting
+from recalld.consumers import log, mending, projector, revising
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal
+from recalld.core.redaction import Redactor, current
 from recalld.daemon import access
+from recalld.memory import outdated
+from recalld.store import outcomes
+from recalld.store.connection import Connection, despite_conflicts
+from recalld.store.outcomes import Outcome
+
+Show = Callable[[int, int], None]
 
 
-def rescrub(instance: Instance, show: Callable[[int, int], None]) -> tuple[int, list[str]]:
-    """Return how many records changed, and where their old text could not be cleared.
+def scrub(
+    instance: Instance,
+    connection: Connection,
+    redactor: Redactor,
+    show: Show = lambda done, total: None,
+    *,
+    again: bool = False,
+) -> None:
+    """Redact what has not passed these rules, or `again` everything. It may be cut short anywhere.
 
-    It works from the log, so it reaches records whose files have gone.
+    It works from the log, so it reaches records whose files have gone. It leaves the changed
+    sources to be projected again, and the old text's traces to `forgetting.finish`.
     """
-    redactor = recording.redactor(instance)
 
-    def scrub(entry: Entry) -> Entry:
+    def scrub_entry(entry: Entry) -> Entry:
         redactor.values([[entry.body]])
         return entry
 
-    Journal(instance).rewrite(scrub)
+    def count(change: Callable[[], int]) -> None:
+        with connection.transaction():
+            if changed := change():
+                forgetting.leave_residue(instance)
+                machine, detail = instance.identity.machine, "the redaction rules have changed"
+                outcomes.record(connection, machine, Outcome.REDACTED, detail, count=changed)
+
+    Journal(instance).rewrite(scrub_entry)
+    count(partial(revising.scrub_letters, connection, redactor))
+    if again:
+        sources = [source for (source,) in connection.execute(log.SQL["sources"])]
+    else:
+        sources = outdated.redactions(connection, redactor.version)
+    for done, source in enumerate(sources):
+        show(done, len(sources))
+        change = partial(revising.scrub, connection, source, redactor, again=again)
+        despite_conflicts(partial(count, change))
+
+
+def rescrub(instance: Instance, show: Show) -> tuple[int, list[str]]:
+    """Return how many records changed since the last time, and where their old text may be."""
+    redactor = current.redactor(instance)
     with access.database(instance) as connection:
-        changed = mending.rescrub(connection, redactor, show)
+        scrub(instance, connection, redactor, show, again=True)
+        mending.reproject(connection)
         projector.drain(connection)
         forgetting.leave_residue(instance)
-        return changed, forgetting.finish(instance, connection)
+        left = forgetting.finish(instance, connection)
+        [(changed,)] = connection.execute(outdated.SQL["redacted_since_rescrub"])
+        machine, detail = instance.identity.machine, "every record was checked"
+        outcomes.record(connection, machine, Outcome.RESCRUBBED, detail)
+        return changed, left

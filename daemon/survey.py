@@ -10,7 +10,7 @@ import msgspec
 import structlog
 
 from recalld.agents.base import BusyError, Source, UnreadableError
-from recalld.agents.registry import agent
+from recalld.agents.registry import agent, agents
 from recalld.core.events import Fault, Origin, Reason, checksum
 from recalld.core.instance import Instance
 from recalld.core.inventory import Extent, Root, Summary
@@ -64,6 +64,8 @@ class Notebook(msgspec.Struct):
     """What the disk no longer holds, until the log is known to."""
     verdicts: dict[str, tuple[list[Summary], int]] = {}
     """By source: the summaries last compared record by record, and how many were missing."""
+    beyond_rereading: dict[str, tuple[list[Summary], list[str]]] = {}
+    """By source: the summaries and older rules for which the disk had none of their records."""
     gaps: dict[str, tuple[float, int]] = {}
     """By source: when a gap was first seen, and the size of the log that closes it."""
     awake: float = 0
@@ -107,7 +109,8 @@ class Survey:
 
     def _read_all(self, deep: bool, again: Container[str]) -> None:
         capture = self.instance.settings.capture
-        rules = repr((capture.exclude, capture.allow, self.instance.identity.machine))
+        slimming = [module.version for module in agents()]
+        rules = repr((capture.exclude, capture.allow, self.instance.identity.machine, slimming))
         deep |= rules != self.notebook.rules
         before, after, rota = dict(self.notebook.files), {}, _ROTA_BYTES
         for path, file in self.files.items():

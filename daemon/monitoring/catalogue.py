@@ -22,7 +22,7 @@ _REPAIRS = (Outcome.REPUBLISHED, Outcome.REPROJECTED, Outcome.REINDEXED)
 _PROBLEMS = (
     "catching_up", "missing", "lost_sources", "dead_letters", "old_damage", "no_sources",
     "daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused", "read_stalled",
-    "store_stalled", "project_stalled", "newer_version", "machine_silent",
+    "store_stalled", "project_stalled", "newer_version", "machine_silent", "mending",
 )  # fmt: skip
 
 

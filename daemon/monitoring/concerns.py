@@ -35,7 +35,7 @@ def concerns(view: View, settings: Settings) -> Iterator[Concern]:
 
 def _problems(reading: Reading, *, own: bool) -> list[Problem]:
     # A backfill that moves is no problem, however long it takes. If it stops, a stage stalls.
-    harmless = set() if reading.blocked else {"catching_up"}
+    harmless = set() if reading.blocked else {"catching_up", "mending"}
     if own:
         harmless.add("daemon_stopped")  # Left by a `health` from before this daemon started.
     problems = [problem for problem in reading.health.problems if problem.code not in harmless]

@@ -44,3 +44,8 @@ def parser(origin: Origin, state: bytes | None) -> Parser | None:
     if origin.tool in gathered.TOOLS:
         return gathered.Parser()
     return agent(origin.tool).parser(origin, state) if is_known(origin.tool) else None
+
+
+def parser_version(tool: str) -> int:
+    """0 for a tool with no module, so that a build which has one projects its sources again."""
+    return agent(tool).parser_version if is_known(tool) else 0

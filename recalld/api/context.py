@@ -116,7 +116,7 @@ class Context:
             from recalld.memory.evidence import gather
 
             with self.connection() as connection:
-                return gather(connection, self.caller.machine, self.instance.settings, hub=False)
+                return gather(connection, self.caller.machine, self.instance, hub=False)
         return self.services.daemon.check(Instance(self.instance.environ), deep=deep)
 
     def project(self, connection: Connection, name: str | None = None) -> str | None:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from recalld.api import recording, residue
-from recalld.consumers import erasure_plan, projector, tombstones
+from recalld.consumers import erasure_plan, mending, projector, tombstones
 from recalld.consumers.erasure_plan import Plan
 from recalld.core import journal
 from recalld.core.errors import RecalldError
@@ -58,6 +58,7 @@ def plan(
 ) -> Plan:
     check_target(id, matching, project)
     projector.drain(connection)
+    mending.reproject(connection)  # A message is traced to its record by today's parser.
     if matching is not None:
         return erasure_plan.of_text(connection, matching)
     if project is not None:
@@ -158,6 +159,15 @@ def finish(instance: Instance, connection: Connection) -> list[str]:
     It needs the daemon, which also calls it to finish an erasure that was cut short.
     """
     with locked(_lock(instance)):
+        return _finish(instance, connection, _nats_url(instance))
+
+
+def finish_residue(instance: Instance, connection: Connection) -> list[str]:
+    """`finish`, if any text was removed since the last time."""
+    with locked(_lock(instance)):
+        if not _residue_marker(instance).exists():
+            return []
+        projector.drain(connection)
         return _finish(instance, connection, _nats_url(instance))
 
 

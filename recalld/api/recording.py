@@ -1,7 +1,6 @@
 """Writing to the journal, so that what was written can be read on return."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from uuid import UUID
 
@@ -13,8 +12,7 @@ from recalld.agents.journal import AGENT
 from recalld.consumers import log, projector
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal
-from recalld.core.redaction import Redactor
-from recalld.core.settings import load_settings
+from recalld.core.redaction.current import redactor as redactor
 from recalld.core.text import storable
 from recalld.producers.batching import Batcher, Location
 from recalld.producers.reading import Reading
@@ -22,17 +20,6 @@ from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
 logger = structlog.get_logger()
-
-
-def redactor(instance: Instance) -> Redactor:
-    """With the patterns that `config.toml` has now, however long this process has run."""
-    settings = load_settings(instance.config_path, instance.environ)
-    return _redactor(settings.redaction.patterns, instance.cache)
-
-
-@lru_cache(maxsize=1)
-def _redactor(patterns: tuple[str, ...], cache: Path) -> Redactor:
-    return Redactor(patterns, cache)
 
 
 def record(

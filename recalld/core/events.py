@@ -5,7 +5,7 @@ import hmac
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -100,6 +100,18 @@ class Origin(msgspec.Struct, frozen=True):
 
     def id(self, owner: str) -> UUID:
         return digest(owner, self.tool, self.name)
+
+
+class Rules(NamedTuple):
+    """`Envelope.rules`, taken apart."""
+
+    slimming: int
+    redaction: str
+
+    @classmethod
+    def of(cls, text: str) -> "Rules":
+        slimming, _, redaction = text.partition(".")
+        return cls(int(slimming) if slimming.isdecimal() else 0, redaction)
 
 
 class Envelope(msgspec.Struct, frozen=True):

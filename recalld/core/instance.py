@@ -102,7 +102,9 @@ class Instance:
 
     @property
     def identity_file(self) -> StateFile[Identity]:
-        return StateFile(self.folder("state") / "identity.json", Identity)
+        """With a spare outside `state`: under a new key, every record would be stored twice."""
+        spare = self.home / "identity.spare"
+        return StateFile(self.folder("state") / "identity.json", Identity, spare=spare)
 
     @property
     def endpoints_file(self) -> StateFile[Endpoints]:
@@ -111,7 +113,8 @@ class Instance:
 
     @property
     def membership_file(self) -> StateFile[Membership]:
-        return StateFile(self.home / "state" / "membership.json", Membership)
+        spare = self.home / "membership.spare"
+        return StateFile(self.home / "state" / "membership.json", Membership, spare=spare)
 
     @cached_property
     def membership(self) -> Membership | None:
@@ -134,9 +137,11 @@ class Instance:
 
     @cached_property
     def identity(self) -> Identity:
-        if self.membership:
-            return self.membership.identity
         with locked(self.folder("run") / "identity.lock"):
+            if self.membership:
+                self.membership_file.complete()
+                return self.membership.identity
+            self.identity_file.complete()
             identity = self.identity_file.load()
             if identity is None:
                 identity = Identity(

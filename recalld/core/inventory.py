@@ -60,6 +60,8 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """No longer on disk and not in the log, but perhaps still in the queue."""
     lost: tuple[Extent, ...] = ()
     fault: Fault | None = None
+    outdated: bool = False
+    """The log has records of the file as older rules made them, so it is to be read again."""
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -92,6 +94,8 @@ class Book(msgspec.Struct, frozen=True):
     entries: dict[UUID, Entry]
     unlisted: dict[UUID, Entry]
     """Sources that this machine published but has not listed yet."""
+    rules: dict[str, list[UUID]] = {}
+    """The sources in which each `Envelope.rules` made any of this machine's records."""
 
 
 class Ledger(Protocol):
@@ -105,6 +109,9 @@ class Ledger(Protocol):
         """The records that this machine put in the log, and those of them not yet projected."""
 
     def ids(self, source: UUID) -> set[bytes]: ...
+
+    def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
+        """This machine's records of a source, if any of these keys of `Book.rules` made them."""
 
     def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
         """Keep a reconcile's result. None removes an entry."""

@@ -57,21 +57,23 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 class StateFile(Generic[T]):
-    """A typed JSON file with a second copy to fall back on."""
+    """A typed JSON file with a second copy to fall back on, and perhaps a `spare` elsewhere."""
 
-    def __init__(self, path: Path, shape: type[T], *, durable: bool = True) -> None:
+    def __init__(
+        self, path: Path, shape: type[T], *, durable: bool = True, spare: Path | None = None
+    ) -> None:
         self.path = path
-        self._copy = path.with_name(path.name + ".bak")
+        self._copies = [path, path.with_name(path.name + ".bak"), *([spare] if spare else [])]
         self._shape = shape
         self._durable = durable
 
     def exists(self) -> bool:
-        return self.path.exists() or self._copy.exists()
+        return any(path.exists() for path in self._copies)
 
     def load(self) -> T | None:
         """Return the value, or None if it was never saved."""
         damage = []
-        for path in (self.path, self._copy):
+        for path in self._copies:
             try:
                 return msgspec.json.decode(path.read_bytes(), type=self._shape)
             except FileNotFoundError:
@@ -94,9 +96,15 @@ class StateFile(Generic[T]):
 
     def save(self, value: T) -> None:
         data = msgspec.json.encode(value)
-        for path in (self.path, self._copy):
+        for path in self._copies:
             write_atomically(path, data, durable=self._durable)
 
+    def complete(self) -> None:
+        """Write again the copies that have gone."""
+        if not all(path.exists() for path in self._copies) and (value := self.load()) is not None:
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            self.save(value)
+
     def delete(self) -> None:
-        for path in (self._copy, self.path):
+        for path in reversed(self._copies):
             path.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ import msgspec
 
 from recalld.agents import gathered
 from recalld.core.inventory import Entry, Presence
+from recalld.memory import outdated
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -74,8 +75,14 @@ class Account(msgspec.Struct, frozen=True):
 
 
 def unprojected(connection: Connection) -> dict[UUID, int]:
-    """By source, the records whose rows were deleted from the projections."""
-    return dict(connection.execute(SQL["unprojected"], binary=True).fetchall())
+    """By source, the records whose rows were deleted from the projections.
+
+    An outdated source is left out: it may list a message that a mended fork now words otherwise.
+    """
+    gaps = dict[UUID, int](connection.execute(SQL["unprojected"], binary=True))
+    for source in outdated.projections(connection) if gaps else ():
+        gaps.pop(source, None)
+    return gaps
 
 
 class Census:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
+from uuid import UUID
 
 import msgspec
 
 from recalld.core.errors import UnavailableError
+from recalld.core.instance import Instance
 from recalld.core.inventory import Report
-from recalld.core.settings import Settings
-from recalld.memory import accounting, dead, index, vectors, writings
+from recalld.core.redaction import current
+from recalld.memory import accounting, dead, index, outdated, vectors, writings
 from recalld.memory.accounting import Account, Records, Tally
 from recalld.memory.briefs.checkup import RecallHealth, recall_health
 from recalld.memory.distil import status
@@ -58,6 +60,17 @@ class Waiting(NamedTuple):
     version: int
 
 
+class Mending(msgspec.Struct, frozen=True):
+    """The sources that are stored, but not yet as today's rules would have them."""
+
+    to_redact: int = 0
+    to_reread: int = 0
+    to_reproject: int = 0
+
+    def __bool__(self) -> bool:
+        return any(msgspec.structs.astuple(self))
+
+
 class Evidence(msgspec.Struct, frozen=True):
     machine: str
     report: Report
@@ -73,6 +86,7 @@ class Evidence(msgspec.Struct, frozen=True):
     """Seconds that the machine's clock was ahead of the database's when it reported."""
     needs_mending: bool
     """Whether rows have gone from the projections, whichever machine's they are."""
+    mending: Mending = Mending()
     embeddings: vectors.Progress | None = None
     recall: RecallHealth | None = None
     repositories: tuple[writings.Gathering, ...] = ()
@@ -80,15 +94,17 @@ class Evidence(msgspec.Struct, frozen=True):
 
 
 def gather(
-    connection: Connection, machine: str, settings: Settings | None = None, *, hub: bool = True
+    connection: Connection, machine: str, instance: Instance | None = None, *, hub: bool = True
 ) -> Evidence:
     """The disk as the machine's reconciler last saw it, and the database as it is now."""
-    evidence = gather_all(connection, [machine], hub=machine if hub else None).get(machine)
+    redactor = current.usable_redactor(instance) if instance else None
+    rules, host = redactor.version if redactor else None, machine if hub else None
+    evidence = gather_all(connection, [machine], hub=host, redaction=rules).get(machine)
     if evidence is None:
         raise UnavailableError(f"{machine} has not been reconciled yet. Run `recalld sync`.")
     return msgspec.structs.replace(
         evidence,
-        embeddings=vectors.progress(connection, settings) if settings else None,
+        embeddings=vectors.progress(connection, instance.settings) if instance else None,
         recall=recall_health(connection, machine),
         repositories=tuple(writings.coverage(connection) if hub else ()),
         distil_notices=tuple(status.notices(connection) if hub else ()),
@@ -96,12 +112,19 @@ def gather(
 
 
 def gather_all(
-    connection: Connection, machines: Iterable[str], *, hub: str | None
+    connection: Connection,
+    machines: Iterable[str],
+    *,
+    hub: str | None,
+    redaction: str | None = None,
 ) -> dict[str, Evidence]:
-    """For those that have reported. The `hub` also answers for what only it can mend."""
+    """For those that have reported. The `hub` also answers for what only it can mend.
+
+    `redaction` is the version of the rules that the log should have passed.
+    """
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        shared = _Shared(connection)
+        shared = _Shared(connection, redaction)
         return {
             machine: _of_machine(connection, machine, report, shared, hub=machine == hub)
             for machine in machines
@@ -112,8 +135,10 @@ def gather_all(
 class _Shared:
     """The readings of the whole database."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, redaction: str | None) -> None:
         self._connection = connection
+        self.unscrubbed = set(outdated.redactions(connection, redaction) if redaction else ())
+        self.outdated = set(outdated.projections(connection))
         self.census = accounting.Census(connection)
         self.losses = dead.losses(connection)
         self.paces = {machine: Pace(*rest) for machine, *rest in connection.execute(SQL["paces"])}
@@ -147,6 +172,12 @@ def _of_machine(
     unsearchable = 0 if already_missing else shared.unsearchable
     recent = connection.execute(SQL["recent_outcomes"], who | {"hub": hub}).fetchall()
     [(reported_at,)] = connection.execute(SQL["reported_at"], who)
+    own = {account.source for account in accounts}
+
+    def count(sources: set[UUID]) -> int:
+        return len(sources if hub else sources & own)
+
+    rereads = sum(account.entry.outdated for account in accounts if account.entry)
     return Evidence(
         machine=machine,
         report=report,
@@ -159,6 +190,7 @@ def _of_machine(
         waiting=[w for w in shared.waiting if hub or w.machine == machine],
         clock_offset=(report.at - reported_at).total_seconds(),
         needs_mending=bool(shared.census.gaps or unsearchable),
+        mending=Mending(count(shared.unscrubbed), rereads, count(shared.outdated)),
     )
 
 

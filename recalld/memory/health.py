@@ -7,7 +7,7 @@ import msgspec
 from recalld.core.inventory import Presence, Root
 from recalld.memory.accounting import Coverage, coverage, coverage_by
 from recalld.memory.briefs.checkup import RecallHealth
-from recalld.memory.evidence import Evidence
+from recalld.memory.evidence import Evidence, Mending
 from recalld.memory.problems import Problem, notices, problems, waiting_lines
 from recalld.memory.vectors import Progress
 from recalld.memory.writings import Gathering
@@ -34,11 +34,13 @@ class Health(Coverage, frozen=True):
     """Commits and GitHub items, which the counts of records leave out."""
     problems: list[Problem]
     notices: list[Problem]
+    mending: Mending = Mending()
 
     @property
     def settled(self) -> bool:
         """Whether waiting would change nothing."""
-        return not self.records.missing and self.records.pending == self.half_written
+        unfinished = self.records.missing or self.mending
+        return not unfinished and self.records.pending == self.half_written
 
 
 class RootCoverage(Coverage, frozen=True):
@@ -83,6 +85,7 @@ def judge(evidence: Evidence) -> Health:
         recall=evidence.recall,
         repositories=evidence.repositories,
         problems=found,
+        mending=evidence.mending,
         notices=list(notices(evidence, whole)),
     )
 

@@ -55,6 +55,7 @@ def problems(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
         )
         fix = f"recalld dead dismiss {losses[0].id[:12] if len(losses) == 1 else '--lost'}"
         yield Problem("lost_sources", f"{message}: {_examples([x.path for x in losses])}", fix)
+    yield from _mending(evidence)
     yield from _dead_letters(evidence)
     transcripts = any(a.records.total for a in evidence.accounts if a.tool not in OWN_MODULES)
     if not (transcripts or whole.excluded_sources or losses):
@@ -106,6 +107,22 @@ def _pipeline(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
         for entry in [a.entry for a in evidence.accounts if a.entry and a.entry.busy][:1]:
             message += f"; {entry.path} cannot be read yet: {entry.busy}"
         yield Problem("catching_up", message, "recalld sync")
+
+
+def _mending(evidence: Evidence) -> Iterator[Problem]:
+    left = evidence.mending
+    work = [
+        f"{counted(count, 'source')} to {task}"
+        for count, task in (
+            (left.to_redact, "check against the redaction rules"),
+            (left.to_reread, "read again from the disk"),
+            (left.to_reproject, "make again from the log"),
+        )
+        if count
+    ]
+    if work:
+        message = f"The store has not caught up with an upgrade or new rules: {', '.join(work)}"
+        yield Problem("mending", message, "recalld sync")
 
 
 def _dead_letters(evidence: Evidence) -> Iterator[Problem]:

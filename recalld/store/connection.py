@@ -16,8 +16,11 @@ from recalld.core.threads import backoff
 T = TypeVar("T")
 Connection = psycopg.Connection[tuple[Any, ...]]
 
-_POISON_CLASSES = ("22", "23", "54", "P0")
+# SQLSTATE classes and codes. Any other may be the record's fault or the database's.
+_POISON = ("21", "22", "23", "27", "44", "54", "P0")
+_OUTAGES = ("08", "25", "28", "3D", "40", "53100", "53300", "55P03", "57P", "58")
 _CONFLICTS = ("23505", "40001", "40P01")
+_CONFLICT_ATTEMPTS = 10
 
 # Both ends give up on a peer after a minute, or a host that died would keep its locks for hours.
 _SESSION = (
@@ -45,10 +48,27 @@ def connect(url: str) -> Connection:
 
 
 def is_poison(error: psycopg.Error) -> bool:
-    """Whether the data is at fault. All else, a full disk included, is an outage to retry."""
+    """Whether the data is plainly at fault."""
     if error.sqlstate is None:
         return isinstance(error, psycopg.DataError)
-    return error.sqlstate.startswith(_POISON_CLASSES) and not is_conflict(error)
+    return error.sqlstate.startswith(_POISON) and not is_conflict(error)
+
+
+def is_outage(error: psycopg.Error) -> bool:
+    """Whether it is plainly no record's fault, as with a lost connection or a full disk."""
+    return error.sqlstate.startswith(_OUTAGES) if error.sqlstate else not is_poison(error)
+
+
+def despite_conflicts(transaction: Callable[[], T]) -> T:
+    """Run it again while other writers get there first."""
+    for _ in range(_CONFLICT_ATTEMPTS - 1):
+        try:
+            return transaction()
+        except psycopg.Error as error:
+            if not is_conflict(error):
+                raise
+            log.info("transaction_conflict", error=error.diag.message_primary)
+    return transaction()
 
 
 def is_conflict(error: psycopg.Error) -> bool:

@@ -41,7 +41,8 @@ class DatabaseLedger:
             unlisted[envelope.source] = Entry(
                 envelope.origin, envelope.account, envelope.path, Presence.GONE
             )
-        return Book(self.summaries([*entries, *unlisted]), entries, unlisted)
+        rules = dict[str, list[UUID]](self._connection.execute(SQL["rules"], whose, binary=True))
+        return Book(self.summaries([*entries, *unlisted]), entries, unlisted, rules)
 
     def summaries(self, sources: Collection[UUID]) -> dict[UUID, Summary]:
         rows = self._connection.execute(SQL["summaries"], {"sources": list(sources)}, binary=True)
@@ -58,6 +59,13 @@ class DatabaseLedger:
     def ids(self, source: UUID) -> set[bytes]:
         rows = self._connection.execute(SQL["ids"], {"source": source}, binary=True)
         return {record_id for (ids,) in rows for record_id in split_ids(ids)}
+
+    def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
+        where, found = {"source": source, "machine": self._machine}, set[bytes]()
+        for made_by, unread, ids in self._connection.execute(SQL["made_by"], where, binary=True):
+            held = split_ids(ids)
+            found.update(held if made_by in rules else [held[place] for place in unread])
+        return found
 
     def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
         kept = {source: entry for source, entry in changes.items() if entry}

@@ -13,6 +13,8 @@ class Outcome(StrEnum):
     REPUBLISHED = "republished"
     REPROJECTED = "reprojected"
     REINDEXED = "reindexed"
+    REDACTED = "redacted"
+    RESCRUBBED = "rescrubbed"
     SOURCE_LOST = "source_lost"
     RESTARTED = "restarted"
     BACKED_UP = "backed_up"

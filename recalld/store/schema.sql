@@ -176,13 +176,17 @@ CREATE TABLE log (
     pending boolean DEFAULT true NOT NULL,
     received_at timestamp with time zone DEFAULT now() NOT NULL,
     envelope jsonb NOT NULL,
-    body bytea NOT NULL
+    body bytea NOT NULL,
+    scrubbed text[] DEFAULT '{}'::text[] NOT NULL,
+    unread integer[] DEFAULT '{}'::integer[] NOT NULL
 );
 ALTER TABLE ONLY log ALTER COLUMN ids SET STORAGE EXTERNAL;
 ALTER TABLE ONLY log ALTER COLUMN body SET STORAGE EXTERNAL;
 COMMENT ON TABLE log IS 'Runs of records from one source; no record is in two rows';
 COMMENT ON COLUMN log.ids IS '16 bytes for each record';
 COMMENT ON COLUMN log.body IS 'A zstd-compressed JSON array of slimmed, redacted records';
+COMMENT ON COLUMN log.scrubbed IS 'The versions of the redaction rules that the body has passed';
+COMMENT ON COLUMN log.unread IS 'The places of the records that are older than the envelope''s rules';
 
 ALTER TABLE log ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME log_seq_seq
@@ -406,9 +410,14 @@ CREATE TABLE sources (
     session bigint,
     head bytea,
     state bytea,
-    last_at timestamp with time zone
+    last_at timestamp with time zone,
+    tool text DEFAULT ''::text NOT NULL,
+    parser_version integer DEFAULT 1 NOT NULL,
+    revised boolean DEFAULT false NOT NULL
 );
 COMMENT ON TABLE sources IS 'How far each source is projected, and its parser''s state there';
+COMMENT ON COLUMN sources.parser_version IS 'Of the parser that projected its first row';
+COMMENT ON COLUMN sources.revised IS 'A body in the log has changed since it was projected';
 
 CREATE TABLE tenant_members (
     subject text NOT NULL,

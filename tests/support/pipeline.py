@@ -5,8 +5,8 @@ from recalld.core import queue
 from recalld.core.events import unpack
 from recalld.core.instance import Instance
 from recalld.core.queue import Answer, Order
-from recalld.core.redaction import Redactor
-from recalld.daemon import probe
+from recalld.core.redaction import current
+from recalld.daemon import mender, probe
 from recalld.daemon.reconciler import reconcile, surveying
 from recalld.memory import dead, sessions
 from recalld.memory.evidence import gather
@@ -48,7 +48,7 @@ class Pipeline:
 
     def store(self):
         deliveries, self.queue = self.queue, []
-        intake.take(self.connection, deliveries, Redactor((), self.instance.cache))
+        intake.take(self.connection, deliveries, current.redactor(self.instance))
 
     def consume(self):
         self.store()
@@ -65,7 +65,7 @@ class Pipeline:
         ledger = DatabaseLedger(self.connection, instance.identity.machine)
         with surveying(instance, deep=deep) as survey:
             reconcile(survey, ledger, self, repair=repair, settle_seconds=0)
-        return gather(self.connection, instance.identity.machine)
+        return gather(self.connection, instance.identity.machine, instance)
 
     def health(self, **options):
         return judge(self.evidence(**options))
@@ -74,6 +74,7 @@ class Pipeline:
         for _ in range(4):
             self.tail()
             self.consume()
+            mender.mend(self.instance, self.connection)
             if (health := self.health(repair=True)).settled:
                 return health
             mending.repair(self.connection, self.instance.identity.machine)

@@ -4,7 +4,9 @@ INSERT INTO dead_letters AS d (
 ) VALUES (
     %(id)s, %(source)s, %(seq)s, %(machine)s, %(tool)s, %(path)s, %(line)s, %(stage)s, %(reason)s,
     %(detail)s, %(payload)s, %(written_at)s,
-    CASE WHEN EXISTS (SELECT FROM decisions WHERE kind = 'dismiss' AND subject = %(subject)s)
+    CASE WHEN EXISTS (SELECT FROM decisions WHERE kind = 'supersede' AND subject = %(subject)s)
+        THEN 'superseded'
+        WHEN EXISTS (SELECT FROM decisions WHERE kind = 'dismiss' AND subject = %(subject)s)
         THEN 'dismissed' ELSE 'open' END
 )
 ON CONFLICT (id) DO UPDATE SET
@@ -31,6 +33,23 @@ WHERE d.source = %(source)s AND d.state <> 'superseded' AND torn.seq = d.seq AND
             AND torn.parent = CASE WHEN other.depth = torn.depth THEN other.parent
                 ELSE substring(other.ids FROM ((torn.depth - other.depth) * 16 - 15)::int FOR 16) END
     );
+
+-- name: rivals
+-- The other records that stand where a dead line stands in its file, the latest first.
+WITH dead AS (
+    SELECT l.source, l.seq, l.depth + (position(uuid_send(d.id) IN l.ids) - 1) / 16 AS depth
+    FROM dead_letters d JOIN log l USING (seq)
+    WHERE d.id = %(id)s::uuid AND d.state <> 'superseded' AND l.parent IS NOT NULL
+)
+SELECT substring(other.ids FROM ((dead.depth - other.depth) * 16 + 1)::int FOR 16), other.seq > dead.seq
+FROM dead JOIN log other USING (source)
+WHERE other.seq <> dead.seq AND other.depth <= dead.depth AND other.depth + other.count > dead.depth
+ORDER BY other.seq DESC;
+
+-- name: supersede
+-- A decision, so that it outlasts a rebuild.
+WITH decided AS (INSERT INTO decisions (kind, subject) VALUES ('supersede', %(id)s::text))
+UPDATE dead_letters SET state = 'superseded' WHERE id = %(id)s::text::uuid;
 
 -- name: list
 -- The path is where the file is now, if the inventory knows.

@@ -102,7 +102,8 @@ GROUP BY outcome;
     FROM dead_letters WHERE state <> 'superseded' ORDER BY at DESC LIMIT %(limit)s
 ) UNION ALL (
     SELECT at, outcome, machine, tool, count, detail FROM outcomes
-    WHERE NOT (%(failures)s AND outcome IN ('backed_up', 'restored')) ORDER BY at DESC LIMIT %(limit)s
+    WHERE NOT (%(failures)s AND outcome IN ('backed_up', 'restored', 'redacted', 'rescrubbed'))
+    ORDER BY at DESC LIMIT %(limit)s
 )
 ORDER BY at DESC LIMIT %(limit)s;
 

@@ -21,6 +21,16 @@ SELECT envelope::text FROM log WHERE seq = ANY (%(seqs)s);
 -- name: ids
 SELECT ids FROM log WHERE source = %(source)s;
 
+-- name: rules
+-- A row that is only partly read again also counts under '', which is older than any rules.
+SELECT rules, array_agg(DISTINCT source) FROM (
+    SELECT envelope ->> 'rules' AS rules, source FROM log WHERE machine = %(machine)s
+    UNION ALL SELECT '', source FROM log WHERE machine = %(machine)s AND unread <> '{}'
+) made GROUP BY rules;
+
+-- name: made_by
+SELECT envelope ->> 'rules', unread, ids FROM log WHERE source = %(source)s AND machine = %(machine)s;
+
 -- name: entries
 SELECT source, entry::text FROM inventory WHERE machine = %(machine)s;
 

@@ -9,10 +9,11 @@ SELECT seq, parent, ids FROM log
 WHERE source = %(source)s AND depth + count > %(depth)s AND depth <= %(end)s;
 
 -- name: insert
-INSERT INTO log (source, machine, tool, depth, parent, count, ids, checksum, torn, envelope, body)
-VALUES (
+INSERT INTO log (
+    source, machine, tool, depth, parent, count, ids, checksum, torn, envelope, body, scrubbed
+) VALUES (
     %(source)s, %(machine)s, %(tool)s, %(depth)s, %(parent)s, %(count)s, %(ids)s, %(checksum)s,
-    %(torn)s, %(envelope)s::jsonb, %(body)s
+    %(torn)s, %(envelope)s::jsonb, %(body)s, %(scrubbed)s
 );
 
 -- name: rows

@@ -20,11 +20,12 @@ SELECT seq, depth, parent, ids FROM log WHERE source = %(source)s AND depth < %(
 SELECT head, state, last_at FROM sources WHERE id = %(source)s;
 
 -- name: save_progress
-INSERT INTO sources (id, session, head, state, last_at)
+-- The parser's version stays that of the first row: what an older one made is still there.
+INSERT INTO sources (id, session, head, state, last_at, tool, parser_version)
 VALUES (
     %(source)s,
     (SELECT number FROM sessions WHERE (session_id, tool, owner) = (%(session)s, %(tool)s, %(owner)s)),
-    %(head)s, %(state)s, %(last_at)s
+    %(head)s, %(state)s, %(last_at)s, %(tool)s, %(parser_version)s
 )
 ON CONFLICT (id) DO UPDATE SET
     session = excluded.session, head = excluded.head, state = excluded.state, last_at = excluded.last_at;

@@ -24,6 +24,8 @@ desktop = false
 class Recalld:
     """One instance below `folder`. Leaving the `with` block stops all that it started."""
 
+    command = (COMMAND,)
+
     def __init__(self, folder):
         self.env = scratch_environment(Path(folder))
         self.home = Path(self.env["HOME"])
@@ -45,7 +47,7 @@ class Recalld:
     def __call__(self, *arguments, cwd=None, env=None, input=None, exits=0):
         """Run the command. `env` adds variables; `exits` is a code, several, or None for any."""
         result = subprocess.run(
-            [COMMAND, *map(str, arguments)],
+            [*self.command, *map(str, arguments)],
             cwd=cwd or self.home,
             env=self.env | {name: str(value) for name, value in (env or {}).items()},
             input=input or "",

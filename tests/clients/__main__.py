@@ -20,17 +20,22 @@ PACKAGES = {
     "gemini": "@google/gemini-cli@0.72.0",
     "opencode": "opencode-ai@1.19.5",
 }
+# Both versions call their program `opencode`, so this one has a folder of its own.
+OPENCODE_2 = "@opencode/cli@2.2.5"
 MACHINE_WIDE_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode")
 PREFIX = Path(os.environ.get("CLIENTS") or CACHE / "clients").absolute()
 PROGRAMS = PREFIX / "node_modules" / ".bin"
+SECOND_PROGRAMS = PREFIX / "opencode2" / "node_modules" / ".bin"
 
 
 def prepare():
     if not shutil.which("node"):
         sys.exit("The agents need Node 20 or later, which is not on the PATH.")
+    install = ["npm", "install", "--ignore-scripts=false", "--prefix"]
     if not all((PROGRAMS / name).exists() for name in PACKAGES):
-        install = ["npm", "install", "--prefix", PREFIX, "--ignore-scripts=false"]
-        subprocess.run([*install, *PACKAGES.values()], check=True)
+        subprocess.run([*install, PREFIX, *PACKAGES.values()], check=True)
+    if not (SECOND_PROGRAMS / "opencode2").exists():
+        subprocess.run([*install, SECOND_PROGRAMS.parents[1], OPENCODE_2], check=True)
     with tempfile.TemporaryDirectory() as folder, Recalld(folder) as recalld:
         recalld("start")  # Downloads the servers while there is a network.
 
@@ -49,7 +54,7 @@ def check(arguments):
     raise_loopback()
     for folder in filter(os.path.isdir, MACHINE_WIDE_SETTINGS):
         subprocess.run(["mount", "-t", "tmpfs", "none", folder], check=True)
-    os.environ["PYTEST_CLIENTS"] = str(PROGRAMS)
+    os.environ["PYTEST_CLIENTS"] = f"{PROGRAMS}:{SECOND_PROGRAMS}"
     pytest = [sys.executable, "-m", "pytest", "-o", "python_files=check_*.py", "--timeout=900"]
     os.execv(sys.executable, [*pytest, str(Path(__file__).parent), *arguments])
 

@@ -14,12 +14,16 @@ COMMANDS = {
     "codex": ["codex", "exec", "-m", "gpt-5.5"],
     "gemini-cli": ["gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p"],
     "opencode": ["opencode", "run"],
+    "opencode2": ["opencode2", "run", "--standalone"],
 }
+TOOLS = {client: client.removesuffix("2") for client in COMMANDS}
+"""What recalld calls each client."""
 _SHELLS = {
     "claude-code": ("Bash", "command"),
     "codex": ("exec_command", "cmd"),
     "gemini-cli": ("run_shell_command", "command"),
     "opencode": ("bash", "command"),
+    "opencode2": ("shell", "command"),
 }
 _OFFLINE = (
     "DISABLE_TELEMETRY DISABLE_AUTOUPDATER CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"

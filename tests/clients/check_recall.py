@@ -5,7 +5,7 @@ import uuid
 import psycopg
 import pytest
 
-from tests.clients.agents import COMMANDS, shell
+from tests.clients.agents import COMMANDS, TOOLS, shell
 from tests.clients.model import Use
 
 RIGHT = "Prices are stored as integer cents, says the quokka"
@@ -43,10 +43,10 @@ def agents_run(agents, untrusted):
         (agents.recalld.folder / "hooks/aside").unlink(missing_ok=True)
         before = receipts()
         done = agents.run(agent, *arguments, **options)
-        failures = agents.recalld.json("sync")["recall"]["tools"][agent]["failures"]
+        failures = agents.recalld.json("sync")["recall"]["tools"][TOOLS[agent]]["failures"]
         assert failures == {}, "Is the machine too busy for the hook's deadline?"
         new = {marker: state for marker, state in receipts().items() if marker not in before}
-        state = "unverifiable" if agent == "opencode" else "delivered"
+        state = "unverifiable" if TOOLS[agent] == "opencode" else "delivered"
         assert new == dict.fromkeys(done.markers - before.keys(), state)
         return done
 
@@ -97,6 +97,28 @@ def test_an_agent_calls_memory_search_and_gets_the_answer(agents_run, agent, nam
 
     assert RIGHT not in asked
     assert RIGHT in answered
+
+
+def test_opencode_2_calls_memory_search_from_code_and_gets_the_answer(agents_run):
+    search = Use("execute", {"code": 'return tools.recalld.memory_search({query: "quokka"})'})
+    # It does not wait for its MCP servers, so the model does.
+    script = [shell("opencode2", "sleep 10"), search]
+
+    *_, asked, answered = agents_run("opencode2", "Go on", script=script).requests
+
+    assert RIGHT not in asked
+    assert RIGHT in answered
+
+
+def test_both_versions_of_opencode_are_captured_from_one_store_once(agents, agents_run):
+    agents_run("opencode", "Begin", "the", "wallaby", "work")
+    agents_run("opencode2", "Finish", "the", "wallaby", "work")
+
+    assert agents.recalld.json("sync")["ok"]
+    query = "SELECT text FROM messages WHERE text LIKE '% wallaby work' ORDER BY at"
+    with psycopg.connect(agents.recalld.json("status")["database_url"]) as connection:
+        texts = [text for (text,) in connection.execute(query)]
+    assert texts == ["Begin the wallaby work", "Finish the wallaby work"]
 
 
 def test_claude_codes_subagent_is_briefed(agents_run):

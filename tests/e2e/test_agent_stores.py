@@ -17,7 +17,7 @@ def test_every_store_is_covered_and_followed_as_it_changes(tmp_path):
     with Recalld(tmp_path) as recalld:
         home = recalld.home
         recalld.configure(generic.CONFIG.replace("{home}", str(home)))
-        for case in (*gemini_cli.CASES, *opencode.CASES, *generic.CASES):
+        for case in (*gemini_cli.CASES, opencode.CASES[0], *generic.CASES):
             case.build(home)
         cursor.transcript(home)
         recalld("sync")

@@ -200,3 +200,13 @@ def test_cursors_hook_reads_a_here_document_and_always_prints_an_object(home, sc
     line = hook["command"] + """ <<'EOF'\n{"command": "ls"}\nEOF"""
     done = subprocess.run(line, shell=True, input=b"", env={}, capture_output=True, check=True)
     assert json.loads(done.stdout) == answer
+
+
+def test_opencode_is_connected_in_the_folder_that_its_variable_names(home):
+    moved = {"OPENCODE_CONFIG_DIR": str(home / "work")}
+    rewire(home, hookup(), "opencode", environ=moved)
+    assert contents(home).keys() == {"work/opencode.json", "work/plugins/recalld.js"}
+
+    rewire(home, hookup(), "opencode")
+    rewire(home, None, "opencode", environ=moved)
+    assert "recalld" not in "".join(contents(home).values())

@@ -6,13 +6,15 @@ from pathlib import Path
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.opencode import store
 from recalld.agents.opencode.parser import OpencodeParser
-from recalld.agents.values import account_roots, as_dict, as_text, string_slots, stub_media
+from recalld.agents.values import account_roots, as_dict, as_text, slots_at, stub_media
 from recalld.core.events import Origin
 
 
 class Opencode(Agent):
     name = "opencode"
     variables = ("OPENCODE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+    version = 2
+    parser_version = 2
     append_only = False
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -37,15 +39,16 @@ class Opencode(Agent):
         part = as_dict(value.get("part"))
         if part.get("type") in ("text", "reasoning", "tool"):
             part.pop("metadata", None)  # the provider's signatures
+        part.pop("native", None)  # the same in version 2
         state = as_dict(part.get("state"))
-        if state.get("output"):
-            for copy in ("output", "preview", "display", "diff", "filediff"):
+        if state.get("output") or state.get("content"):
+            for copy in ("output", "preview", "display", "diff", "filediff", "files"):
                 as_dict(state.get("metadata")).pop(copy, None)
         stub_media(value)
         return value
 
     def bulky(self, value: Json) -> Iterator[Slot]:
-        return string_slots(as_dict(value.get("part")).get("state"))
+        return slots_at(as_dict(value.get("part")), "state", "output")
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return OpencodeParser(origin)

@@ -1,4 +1,4 @@
-"""opencode: a plugin that speaks the common dialect, and the MCP entry in `opencode.json`."""
+"""opencode: a plugin that speaks the common dialect, and an MCP entry. Both versions read both."""
 
 import json
 from collections.abc import Mapping
@@ -17,14 +17,22 @@ class OpencodeWiring(CommonWiring):
     title = "opencode"
     program = "opencode"
     stores_injections = False
-    shells = ("bash",)
+    shells = ("bash", "shell")
     editors = ("edit", "multiedit", "write", "patch", "apply_patch")
 
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
-        return home / (environ.get("XDG_CONFIG_HOME") or ".config") / "opencode"
+        """Version 2 reads `OPENCODE_CONFIG_DIR` in place of the usual one, version 1 as well."""
+        usual = home / (environ.get("XDG_CONFIG_HOME") or ".config") / "opencode"
+        return home / (environ.get("OPENCODE_CONFIG_DIR") or usual)
 
     def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
-        folder, entry = self.folder(home, environ), None
+        folders = [self.folder(home, environ)]
+        if hookup is None:
+            folders.append(self.folder(home, {**environ, "OPENCODE_CONFIG_DIR": ""}))
+        return [edit for folder in dict.fromkeys(folders) for edit in self._edits(folder, hookup)]
+
+    def _edits(self, folder: Path, hookup: Hookup | None) -> list[Edit]:
+        entry = None
         if hookup:
             entry = {"type": "local", "command": hookup.mcp, "environment": hookup.environment}
         paths = [folder / "opencode.json", folder / "opencode.jsonc"]

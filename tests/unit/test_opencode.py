@@ -235,9 +235,10 @@ SKILL = (
 GOAL = "A goal is now active for this session.\n<untrusted_objective>\n{}\n</untrusted_objective>"
 COMMENT = "The user made the following comment regarding lines 1 through 3 of a.py: Use: cents"
 REJECTED = "The user rejected permission to use this specific tool call"
+UNATTENDED = "This non-interactive run cannot ask the user for permission"
 QUESTION = {
     "input": {"questions": [{"options": [{"label": "npm"}]}] * 2},
-    "output": "User has answered your questions",
+    "output": 'User has answered your questions: "A"="npm", "B"="Only pnpm".',
     "metadata": {"answers": [["npm"], ["Only pnpm"]]},
 }
 
@@ -262,12 +263,14 @@ QUESTION = {
         (refusal(f"{REJECTED}."), []),
         (refusal({"type": "permission.rejected", "message": "Never npm"}), ["Never npm"]),
         (refusal({"type": "permission.rejected", "message": "Permission denied: shell"}), []),
+        (refusal({"type": "permission.rejected", "message": UNATTENDED}), []),
         ({"type": "tool", "tool": "question", "state": QUESTION}, ["Only pnpm"]),
     ],
 )
 def test_only_the_users_own_words_are_a_prompt(part, typed):
     messages = feed(part).messages
     assert messages and [m.text for m in messages if m.kind is Kind.PROMPT] == typed
+    assert all(sum(words in m.text for m in messages) == 1 for words in typed)
 
 
 @pytest.mark.parametrize(("overflow", "times"), [(True, 1), (False, 2)])

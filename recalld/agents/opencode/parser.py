@@ -145,9 +145,10 @@ def _used(tool: str, call: str | None, state: Json) -> Iterator[Message]:
         for block in as_list(state.get("content"))
     ]
     output = text_of(state.get("output") or [*blocks, _explained(state.get("error"))])
+    output, typed = speech.typed_into_tool(tool, state, output)
     code, failed = as_int(metadata.get("exit")), state.get("status") == "error"
     if (failed or code is not None) and not output.strip():
         output = NO_OUTPUT
     result = Message(":result", Kind.TOOL_RESULT, output, tool_name=tool, exit_code=code)
     yield replace(result, call=call, failed=failed)
-    yield Message(":typed", Kind.PROMPT, speech.typed_into_tool(tool, state, output))
+    yield Message(":typed", Kind.PROMPT, typed)

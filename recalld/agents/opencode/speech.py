@@ -36,12 +36,9 @@ _SKILL_END = (
 )
 _FILE = re.compile(r'(?:\A|\n\n)<file name="[^\n]*">\n')
 _LOST_FILE = re.compile(r"(?:\A|\n\n)\[Attachment unavailable after migration: [^\n]*\]$", re.M)
-_FEEDBACK = re.compile(
-    r"(?:Error: )?The user rejected permission to use this specific tool call"
-    r" with the following feedback: (.+)",
-    re.DOTALL,
-)
-_REFUSED_BY_CLIENT = ("Permission denied: ",)
+_REFUSED = "The user rejected permission to use this specific tool call"
+_FEEDBACK = re.compile(rf"(?:Error: )?{_REFUSED} with the following feedback: (.+)", re.DOTALL)
+_REFUSED_BY_CLIENT = ("Permission denied: ", "This non-interactive run cannot ask the user")
 
 
 def of_user(text: str) -> Iterator[Message]:
@@ -66,15 +63,18 @@ def of_client(text: str) -> Iterator[Message]:
         yield Message("", Kind.SYSTEM, text)
 
 
-def typed_into_tool(tool: str, state: Json, output: str) -> str:
-    """The reason given for refusing a call, or the answers that were not among those offered."""
+def typed_into_tool(tool: str, state: Json, output: str) -> tuple[str, str]:
+    """A tool's output without the user's words, so that they are stored once, and those words.
+
+    They are the reason given for refusing a call, or answers that were not among those offered.
+    """
     if as_dict(state.get("error")).get("type") == "permission.rejected":
         reason = text_of(state["error"].get("message"))
-        return "" if reason.startswith(_REFUSED_BY_CLIENT) else reason
-    if state.get("status") == "error":
-        return feedback[1] if (feedback := _FEEDBACK.match(output)) else ""
+        return (output, "") if reason.startswith(_REFUSED_BY_CLIENT) else (f"{_REFUSED}.", reason)
+    if state.get("status") == "error" and (feedback := _FEEDBACK.match(output)):
+        return f"{_REFUSED}.", feedback[1]
     if tool != "question":
-        return ""
+        return output, ""
     offered = {
         as_text(as_dict(option).get("label"))
         for question in as_list(as_dict(state.get("input")).get("questions"))
@@ -82,7 +82,10 @@ def typed_into_tool(tool: str, state: Json, output: str) -> str:
     }
     answers = as_list(as_dict(state.get("metadata")).get("answers"))
     given = [text_of(answer) for chosen in answers for answer in as_list(chosen)]
-    return "\n".join(answer for answer in given if answer not in offered)
+    typed = [answer for answer in given if answer not in offered]
+    for answer in typed:
+        output = output.replace(f'="{answer}"', "=(in their own words)")
+    return output, "\n".join(typed)
 
 
 def _command(text: str) -> Message | None:

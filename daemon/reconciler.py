@@ -10,8 +10,9 @@ from pathlib import Path
 import structlog
 
 from recalld.core import journal
+from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance
-from recalld.core.inventory import Entry, Ledger, Report, Root
+from recalld.core.inventory import LATE_SECONDS, Entry, Ledger, Report, Root
 from recalld.core.queue import Order
 from recalld.core.state import locked
 from recalld.core.text import storable
@@ -19,7 +20,6 @@ from recalld.daemon.comparison import Comparison
 from recalld.daemon.probe import Pipeline, Probe
 from recalld.daemon.survey import Notebook, Survey, notebook_file
 
-_SETTLE_SECONDS = 2
 _RESEND_FILES = 1000
 _UNCLAIMED_EXAMPLES = 50
 
@@ -74,7 +74,7 @@ def reconcile(
 
     answer = pipeline.producers
     roots = [
-        (Root(r.tool, storable(r.path)), Path(r.path).is_dir())
+        (Root(r.tool, storable(r.path)), is_folder(Path(r.path)))
         for r in survey.roots
         if r.tool != journal.TOOL
     ]
@@ -98,7 +98,7 @@ def reconcile(
 
 def await_projection(ledger: Ledger, report: Report) -> None:
     """Give what has just reached the log the time to become searchable."""
-    deadline = time.monotonic() + (_SETTLE_SECONDS if report.running else 0)
+    deadline = time.monotonic() + (LATE_SECONDS if report.running else 0)
     while ledger.progress()[1] and time.monotonic() < deadline:
         time.sleep(0.02)
 

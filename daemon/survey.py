@@ -17,7 +17,7 @@ from recalld.core.inventory import Extent, Root, Summary
 from recalld.core.state import StateFile
 from recalld.core.text import storable
 from recalld.producers.batching import Batcher
-from recalld.producers.finder import File, Signature, find_files, find_roots, signature
+from recalld.producers.finder import File, Signature, find_files, find_roots, is_gone, signature
 from recalld.producers.reading import Reading
 
 _ROTA_SECONDS = 7 * 24 * 3600
@@ -150,7 +150,7 @@ class Survey:
         except UnreadableError as error:
             fault = Fault(error.reason, self.batcher.redactor.text(storable(str(error))))
         except OSError as error:
-            if not os.path.lexists(file.path):
+            if is_gone(file.path):
                 self.notebook.departed += known.values()
                 return Seen((), read_at)
             fault, current = Fault(Reason.UNREADABLE_SOURCE, storable(str(error))), ()

@@ -1,16 +1,16 @@
 """Which files there are: each agent's roots, and what is under them."""
 
-import glob
+import fnmatch
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 import structlog
 
-from recalld.agents.base import Source, UnreadableError
+from recalld.agents.base import Agent, Source, UnreadableError
 from recalld.agents.registry import agent, agents
 from recalld.core import journal
 from recalld.core.events import Reason
@@ -22,6 +22,8 @@ Signature = tuple[int, ...]
 """Changes whenever a file does. Empty if the file cannot be examined."""
 
 _SQLITE_SIDE_FILE = re.compile(r"-(wal|shm|journal)$")
+_WILDCARD = re.compile(r"[*?\[]")
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 
 log = structlog.get_logger()
 
@@ -38,7 +40,7 @@ class File(msgspec.Struct, frozen=True):
         path = Path(self.path)
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
-            os.scandir(path).close()  # Raises whatever kept the walk out of it.
+            _listing(self.path)  # Raises whatever kept the walk out of it.
         if stat.S_ISREG(mode):
             return agent(self.tool).sources(Path(self.root), path)
         if is_lines(self.path):  # Opening a pipe would block for ever.
@@ -88,9 +90,9 @@ def find_roots(instance: Instance) -> list[Root]:
     home, learned = instance.user_home, []
     roots: dict[Root, None] = {}
     for module in agents():
-        usual = module.roots(home, {})
-        named = [path for path in module.roots(home, instance.environ) if path not in usual]
-        learned += [Root(module.name, str(path.absolute())) for path in named if path.exists()]
+        usual = _roots_of(module, home, {})
+        named = [path for path in _roots_of(module, home, instance.environ) if path not in usual]
+        learned += [Root(module.name, str(path.absolute())) for path in named if not is_gone(path)]
         paths = [
             *named,
             *(Path(root.path) for root in remembered if root.tool == module.name),
@@ -108,30 +110,80 @@ def find_roots(instance: Instance) -> list[Root]:
     return list(roots)
 
 
+def _roots_of(module: Agent, home: Path, environ: Mapping[str, str]) -> list[Path]:
+    """A place that the module could not look at stands in for its roots, and so is reported."""
+    try:
+        return module.roots(home, environ)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        return [Path(error.filename)]
+
+
+def is_gone(path: str | Path) -> bool:
+    """Known to be absent, which a path in a folder that may not be entered is not."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, _ABSENT)
+    return False
+
+
 def find_files(roots: list[Root]) -> dict[str, File]:
     """The files by path. A folder that cannot be listed stands in for its files."""
     files: dict[str, File] = {}
     for root in roots:
+        found = list(_closed_around(root.path))
         for pattern in agent(root.tool).patterns():
-            base = pattern.removesuffix("**")
-            for match in glob.iglob(f"{glob.escape(root.path)}/{base}", include_hidden=True):  # noqa: PTH207
-                paths = [match] if base == pattern else _walk(match.rstrip("/"), set())
-                for path in paths:
-                    if not _SQLITE_SIDE_FILE.search(path):
-                        files.setdefault(path, File(root.tool, root.path, path))
-        if os.path.exists(root.path) and not os.access(root.path, os.R_OK | os.X_OK):  # noqa: PTH110
-            files[root.path] = File(root.tool, root.path, root.path)
+            found += _matches(root.path, pattern.split("/"))
+        for path in found:
+            if not _SQLITE_SIDE_FILE.search(path) or os.path.isdir(path):  # noqa: PTH112
+                files.setdefault(path, File(root.tool, root.path, path))
     return files
+
+
+def _closed_around(root: str) -> Iterator[str]:
+    """The root if it cannot be listed, and the user's own folder that may hide other accounts."""
+    for folder in (root, str(Path(root).parent)):
+        try:
+            os.close(os.open(f"{folder}/.", os.O_RDONLY))
+        except _ABSENT:
+            continue
+        except OSError:
+            if folder == root or _is_own(folder):
+                yield _obstacle(folder)
+
+
+def _is_own(path: str) -> bool:
+    return os.path.exists(path) and Path(path).stat().st_uid == os.geteuid()  # noqa: PTH110
+
+
+def _matches(path: str, parts: list[str]) -> Iterator[str]:
+    """As `glob`, which would pass over a folder that it cannot list."""
+    try:
+        if not parts:
+            os.lstat(path)
+            yield path
+        elif parts == ["**"]:
+            yield from _walk(path, set())
+        elif not _WILDCARD.search(parts[0]):
+            yield from _matches(f"{path}/{parts[0]}", parts[1:])
+        else:
+            for name in fnmatch.filter([entry.name for entry in _listing(path)], parts[0]):
+                yield from _matches(f"{path}/{name}", parts[1:])
+    except _ABSENT:
+        return
+    except OSError:
+        yield _obstacle(path)
 
 
 def _walk(folder: str, links: set[str]) -> Iterator[str]:
     try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-    except FileNotFoundError:
+        entries = _listing(folder)
+    except _ABSENT:
         return
     except OSError:
-        yield folder
+        yield _obstacle(folder)
         return
     for entry in entries:
         if is_lines(entry.name) or not os.path.isdir(entry):  # noqa: PTH112
@@ -141,3 +193,16 @@ def _walk(folder: str, links: set[str]) -> Iterator[str]:
         elif (target := os.path.realpath(entry)) not in links:
             links.add(target)
             yield from _walk(entry.path, links)
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    """Raises too for a folder whose names can be read, but not what they name."""
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    os.lstat(f"{folder}/.")
+    return entries
+
+
+def _obstacle(path: str) -> str:
+    """The deepest part of a path that can be seen, which is the one that has to be opened."""
+    return next(str(part) for part in (Path(path), *Path(path).parents) if os.path.lexists(part))

@@ -73,6 +73,9 @@ def indexed(build: Callable[[Iterator[Json]], dict[str, T]]) -> Callable[[Path],
             status = path.stat()
         except (FileNotFoundError, NotADirectoryError):
             return {}
+        except OSError as error:  # The finder reports the folder that is in the way.
+            log.info("index_unreachable", path=str(path), error=str(error))
+            return {}
         return read(path, (status.st_mtime_ns, status.st_ctime_ns + status.st_size))
 
     return current

@@ -1,5 +1,6 @@
 """Lenient readers for the JSON that agents write. Each takes any value, and none raises."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator
@@ -195,7 +196,9 @@ def holds_conversation(value: object) -> bool:
 
 def account_roots(home: Path, folder: str, configured: str | None = None) -> list[Path]:
     """The folder that a variable names, `~/FOLDER`, and siblings such as `~/FOLDER-work`."""
-    roots = [home / folder, *sorted(filter(Path.is_dir, home.glob(f"{folder}[-_.0-9]*")))]
+    # Unlike `Path.glob`, this raises nothing. The finder reports a folder that cannot be listed.
+    siblings = glob.glob(f"{folder}[-_.0-9]*/", root_dir=home)  # noqa: PTH207
+    roots = [home / folder, *sorted(home / name for name in siblings)]
     if configured:
         roots.insert(0, home / configured.removeprefix("~/"))
     return list(dict.fromkeys(roots))

@@ -10,6 +10,9 @@ import msgspec
 
 from recalld.core.events import Fault, Origin
 
+LATE_SECONDS = 2
+"""How long a record may take from the log to search. A reconcile waits as long for it."""
+
 
 class Root(msgspec.Struct, frozen=True):
     """One account folder of one agent."""

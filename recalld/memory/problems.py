@@ -1,5 +1,7 @@
 """What is wrong, told once for each cause, with the command that mends it."""
 
+import errno
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
@@ -8,7 +10,7 @@ import msgspec
 
 from recalld.agents.registry import OWN_MODULES
 from recalld.core.events import VERSION, Reason
-from recalld.core.inventory import Presence
+from recalld.core.inventory import LATE_SECONDS, Presence
 from recalld.core.text import counted
 from recalld.memory.accounting import Coverage
 from recalld.memory.evidence import Evidence
@@ -85,8 +87,17 @@ def _waits_for_upgrade(evidence: Evidence) -> bool:
     return any(waiting.machine == evidence.machine for waiting in evidence.waiting)
 
 
+def _just_arrived(evidence: Evidence) -> int:
+    """The pending records that reached the log a moment ago, if none there has waited longer."""
+    waited = evidence.pace.oldest_pending
+    if not evidence.report.running or waited is None or waited >= LATE_SECONDS:
+        return 0
+    return sum(account.tally.pending for account in evidence.accounts)
+
+
 def _pipeline(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
-    report, pending = evidence.report, whole.records.pending - waiting_lines(evidence)
+    report = evidence.report
+    pending = whole.records.pending - waiting_lines(evidence)
     if not report.running:
         message = "The daemon is not running, so nothing new is captured"
         yield Problem("daemon_stopped", message, "recalld start")
@@ -102,7 +113,7 @@ def _pipeline(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
     for stage in stalled:
         message = f"The {stage} stage has input waiting and has done nothing for over a minute"
         yield Problem(f"{stage}_stalled", f"{message}; the daemon's logs say why", _RESTART)
-    if pending and not (stalled or _waits_for_upgrade(evidence)):
+    if pending > _just_arrived(evidence) and not (stalled or _waits_for_upgrade(evidence)):
         message = f"{counted(pending, 'record')} on the way, not yet searchable"
         for entry in [a.entry for a in evidence.accounts if a.entry and a.entry.busy][:1]:
             message += f"; {entry.path} cannot be read yet: {entry.busy}"
@@ -134,6 +145,14 @@ def _dead_letters(evidence: Evidence) -> Iterator[Problem]:
         )
     reasons: Counter[str] = Counter()
     for group in groups:
+        if group.reason == Reason.UNREADABLE_SOURCE and _is_forbidden(evidence, group.example):
+            others = f" and {group.size - 1:,} more" * (group.size > 1)
+            message = (
+                f"Sessions of {group.tool} may go uncaptured, as permission to read"
+                f" {group.example}{others} is denied. If it holds none, see `recalld dead dismiss`"
+            )
+            yield Problem("dead_letters", message, f"chmod u+rX {shlex.quote(group.example)}")
+            continue
         reasons[group.reason] += 0 if group.old else group.size
     for reason, count in (+reasons).items():
         example = next(
@@ -148,11 +167,18 @@ def _dead_letters(evidence: Evidence) -> Iterator[Problem]:
         yield Problem("dead_letters", message, f"recalld dead {fix}")
 
 
+def _is_forbidden(evidence: Evidence, path: str) -> bool:
+    faults = (a.entry.fault for a in evidence.accounts if a.entry and a.entry.path == path)
+    return any(fault and fault.detail.startswith(f"[Errno {errno.EACCES}]") for fault in faults)
+
+
 def notices(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
     """Worth knowing, but nothing is being lost."""
     report = evidence.report
     if waiting := waiting_lines(evidence):
         yield Problem("half_written", f"{counted(waiting, 'last line')} still being written", "")
+    if arrived := _just_arrived(evidence):
+        yield Problem("just_arrived", f"{counted(arrived, 'new record')} being indexed", "")
     if abs(offset := evidence.clock_offset) > CLOCK_TOLERANCE_SECONDS:
         span = timedelta(seconds=round(abs(offset)))
         message = f"The clock is {span} {'ahead of' if offset > 0 else 'behind'} the database's"

@@ -169,6 +169,31 @@ def test_a_stage_is_stalled_only_if_input_has_been_waiting_for_it(pipeline, home
     assert codes(pipeline.health()) == ["project_stalled"]
 
 
+def test_a_record_on_its_way_is_no_problem_until_it_is_late_and_sync_waits_for_it(pipeline, home):
+    def arrive(text, seconds_ago):
+        transcript.say(text)
+        pipeline.tail()
+        pipeline.store()
+        query = "UPDATE log SET received_at = now() - %s * interval '1 second' WHERE pending"
+        pipeline.connection.execute(query, [seconds_ago])
+        return pipeline.health()
+
+    transcript = Transcript(home).say("one")
+    pipeline.sync()
+    not_yet_late = -60
+    health = arrive("two", not_yet_late)
+    assert (health.ok, health.records.pending, health.settled) == (True, 1, False)
+    assert "just_arrived" in [notice.code for notice in health.notices]
+
+    transcript.say("three")
+    assert codes(pipeline.health()) == ["missing"]
+    pipeline.tail()
+    assert codes(pipeline.health()) == ["catching_up"]
+    assert codes(arrive("four", 10)) == ["catching_up"]
+    pipeline.running = False
+    assert codes(arrive("five", not_yet_late)) == ["daemon_stopped", "catching_up"]
+
+
 def test_a_gap_that_lasts_while_the_queue_is_full_stalls_the_store_stage(pipeline, home):
     Transcript(home).say("one")
     pipeline.tail()

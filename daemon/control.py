@@ -14,7 +14,15 @@ from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import Role
 from recalld.core.state import DamagedStateError, locked
-from recalld.daemon.processes import Slot, environment_of, python, wait_until
+from recalld.daemon.processes import (
+    DAEMON,
+    Slot,
+    daemons_started_in,
+    end,
+    environment_of,
+    python,
+    wait_until,
+)
 from recalld.daemon.roles import WORKERS, use_database
 from recalld.daemon.servers import cache
 from recalld.daemon.servers.postgres import Postgres
@@ -123,6 +131,8 @@ def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) ->
 
 def stop(instance: Instance) -> None:
     """Return when the daemon and all that it started, or a killed one left, has ended."""
+    for pid in daemons_started_in(instance.home):  # One whose home has moved left no record here.
+        end(pid, signal.SIGTERM, STOP_SECONDS)
     if not (instance.home / "run").exists():
         return
     Slot(instance, "daemon").stop(patience=STOP_SECONDS)
@@ -184,7 +194,7 @@ def _ask_service_manager(instance: Instance, tell: Callable[[str], object]) -> N
 def _launch(instance: Instance) -> None:
     """Run a daemon until it has started up, or found that another was faster."""
     with subprocess.Popen(
-        python("recalld.daemon.main", "--background"),
+        python(DAEMON, "--background"),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -10,7 +10,7 @@ from contextlib import suppress
 import structlog
 
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
+from recalld.core.instance import BOUND_HOME, HomeMovedError, Instance
 from recalld.core.logging import log_to_file, without_passwords
 from recalld.daemon import systemd
 from recalld.daemon.control import AlreadyRunningError, sole_daemon
@@ -24,6 +24,7 @@ def _run(background: bool) -> None:
     manager = systemd.Systemd(os.environ)
     for name in systemd.VARIABLES:
         os.environ.pop(name, None)
+    os.environ.pop(BOUND_HOME, None)
     instance = Instance()
     slot = Slot(instance, "daemon")
     stop = asyncio.Event()
@@ -41,6 +42,8 @@ def _run(background: bool) -> None:
 
     instance.check_owner()
     instance.folder("logs")
+    home = os.open(instance.home, os.O_RDONLY)  # Left open, so that its inode is not reused.
+    os.environ[BOUND_HOME] = f"{os.fstat(home).st_ino}:{instance.home}"
     with sole_daemon(instance):
         slot.claim(os.getpid())
         log_to_file(slot.log, echo=not background)
@@ -91,6 +94,7 @@ def main() -> None:
             os._exit(0)
         os.setsid()
     os.umask(0o077)
+    managed = "NOTIFY_SOCKET" in os.environ or (sys.platform == "darwin" and os.getppid() == 1)
     try:
         _run(background)
     except Exception as error:  # noqa: BLE001 - reported to whoever started the daemon
@@ -98,7 +102,8 @@ def main() -> None:
             _complain(f"recalld: {_explain(error)}")
         elif not isinstance(error, AlreadyRunningError):
             _complain(_explain(error))
-        os._exit(2)
+        # After a failure, a service manager would start a new instance at the old path.
+        os._exit(0 if managed and isinstance(error, HomeMovedError) else 2)
     os._exit(0)  # A thread that waits on a frozen server would hold up an ordinary exit.
 
 

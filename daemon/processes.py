@@ -17,6 +17,7 @@ from recalld.core.instance import Instance
 from recalld.core.logging import LOG_BYTES
 from recalld.core.state import write_atomically
 
+DAEMON = "recalld.daemon.main"
 # Holds a child back until it is on record. If its parent dies first, it never runs.
 _GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "recalld")
 _OWN_FOLDERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
@@ -32,25 +33,37 @@ class Slot:
         self._record = instance.home / "run" / f"{name}.pid"
         self._child: subprocess.Popen[bytes] | None = None
         self._retired = False
+        self._last_record = ""
 
     def pid(self) -> int | None:
-        """The pid of the process, if it is alive."""
+        """The pid of the process, if it is alive.
+
+        Once the home has moved, the record at its old path is gone or another daemon's.
+        """
         try:
-            pid, started = self._record.read_text().split()
+            record = self._record.read_text()
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            record = ""
+        if not self._instance.has_moved():
+            self._last_record = record
+        try:
+            pid, started = self._last_record.split()
             return int(pid) if start_time(int(pid)) == started else None
-        except (FileNotFoundError, ValueError):  # Only a power cut tears the record.
+        except ValueError:  # There is none, or a power cut tore it.
             return None
 
     def claim(self, pid: int) -> None:
         self._instance.folder("run")
-        write_atomically(self._record, f"{pid} {start_time(pid)}\n".encode(), durable=False)
+        self._last_record = f"{pid} {start_time(pid)}\n"
+        write_atomically(self._record, self._last_record.encode(), durable=False)
 
     def is_claimed(self) -> bool:
         """Whether a process is meant to be here, alive or not."""
         return self._record.exists()
 
     def vacate(self) -> None:
-        self._record.unlink(missing_ok=True)
+        if not self._instance.has_moved():
+            self._record.unlink(missing_ok=True)
 
     def spawn(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
         """Start `command`. Its standard input stays open for as long as this process lives."""
@@ -136,6 +149,25 @@ def start_time(pid: int) -> str | None:
 def _boot() -> str:
     path = Path("/proc/sys/kernel/random/boot_id")
     return path.read_text().strip() if path.exists() else ""
+
+
+def daemons_started_in(home: Path) -> list[int]:
+    """This user's daemons that were given this home, whether or not it still has their record."""
+    import psutil
+
+    found = []
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error, OSError):  # It has ended, or is another user's.
+            if (
+                process.info["cmdline"]
+                and process.info["cmdline"][1:4] == python(DAEMON)[1:]
+                and process.uids().effective == os.geteuid()
+                and process.environ().get("RECALLD_HOME") == str(home)
+                # In a container, the same path is another folder.
+                and (sys.platform != "linux" or Path(f"/proc/{process.pid}/root").samefile("/"))
+            ):
+                found.append(process.pid)
+    return found
 
 
 def end(pid: int, request: signal.Signals, patience: float) -> None:

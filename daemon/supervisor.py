@@ -14,7 +14,7 @@ import structlog
 
 from recalld.core import listening
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Endpoints, Instance
+from recalld.core.instance import Endpoints, HomeMovedError, Instance
 from recalld.core.threads import in_thread
 from recalld.daemon import access
 from recalld.daemon.control import roles_of, stop_workers
@@ -30,6 +30,7 @@ log = structlog.get_logger()
 _DUTY_ATTEMPTS = 3
 _GRACE_SECONDS = 3
 _LOG_CHECK_SECONDS = 600
+_HOME_CHECK_SECONDS = 1
 
 
 class Supervisor:
@@ -67,6 +68,7 @@ class Supervisor:
         """Serve until told to stop. Returns whether it had started up by then."""
         startup = asyncio.create_task(self._start_up())
         stopped = asyncio.create_task(self._stop.wait())
+        self._spawn(self._watch_home())
         try:
             await asyncio.wait([startup, stopped], return_when=asyncio.FIRST_COMPLETED)
             if not startup.done():
@@ -76,16 +78,25 @@ class Supervisor:
             log.info("daemon_ready", pid=os.getpid(), home=str(self._instance.home))
             on_ready()
             await stopped
+            if self._instance.has_moved():
+                raise HomeMovedError(self._instance.home)
             return True
         finally:
             self._stop.set()
             Slot(self._instance, "ready").vacate()
+            if self._instance.has_moved() and self._nats and (pid := self._nats.slot.pid()):
+                send(pid, signal.SIGKILL)  # Given time, it makes its folders again at the old path.
             for task in (startup, *self._tasks):
                 task.cancel()
             for pid in filter(None, (slot.pid() for slot in self._workers)):
                 send(pid, signal.SIGTERM)
             if self._duties:
                 await asyncio.wait([self._duties], timeout=_GRACE_SECONDS)
+
+    async def _watch_home(self) -> None:
+        while not self._instance.has_moved():
+            await asyncio.sleep(_HOME_CHECK_SECONDS)
+        self._stop.set()
 
     async def _start_up(self) -> None:
         self._endpoints = self._settle_endpoints()

@@ -93,6 +93,10 @@ class Postgres:
             self.stop_if_unused()
 
     def stop_if_unused(self) -> bool:
+        if self._instance.has_moved():
+            # A checkpoint would write to the old path. The next start recovers from the WAL.
+            self.slot.stop(signal.SIGQUIT)
+            return True
         try:
             with locked(self._users(), wait=False):
                 self.stop()
@@ -140,5 +144,6 @@ class Postgres:
         if lock.exists():
             for pid in cluster.processes_in(self.data):
                 end(pid, signal.SIGQUIT, patience=2)
-            for path in (*self._sockets.glob(".s.PGSQL.*"), lock):
-                path.unlink(missing_ok=True)
+        # After a move of the home, the socket's lock is left without the other.
+        for path in (*self._sockets.glob(".s.PGSQL.*"), lock):
+            path.unlink(missing_ok=True)

@@ -25,7 +25,7 @@ def run(
     ] = None,
 ) -> None:
     """Run the daemon in the foreground, until it is interrupted."""
-    from recalld.daemon.processes import environment_of, python
+    from recalld.daemon.processes import DAEMON, environment_of, python
 
     instance = Instance()
     environment = environment_of(instance)
@@ -36,7 +36,7 @@ def run(
         if instance.membership and roles != {"producers"}:
             raise RecalldError("A machine that has joined a hub runs only producers.")
         environment[ROLES_VARIABLE] = ",".join(name for name in ROLES if name in roles)
-    command = python("recalld.daemon.main")
+    command = python(DAEMON)
     os.execve(command[0], command, environment)
 
 

@@ -13,9 +13,32 @@ from typing import Literal
 import msgspec
 import platformdirs
 
-from recalld.core.errors import RecalldError
+from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.settings import ROLES, Role, Settings, load_settings
 from recalld.core.state import StateFile, locked, write_atomically
+
+BOUND_HOME = "_RECALLD_BOUND_HOME"
+"""Set by the daemon for all its processes: `INODE:PATH` of the home that it started in."""
+
+
+class HomeMovedError(UnavailableError):
+    def __init__(self, home: Path) -> None:
+        super().__init__(
+            f"{home} was moved or deleted while recalld ran, so it has stopped."
+            " Set RECALLD_HOME to where it is now, and run `recalld start`."
+        )
+
+
+def expanded(path: str) -> Path:
+    """With `~` and `~user` replaced. As in a shell, an unknown user's stays as typed."""
+    return Path(path if "\0" in path else os.path.expanduser(path))  # noqa: PTH111
+
+
+def _folder_from(environ: Mapping[str, str], variable: str, default: str) -> Path:
+    path = expanded(environ.get(variable) or default)
+    if str(path).startswith("~"):
+        raise RecalldError(f"{variable} is {path}, but there is no such user.")
+    return path.absolute()
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -60,13 +83,15 @@ class Instance:
         self.environ = environ
         self.user_home = Path(environ.get("HOME") or Path.home())
         data, cache = platformdirs.user_data_dir("recalld"), platformdirs.user_cache_dir("recalld")
-        self.home = Path(environ.get("RECALLD_HOME") or data).expanduser().absolute()
-        self.cache = Path(environ.get("RECALLD_CACHE") or cache).expanduser().absolute()
+        self.home = _folder_from(environ, "RECALLD_HOME", data)
+        self.cache = _folder_from(environ, "RECALLD_CACHE", cache)
         self.config_path = self.home / "config.toml"
 
     def folder(self, name: str) -> Path:
         """Return a private folder inside the home, creating it if need be."""
         path = self.home / name
+        if self.has_moved():
+            raise HomeMovedError(self.home)
         try:
             if not path.is_dir():
                 self._make_home()
@@ -76,6 +101,14 @@ class Instance:
                 f"Cannot create {path}: {error.strerror}. Set RECALLD_HOME to a writable folder."
             ) from error
         return path
+
+    def has_moved(self) -> bool:
+        """For a daemon's processes: whether the home's path now leads elsewhere, or nowhere."""
+        inode, _, path = self.environ.get(BOUND_HOME, "").partition(":")
+        try:
+            return path == str(self.home) and self.home.stat().st_ino != int(inode)
+        except (FileNotFoundError, NotADirectoryError):
+            return True
 
     def _make_home(self) -> None:
         """A folder that was made for recalld becomes private. One with other uses is left alone."""

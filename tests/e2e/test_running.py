@@ -92,6 +92,26 @@ def test_after_a_kill_the_workers_end_and_the_servers_are_adopted_or_cleared(rec
     assert alive(processes) == []
 
 
+def test_a_daemon_whose_home_is_moved_ends_with_all_its_processes_and_says_why(recalld):
+    os.kill(recalld.json("start")["pids"]["daemon"], signal.SIGKILL)
+    processes = everything_of(recalld.json("start")["pids"])  # It has adopted the servers.
+    moved = recalld.folder.rename(recalld.folder.with_name("moved"))
+    there = {"RECALLD_HOME": moved}
+    try:
+        wait_for(lambda: not alive(processes), "all of it to end")
+        assert not recalld.folder.exists()
+        assert "was moved or deleted" in (moved / "logs/daemon.log").read_text()
+
+        pids = recalld.json("start", env=there)["pids"]
+        processes = everything_of(pids)
+        os.kill(pids["daemon"], signal.SIGSTOP)  # So that it is `stop` that ends it.
+        moved.rename(recalld.folder)
+        recalld("stop", env=there)
+        assert (alive(processes), moved.exists()) == ([], False)
+    finally:
+        recalld("stop", env=there)
+
+
 def test_frozen_processes_do_not_hang_stop(recalld):
     processes = everything_of(recalld.json("start")["pids"])
     for pid in alive(processes):

@@ -15,6 +15,7 @@ from recalld.store.queries import queries
 
 SQL = queries("log")
 _CLOCK_TOLERANCE = timedelta(minutes=5)
+_DATE_TOLERANCE = timedelta(days=1)  # More than a wrong time zone can add.
 
 
 class LogRow(msgspec.Struct, frozen=True):
@@ -28,10 +29,17 @@ class LogRow(msgspec.Struct, frozen=True):
     received_at: datetime | None = None
 
     def dated(self, at: datetime) -> datetime:
-        """A time by the sender's clock. If that is ahead, nothing is later than its arrival."""
-        arrived = self.received_at
-        if arrived and self.envelope.modified_at - arrived > _CLOCK_TOLERANCE:
-            return min(at if at.tzinfo else at.replace(tzinfo=arrived.tzinfo), arrived)
+        """A time by the sender's clock. If that is ahead, nothing is later than its arrival.
+
+        A record that is dated far beyond its arrival gets its file's time.
+        """
+        if (arrived := self.received_at) is None:
+            return at
+        zoned = at if at.tzinfo else at.replace(tzinfo=arrived.tzinfo)
+        if self.envelope.modified_at - arrived > _CLOCK_TOLERANCE:
+            return min(zoned, arrived)
+        if zoned - arrived > _DATE_TOLERANCE:
+            return min(self.envelope.modified_at, arrived)
         return at
 
     def records(self) -> list[tuple[bytes, Record]]:

@@ -2,12 +2,13 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 
 import msgspec
 import pytest
 from msgspec.structs import replace
 
-from recalld.consumers import intake, projector, pulling
+from recalld.consumers import intake, mending, projector, pulling
 from recalld.consumers.envelopes import Delivery
 from recalld.consumers.resetting import reset_everything
 from recalld.core import events, queue
@@ -122,10 +123,11 @@ def test_a_newer_event_waits_whatever_its_encoding_until_it_is_discarded(pipelin
     assert pipeline.health().ok
 
 
-def test_nothing_from_a_clock_that_is_ahead_is_dated_after_its_arrival(pipeline, home):
+@pytest.mark.parametrize("file_too", [True, False])
+def test_nothing_from_the_future_is_dated_after_its_arrival(pipeline, home, file_too):
     ahead = datetime.now(UTC) + timedelta(days=900)
     early = queued(pipeline, home, "from the future", timestamp=ahead.isoformat())
-    pipeline.queue = [with_envelope(early, modified_at=ahead)]
+    pipeline.queue = [with_envelope(early, modified_at=ahead) if file_too else early]
     pipeline.consume()
     Transcript(home).say("later", timestamp=datetime.now(UTC).isoformat())
     pipeline.sync()
@@ -157,3 +159,13 @@ def test_no_message_keeps_a_consumer_from_the_next(nats_url, tool, header):
             return taken
 
     assert asyncio.run(asyncio.wait_for(scenario(), 20)) == [b"bad", b"good"]
+
+
+def test_a_date_in_the_future_that_was_stored_as_written_is_mended_by_the_upgrade(pipeline, home):
+    Transcript(home).say("from the future", timestamp="2099-01-01T00:00:00Z")
+    pipeline.sync()
+    exported, execute = pipeline.export(), pipeline.connection.execute
+    execute("UPDATE messages SET at = '2099-01-01'; UPDATE sessions SET ended_at = '2099-01-01'")
+    execute(files("recalld.store").joinpath("migrations/0045_future_dates.sql").read_text())
+    mending.reproject(pipeline.connection)
+    assert pipeline.export() == exported

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from recalld.agents.hooks.additions import connected_at
 from recalld.core import journal
 from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance
@@ -89,6 +90,7 @@ def reconcile(
         gap_seconds=_oldest_gap(survey.notebook, comparison),
         roots=tuple(root for root, exists in roots if exists),
         absent_roots=tuple(root for root, exists in roots if not exists),
+        connected=connected_at(survey.instance),
         unclaimed=len(unclaimed),
         unclaimed_examples=tuple(unclaimed[:_UNCLAIMED_EXAMPLES]),
     )

@@ -99,11 +99,12 @@ def disconnect(agents: Agents = None, dry_run: DryRun = False, as_json: AsJson =
 
 def _installed(instance: Instance) -> list[str]:
     from recalld.agents.hooks import wirings
+    from recalld.core.git.checkout import is_folder
 
     return [
         name
         for name, wiring in wirings().items()
-        if wiring.folder(instance.user_home, instance.environ).is_dir()
+        if is_folder(wiring.folder(instance.user_home, instance.environ))
         or shutil.which(wiring.program, path=instance.environ.get("PATH", ""))
     ]
 
@@ -126,7 +127,7 @@ def _rewire(
     instance: Instance, names: Sequence[str], *, connecting: bool, dry_run: bool
 ) -> list[Rewired]:
     """One agent's trouble does not stop the others."""
-    from recalld.agents.hooks import launcher, settings_files, wirings
+    from recalld.agents.hooks import additions, launcher, settings_files, wirings
     from recalld.agents.hooks.contract import Hookup
     from recalld.api.sockets import hook_socket_path
 
@@ -139,11 +140,17 @@ def _rewire(
     for name in dict.fromkeys(names):
         wiring = wirings()[name]
         hookup = Hookup(launcher.command(instance, name), mcp, {"RECALLD_HOME": str(instance.home)})
-        edits = wiring.edits(instance.user_home, instance.environ, hookup if connecting else None)
         try:
+            undo = wiring.edits(instance.user_home, instance.environ, None)
+            edits = (
+                wiring.edits(instance.user_home, instance.environ, hookup) if connecting else undo
+            )
             changes = settings_files.plan(edits)
-            settings_files.apply([] if dry_run else changes)
-        except RecalldError as error:
+            if connecting and not dry_run:
+                additions.connect(instance, name, edits, undo)
+            elif not dry_run:
+                additions.disconnect(instance, name, edits)
+        except (RecalldError, OSError) as error:
             results.append(Rewired(name, error=str(error)))
         else:
             paths = [str(change.edit.path) for change in changes]

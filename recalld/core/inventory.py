@@ -84,6 +84,8 @@ class Report(msgspec.Struct, frozen=True):
     absent_roots: tuple[Root, ...]
     unclaimed: int
     unclaimed_examples: tuple[str, ...]
+    connected: dict[str, datetime] = {}
+    """By agent, when `connect` last ran."""
 
     @property
     def in_flight(self) -> bool:

@@ -7,6 +7,7 @@ import pytest
 from recalld.agents.hooks import settings_files, wirings
 from recalld.agents.hooks.contract import Hookup, Moment
 from recalld.agents.hooks.json_text import json_edit
+from recalld.cli import connecting
 from recalld.core.errors import RecalldError
 
 GRACE = "mcp_optional_startup_grace_ms"
@@ -64,6 +65,32 @@ def test_connecting_is_idempotent_and_disconnecting_gives_back_every_byte(home):
     }
     rewire(home, None)
     assert contents(home) == SETTINGS
+
+
+@pytest.mark.parametrize(
+    "theirs", [{}, {".claude.json": "{}\n", ".codex/config.toml": "", ".cursor/hooks.json": ""}]
+)
+def test_disconnecting_removes_the_files_and_folders_that_connecting_made_and_no_others(
+    home, theirs
+):
+    write(home, theirs)
+    (home / ".gemini").mkdir()
+    before = set(home.rglob("*"))
+
+    for command in (connecting.connect, connecting.connect, connecting.disconnect):
+        command(list(wirings()))
+
+    assert (set(home.rglob("*")), contents(home)) == (before, theirs)
+
+
+def test_a_file_that_connecting_made_stays_once_the_user_has_added_to_it(home):
+    connecting.connect(["claude-code"])
+    path = home / ".claude/settings.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"model": "mine"}))
+
+    connecting.disconnect(["claude-code"])
+
+    assert contents(home) == {".claude/settings.json": '{"model": "mine"}'}
 
 
 def test_disconnecting_what_was_never_connected_makes_no_file(home):

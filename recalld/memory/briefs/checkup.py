@@ -14,6 +14,7 @@ from recalld.memory.briefs import failures, receipts
 from recalld.memory.briefs.calls import Outcome
 from recalld.memory.briefs.receipts import SQL, Deliveries, Tally
 from recalld.store.connection import Connection
+from recalld.store.ledger import DatabaseLedger
 
 _SESSIONS_WITHOUT = 2
 """So many sessions since the last hook mean that hooks have stopped."""
@@ -63,7 +64,7 @@ def recall_health(connection: Connection, machine: str) -> RecallHealth:
             failures={row.outcome: row.number for row in own if Outcome(row.outcome).failed},
             last_call=own[-1].last_at if own else None,
         )
-    today = receipts.totals(connection, machine, datetime.now(UTC) - timedelta(days=1))
+    today = _lately(connection, machine)
     notices = [*_silence(connection, machine).values(), *_failing(calls), *_missing(today)]
     return RecallHealth(Deliveries(**_summed(tallies)), tools, notices)
 
@@ -77,9 +78,27 @@ def _summed(tallies: Sequence[Tally]) -> dict[str, int]:
     return {name: sum(getattr(t, name) for t in tallies) for name in Deliveries.__struct_fields__}
 
 
+def _connected(connection: Connection, machine: str) -> dict[str, datetime]:
+    report = DatabaseLedger(connection, machine).report()
+    return report.connected if report else {}
+
+
+def _lately(connection: Connection, machine: str) -> list[Tally]:
+    """Of the last 24 hours, or since the agent was connected if that is less."""
+    yesterday, connected = datetime.now(UTC) - timedelta(days=1), _connected(connection, machine)
+    starts = {tool: max(at, yesterday) for tool, at in connected.items()}
+    return [
+        tally
+        for since in sorted({yesterday, *starts.values()})
+        for tally in receipts.totals(connection, machine, since)
+        if starts.get(tally.tool, yesterday) == since
+    ]
+
+
 def _silence(connection: Connection, machine: str) -> dict[str, Notice]:
     found = {}
-    scope = {"machine": machine, "tools": list(wirings())}
+    connected = msgspec.json.encode(_connected(connection, machine)).decode()
+    scope = {"machine": machine, "tools": list(wirings()), "connected": connected}
     for tool, count, last_at in connection.execute(SQL["unhooked"], scope):
         if last_at is None or count >= _SESSIONS_WITHOUT:
             state = f"not fired since {last_at:%Y-%m-%d}" if last_at else "never fired"

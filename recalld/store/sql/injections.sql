@@ -109,11 +109,13 @@ SELECT tool, outcome, count, last_at, last_at > now() - interval '24 hours' AS t
 FROM hook_calls WHERE machine = %(machine)s ORDER BY tool, last_at;
 
 -- name: unhooked
--- For each agent, the sessions that began well after its last hook, if there ever was one.
+-- For each agent, the sessions that began well after its last hook, if there ever was one,
+-- and after it was last connected.
 SELECT s.tool, count(*), min(c.last_at)
 FROM sessions s LEFT JOIN (
     SELECT tool, max(last_at) AS last_at FROM hook_calls WHERE machine = %(machine)s GROUP BY tool
 ) c USING (tool)
 WHERE s.machine = %(machine)s AND s.tool = ANY (%(tools)s) AND s.opening IS NOT NULL
     AND (c.last_at IS NULL OR s.started_at > c.last_at + interval '5 minutes')
+    AND s.started_at > coalesce((%(connected)s::jsonb ->> s.tool)::timestamptz, '-infinity')
 GROUP BY s.tool ORDER BY s.tool;

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from recalld.agents.hooks.contract import Moment
+from recalld.cli import connecting
 from recalld.consumers.resetting import reset_everything
 from recalld.memory import notes
 from recalld.memory.briefs import checkup, failures, receipts, standby, stocking
@@ -100,6 +101,19 @@ def test_health_names_an_agent_whose_hooks_never_fire_or_have_stopped(session, p
         session().talk("Hello", timestamp=soon())
     pipeline.sync()
     assert "claude-code have not fired since" in report().notices[0].message
+
+
+def test_after_connect_only_a_later_session_without_hooks_calls_for_it_again(
+    session, pipeline, report
+):
+    session().talk("Hello", timestamp=(datetime.now(UTC) - timedelta(hours=1)).isoformat())
+    connecting.connect(["claude-code"])
+    pipeline.sync()
+    assert report().notices == []
+
+    session().talk("Hello", timestamp=soon())
+    pipeline.sync()
+    assert [notice.code for notice in report().notices] == ["hooks_silent"]
 
 
 def test_failures_that_cannot_be_stored_yet_are_counted_once_later(instance, connection, report):

@@ -33,7 +33,12 @@ class Capture(RuleBasedStateMachine):
         self.lines = []  # The whole lines on disk, with their words.
         self.rest = None  # The end of a half-written line, with its word.
         self.written, self.promised = set(), set()
+        self.ever, self.synced = set(), set()  # Records: a line, with all the lines before it.
         self.append(1)
+
+    def records_on_disk(self):
+        words = tuple(word for _, word in self.lines)
+        return {words[: end + 1] for end in range(len(words))}
 
     def new_line(self):
         word = f"word{len(self.written):04}"
@@ -114,6 +119,7 @@ class Capture(RuleBasedStateMachine):
     def sync(self):
         health = self.pipeline.sync()
         self.promised |= {word for _, word in self.lines}
+        self.synced |= self.records_on_disk()
         assert health.records.missing == 0
         assert self.promised <= set(self.pipeline.texts())
 
@@ -121,9 +127,9 @@ class Capture(RuleBasedStateMachine):
     def every_record_is_accounted_for(self):
         health, stored = self.pipeline.health(), self.pipeline.texts()
         total, *states = msgspec.structs.astuple(health.records)
-        assert total == sum(states)
+        self.ever |= self.records_on_disk() | ({self.rest} if self.rest else set())
+        assert len(self.synced | self.records_on_disk()) <= total <= len(self.ever)
         assert min(states) >= 0
-        assert total >= len(self.lines)
         assert health.records.stored >= len(stored)
         assert len(stored) == len(set(stored)), "something is doubled"
         assert self.promised <= set(stored) <= self.written

@@ -85,6 +85,7 @@ def test_each_injection_is_kept_once_and_a_memory_result_names_its_tool():
         if value.get("attachment", {}).get("type") == "hook_additional_context"
         for item in value["attachment"]["content"]
     }
+    assert injections
     assert sum("<recalled-memory>" in t for t in captured.texts(Kind.SYSTEM)) == len(injections)
     recalled = [m.tool_name for m in captured.messages if "MARK_mcp_stdio" in m.text]
     assert recalled == ["mcp__memory__recall"]

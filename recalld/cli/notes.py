@@ -56,7 +56,7 @@ def list_notes(
             found = (notes.superseded if superseded else notes.current)(connection, reader)
     found = [n for n in found if n.kind in kinds and tier in (None, n.tier) and n.stale >= stale]
     if as_json:
-        print_json({"notes": found})
+        print_json({"notes": found, "total": len(found)})
         return
     for note in found:
         show_note(note)

@@ -33,6 +33,10 @@ class Status(msgspec.Struct, frozen=True):
     nats_url: str | None
     api_url: str | None
     metrics_url: str | None
+    hub_url: str | None
+    roles: list[str]
+    hub: str | None
+    machine: str | None
 
 
 @router.get("/v1/health")

@@ -13,6 +13,7 @@ from recalld.memory.briefs import receipts
 router = Router(tags=["sessions"])
 
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The size of a page.")]
+PageSize = Annotated[int | None, Query(ge=1, le=10_000, description="Default: every message.")]
 Around = Annotated[str | None, Query(description="Start just before this message instead.")]
 _MESSAGES = 1000
 
@@ -44,11 +45,11 @@ def recent(
 def session(
     context: Reading,
     session_id: str,
-    limit: Limit = _MESSAGES,
+    limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
 ) -> sessions.Transcript:
-    """A session and a page of its messages, given its id or a unique prefix."""
+    """A session and its messages, given its id or a unique prefix."""
     with context.connection() as connection:
         found = sessions.find(connection, session_id, context.access.projects)
         if around is not None:
@@ -60,7 +61,7 @@ def session(
 def show(
     context: Reading,
     session_id: Annotated[str, Query(alias="session")],
-    limit: Limit = _MESSAGES,
+    limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
 ) -> sessions.Transcript:

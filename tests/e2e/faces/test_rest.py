@@ -26,6 +26,10 @@ MIB = 1 << 20
         ("/v1/recent?limit=2&offset=1", "recent -n 2 --offset 1"),
         ("/v1/sessions/shop-t", "show shop-t"),
         ("/v1/show?session=shop-long&offset=5&limit=2", "show shop-long --offset 5 -n 2"),
+        ("/v1/show?session=shop-long", "show shop-long"),
+        ("/v1/notes", "notes --all"),
+        ("/v1/inbox", "inbox --all"),
+        ("/v1/tenants", "tenants"),
         ("/v1/projects", "projects"),
         ("/v1/stats?project=vault", "stats -p vault"),
         ("/v1/standup?period=yesterday", "standup yesterday"),
@@ -80,6 +84,7 @@ def test_pages_add_up_to_the_session(world):
 def test_status_masks_passwords(world):
     password = urlsplit(world.recalld.json("status")["nats_url"]).password
     response = world.request("GET", "/v1/status")
+    assert response.json().keys() == world.recalld.json("status").keys()
     assert response.json()["api_url"] == world.url
     assert password not in response.text
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, expanded
 from recalld.daemon.processes import python
 
 NATS = "nats"
@@ -59,7 +59,7 @@ def own_nats_server(instance: Instance) -> Path | None:
     """The `nats-server` that the user configured or installed, if any."""
     path = os.pathsep.join([instance.environ.get("PATH", os.defpath), "/usr/sbin"])
     configured = instance.settings.nats_server
-    found = shutil.which(Path(configured or "nats-server").expanduser(), path=path)
+    found = shutil.which(expanded(configured or "nats-server"), path=path)
     if configured and not found:
         raise RecalldError(
             f"{instance.config_path}: `nats_server` is {configured}, which is not a program."

@@ -22,7 +22,7 @@ from recalld.api.outgoing import Outgoing
 from recalld.core.errors import UnavailableError
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import repository_of
-from recalld.core.instance import Instance, Membership
+from recalld.core.instance import Instance, Membership, expanded
 from recalld.core.text import storable
 from recalld.memory.whereabouts import Spot, Wanted, Whereabouts
 
@@ -94,10 +94,7 @@ def _ask(
 
 def named_folder(folder: Path | None, project: str) -> Path | None:
     """The folder of this machine that `project` is, if it is one."""
-    try:
-        path = (folder or Path("/")) / Path(project).expanduser()
-    except RuntimeError:  # The home of a user who does not exist.
-        return None
+    path = (folder or Path("/")) / expanded(project)
     return path if "\0" not in project and is_folder(path) else None
 
 

@@ -15,7 +15,7 @@ from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, expanded
 from recalld.core.text import one_line, storable
 from recalld.memory import notes
 from recalld.memory.notes import Author, Draft, Note, Reader, Saved, Writer
@@ -76,7 +76,7 @@ def locate(
     """
     directory = Directory(connection)
     known = directory.repository(project)
-    named = (folder or Path("/")) / Path(name).expanduser() if name else None
+    named = (folder or Path("/")) / expanded(name) if name else None
     for place in (folder, named, Path(known.folder) if known else None):
         if place and is_folder(place):
             repository = repository_at(place)

@@ -16,7 +16,7 @@ from recalld.cli.common import AllProjects, AsJson, Project, print_json, say, sa
 from recalld.cli.note_display import show_saved
 from recalld.cli.progress import progress
 from recalld.core.errors import UnavailableError
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, expanded
 from recalld.core.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _distilled(
                 checkup.sync(instance, show)
         else:
             tell("The daemon is not running, so only the sessions captured so far are read.")
-        if is_folder(folder := Path(project or ".").expanduser().absolute()):
+        if is_folder(folder := expanded(project or ".").absolute()):
             gathering.introduce(instance, folder)
         scope = _scope(connection, project, everything)
         with progress("Distilling") as show:

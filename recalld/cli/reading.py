@@ -62,7 +62,7 @@ def recent(
         rows = [(s.ended_at, s.session_id, s.tool, s.project, s.title) for s in found.sessions]
         say_table(("ended", "session", "tool", "project", "title"), rows)
         if found.next_offset:
-            tell(f"There are more: --offset {found.next_offset}")
+            tell(f"\nThere are more: --offset {found.next_offset}")
     elif offset:
         say("No more sessions.")
     else:

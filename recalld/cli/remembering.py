@@ -110,6 +110,7 @@ def _write(draft: Draft, project: str | None, session: str | None) -> Saved:
     from recalld.api import noting
     from recalld.daemon.access import database
     from recalld.memory import notes, projects
+    from recalld.memory.search import Searcher
 
     instance, here = Instance(), Path.cwd()
     author = noting.console_author(instance, session)
@@ -128,4 +129,4 @@ def _write(draft: Draft, project: str | None, session: str | None) -> Saved:
             else (noting.repository_at(here), here)
         )
         writer = noting.writer(instance, connection, author, folder, repository)
-        return notes.write(connection, writer, draft)
+        return notes.write(connection, writer, draft, Searcher(instance))

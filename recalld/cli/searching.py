@@ -38,7 +38,7 @@ def search(
     file: Annotated[str | None, typer.Option(help="Only sessions that touched this file.")] = None,
     kind: Annotated[
         list[str] | None,
-        typer.Option(help="Only these kinds, such as `prompt,note`."),
+        typer.Option(help="Only these kinds, such as `prompt,note,commit`."),
     ] = None,
     since: Annotated[str | None, typer.Option(help=f"From this time, {_TIME}.")] = None,
     until: Annotated[str | None, typer.Option(help="Up to the end of this time.")] = None,

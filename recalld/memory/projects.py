@@ -1,6 +1,5 @@
 """Projects: naming them, finding the one that is meant, renaming and merging."""
 
-import os
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -12,6 +11,7 @@ from recalld.core.events import Repository
 from recalld.core.git.checkout import apparent_top, real
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import repository_of
+from recalld.core.instance import expanded
 from recalld.core.text import printable
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
@@ -129,8 +129,8 @@ def scope(
     for row in rows:
         if project in (row.name, row.id):
             return row.merged_into or row.id
-    named = "\0" not in project and os.path.expanduser(project)  # noqa: PTH111
-    if named and (found := _of_folder(rows, (folder or Path("/")) / named)):
+    named = (folder or Path("/")) / expanded(project)
+    if "\0" not in project and (found := _of_folder(rows, named)):
         return found
     raise NotFoundError(f"There is no project {project!r}. `recalld projects` lists them.")
 

@@ -62,10 +62,11 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Rea
     matches = [match for match in found.matches if match.relevant]
     if not matches and not history.results:
         matches = found.matches
-    room = 0 if query.sessions else max(-(-query.limit // 2), query.limit - len(history.results))
-    notices = list(history.notices)
+    only_sessions = query.sessions and not query.kinds
+    room = 0 if only_sessions else max(-(-query.limit // 2), query.limit - len(history.results))
+    notices = [*history.notices, *_left_out(connection, query, history.results)]
     if len(matches) > room:
-        more = "Notes match too" if query.sessions else "More notes match"
+        more = "Notes match too" if only_sessions else "More notes match"
         notices.append(f"{more}. Search with the kind `note` for them.")
     if found.unembedded:
         notices.append(
@@ -82,6 +83,17 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Rea
     return Results(history.degraded, results[: query.limit], history.reason, notices)
 
 
+def _left_out(connection: Connection, query: Query, hits: list[Hit]) -> list[str]:
+    """Why commits and their like are absent, where that would pass for there being none."""
+    named = sorted((query.kinds or frozenset()) & set(writings.KINDS))
+    if named and (query.branch or query.file or query.ranking == "dense"):
+        return [f"The kind `{named[0]}` is found by words alone, and not by branch or file."]
+    if query.sessions and not (query.kinds or hits):
+        others = writings_search.among(connection, replace(query, sessions=False, limit=1), [])
+        return [f"No session matches, but search with the kind `{h.kind}`." for h in others]
+    return []
+
+
 def _history(connection: Connection, searcher: Searcher, query: Query) -> History:
     kinds = query.kinds and query.kinds & set(MESSAGE_KINDS)
     if not query.kinds or kinds:
@@ -95,7 +107,7 @@ def _notes(connection: Connection, searcher: Searcher, query: Query, reader: Rea
     if query.kinds and query.kinds.isdisjoint([_ANY_NOTE, *notes.KINDS]):
         return Found([])
     by_meaning = None if query.ranking == "lexical" else searcher
-    limit, keep = 1 if query.sessions else query.limit + 1, _filter(query)
+    limit, keep = 1 if query.sessions and not query.kinds else query.limit + 1, _filter(query)
     return notes.search(
         connection, by_meaning, reader, query.text, limit, quotes=query.quotes, keep=keep
     )

@@ -20,7 +20,8 @@ def among(connection: Connection, query: Query, history: list[Hit]) -> list[Hit]
     They take a third of the limit, and more only where the history leaves room.
     """
     kinds = None if query.kinds is None else list(query.kinds & set(KINDS))
-    if query.sessions or query.branch or query.file or query.ranking == "dense" or kinds == []:
+    unasked = query.sessions and kinds is None  # They belong to no session.
+    if unasked or query.branch or query.file or query.ranking == "dense" or kinds == []:
         return history
     wording = read_wording(query.text, datetime.now(UTC), quotes=query.quotes)
     room = max(query.limit // 3, query.limit - len(history), 1)

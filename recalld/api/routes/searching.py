@@ -28,7 +28,7 @@ class SearchRequest(Body):
     machine: Text | None = None
     branch: Text | None = None
     file: Text | None = Field(None, description="Only sessions that touched this file.")
-    kind: list[Text] | None = Field(None, description="Only these, such as `prompt` or `note`.")
+    kind: list[Text] | None = Field(None, description="Only these, as `prompt`, `note`, `commit`.")
     since: Text | None = Field(None, description=f"From this time, {_TIME}")
     until: Text | None = Field(None, description=f"Up to the end of this time, {_TIME}")
     during: Text | None = Field(None, description=f"Within this time, {_TIME}")

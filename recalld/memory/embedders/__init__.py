@@ -1,9 +1,8 @@
 """Text to unit vectors: with an ONNX model, by name or from a folder, or through an endpoint."""
 
 import re
-from pathlib import Path
 
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, expanded
 from recalld.core.settings import Embeddings
 from recalld.memory.embedders.base import Embedder, Meaning, ModelError, unit
 from recalld.memory.embedders.files import TOKENIZER, fetch_model, find_weights
@@ -21,7 +20,7 @@ def open_embedder(instance: Instance, settings: Embeddings, *, download: bool) -
     if settings.url:
         return RemoteEmbedder(settings, instance.environ)
     models = instance.cache / "models"
-    folder = instance.home / Path(settings.model).expanduser()
+    folder = instance.home / expanded(settings.model)
     remedy = f"Check `model` under [embeddings] in {instance.config_path}."
     if not folder.is_dir() and _HUB_NAME.fullmatch(settings.model):
         folder = models / settings.model.replace("/", "--")

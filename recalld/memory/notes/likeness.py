@@ -50,7 +50,7 @@ def similar(
         overlap = 2 * len(terms & theirs) / (len(terms) + len(theirs) or 1)
         anchor = {m.anchor for m in note.anchors} & {m.anchor for m in other.anchors}
         closeness[at] = (overlap + _SHARED_ANCHOR * bool(anchor)) / _OVERLAP
-    if searcher:
+    if searcher and len(places) > 1:  # With no other note, no model is loaded.
         text = note.written.text
         cosines = meanings.cosines(connection, writer.instance, searcher, stock, text, places)
         for at in [] if cosines is None else places[cosines[places] >= _COSINE].tolist():

@@ -11,7 +11,19 @@ from tests.support.world import CLAUDE_SESSION, LONG_TURNS, SECRET
 def test_recent_lists_the_folders_project_newest_first_and_says_when_there_is_more(world):
     listed = world.recalld("recent", "-n", 2, cwd=world.shop)
     assert re.findall(r"shop-\w+", listed.stdout) == ["shop-tax", "shop-odd"]
-    assert "--offset 2" in listed.stderr
+    assert listed.stderr == "\nThere are more: --offset 2\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "cause"),
+    [
+        (["--project", "~nosuchuser"], {}, "There is no project"),
+        ([], {"RECALLD_HOME": "~nosuchuser/data"}, "no such user"),
+    ],
+)
+def test_the_home_of_an_unknown_user_is_refused_by_name(world, options, variables, cause):
+    said = world.recalld("recent", *options, env=variables, exits=2).stderr
+    assert cause in said and "~nosuchuser" in said
 
 
 def test_show_gives_a_resume_command_that_a_shell_reads_as_meant(world):

@@ -58,6 +58,8 @@ def test_commits_are_searchable_and_change_no_count_of_sessions(shop):
     assert (shop.pipeline.export(), overview.stats(shop.connection, None)) == before[1:]
     assert [hit.kind for hit in search(shop, "walrus")] == ["prompt", "commit"]
     assert [hit.kind for hit in search(shop, "walrus", sessions=True)] == ["prompt"]
+    commits_only = search(shop, "walrus", sessions=True, kinds=frozenset(["commit"]))
+    assert [hit.title for hit in commits_only] == [commit]
     assert [hit.title for hit in search(shop, commit[:7])] == [commit]
     assert search(shop, "feed", projects=frozenset(["remote:elsewhere"])) == []
 

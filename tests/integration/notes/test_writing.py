@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -6,12 +7,14 @@ import pytest
 from msgspec.structs import replace
 
 from recalld.api.recording import catch_up
+from recalld.cli import remembering
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
 from recalld.memory import notes, projects
 from recalld.memory.access import ForbiddenError
 from recalld.memory.notes import Author, Draft, projection, tenants, tiers
 from recalld.store.connection import connect
+from tests.support.endpoint import running_endpoint
 from tests.support.notes import AGENT, Desk, Repo
 
 LONG_AGO = datetime.now(UTC) - timedelta(days=400)
@@ -241,3 +244,14 @@ def test_importing_is_idempotent_unverified_and_goes_to_the_archive(desk):
     notes.count_reads(desk.connection, [desk.remember("By hand").id] * 2)
     usage = notes.usage(desk.connection, desk.reader.projects)
     assert [(u.origin, u.written, u.read) for u in usage] == [("import", 2, 0), ("cli", 1, 1)]
+
+
+def test_the_console_finds_a_like_note_by_its_meaning(pipeline, database_url, monkeypatch, capsys):
+    monkeypatch.setenv("RECALLD_DATABASE_URL", database_url)
+    pipeline.instance.folder("state")
+    with running_endpoint() as endpoint:
+        pipeline.configure(f'[embeddings]\nurl = "{endpoint.url}"\nmodel = "small"')
+        for text in ("automobile physician", "car doctor"):
+            remembering.remember([text], scope="global", as_json=True)
+    first, second = map(json.loads, capsys.readouterr().out.splitlines()[-2:])
+    assert [note["id"] for note in second["similar"]] == [first["id"]]

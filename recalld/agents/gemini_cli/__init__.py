@@ -13,13 +13,17 @@ from recalld.core.events import Origin
 
 class GeminiCli(Agent):
     name = "gemini-cli"
+    parser_version = 2
     variables = ("GEMINI_CLI_HOME",)
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         other_home = environ.get("GEMINI_CLI_HOME")
         roots = account_roots(home, ".gemini", other_home and f"{other_home}/.gemini")
+        # Under the macOS sandbox it may not write to its usual folder.
+        sandboxed = [root.parent / ".cache/.gemini" for root in roots if root.name == ".gemini"]
         # The variable names a home, so an account made with it is one level further down.
-        return roots + [root / ".gemini" for root in roots if (root / ".gemini").is_dir()]
+        nested = [root / ".gemini" for root in roots if (root / ".gemini").is_dir()]
+        return roots + nested + sandboxed
 
     def patterns(self) -> tuple[str, ...]:
         return ("tmp/*/chats/**",)

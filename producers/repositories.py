@@ -2,7 +2,7 @@
 
 import re
 import time
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import structlog
 from msgspec.structs import replace
@@ -22,6 +22,8 @@ _SURVEY_SECONDS = 2
 """How long the evidence about folders that have gone is used before it is gathered again."""
 _STAMPED = ("config", "shallow", "HEAD", "logs/HEAD", "refs/heads", "packed-refs", "reftable")
 """One of these changes whenever a repository's identity does."""
+_WINDOWS_PREFIX = re.compile(r"\A(?:[\\/]{2}[?.][\\/]|/)(?=[A-Za-z]:)")
+"""Before a drive: the mark of a long path, or the slash that is left of a file URL."""
 
 
 class Repositories:
@@ -37,6 +39,10 @@ class Repositories:
 
         Raises `UnreadableRepositoryError` if there is no telling.
         """
+        if windows := _windows_folder(place.folder):
+            path = storable(str(windows))
+            own = Repository(f"path:{path.lower()}", storable(windows.name) or path, path)
+            return of_remote(place.remote or "", Path(path)) or own
         if not place.folder.startswith("/"):  # Written on another system, or relative to nothing.
             path = storable(place.folder)
             name = re.split(r"[\\/]", path.rstrip("\\/"))[-1] or "unknown"
@@ -102,6 +108,14 @@ class Repositories:
             self._describe(owner) for owner in self._survey.by_branch(folder, place.branch, known)
         ]
         return likely[0] if len({repository.identity for repository in likely}) == 1 else None
+
+
+def _windows_folder(folder: str) -> PureWindowsPath | None:
+    """One spelling of a Windows path. Agents vary its prefix, its separators and its case."""
+    plain = _WINDOWS_PREFIX.sub("", re.sub(r"(?i)\A\\\\\?\\UNC", r"\\", folder))
+    if re.match(r"[A-Za-z]:[\\/]|\\\\", plain):
+        return PureWindowsPath(plain[0].upper() + plain[1:])
+    return None
 
 
 def _likely_top(folder: Path, repository: Repository) -> Path:

@@ -110,6 +110,8 @@ class Batcher:
                         withholding = verdicts[place]
                 if withholding and self.exclusion.active:
                     draft.withhold()
+                for value in draft.values:
+                    module.annotate(reading.source, value)
                 draft.slim(module)
                 ids.append(raw.id)
                 drafts.append(draft)

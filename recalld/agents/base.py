@@ -201,6 +201,9 @@ class Agent(ABC):
         """If the agent is set to delete the history under this root: when, and how to stop it."""
         return None
 
+    def annotate(self, source: Source, value: Json) -> None:  # noqa: B027 - few agents need it
+        """Add to an unslimmed value what its parser needs, and only other files tell."""
+
     @abstractmethod
     def slim(self, value: Json) -> Json:
         """Drop known copies and stub images; keep all that is unknown. May change `value`."""

@@ -1,9 +1,11 @@
+import copy
 import json
 import os
+from datetime import UTC, datetime
 
 import pytest
 
-from recalld.agents.base import Kind, Place, UnreadableError
+from recalld.agents.base import BusyError, Kind, Place, UnreadableError
 from recalld.agents.codex import AGENT
 from recalld.core.compression import zstd
 from recalld.core.events import Origin, Reason
@@ -13,6 +15,14 @@ from tests.support.parsing import Capture, capture, sources_of, values_of
 ORIGIN = Origin("codex", "s", "s")
 LATER_THREAD = "01a2abbc-0000-7000-8000-000000000001"
 LATER_TURN = "01a2abbc-0001-7000-8000-000000000002"
+OLD_STATE = (
+    "86a67468726561648aa26964a173a76c696e65616765a173aa6861735f686561646572c2a8626567616e5f6174c0"
+    "a66272616e6368c0a6666f6c646572a0a86f776e5f66726f6d00a97265706c6179696e67c2a47475726ea0a56e61"
+    "6d657293920081b06366656638353736626666303334373501b4302e636665663835373662666630333437352e31"
+    "920080a57477696e73919193a670726f6d7074c2b033346535356464636137386131633962a563616c6c7380a673"
+    "6372697074c0a9726561736f6e696e6793c00000aa73756d6d617269736564c2"
+)
+"""What parser version 1 saved after the prompt "go"."""
 
 
 def read(*values):
@@ -24,7 +34,7 @@ def sample(version):
     return source, values_of(AGENT, source)
 
 
-def event(kind, **fields):
+def event(kind, /, **fields):
     return {"type": "event_msg", "payload": {"type": kind, **fields}}
 
 
@@ -245,3 +255,141 @@ def test_a_compressed_rollout_that_breaks_off_before_its_header_is_corrupt(tmp_p
     with pytest.raises(UnreadableError) as raised:
         AGENT.sources(tmp_path, path)
     assert raised.value.reason is Reason.CORRUPT_STORE
+
+
+def result_of(tool, output, *between):
+    call = response("function_call", name=tool, call_id="c", arguments="{}")
+    captured = read(call, *between, response("function_call_output", call_id="c", output=output))
+    assert [message.call for message in captured.messages] == ["c", "c"]
+    return captured.messages[1]
+
+
+EXITED = "Chunk ID: a1\nWall time: 0.1 seconds\nProcess exited with code {}\nOutput:\n"
+RUNNING = "Chunk ID: a1\nWall time: 0.1 seconds\nProcess running with session ID 7\nOutput:\n"
+PRINTED = json.dumps({"chunk_id": "a1", "exit_code": 2, "output": "no"})
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "code", "failed"),
+    [
+        ("exec_command", f"Command: /bin/sh -lc make\n{EXITED.format(1)}no", 1, True),
+        ("exec_command", f"Command: cat <<E\nExit code: 9\nE\n{EXITED.format(0)}", 0, False),
+        ("write_stdin", EXITED.format(130), 130, True),
+        ("shell_command", "Exit code: 3221225477\nOutput:\n", 3221225477, True),
+        ("exec", ["Script completed\nWall time 1 seconds\nOutput:\n", PRINTED], 2, True),
+        ("exec", "Script failed\nWall time 1 seconds\nOutput:\nTypeError", None, True),
+        ("apply_patch", "apply_patch verification failed: no such line", None, True),
+        ("write_stdin", "write_stdin failed: Unknown process id 7", None, True),
+        ("shell_command", "Wall time: 2.0 seconds\naborted by user", None, True),
+        ("mcp__db__query", "tool call error: timed out", None, True),
+        ("shell", {"content": "no", "success": False}, None, True),
+        ("exec_command", EXITED.format(0) + EXITED.format(1), 0, False),
+        ("exec_command", f"{EXITED.format(0)}patch rejected: no", 0, False),
+        ("exec_command", f"Command: tail log\n{RUNNING}{EXITED.format(1)}", None, False),
+        ("exec_command", f"{RUNNING}Script failed", None, False),
+        ("mcp__ci__log", EXITED.format(1), None, False),
+        ("mcp__ci__log", "Wall time: 0.1 seconds\nOutput:\nexecution error: in job 4", None, False),
+    ],
+)  # fmt: skip
+def test_a_result_has_failed_if_codex_says_so_and_not_if_it_quotes_that(tool, output, code, failed):
+    result = result_of(tool, output)
+    assert (result.exit_code, result.failed) == (code, failed)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        event("item_completed", item={"type": "McpToolCall", "id": "c", "status": "failed"}),
+        event("mcp_tool_call_end", call_id="c", result={"Ok": {"isError": True}}),
+        event("mcp_tool_call_end", call_id="c", result={"Err": "gone"}),
+        event("patch_apply_end", call_id="c", success=False),
+    ],
+)
+def test_a_failure_that_only_the_item_tells_reaches_the_result(ending):
+    assert result_of("mcp__db__query", "no table", ending).failed
+    assert read(ending).of(Kind.TOOL_RESULT)[0].failed
+
+
+def test_a_windows_path_in_a_call_is_not_put_below_the_folder():
+    patch = "*** Begin Patch\n*** Add File: C:\\shop\\a.py\n*** Add File: b.py\n"
+    [call] = read(
+        {"type": "turn_context", "payload": {"cwd": "C:\\shop"}},
+        response("custom_tool_call", name="apply_patch", call_id="c", input=patch),
+    ).messages
+    assert call.files == ("C:\\shop\\a.py", "C:\\shop\\b.py")
+
+
+def usage_of(origin, values):
+    found, state = [], None
+    for value in copy.deepcopy(values):
+        parser = AGENT.parser(origin, state)
+        found += parser.feed(AGENT.slim(value)).usage
+        state = parser.save()
+    return found
+
+
+def token_count(total, **last):
+    info = {"total_token_usage": {"input_tokens": total}, "last_token_usage": last}
+    return event("token_count", info=info)
+
+
+def test_requests_count_once_each_though_a_resume_starts_the_total_again():
+    source, values = sample("0.77.0")
+    answered = [value for value in values if value["payload"].get("type") == "reasoning"]
+    assert len({request.key for request in usage_of(source.origin, values)}) == len(answered) == 7
+
+
+@pytest.mark.parametrize("version", ["0.130.0", "0.177.3-direct-tools"])
+def test_the_requests_add_up_to_the_threads_own_total(version):
+    source, values = sample(version)
+    counts = [v["payload"] for v in values if v["payload"].get("type") == "token_count"]
+    total = counts[-1]["info"]["total_token_usage"]
+    requests = usage_of(source.origin, values)
+    assert len({request.key for request in requests}) == len(requests)
+    assert sum(r.input for r in requests) == total["input_tokens"] - total["cached_input_tokens"]
+    assert sum(r.cache_read for r in requests) == total["cached_input_tokens"]
+    assert sum(r.output for r in requests) == total["output_tokens"]
+    assert all(request.model.startswith("gpt") and request.at for request in requests)
+
+
+@pytest.mark.parametrize("version", ["0.77.0", "0.130.0"])
+def test_a_fork_repeats_its_parents_requests_under_their_keys(version):
+    source, values = sample(version)
+    header = {"id": LATER_THREAD, "forked_from_id": source.origin.session}
+    fork = Origin("codex", LATER_THREAD, LATER_THREAD)
+    replayed = usage_of(fork, [{"type": "session_meta", "payload": header}, *values])
+    assert [r.key for r in replayed] == [r.key for r in usage_of(source.origin, values)]
+    assert {request.copied for request in replayed} == {True}
+
+
+def test_an_inherited_total_and_an_estimate_are_no_requests():
+    values = [
+        {"type": "session_meta", "payload": {"id": "s", "history_base": {"thread_id": "p"}}},
+        token_count(50, input_tokens=50),
+        *turn("go", "ok"),
+        token_count(120, input_tokens=70, cached_input_tokens=40, cache_write_input_tokens=10),
+        token_count(0, total_tokens=9000),
+    ]
+    [request] = usage_of(ORIGIN, values)
+    assert (request.input, request.cache_read, request.cache_write) == (20, 40, 10)
+
+
+def test_a_state_from_before_usage_was_read_goes_on_with_the_same_keys():
+    parser = AGENT.parser(ORIGIN, bytes.fromhex(OLD_STATE))
+    assert parser.feed(event("user_message", message="go")).messages == ()
+    [reply] = parser.feed(said("assistant", "ok")).messages
+    assert reply.key == read(*turn("go", "ok")).messages[1].key
+
+
+def test_a_thread_that_is_being_imported_waits_until_codex_has_listed_it(home):
+    header = {"id": "abc", "timestamp": datetime.now(UTC).isoformat()}
+    values = [
+        {"type": "session_meta", "payload": header},
+        event("task_started", turn_id="external-import-turn-1"),
+    ]
+    path = write_lines(home / "sessions/rollout-abc.jsonl", values)
+    with pytest.raises(BusyError):
+        AGENT.sources(home, path)
+    ledger = {"records": [{"imported_thread_id": "abc", "source_path": "/gone.jsonl"}]}
+    (home / "external_agent_session_imports.json").write_text(json.dumps(ledger))
+    assert len(AGENT.sources(home, path)) == 1

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source, UnreadableError
-from recalld.agents.codex import records
+from recalld.agents.codex import imports, records
 from recalld.agents.codex.parser import RolloutParser
 from recalld.agents.history import first_line, indexed, json_object, log, prompt_history
 from recalld.agents.values import account_roots, as_dict, as_text
@@ -25,6 +25,8 @@ def _titles(entries: Iterator[Json]) -> dict[str, str]:
 
 class Codex(Agent):
     name = "codex"
+    version = 2
+    parser_version = 2
     variables = ("CODEX_HOME",)
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -41,6 +43,7 @@ class Codex(Agent):
         # Only the header tells a subagent from a session.
         if (header := _header(path)) is None:
             return []
+        imports.await_ledger(root, path, header)
         thread = as_text(header.get("id")) or _ROLLOUT_ID.sub("", named[1])
         name = named[1] if thread in named[1] else f"{thread}/{named[1]}"
         parent = records.parent_session(header)
@@ -65,6 +68,11 @@ class Codex(Agent):
 
     def mentions(self, root: Path) -> Iterable[Mention]:
         return _history(root / "history.jsonl").values()
+
+    def annotate(self, source: Source, value: Json) -> None:
+        kind, header = records.opened(value)
+        if kind == "session_meta" and imports.has_original(source.root, as_text(header.get("id"))):
+            header[imports.HAS_ORIGINAL] = True
 
     def slim(self, value: Json) -> Json:
         return records.slim(value)

@@ -6,24 +6,34 @@ from collections.abc import Iterator
 import msgspec
 
 from recalld.agents.base import Json, Slot
+from recalld.agents.codex import usage
 from recalld.agents.values import as_dict, as_list, as_text, names, slots_at, stub_media, text_of
 
-BOOKKEEPING = names("state world_state token_usage_record inter_agent_communication_metadata")
+BOOKKEEPING = names("state world_state security_risk_score inter_agent_communication_metadata")
 QUIET_EVENTS = names(
-    """token_count task_complete turn_complete turn_aborted thread_settings_applied
+    """task_complete turn_complete turn_aborted thread_settings_applied
     thread_rolled_back context_compacted item_started session_configured turn_diff plan_update
     exec_command_begin patch_apply_begin mcp_tool_call_begin web_search_begin web_search_end
     view_image_tool_call image_generation_end agent_reasoning_section_break undo_completed
     entered_review_mode exited_review_mode hook_started hook_completed guardian_assessment
     dynamic_tool_call_request dynamic_tool_call_response collab_agent_spawn_end
-    collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end"""
+    collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
+    sub_agent_activity"""
 )
 QUIET_ITEMS = names(
     """ContextCompaction SubAgentActivity CollabAgentToolCall WebSearch ImageView ImageGeneration
-    Plan HookPrompt DynamicToolCall EnteredReviewMode ExitedReviewMode"""
+    Plan HookPrompt DynamicToolCall EnteredReviewMode ExitedReviewMode FunctionCallOutput Sleep"""
 )
 """Items whose content, if they have any, is in a response item too."""
-QUIET_RESPONSES = names("additional_tools ghost_snapshot compaction compaction_summary")
+QUIET_EXTENSIONS = names("image_gen.generation clock.sleep web.search")
+"""The kinds of `Extension` item of which the same is true."""
+QUIET_REALTIME = names(
+    "realtime_session_started realtime_session_closed bem_item_promoted turn_input_accepted"
+)
+QUIET_RESPONSES = names(
+    """additional_tools ghost_snapshot compaction compaction_summary context_compaction
+    compaction_trigger configuration_update"""
+)
 CALLS = names(
     """function_call custom_tool_call local_shell_call web_search_call tool_search_call
     image_generation_call"""
@@ -39,6 +49,7 @@ _COPIES = {
         "replacement_history",
         "replacement_history_metadata",
         "retained_context",
+        "guardian_history",
         "resume_metadata",
         "latest_token_usage_record",
     ),
@@ -102,6 +113,10 @@ def slim(value: Json) -> Json:
     inner = as_text(payload.get("type"))
     if kind in BOOKKEEPING:
         return {"type": kind}
+    if kind == "token_usage_record" or (kind, inner) == ("event_msg", "token_count"):
+        counts = usage.slim_event(payload) if kind == "event_msg" else usage.slim_record(payload)
+        when = {key: value[key] for key in ("timestamp", "ordinal") if key in value}
+        return when | {"type": kind, "payload": counts}
     if inner in {"event_msg": QUIET_EVENTS, "response_item": QUIET_RESPONSES}.get(kind or "", ()):
         return {"type": kind, "payload": {"type": inner}}
     for key in _COPIES.get(kind or "", ()):
@@ -114,6 +129,8 @@ def slim(value: Json) -> Json:
         if run.get("aggregated_output"):
             for key in ("stdout", "stderr", "formatted_output", "parsed_cmd"):
                 run.pop(key, None)
+        if run.get("kind") == "image_gen.generation":
+            run.pop("result", None)
     stub_media(payload)
     return value
 

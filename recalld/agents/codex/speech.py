@@ -8,7 +8,7 @@ from recalld.agents.base import Json, Kind
 from recalld.agents.codex.records import block_kinds
 from recalld.agents.parts import Part, blocks_of
 from recalld.agents.tags import peel
-from recalld.agents.values import as_list, as_text, fingerprint, names, text_of
+from recalld.agents.values import as_dict, as_list, as_text, fingerprint, names, text_of
 
 _TEXT_BLOCKS = names("text Text input_text output_text")
 _MEDIA_BLOCKS = names("image local_image input_image audio local_audio input_audio")
@@ -122,3 +122,21 @@ def agent_mail(payload: Json, *, to_subagent: bool) -> Part:
     if to_subagent and text.startswith("Message Type: NEW_TASK"):
         return Part(Kind.PROMPT, text.partition("Payload:\n")[2] or text)
     return Part(Kind.SYSTEM, text)
+
+
+def older_agent_mail(payload: Json, *, to_subagent: bool) -> Part:
+    """The same as a record of its own, where a task is what starts a turn of an agent below."""
+    sealed = {"type": "encrypted_content", "encrypted_content": payload.get("encrypted_content")}
+    content = [payload.get("content"), sealed if sealed["encrypted_content"] else None]
+    part = agent_mail({"content": content}, to_subagent=to_subagent)
+    downward = text_of(payload.get("recipient")).startswith(f"{payload.get('author')}/")
+    if to_subagent and downward and payload.get("trigger_turn"):
+        part.kind = Kind.PROMPT
+    return part
+
+
+def voice_part(payload: Json) -> Part | None:
+    """What was said aloud in a `realtime_item`, if it is a transcript."""
+    said = as_dict(as_dict(payload.get("channels")).get("voice_transcript", payload))
+    kind = {"user": Kind.PROMPT, "assistant": Kind.REPLY}.get(text_of(said.get("role")))
+    return Part(kind, text_of(said["text"])) if kind and "text" in said else None

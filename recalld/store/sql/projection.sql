@@ -128,8 +128,14 @@ UPDATE sessions s SET
     started_at = coalesce((SELECT min(at) FROM messages WHERE session = s.number), started_at),
     ended_at = coalesce((SELECT max(at) FROM messages WHERE session = s.number), ended_at),
     branch = (SELECT branch FROM messages WHERE session = s.number ORDER BY at DESC, position DESC LIMIT 1),
-    opening = (
+    opening = coalesce((
         SELECT left(text, 200) FROM messages
         WHERE session = s.number AND kind = 'prompt' AND subagent IS NULL ORDER BY at, position LIMIT 1
-    )
+    ), (
+        -- With nothing typed: a subagent's task, a plan handed over, or what a subagent was told.
+        SELECT left(text, 200) FROM messages
+        WHERE session = s.number
+            AND (kind IN ('prompt', 'summary') OR kind = 'system' AND subagent IS NOT NULL)
+        ORDER BY kind <> 'prompt', kind <> 'summary', at, position LIMIT 1
+    ))
 WHERE number = ANY (%(numbers)s);

@@ -63,6 +63,11 @@ class Comparison:
                 where = storable(file.root), storable(file.path), Presence.PRESENT
                 entry = Entry(origin, *where, fault=seen.fault, busy=seen.busy)
                 self.entries[origin.id(self._owner)] = entry
+        for file, store in self._survey.stores.items():
+            for table, fault in store.faults():
+                origin = Origin(file.tool, _FILE + digest(file.path, "table", table).hex, "")
+                where = storable(file.root), storable(file.path), Presence.PRESENT
+                self.entries[origin.id(self._owner)] = Entry(origin, *where, fault=fault)
 
     def _present(
         self,

@@ -214,7 +214,8 @@ def environment_of(instance: Instance) -> dict[str, str]:
 
 def folder_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """Those that move an agent's folders, made absolute as the daemon works from elsewhere."""
-    return {
+    verbatim = [name for agent in agents() for name in agent.verbatim_variables]
+    return {name: environ[name] for name in verbatim if environ.get(name)} | {
         name: value if value.startswith(("/", "~")) else str(Path(value).absolute())
         for name in (*_OWN_FOLDERS, *(name for agent in agents() for name in agent.variables))
         if (value := environ.get(name))

@@ -5,13 +5,11 @@ import time
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 
 import structlog
 
 from recalld.agents.hooks.additions import connected_at
 from recalld.core import journal
-from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance
 from recalld.core.inventory import LATE_SECONDS, Entry, Ledger, Report, Root
 from recalld.core.queue import Order
@@ -75,11 +73,11 @@ def reconcile(
 
     answer = pipeline.producers
     roots = [
-        (Root(r.tool, storable(r.path)), is_folder(Path(r.path)))
+        (Root(r.tool, storable(r.path)), os.path.exists(r.path))  # noqa: PTH110
         for r in survey.roots
         if r.tool != journal.TOOL
     ]
-    unclaimed = sorted(storable(file.path) for file, seen in survey.seen() if seen.unclaimed)
+    unclaimed = survey.unclaimed()
     report = Report(
         at=datetime.now(UTC),
         installed_at=survey.instance.identity.created_at,

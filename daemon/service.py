@@ -14,7 +14,7 @@ from recalld.daemon.processes import folder_variables
 
 # A service gets none of the shell's variables, so it is given these and the agents' folders.
 _KEPT = (
-    "OPENCODE_DB PATH LANG LC_ALL HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
+    "PATH LANG LC_ALL HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
     " SSL_CERT_FILE SSL_CERT_DIR HF_ENDPOINT"
 )
 

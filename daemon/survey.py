@@ -16,6 +16,8 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import Extent, Root, Summary
 from recalld.core.state import StateFile
 from recalld.core.text import storable
+from recalld.daemon import unclaimed
+from recalld.daemon.unclaimed import Unclaimed
 from recalld.producers.batching import Batcher
 from recalld.producers.finder import File, Signature, find_files, find_roots, is_gone, signature
 from recalld.producers.reading import Reading
@@ -60,6 +62,8 @@ class Notebook(msgspec.Struct):
 
     rules: str = ""
     files: dict[bytes, Seen] = {}
+    stores: dict[bytes, Unclaimed] | None = None
+    """None until they have been counted once."""
     departed: list[Claim] = []
     """What the disk no longer holds, until the log is known to."""
     verdicts: dict[str, tuple[list[Summary], int]] = {}
@@ -97,9 +101,18 @@ class Survey:
         self.files = find_files(self.roots)
         self.changed = False
         self._read_all(deep, again)
+        self.stores = self._count_stores()
 
     def seen(self) -> list[tuple[File, Seen]]:
         return [(file, self.notebook.files[os.fsencode(path)]) for path, file in self.files.items()]
+
+    def unclaimed(self) -> list[str]:
+        """The files, and tables as `FILE#TABLE`, that hold something which nothing reads."""
+        found = {file.path for file, seen in self.seen() if seen.unclaimed}
+        for file, store in self.stores.items():
+            is_read = file.path in self.files and file.path not in found
+            found.update(f"{file.path}#{t}" if is_read else file.path for t in store.sizes)
+        return sorted(map(storable, found))
 
     def ids(self, file: File, claim: Claim) -> set[bytes]:
         """Read a claim's record ids again. Lines that were added since do not count."""
@@ -127,6 +140,26 @@ class Survey:
             self.notebook.departed += seen.claims
         self.changed |= bool(before)
         self.notebook.files, self.notebook.rules = after, rules
+
+    def _count_stores(self) -> dict[File, Unclaimed]:
+        before = self.notebook.stores
+        since = None if before is None else self.instance.identity.created_at
+        stores = {}
+        for file in unclaimed.stores(self.roots, self.files):
+            key = os.fsencode(file.path)
+            old, seen = (before or {}).get(key), self.notebook.files.get(key)
+            known = agent(file.tool).tables if seen else frozenset()
+            if seen and (seen.fault or seen.busy):  # It is reported already.
+                counted = old
+            elif seen and not (known or seen.unclaimed):  # Its module calls it a side file.
+                continue
+            else:
+                current = (seen and seen.signature) or signature(file.path)
+                counted = unclaimed.count(file.path, known, old, current, since)
+            if counted:
+                stores[file] = counted
+        self.notebook.stores = {os.fsencode(file.path): each for file, each in stores.items()}
+        return stores
 
     def _read(self, file: File, current: Signature, old: Seen | None, *, thorough: bool) -> Seen:
         known = {claim.origin: claim for claim in (old.claims if old else ())}

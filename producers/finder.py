@@ -133,6 +133,9 @@ def find_files(roots: list[Root]) -> dict[str, File]:
     """The files by path. A folder that cannot be listed stands in for its files."""
     files: dict[str, File] = {}
     for root in roots:
+        if os.path.isfile(root.path):  # noqa: PTH113
+            files.setdefault(root.path, File(root.tool, root.path, root.path))
+            continue
         found = list(_closed_around(root.path))
         for pattern in agent(root.tool).patterns():
             found += _matches(root.path, pattern.split("/"))

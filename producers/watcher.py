@@ -39,7 +39,8 @@ class _Handler(events.FileSystemEventHandler):
             self._look(None)
         elif not event.is_directory and not path.endswith("-shm"):
             path = main_file(path)
-            if self._matches(path.removeprefix(self._root.path + "/").split("/")):
+            names = path.removeprefix(self._root.path + "/").split("/")
+            if path == self._root.path or self._matches(names):
                 self._look(File(self._root.tool, self._root.path, path))
 
     def _matches(self, names: list[str]) -> bool:
@@ -62,6 +63,10 @@ class Watcher:
         """Watch these roots and no others. Return whether a folder has appeared."""
         wanted = {}
         for root in roots:
+            if os.path.isfile(root.path):  # noqa: PTH113
+                folder = Path(root.path).parent  # Its write-ahead log is there too.
+                wanted[root, "", folder.stat().st_ino] = folder, False
+                continue
             for pattern in agent(root.tool).patterns():
                 fixed = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
                 folder = Path(root.path, fixed)

@@ -162,12 +162,23 @@ class Agent(ABC):
     variables: ClassVar[tuple[str, ...]] = ()
     """The environment variables that move its files. The daemon and its service are given them."""
 
+    verbatim_variables: ClassVar[tuple[str, ...]] = ()
+    """More of them, whose relative paths do not start at the working folder."""
+
+    tables: ClassVar[frozenset[str]] = frozenset()
+    """The tables of its SQLite stores that are read, or are known to hold no conversation."""
+    side_stores: ClassVar[tuple[str, ...]] = ()
+    """Globs for the names of SQLite stores in its folders that hold no conversation of their own.
+
+    Any other table or store that grows is a problem in `health`.
+    """
+
     rows_have_ids: ClassVar[bool] = False
     """True if a row's key alone names the record, whatever becomes of its value."""
 
     @abstractmethod
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        """The account folders to look in. They need not exist."""
+        """The account folders to look in, or a store that stands alone. They need not exist."""
 
     @abstractmethod
     def patterns(self) -> tuple[str, ...]:

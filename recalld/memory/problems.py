@@ -161,6 +161,11 @@ def _dead_letters(evidence: Evidence) -> Iterator[Problem]:
         message = f"{counted(count, 'dead letter')} ({reason}), as in {example}"
         if reason in _BEYOND_REPLAY:
             hint, fix = "a replay helps only if the file was mended", f"dismiss --reason {reason}"
+        elif reason == Reason.UNKNOWN_SCHEMA:
+            entries = [a.entry for a in evidence.accounts if a.entry and a.entry.path == example]
+            message += "".join(f"; {entry.fault.detail}" for entry in entries if entry.fault)
+            hint = "sessions may go uncaptured, so upgrade recalld, or dismiss what holds none"
+            fix = f"dismiss --reason {reason}"
         else:
             hint, fix = "dismiss what cannot be mended", "replay --all"
         message += f". `recalld dead list` shows them; {hint}"

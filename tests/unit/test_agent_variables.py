@@ -24,3 +24,8 @@ def test_every_variable_that_moves_an_agent_reaches_the_service(tool, home, envi
     registry.agent(tool).roots(home, asked)
     moved = {name: f"/moved/{name}" for name in asked.names}
     assert service.environment(Instance(environment | moved)).items() >= moved.items()
+
+
+def test_a_name_within_an_agents_own_folder_reaches_the_service_as_it_is(environment):
+    given = {"OPENCODE_DB": "work.db"}
+    assert service.environment(Instance(environment | given)).items() >= given.items()

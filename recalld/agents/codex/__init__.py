@@ -8,7 +8,7 @@ from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Sourc
 from recalld.agents.codex import imports, records
 from recalld.agents.codex.parser import RolloutParser
 from recalld.agents.history import first_line, indexed, json_object, log, prompt_history
-from recalld.agents.values import account_roots, as_dict, as_text
+from recalld.agents.values import account_roots, as_dict, as_text, names
 from recalld.core.events import Origin
 
 _SIDE_SUFFIXES = (".tmp", ".lock", ".bak", ".pending")
@@ -28,6 +28,12 @@ class Codex(Agent):
     version = 2
     parser_version = 2
     variables = ("CODEX_HOME",)
+    side_stores = tuple(
+        f"{name}_*.sqlite"
+        for name in names(
+            "state logs goals memories queue thread_history turn_metadata agent_message_board"
+        )
+    )
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         return account_roots(home, ".codex", environ.get("CODEX_HOME"))

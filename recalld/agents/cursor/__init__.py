@@ -21,6 +21,8 @@ class Cursor(Agent):
     version = 2
     parser_version = 2
     append_only = False
+    tables = frozenset({"ItemTable", "cursorDiskKV", "composerHeaders", "blobs", "meta"})
+    side_stores = ("conversation-search.db",)
 
     def __init__(self) -> None:
         self._editor = Editor()

@@ -6,8 +6,10 @@ from pathlib import Path
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.opencode import store
 from recalld.agents.opencode.parser import OpencodeParser
-from recalld.agents.values import account_roots, as_dict, as_text, slots_at, stub_media
+from recalld.agents.values import account_roots, as_dict, as_text, names, slots_at, stub_media
 from recalld.core.events import Origin
+
+_STORES = "opencode*.db"
 
 
 class Opencode(Agent):
@@ -16,17 +18,31 @@ class Opencode(Agent):
     version = 2
     parser_version = 2
     append_only = False
+    verbatim_variables = ("OPENCODE_DB",)
+    tables = names(
+        "session message part session_v2 session_message session_part"
+        # Copies of messages, and prompts that become messages once they are delivered.
+        " event event_sequence session_input session_inbox job schedule"
+        " blob blob_ref instruction_blob instruction_entry instruction_state session_context_epoch"
+        " account account_state control_account credential permission session_share todo kv"
+        " project project_directory workspace worktree"
+        " migration data_migration __drizzle_migrations"
+    )
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
         folders = [home / (environ.get("XDG_DATA_HOME") or ".local/share"), home / ".local/share"]
         roots = [root for folder in folders for root in account_roots(folder, "opencode")]
+        if (named := environ.get("OPENCODE_DB")) and named != ":memory:":
+            path = folders[0] / "opencode" / named
+            if not (path.parent in roots and path.match(_STORES)):
+                roots.append(path)
         return list(dict.fromkeys(roots))
 
     def patterns(self) -> tuple[str, ...]:
-        return ("opencode*.db",)
+        return (_STORES,)
 
     def sources(self, root: Path, path: Path) -> list[Source] | None:
-        return store.sources(self.name, root, path) if path.suffix == ".db" else None
+        return store.sources(self.name, root, path)
 
     def rows(self, source: Source) -> Iterator[Row]:
         return iter(store.rows(source))

@@ -5,10 +5,12 @@ import time
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 import structlog
 
 from recalld.agents.hooks.additions import connected_at
+from recalld.agents.registry import agent
 from recalld.core import journal
 from recalld.core.instance import Instance
 from recalld.core.inventory import LATE_SECONDS, Entry, Ledger, Report, Root
@@ -82,6 +84,7 @@ def reconcile(
         at=datetime.now(UTC),
         installed_at=survey.instance.identity.created_at,
         running=probe.running,
+        cleanups=_cleanups(survey),
         backlog=pipeline.backlog,
         busy=answer.busy if answer else None,
         trouble=answer.trouble if answer else None,
@@ -94,6 +97,12 @@ def reconcile(
     )
     ledger.file(report, comparison.changes(), resent)
     return report
+
+
+def _cleanups(survey: Survey) -> tuple[str, ...]:
+    in_use = sorted({(file.tool, file.root) for file, _ in survey.seen()})
+    told = (agent(tool).cleanup(Path(root)) for tool, root in in_use)
+    return tuple(dict.fromkeys(map(storable, filter(None, told))))
 
 
 def await_projection(ledger: Ledger, report: Report) -> None:

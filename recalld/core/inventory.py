@@ -86,6 +86,8 @@ class Report(msgspec.Struct, frozen=True):
     unclaimed_examples: tuple[str, ...]
     connected: dict[str, datetime] = {}
     """By agent, when `connect` last ran."""
+    cleanups: tuple[str, ...] = ()
+    """What to tell the user of each agent that is set to delete its history."""
 
     @property
     def in_flight(self) -> bool:

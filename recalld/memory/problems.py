@@ -197,6 +197,8 @@ def notices(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
     if early := sum(entry.presence is Presence.BEFORE_INSTALL for entry in entries):
         message = f"{counted(early, 'session')} in the prompt history had gone before the install"
         yield Problem("gone_before_install", message, "recalld sources")
+    for cleanup in report.cleanups:
+        yield Problem("agent_deletes_history", f"{cleanup}. What recalld has captured stays", "")
     if whole.unrecognised:
         message = (
             f"{counted(whole.unrecognised, 'record')} of unknown types, kept for a later version"

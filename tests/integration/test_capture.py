@@ -77,7 +77,7 @@ def test_an_edit_that_the_tailer_cannot_see_is_repaired_and_counted(pipeline, ho
         file.write(transcript.path.read_bytes().replace(b"alpha", b"omega") + transcript.line("z"))
     health = pipeline.sync()
     assert {"alpha", "omega", "z"} < set(pipeline.texts())
-    assert [notice.code for notice in health.notices] == ["repairs", "hooks_silent"]
+    assert [n.code for n in health.notices] == ["agent_deletes_history", "repairs", "hooks_silent"]
 
 
 def test_line_endings_a_bom_and_blank_lines_change_nothing(pipeline, home):

@@ -52,7 +52,8 @@ def test_a_wiped_queue_is_repaired_but_not_while_there_is_a_backlog(pipeline, ho
     Transcript(home).say("one", "two")
     pipeline.tail()
     health = pipeline.health(repair=True)
-    assert (health.records.pending, codes(health), health.notices) == (2, ["catching_up"], [])
+    assert (health.records.pending, codes(health)) == (2, ["catching_up"])
+    assert [notice.code for notice in health.notices] == ["agent_deletes_history"]
     pipeline.queue.clear()
     assert pipeline.health().records.missing == 2
     assert pipeline.sync().ok

@@ -16,7 +16,8 @@ def test_a_sample_gives_exactly_its_prompts_and_the_same_after_a_rebuild(pipelin
     install(sample, home)
     health = pipeline.sync()
     assert health.ok
-    assert [notice.code for notice in health.notices] == ["hooks_silent"]  # None was connected.
+    deleting = ["agent_deletes_history"] if sample.startswith(("claude", "gemini")) else []
+    assert [n.code for n in health.notices] == [*deleting, "hooks_silent"]  # None was connected.
     assert health.records.stored == health.records.total > 0
     assert sorted(pipeline.texts()) == sorted(PROMPTS[sample])
     assert pipeline.texts("reply")
@@ -93,3 +94,36 @@ def test_damaged_lines_are_salvaged_or_dead_and_their_neighbours_go_on(pipeline,
     payloads = " ".join(letter.payload for letter in letters)
     assert "cutmiddle" in payloads
     assert "newtypemiddle" in payloads
+
+
+@pytest.mark.parametrize(
+    ("sample", "folder", "settings"),
+    [
+        (
+            "claude-code-2.1.76",
+            ".claude",
+            {
+                "{}": "after 30 days",
+                '{"cleanupPeriodDays": 7}': "after 7 days",
+                '{"cleanupPeriodDays": 36500}': None,
+            },
+        ),
+        (
+            "gemini-cli-0.72.0",
+            ".gemini",
+            {
+                "{}": "after 30d",
+                '{"general": {"sessionRetention": {"maxAge": "1w"}}} // mine': "after 1w",
+                '{"general": {"sessionRetention": {"enabled": false}}}': None,
+            },
+        ),
+    ],
+)
+def test_an_agent_that_deletes_its_history_is_one_note(pipeline, home, sample, folder, settings):
+    install(sample, home)
+    for text, told in settings.items():
+        (home / folder / "settings.json").write_text(text)
+        health = pipeline.sync()
+        notes = [n.message for n in health.notices if n.code == "agent_deletes_history"]
+        assert health.ok
+        assert [told in note for note in notes] == ([True] if told else [])

@@ -15,6 +15,7 @@ from recalld.core.text import counted
 
 _SIDE_FOLDERS = frozenset({"tool-results", "memory", "session-memory", "model-calls"})
 _SIDE_SUFFIXES = (".json", ".md", ".js", ".lock", ".tmp")
+_DESKTOP = "Claude"
 _COWORK_TASKS = ("local-agent-mode-sessions/*/*/*", "local-agent-mode-sessions/*/*/agent/*")
 """Claude Desktop gives each Cowork task a Claude Code folder of its own."""
 _DEFAULT_DAYS, _DAYS_AS_GOOD_AS_NEVER = 30, 3650
@@ -33,7 +34,7 @@ class ClaudeCode(Agent):
         desktop = ("Library/Application Support", environ.get("XDG_CONFIG_HOME") or ".config")
         return [
             *(root for root in accounts if root.name != ".claude-mem"),
-            *(home / folder / "Claude" for folder in desktop),
+            *(home / folder / _DESKTOP for folder in desktop),
         ]
 
     def patterns(self) -> tuple[str, ...]:
@@ -78,7 +79,7 @@ class ClaudeCode(Agent):
         path = root / "settings.json"
         days = as_int(read_settings(path).get("cleanupPeriodDays"))
         days = _DEFAULT_DAYS if days is None else days
-        if days >= _DAYS_AS_GOOD_AS_NEVER or not (root / "projects").is_dir():
+        if days >= _DAYS_AS_GOOD_AS_NEVER or root.name == _DESKTOP:
             return None
         return (
             f"Claude Code deletes transcripts after {counted(days, 'day')}."

@@ -6,8 +6,9 @@ from pathlib import Path
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.gemini_cli import files, records
 from recalld.agents.gemini_cli.parser import GeminiParser
+from recalld.agents.hooks.json_text import read_settings
 from recalld.agents.rows import file_stamp
-from recalld.agents.values import account_roots
+from recalld.agents.values import account_roots, as_dict
 from recalld.core.events import Origin
 
 
@@ -48,6 +49,18 @@ class GeminiCli(Agent):
     def place(self, source: Source, value: Json) -> Place | None:
         folder = files.folder(source, value)
         return Place(folder) if folder else None
+
+    def cleanup(self, root: Path) -> str | None:
+        usual = root.parent.parent / root.name if root.parent.name == ".cache" else root
+        path = usual / "settings.json"
+        retention = as_dict(as_dict(read_settings(path).get("general")).get("sessionRetention"))
+        if retention.get("enabled") is False:
+            return None
+        limit = f" or past the latest {count}" if (count := retention.get("maxCount")) else ""
+        return (
+            f"Gemini CLI deletes sessions after {retention.get('maxAge') or '30d'}{limit}."
+            f' To keep them, set "general.sessionRetention.enabled" to false in {path}'
+        )
 
     def slim(self, value: Json) -> Json:
         return records.slim(value)

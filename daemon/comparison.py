@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from recalld.agents.base import BusyError, Place, UnreadableError
 from recalld.agents.registry import agent
 from recalld.core.events import Origin, Rules, digest
+from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.inventory import Entry, Extent, Ledger, Presence, Summary
 from recalld.core.text import storable
 from recalld.daemon.survey import Claim, Survey
@@ -217,5 +218,9 @@ class Comparison:
     def _excluded(self, folder: str | None) -> bool:
         batcher = self._survey.batcher
         if folder and batcher.exclusion.active:
-            return batcher.judge(Place(folder)).excluded
+            try:
+                return batcher.judge(Place(folder)).excluded
+            except UnreadableRepositoryError as error:  # It may be, so it is not named yet.
+                log.warning("mention_held_back", error=str(error))
+                return True
         return batcher.exclusion.excludes(folder, None)

@@ -1,6 +1,7 @@
 """Working out all that one `forget` has to reach. Nothing is changed here."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 from typing import Any
 from uuid import UUID
@@ -13,11 +14,13 @@ from recalld.consumers.log import LogRow
 from recalld.consumers.parsing import Follower, Placed, Result
 from recalld.core import journal
 from recalld.core.errors import NotFoundError
-from recalld.core.events import split_ids
+from recalld.core.events import Envelope, split_ids
 from recalld.core.text import storable
 from recalld.memory import sessions, writings
+from recalld.memory.access import ForbiddenError
 from recalld.memory.briefs import receipts
 from recalld.memory.distil.erasing import derived
+from recalld.memory.machine_limits import Limit
 from recalld.store.connection import Connection
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
@@ -43,9 +46,11 @@ class Plan(msgspec.Struct):
     text: str | None = None
     labelled: int = 0
     """Records that stay, as the text is only in their labels."""
+    limited: bool = False
+    """It is for a caller who may learn nothing of other projects."""
 
 
-def of_id(connection: Connection, prefix: str) -> Plan:
+def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> Plan:
     """A note, a message or a session."""
     low, high = prefix_range(prefix)
     notes = connection.execute(SQL["subjects_by_id"], {"prefix": storable(prefix).lower()})
@@ -58,8 +63,10 @@ def of_id(connection: Connection, prefix: str) -> Plan:
         Plan(records={record.bytes}, sources={source})
         for record, source in writings.records(connection, low, high)
     ]
+    if limit:
+        candidates = [plan for plan in candidates if _is_within(connection, plan, limit)]
     try:
-        session = sessions.find(connection, prefix)
+        session = sessions.find(connection, prefix, limit.projects if limit else None)
     except NotFoundError:
         session = None
     if session and (session.session_id == prefix or not candidates):
@@ -87,17 +94,25 @@ def _of_sessions(
     return _completed(connection, plan, set(whole))
 
 
-def of_text(connection: Connection, text: str) -> Plan:
+def of_text(connection: Connection, text: str, limit: Limit | None = None) -> Plan:
     """Whatever holds the text, in any case: also records that never became a message."""
     text = storable(text)
     needle, labelled = text.casefold(), set()
     plan = Plan(messages=set(_column(connection, "messages_matching", text=text)), text=text)
-    for (source,) in connection.execute(log.SQL["sources"]).fetchall():
+    sources = {source for (source,) in connection.execute(log.SQL["sources"])}
+    if limit:
+        plan.messages = limit.messages(connection, plan.messages)
+        sources -= limit.foreign_sources(connection, sources) - _journals(connection)
+    for source in sources:
         for row in _rows(connection, source):
             envelope = row.envelope
             if matching.is_in_place(envelope, needle):
                 labelled.update(split_ids(row.ids))
             for record_id, record in row.records() if matching.may_hold(row.body, needle) else ():
+                if limit and envelope.origin.tool == journal.TOOL:
+                    ids = (str(entry.get("subject_id")) for entry in record.values)
+                    if not any(limit.notes(connection, ids).values()):
+                        continue
                 if matching.holds(envelope, record, needle):
                     plan.records.add(record_id)
                     plan.sources.add(source)
@@ -109,11 +124,69 @@ def of_text(connection: Connection, text: str) -> Plan:
                 plan.ids.add(tombstones.of_title(envelope))
                 plan.sources.add(source)
     for letter, *texts in connection.execute(queries("dead")["outside_the_log"]):
-        if needle in " ".join(texts).casefold():
+        if needle in " ".join(texts).casefold() and not limit:
             plan.ids.add(letter)
     _completed(connection, plan, set())
     plan.labelled = len(labelled - plan.records)
     return plan
+
+
+def of_tombstones(
+    connection: Connection,
+    touched: Callable[[Collection[UUID]], set[UUID]],
+    standing: Callable[[Collection[UUID]], set[UUID]],
+) -> Plan:
+    """What another log has forgotten, though it knows the records by other ids.
+
+    That log says in which of some sources it has erased, and which of some ids are tombstones.
+    """
+    tools: dict[UUID, str] = dict(connection.execute(SQL["source_tools"]).fetchall())
+    sources = touched(tools) | {s for s, tool in tools.items() if tool not in registry.MODULES}
+    plan, titles = Plan(), defaultdict(set)
+    for source, text in connection.execute(SQL["titled"]):
+        titles[tombstones.of_title(msgspec.json.decode(text, type=Envelope))].add(source)
+    for title in standing(titles):
+        plan.ids.add(title)
+        plan.sources |= titles[title]
+    for source in sources:
+        names: set[UUID] = set()
+        placed: list[Placed] = []
+        follower: Follower | None = None
+        for row in _rows(connection, source):
+            follower = follower or Follower(connection, source, row.envelope.origin)
+            for result in follower.read(row):
+                names.update(erasure.names_of(result))
+                placed += result.messages
+        if gone := standing(names):
+            plan.ids |= gone
+            plan.sources.add(source)
+            plan.messages.update(p.id for p in placed if p.identity in gone)
+    return _completed(connection, plan, set()) if plan.ids else plan
+
+
+def confine(connection: Connection, plan: Plan, limit: Limit) -> None:
+    """An erasure goes by identity and so takes every copy. It cannot spare another project's."""
+    if not _is_within(connection, plan, limit):
+        raise ForbiddenError(
+            "A project beyond this machine's limit holds a copy of this, so nothing was erased."
+            " Run `recalld forget` on the hub."
+        )
+    plan.limited = True
+
+
+def _is_within(connection: Connection, plan: Plan, limit: Limit) -> bool:
+    notes = limit.notes(connection, (id for topic, id in plan.subjects if topic == "note"))
+    return (
+        all(notes.values())
+        and limit.messages(connection, plan.messages)
+        >= set(_column(connection, "held_messages", ids=list(plan.messages)))
+        and limit.foreign_sources(connection, plan.sources) <= _journals(connection)
+    )
+
+
+def _journals(connection: Connection) -> set[UUID]:
+    """They hold the notes of every project, so their entries are judged one by one."""
+    return {s for s, tool in connection.execute(SQL["source_tools"]) if tool == journal.TOOL}
 
 
 def _completed(connection: Connection, plan: Plan, whole: set[UUID]) -> Plan:

@@ -1,6 +1,7 @@
 """Letting machines in and shutting them out: the database decides, and NATS is told."""
 
 import subprocess
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from urllib.parse import unquote, urlsplit
 
@@ -12,7 +13,7 @@ from recalld.core.state import locked, write_atomically
 from recalld.daemon import control
 from recalld.daemon.servers import addresses, users
 from recalld.daemon.servers.nats import reload_embedded
-from recalld.memory import members, roster
+from recalld.memory import machine_limits, members, revocations, roster
 from recalld.store.connection import Connection
 
 _RELOAD_SECONDS = 30
@@ -20,7 +21,12 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def invite(
-    instance: Instance, connection: Connection, name: str, lasts: timedelta
+    instance: Instance,
+    connection: Connection,
+    name: str,
+    lasts: timedelta,
+    projects: Collection[str] = (),
+    tenant: str | None = None,
 ) -> tuple[Invite, datetime]:
     """An invite to the running hub, and when it expires."""
     endpoints = _serving(instance)
@@ -28,7 +34,7 @@ def invite(
         raise RecalldError(f"{name} is the hub's own name. Choose another for the machine.")
     _nats_servers(instance, endpoints)
     anchor = listening.anchor(instance) if endpoints.hub_url else None
-    secret, expires_at = members.invite(connection, name, lasts)
+    secret, expires_at = members.invite(connection, name, lasts, projects, tenant)
     pin = (anchor[0], invites.fingerprint(anchor[1])) if anchor else ()
     return Invite(endpoints.hub_url or endpoints.api_url, secret, *pin), expires_at
 
@@ -40,15 +46,26 @@ def admit(instance: Instance, connection: Connection, secret: bytes) -> Welcome:
         name, token, password = members.admit(connection, secret)
         roster.reinstate(connection, name)
         _apply(instance, members.passwords(connection))
+    revocations.remember(instance, connection)
+    limit = machine_limits.of(connection, name)
     login = f"{users.user_of(name)}:{password}"
     urls = ",".join(f"{scheme}://{login}@{host}" for scheme, host in servers)
-    return Welcome(identity.machine, name, identity.owner, identity.key, token, urls)
+    return Welcome(
+        identity.machine,
+        name,
+        identity.owner,
+        identity.key,
+        token,
+        urls,
+        limit.projects if limit else None,
+    )
 
 
 def revoke(instance: Instance, connection: Connection, name: str) -> None:
     """End a token. If it is a machine's, NATS drops that machine's connections too."""
     was_machine, settings = name in members.names(connection), instance.settings
     members.revoke(connection, name)
+    revocations.remember(instance, connection)
     if was_machine and settings.nats_url and not settings.hub.nats_users:
         raise RecalldError(
             f"{name} can no longer read. It can write until the daemon that has `nats_users`"

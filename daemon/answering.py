@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
+from uuid import UUID
 
 import msgspec
 import psycopg
 import structlog
+from msgspec.structs import replace
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from recalld.api.pool import Pool
+from recalld.consumers import tombstones
 from recalld.core import queue
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
@@ -19,8 +22,9 @@ from recalld.core.logging import without_passwords
 from recalld.core.threads import in_thread
 from recalld.daemon import questions
 from recalld.daemon.questions import Question
-from recalld.memory import health, vectors
+from recalld.memory import health, machine_limits, vectors
 from recalld.memory.evidence import gather
+from recalld.memory.machine_limits import Limit
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -92,8 +96,17 @@ class _Desk:
         return await in_thread(connected)
 
     def _look_up(self, connection: Connection, machine: str, question: Question) -> object:
-        ledger = DatabaseLedger(connection, machine)
-        match question:
+        ledger, limit = DatabaseLedger(connection, machine), machine_limits.of(connection, machine)
+        match _confined(connection, limit, question) if limit else question:
+            case questions.AskLimit():
+                return limit.projects if limit else None
+            case questions.AskErasures():
+                return connection.execute(tombstones.SQL["count"]).fetchall()[0][0]
+            case questions.AskErasedSources(sources):
+                rows = connection.execute(tombstones.SQL["erased_sources"], {"sources": sources})
+                return [source for (source,) in rows]
+            case questions.AskTombstones(ids):
+                return tombstones.among(connection, ids)
             case questions.AskProgress():
                 return ledger.progress()
             case questions.AskBook():
@@ -123,6 +136,20 @@ class _Desk:
                 mending.repair(connection, machine)
             return health.judge(evidence)
         return health.sources(evidence)
+
+
+def _confined(connection: Connection, limit: Limit, question: Question) -> Question:
+    """To a limited machine, the source of another project is one that the log does not hold."""
+    match question:
+        case questions.AskSummaries(sources) | questions.AskErasedSources(sources):
+            foreign = limit.foreign_sources(connection, sources)
+            return replace(question, sources=[s for s in sources if s not in foreign])
+        case questions.AskIds(source) if limit.foreign_sources(connection, [source]):
+            return questions.AskIds(UUID(int=0))
+        case questions.Filing(_, changes):
+            foreign = limit.foreign_sources(connection, (source for source, _ in changes))
+            return replace(question, changes=[(s, None if s in foreign else e) for s, e in changes])
+    return question
 
 
 def _explain(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """The file of a backup: a zip of a manifest and the tables, sealed by the SHA-256 of all of it."""
 
+import glob
 import hashlib
 import os
 import tempfile
@@ -40,7 +41,7 @@ class Manifest(_Version, frozen=True):
 
 def write(path: Path, connection: Connection, identity: Identity) -> Manifest:
     """`path` appears only once the backup is on disk and has been read back."""
-    descriptor, name = tempfile.mkstemp(DRAFT_SUFFIX, f".{path.name[:100]}.", path.parent)
+    descriptor, name = tempfile.mkstemp(DRAFT_SUFFIX, _draft_prefix(path), path.parent)
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "w+b") as file:
@@ -63,6 +64,15 @@ def write(path: Path, connection: Connection, identity: Identity) -> Manifest:
         draft.unlink(missing_ok=True)
     flush(path.parent)
     return manifest
+
+
+def drafts(path: Path) -> list[Path]:
+    """What writing to `path` leaves if it is killed."""
+    return list(path.parent.glob(f"{glob.escape(_draft_prefix(path))}{'?' * 8}{DRAFT_SUFFIX}"))
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".{path.name[:100]}."
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Making backups: when asked, on a schedule, and before anything that replaces data."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import psycopg
 import structlog
 
+from recalld.api import forgetting
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.logging import without_passwords
@@ -46,7 +49,8 @@ def back_up(instance: Instance, connection: Connection, path: Path) -> archive.M
     path = path.resolve()
     if path.exists() and not path.is_file():
         raise RecalldError(f"{path} is not an ordinary file. Give the backup a file's name.")
-    manifest = _write(instance, connection, path)
+    with _alone(instance):
+        manifest = _write(instance, connection, path)
     record(connection, instance.identity.machine, Outcome.BACKED_UP, str(path))
     return manifest
 
@@ -57,6 +61,7 @@ def back_up_if_due(instance: Instance, endpoints: Endpoints) -> Path | None:
     It is cheap to call often. The first is due one period after the instance was made.
     """
     settings = instance.settings.backup
+    finish_killed(instance, endpoints)
     if not settings.enabled:
         return None
     times = [instance.identity.created_at, *_existing(instance, Occasion.SCHEDULED).values()]
@@ -80,7 +85,7 @@ def back_up_for(
     folder, machine = folder_of(instance), instance.identity.machine
     path = folder / f"{occasion}-{machine}-{datetime.now(UTC):{_STAMP}}{_SUFFIX}"
     keep = instance.settings.backup.keep if occasion is Occasion.SCHEDULED else _SAFETY_COPIES
-    with locked(instance.folder("run") / "backup.lock"):
+    with _alone(instance):
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for draft in folder.glob(f".{occasion}-{machine}-*{archive.DRAFT_SUFFIX}"):
@@ -99,7 +104,7 @@ def kept(instance: Instance, connection: Connection) -> list[Path]:
     """The backups that are known and still there: recalld's own, and those that were asked for."""
     query = "SELECT detail FROM outcomes WHERE outcome = %s"
     asked = {Path(path) for (path,) in connection.execute(query, (Outcome.BACKED_UP.value,))}
-    return sorted({path.resolve() for path in asked | _own(instance) if path.is_file()})
+    return sorted({path.resolve() for path in asked | own(instance) if path.is_file()})
 
 
 def is_own(path: Path) -> bool:
@@ -111,15 +116,78 @@ def replace_all(instance: Instance, connection: Connection) -> Path:
     """Make a fresh backup, and only then remove all the older ones of recalld's own."""
     fresh = back_up_for(Occasion.SCHEDULED, instance, connection)
     record(connection, instance.identity.machine, Outcome.BACKED_UP, str(fresh))
-    with locked(instance.folder("run") / "backup.lock"):
+    with _alone(instance):
         machine = instance.identity.machine
         drafts = folder_of(instance).glob(f".*-{machine}-*{archive.DRAFT_SUFFIX}")
-        for old in {*_own(instance), *drafts} - {fresh}:
+        for old in {*own(instance), *drafts} - {fresh}:
             old.unlink(missing_ok=True)
     return fresh
 
 
-def _own(instance: Instance) -> set[Path]:
+def replace_outdated(
+    instance: Instance, connection: Connection, *, always: bool = False
+) -> list[str]:
+    """After an erasure, replace recalld's own backups if there are any. Return what is left.
+
+    If no fresh one can be made, the old ones stay until one can.
+    """
+
+    def renew() -> None:
+        with _alone(instance):  # One that is being written may hold the text too.
+            wanted = always or own(instance)
+        if wanted:
+            replace_all(instance, connection)
+
+    try:
+        forgetting.renew_backups(instance, connection, renew)
+    except (RecalldError, OSError, psycopg.Error) as error:
+        cause = without_passwords(str(error))
+        detail = f"{cause} The older backups may hold what was forgotten."
+        record(connection, instance.identity.machine, Outcome.BACKUP_FAILED, detail)
+        return [f"recalld's own backups, until the daemon can make a fresh one ({cause})"]
+    return []
+
+
+def finish_killed(instance: Instance, endpoints: Endpoints) -> None:
+    """Do what a killed `backup` or `forget` left undone."""
+    with _alone(instance):
+        outdated = forgetting.backups_are_outdated(instance)
+    if outdated:
+        with connect(endpoints.database_url) as connection:
+            replace_outdated(instance, connection)
+
+
+@contextmanager
+def _alone(instance: Instance) -> Iterator[None]:
+    """One backup is written at a time, so a draft that is found here is a killed one's."""
+    with locked(instance.folder("run") / "backup.lock"):
+        if (last := _last_target(instance)).is_symlink():
+            _drop_drafts(last.readlink())
+            last.unlink()
+        yield
+
+
+def _last_target(instance: Instance) -> Path:
+    """A link to the backup that is being written."""
+    return instance.folder("state") / "backup-target"
+
+
+def _note_target(instance: Instance, path: Path) -> None:
+    try:
+        _last_target(instance).symlink_to(path)
+    except OSError as error:  # A full disk is the time to back up to another.
+        log.warning("backup_target_not_noted", error=str(error))
+
+
+def _drop_drafts(path: Path) -> None:
+    try:
+        for draft in archive.drafts(path):
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        log.warning("backup_draft_not_removed", path=str(path), error=str(error))
+
+
+def own(instance: Instance) -> set[Path]:
     return {path for occasion in Occasion for path in _existing(instance, occasion)}
 
 
@@ -136,9 +204,13 @@ def _attempt(instance: Instance, connection: Connection) -> Path | None:
 
 def _write(instance: Instance, connection: Connection, path: Path) -> archive.Manifest:
     try:
+        _drop_drafts(path)
+        _note_target(instance, path)
         return archive.write(path, connection, instance.identity)
     except OSError as error:
         raise _unwritable(path, error) from error
+    finally:
+        _last_target(instance).unlink(missing_ok=True)
 
 
 def _unwritable(path: Path, error: OSError) -> RecalldError:

@@ -149,6 +149,7 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
                 if _gather_commits(instance):
                     _wait_until_quiet(instance, watch, show, total)
+                member.erase_from_old_database(instance)
                 _restock_briefs(instance)
                 return found
             cause = " ".join(f"{p.message}. Try `{p.fix}`." for p in found.problems)

@@ -43,6 +43,9 @@ async def serve(
     async def back_up() -> None:
         await in_thread(partial(_attempt, "backup", partial(_back_up, instance, endpoints)))
 
+    async def finish_killed() -> None:
+        await in_thread(partial(_attempt, "backup", partial(_finish_killed, instance, endpoints)))
+
     now = datetime.now(UTC)
     if "producers" in roles or "api" in roles:
         first = now + timedelta(seconds=min(every, _FIRST_RECONCILE_SECONDS))
@@ -53,8 +56,9 @@ async def serve(
         await in_thread(
             partial(_attempt, "admission", partial(_enforce_admission, instance, endpoints))
         )
+        scheduler.add_job(finish_killed)
         scheduler.add_job(back_up, "interval", hours=1, next_run_time=now + _FIRST_BACKUP)
-        daemon = Daemon(checkup.check, control.status, _replay, admission.admit)
+        daemon = Daemon(checkup.check, control.status, _replay, admission.admit, _replace_backups)
         work += [
             server.serve(instance, endpoints, listening, daemon),
             monitoring.serve(instance, endpoints, scheduler),
@@ -108,6 +112,18 @@ def _back_up(instance: Instance, endpoints: Endpoints) -> None:
     from recalld.daemon.backups import back_up_if_due
 
     back_up_if_due(Instance(instance.environ), endpoints)
+
+
+def _finish_killed(instance: Instance, endpoints: Endpoints) -> None:
+    from recalld.daemon.backups import finish_killed
+
+    finish_killed(Instance(instance.environ), endpoints)
+
+
+def _replace_backups(instance: Instance, connection: Connection) -> list[str]:
+    from recalld.daemon.backups import replace_outdated
+
+    return replace_outdated(Instance(instance.environ), connection)
 
 
 def _replay(instance: Instance, connection: Connection, letters: list[DeadLetter]) -> object:

@@ -46,6 +46,22 @@ class AskForgotten(_Question, frozen=True):
     subjects: list[tuple[str, str]]
 
 
+class AskErasures(_Question, frozen=True):
+    """A number that grows with each erasure."""
+
+
+class AskErasedSources(_Question, frozen=True):
+    sources: list[UUID]
+
+
+class AskTombstones(_Question, frozen=True):
+    ids: list[UUID]
+
+
+class AskLimit(_Question, frozen=True):
+    """The projects that a limited machine may send."""
+
+
 class AskHealth(_Question, frozen=True):
     repair: bool = False
 
@@ -72,6 +88,10 @@ Question = (
     | AskIds
     | AskIdsMadeBy
     | AskForgotten
+    | AskErasures
+    | AskErasedSources
+    | AskTombstones
+    | AskLimit
     | AskHealth
     | AskEmbedding
     | AskSources

@@ -27,7 +27,7 @@ class RemoteLedger:
 
     def summaries(self, sources: Collection[UUID]) -> dict[UUID, Summary]:
         found: dict[UUID, Summary] = {}
-        for some in _portions(sources):
+        for some in portions(sources):
             found |= self._ask(questions.AskSummaries(some), dict[UUID, Summary])
         return found
 
@@ -39,8 +39,8 @@ class RemoteLedger:
 
     def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
         """If this is cut short, the next reconcile finds the rest of the changes again."""
-        filings = [questions.Filing(report, changes=some) for some in _portions(changes.items())]
-        filings += [questions.Filing(report, resent=some) for some in _portions(resent)]
+        filings = [questions.Filing(report, changes=some) for some in portions(changes.items())]
+        filings += [questions.Filing(report, resent=some) for some in portions(resent)]
         for filing in filings or [questions.Filing(report)]:
             self._ask(filing, type(None))
 
@@ -49,11 +49,11 @@ class RemoteLedger:
 
     def forgotten(self, subjects: Collection[Subject]) -> set[Subject]:
         """Those of the journal's subjects that were erased on the hub."""
-        answers = (self._ask(questions.AskForgotten(s), set[Subject]) for s in _portions(subjects))
+        answers = (self._ask(questions.AskForgotten(s), set[Subject]) for s in portions(subjects))
         return set().union(*answers)
 
 
-def _portions(items: Iterable[T]) -> Iterator[list[T]]:
+def portions(items: Iterable[T]) -> Iterator[list[T]]:
     """Lists that each fit in one message."""
     portion: list[T] = []
     size = 0

@@ -16,6 +16,7 @@ from recalld.core.state import DamagedStateError, write_atomically
 from recalld.daemon import access, archive, backups, control, mender
 from recalld.daemon.servers.cluster import DamagedClusterError
 from recalld.daemon.servers.postgres import Postgres
+from recalld.memory import revocations
 from recalld.store import migrate, snapshot
 from recalld.store.connection import Connection
 from recalld.store.outcomes import Outcome, record
@@ -45,7 +46,8 @@ def restore(instance: Instance, path: Path, tell: Tell) -> Restored:
             control.stop(instance)
             with control.sole_daemon(instance), _database(instance, tell) as connection:
                 previous = _keep_previous(instance, connection, path.resolve(), tell)
-                _replace(instance, connection, manifest, open_table)
+                standing = _keep_revocations(instance, connection, manifest.identity)
+                _replace(instance, connection, manifest, open_table, standing)
         finally:
             if was_running:
                 _start_again(instance, tell)
@@ -93,15 +95,33 @@ def _keep_previous(
         ) from error
 
 
+def _keep_revocations(
+    instance: Instance, connection: Connection, identity: Identity
+) -> revocations.Standing | None:
+    """The present database's tokens, if the backup is of this instance and they can be read."""
+    with suppress(
+        psycopg.DataError,
+        psycopg.InternalError,
+        psycopg.ProgrammingError,
+        psycopg.errors.UndefinedFile,
+    ):
+        revocations.remember(instance, connection)
+        if _identity(instance) == identity:
+            return revocations.standing(connection)
+    return None
+
+
 def _replace(
     instance: Instance,
     connection: Connection,
     manifest: archive.Manifest,
     open_table: snapshot.Opener,
+    standing: revocations.Standing | None,
 ) -> None:
     marker = access.restore_marker(instance)
     with connection.transaction():
         snapshot.load(connection, manifest.contents, open_table)
+        revocations.apply(instance, connection, standing)
         detail = f"the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC"
         record(connection, manifest.identity.machine, Outcome.RESTORED, detail)
         # From the commit until the key is in place, capture would give old records new ids.

@@ -124,6 +124,7 @@ class Survey:
         capture = self.instance.settings.capture
         slimming = [module.version for module in agents()]
         rules = repr((capture.exclude, capture.allow, self.instance.identity.machine, slimming))
+        rules += repr(self.batcher.exclusion.only or "")
         deep |= rules != self.notebook.rules
         before, after, rota = dict(self.notebook.files), {}, _ROTA_BYTES
         for path, file in self.files.items():

@@ -15,6 +15,7 @@ from recalld.core.inventory import Root
 from recalld.core.queue import Answer, Order
 from recalld.producers.batching import Batcher
 from recalld.producers.checkpoints import Checkpoints
+from recalld.producers.exclusion import rules_signature
 from recalld.producers.finder import File, Signature, find_files, find_roots, is_lines, signature
 from recalld.producers.tailer import Tailer
 from recalld.producers.watcher import Watcher
@@ -117,7 +118,7 @@ class Agenda:
 
     def _load_rules(self) -> Tailer | None:
         """Follow `config.toml`. While it is wrong nothing is published, as it may exclude."""
-        if (config := signature(str(self._instance.config_path))) != self._config:
+        if (config := rules_signature(self._instance)) != self._config:
             self._config, self._scan_wanted = config, True
             self._instance = Instance(self._instance.environ)
             self._begun.clear()

@@ -43,7 +43,7 @@ class Batcher:
     def __init__(self, instance: Instance, redactor: Redactor | None = None) -> None:
         self.instance = instance
         self.redactor = redactor or Redactor(instance.settings.redaction.patterns, instance.cache)
-        self.exclusion = Exclusion(instance.settings.capture, instance.user_home)
+        self.exclusion = Exclusion.of(instance)
         self._repositories = Repositories(instance)
 
     def locate(self, source: Source) -> Location:

@@ -89,7 +89,7 @@ def _is_doubtful(last: _Visit, held: set[bytes]) -> bool:
 
 
 def _clones(instance: Instance) -> list[Repository]:
-    exclusion = Exclusion(instance.settings.capture, instance.user_home)
+    exclusion = Exclusion.of(instance)
     return [r for r in Repositories(instance).known() if not exclusion.excludes(r.folder, r)]
 
 

@@ -12,7 +12,9 @@ from recalld.core import own_calls
 from recalld.core.events import Repository
 from recalld.core.git.checkout import real
 from recalld.core.git.remotes import normalise
+from recalld.core.instance import Instance
 from recalld.core.settings import Capture
+from recalld.producers.finder import Signature, signature
 
 ALWAYS_EXCLUDED = (f"**/{own_calls.FOLDER}", "~/.claude-mem/observer-sessions")
 """Distillation's own model calls and another memory tool's, which only quote other sessions."""
@@ -21,15 +23,24 @@ Parts = tuple[str, ...]
 
 
 class Exclusion:
-    def __init__(self, capture: Capture, user_home: Path) -> None:
+    def __init__(self, capture: Capture, user_home: Path, only: list[str] | None = None) -> None:
+        self.only = only
+        """The identities that a limited invite lets this machine send."""
         self._exclude = _Rules((*capture.exclude, *ALWAYS_EXCLUDED), user_home)
         self._allow = _Rules(capture.allow, user_home) if capture.allow else None
-        self.active = bool(capture.exclude or capture.allow)
+        self.active = bool(capture.exclude or capture.allow) or only is not None
         """Whether the user has rules. `ALWAYS_EXCLUDED` applies even without them."""
+
+    @classmethod
+    def of(cls, instance: Instance) -> "Exclusion":
+        only = instance.membership.projects if instance.membership else None
+        return cls(instance.settings.capture, instance.user_home, only)
 
     def excludes(self, folder: str | None, repository: Repository | None) -> bool:
         """A worktree is also judged by its main checkout. `exclude` wins over `allow`."""
         if self.names(folder, repository):
+            return True
+        if self.only is not None and not (repository and repository.identity in self.only):
             return True
         resolved = _resolved(_folders(folder, repository))
         # Only where a link leads counts, or a link in an allowed folder would let anything in.
@@ -39,6 +50,11 @@ class Exclusion:
         """Whether a rule of `exclude` covers it."""
         folders = _folders(folder, repository)
         return self._exclude.covers([*_resolved(folders), *map(_parts, folders)], repository)
+
+
+def rules_signature(instance: Instance) -> Signature:
+    """It changes when the settings do, or the limits of a joined machine."""
+    return signature(str(instance.config_path)) + signature(str(instance.membership_file.path))
 
 
 def _folders(folder: str | None, repository: Repository | None) -> list[str]:

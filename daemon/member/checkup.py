@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from msgspec.structs import replace
+
 from recalld.core.events import Batch
 from recalld.core.instance import Instance
 from recalld.core.journal import Journal
-from recalld.daemon import control
+from recalld.daemon import control, questions
 from recalld.daemon.probe import Probe
 from recalld.daemon.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.remote_ledger import RemoteLedger
@@ -27,12 +29,32 @@ def reconciled(instance: Instance, *, deep: bool = False, repair: bool = False) 
     """Compare the disk with the log, and keep the line to the hub open for questions."""
     with probing(instance) as probe:
         ledger = RemoteLedger(probe)
+        _renew_limit(instance, probe)
         with surveying(instance, deep=deep) as survey:
             report = reconcile(survey, ledger, probe, repair=repair)
         journal = Journal(instance)
         journal.blank(ledger.forgotten(journal.subjects()))
         await_projection(ledger, report)
         yield probe
+
+
+def _renew_limit(instance: Instance, probe: Probe) -> None:
+    """A tenant gains and loses projects, and projects are merged."""
+    if instance.membership and instance.membership.projects is not None:
+        projects = probe.ask_hub(questions.AskLimit(), list[str])
+        if projects != instance.membership.projects and (saved := instance.membership_file.load()):
+            instance.membership = replace(saved, projects=projects)
+            instance.membership_file.save(instance.membership)
+
+
+def erase_from_old_database(instance: Instance, text: str | None = None) -> list[str]:
+    """Return what could not be cleared."""
+    if not (instance.membership and instance.identity_file.exists()):
+        return []
+    from recalld.daemon.member import old_database
+
+    with probing(instance) as probe:
+        return old_database.erase(instance, probe, text)
 
 
 def send_commits(instance: Instance, probe: Probe, *, thorough: bool, seconds: float) -> bool:

@@ -13,7 +13,7 @@ from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import in_thread, until
 from recalld.daemon import pacing
-from recalld.daemon.member.checkup import reconciled, send_commits
+from recalld.daemon.member.checkup import erase_from_old_database, reconciled, send_commits
 from recalld.daemon.notifying.member import Lookout
 
 _FIRST_SECONDS = 2  # The hub lists a machine once it has reported.
@@ -48,6 +48,7 @@ def _reconcile(instance: Instance, lookout: Lookout, *, thorough: bool) -> None:
     try:
         with reconciled(today, repair=True) as probe:
             send_commits(today, probe, thorough=thorough, seconds=_COMMIT_SECONDS)
+        erase_from_old_database(today)
     except (RecalldError, OSError) as error:
         log.warning("duty_failed", duty="reconcile", error=str(error))
         failure = error

@@ -47,6 +47,13 @@ def has_history(instance: Instance) -> bool:
     return bool(had_database) and instance.identity_file.exists()
 
 
+def former(instance: Instance) -> Instance:
+    """The instance as it was before joining, with the name and key that it had."""
+    alone = Instance(instance.environ)
+    alone.membership = None
+    return alone
+
+
 def sources_on_disk(instance: Instance) -> Iterator[Source]:
     """A file that cannot be read is left to the reconciler, which says so."""
     for file in find_files(find_roots(instance)).values():
@@ -75,7 +82,7 @@ def own_database(instance: Instance) -> Iterator[Connection]:
 
 def envelopes(instance: Instance, connection: Connection) -> list[Envelope]:
     """One for each source of the old log, but for what is excluded now or is read from git."""
-    exclusion = Exclusion(instance.settings.capture, instance.user_home)
+    exclusion = Exclusion.of(instance)
     rows = connection.execute(queries("ledger")["latest_envelopes"])
     return [
         envelope
@@ -105,8 +112,7 @@ def finish(instance: Instance, show: Callable[[int, int], None] = lambda *_: Non
 class _Handover:
     def __init__(self, instance: Instance, connection: Connection, probe: Probe) -> None:
         self._instance, self._connection, self._probe = instance, connection, probe
-        self._former = Instance(instance.environ)
-        self._former.membership = None
+        self._former = former(instance)
         self._files: dict[UUID, list[Source]] = defaultdict(list)
         for source in sources_on_disk(instance):
             self._files[source.origin.id(self._former.identity.owner)].append(source)

@@ -58,6 +58,7 @@ class Applicant:
                 handing_over=before.handing_over
                 if before and before.identity.key == welcome.key
                 else handover.has_history(instance),
+                projects=welcome.projects,
             )
             _forget_progress(instance)
             instance.membership_file.save(membership)
@@ -113,7 +114,7 @@ def check_link(instance: Instance) -> None:
 
 
 def leave(instance: Instance) -> Membership:
-    """Go back to this machine's own database, which is as it was before joining."""
+    """Go back to this machine's own database from before joining."""
     if (membership := instance.membership) is None:
         raise RecalldError("This instance has not joined a hub.")
     with _stopped(instance):

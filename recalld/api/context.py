@@ -36,6 +36,7 @@ class Daemon:
     status: Callable[[Instance], object]
     replay: Callable[[Instance, Connection, list[DeadLetter]], object]
     admit: Callable[[Instance, Connection, bytes], Welcome]
+    replace_backups: Callable[[Instance, Connection], list[str]]
 
 
 class Services:
@@ -106,6 +107,12 @@ class Context:
 
     def connection(self) -> AbstractContextManager[Connection]:
         return self.services.pool.connection()
+
+    def limited_machine(self) -> str | None:
+        """For what a limited machine may do to its own, and no other limited token at all."""
+        if self.caller.machine is None:
+            self.access.require_everything()
+        return None if self.access.projects is None else self.caller.machine
 
     def check(self, *, deep: bool = False) -> Evidence:
         """Compare this machine's disk with the database now, under today's settings.

@@ -1,7 +1,7 @@
 """Forgetting: the preview, the erasure, and what it leaves to do outside the log."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from recalld.api import recording, residue
 from recalld.consumers import erasure_plan, mending, projector, tombstones
 from recalld.consumers.erasure_plan import Plan
+from recalld.consumers.resetting import reset
 from recalld.core import journal
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
@@ -18,6 +19,7 @@ from recalld.core.state import locked
 from recalld.core.text import counted, one_line
 from recalld.memory import index, projects, vectors
 from recalld.memory.distil import profile_files
+from recalld.memory.machine_limits import Limit
 from recalld.store.connection import Connection
 from recalld.store.queries import named_everywhere, queries
 
@@ -38,7 +40,7 @@ class OutOfReach(msgspec.Struct, frozen=True):
     files: list[str]
     """The agents' own."""
     backups: list[str]
-    """recalld's own, which `recalld backups replace` swaps for a fresh one."""
+    """Those that the user made. recalld's own are replaced by a fresh one."""
     other: list[str]
 
 
@@ -54,16 +56,25 @@ class Forgotten(msgspec.Struct, frozen=True):
 
 
 def plan(
-    connection: Connection, id: str | None, matching: str | None, project: str | None, folder: Path
+    connection: Connection,
+    id: str | None,
+    matching: str | None,
+    project: str | None,
+    folder: Path,
+    limit: Limit | None = None,
 ) -> Plan:
     check_target(id, matching, project)
     projector.drain(connection)
     mending.reproject(connection)  # A message is traced to its record by today's parser.
     if matching is not None:
-        return erasure_plan.of_text(connection, matching)
-    if project is not None:
-        return erasure_plan.of_project(connection, projects.known(connection, project, folder))
-    return erasure_plan.of_id(connection, id or "")
+        found = erasure_plan.of_text(connection, matching, limit)
+    elif project is not None:
+        found = erasure_plan.of_project(connection, projects.known(connection, project, folder))
+    else:
+        found = erasure_plan.of_id(connection, id or "", limit)
+    if limit:
+        erasure_plan.confine(connection, found, limit)
+    return found
 
 
 def check_target(*choices: str | None) -> None:
@@ -101,7 +112,7 @@ def _elsewhere(
             " label; forget their session or project"
         )
     [(repeats,)] = connection.execute(SQL["repeats"], where)
-    if repeats and plan.text is None:
+    if repeats and plan.text is None and not plan.limited:
         yield f"{counted(repeats, 'message')} with the same text; `forget --matching` erases those"
     [(waiting,)] = connection.execute(SQL["waiting"])
     if waiting:
@@ -116,6 +127,31 @@ def forget(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
     report = preview(instance, connection, plan)
     if not plan.ids:
         return report
+    with locked(_lock(instance)):
+        leave_residue(instance)
+        outdate_backups(instance)
+        recording.record(instance, connection, _entries(plan))
+        if plan.text:
+            Journal(instance).drop_damaged(plan.text)
+        projector.drain(connection)
+        report.out_of_reach.other.extend(_finish(instance, connection, _nats_url(instance)))
+    return replace(report, erased=True, samples=[])
+
+
+def forget_in_place(instance: Instance, connection: Connection, plan: Plan) -> list[str]:
+    """With no journal entry, which would go to the hub: for a joined machine's old database."""
+    with locked(_lock(instance)):
+        leave_residue(instance)
+        outdate_backups(instance)
+        with connection.transaction():
+            for entry in _entries(plan):
+                for source in tombstones.erect(connection, entry):
+                    reset(connection, source)
+        projector.drain(connection)
+        return _finish(instance, connection, None)
+
+
+def _entries(plan: Plan) -> list[Entry]:
     ids, sources = (sorted(name.int for name in names) for names in (plan.ids, plan.sources))
     subject, starts = secrets.token_hex(16), range(0, len(ids), _IDS_IN_AN_ENTRY)
     parts = (
@@ -124,15 +160,27 @@ def forget(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
         )
         for some in (ids[start : start + _IDS_IN_AN_ENTRY] for start in starts)
     )
-    entries = [Entry(journal.ERASURE, subject, "forgotten", asdict(part)) for part in parts]
+    return [Entry(journal.ERASURE, subject, "forgotten", asdict(part)) for part in parts]
+
+
+def outdate_backups(instance: Instance) -> None:
+    """Say that text is about to be erased, so that the backups are replaced even after a crash."""
+    _backups_marker(instance).touch()
+
+
+def backups_are_outdated(instance: Instance) -> bool:
+    return _backups_marker(instance).exists()
+
+
+def renew_backups(instance: Instance, connection: Connection, renew: Callable[[], None]) -> None:
+    """Call `renew` if they are outdated, with every erasure finished and none beginning."""
     with locked(_lock(instance)):
-        leave_residue(instance)
-        recording.record(instance, connection, entries)
-        if plan.text:
-            Journal(instance).drop_damaged(plan.text)
-        projector.drain(connection)
-        report.out_of_reach.other.extend(_finish(instance, connection, _nats_url(instance)))
-    return replace(report, erased=True, samples=[])
+        if backups_are_outdated(instance):
+            recording.catch_up(instance, connection, Journal(instance).files())
+            projector.drain(connection)
+            _finish(instance, connection, _nats_url(instance))
+            renew()
+            _backups_marker(instance).unlink()
 
 
 def keep_erasures(instance: Instance, connection: Connection) -> None:
@@ -204,8 +252,13 @@ def leave_residue(instance: Instance) -> None:
 
 
 def _nats_url(instance: Instance) -> str | None:
-    endpoints = instance.endpoints_file.load()
+    """None on a joined machine, whose old queue no longer runs."""
+    endpoints = None if instance.membership_file.exists() else instance.endpoints_file.load()
     return endpoints.nats_url if endpoints else None
+
+
+def _backups_marker(instance: Instance) -> Path:
+    return instance.folder("state") / "outdated-backups"
 
 
 def _residue_marker(instance: Instance) -> Path:

@@ -57,7 +57,7 @@ def github(instance: Instance, connection: Connection, *, now: bool) -> list[Gat
 
     blocked = (float(g.cursors.get("blocked_until", 0)) for g in before.values())
     client = Client(settings, instance.environ, max(blocked, default=0))
-    exclusion = Exclusion(instance.settings.capture, instance.user_home)
+    exclusion = Exclusion.of(instance)
     held, found = DatabaseLedger(connection, instance.identity.machine).ids, []
     for name in dict.fromkeys(settings.repositories):
         repository, last = repository_of(settings, name), before.get(name)

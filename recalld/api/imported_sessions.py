@@ -37,7 +37,7 @@ class SessionWriter:
     ) -> None:
         self._identity, self._connection, self._redactor = instance.identity, connection, redactor
         self._homes, self._report = homes, report
-        self._exclusion = Exclusion(instance.settings.capture, instance.user_home)
+        self._exclusion = Exclusion.of(instance)
         self._held = {(tool, id) for tool, id, _ in connection.execute(SQL["sessions"])}
         erased = connection.execute(SQL["sessions_with_erasures"], {"imported": exported.PREFIX})
         self._erased = set(erased)

@@ -1,7 +1,7 @@
 """`token` and `mcp`: the ways in for agents and scripts."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,32 +9,45 @@ from recalld.cli.common import AsJson, print_json, say, say_table, tell
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 
+if TYPE_CHECKING:
+    from recalld.store.connection import Connection
+
 app = typer.Typer()
 commands = typer.Typer(help="Create, list and revoke tokens for HTTP.", no_args_is_help=True)
 app.add_typer(commands, name="token")
+
+OnlyProjects = Annotated[
+    list[str] | None,
+    typer.Option("--project", "-p", help="Only this project or folder. May be repeated."),
+]
+OnlyTenant = Annotated[str | None, typer.Option(help="Only this tenant's projects.")]
+
+
+def limited_to(connection: "Connection", names: list[str] | None, tenant: str | None) -> set[str]:
+    """The ids of the projects that `--project` names."""
+    from recalld.memory import projects
+
+    if "" in (names or ()):
+        raise RecalldError("--project is empty. Give a project's name or folder.")
+    if names and tenant is not None:
+        raise RecalldError("Give either --project or --tenant, not both.")
+    return {str(projects.scope(connection, each, folder=Path.cwd())) for each in names or ()}
 
 
 @commands.command()
 def create(
     name: str,
     read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
-    project: Annotated[
-        list[str] | None,
-        typer.Option("--project", "-p", help="Only this project or folder. May be repeated."),
-    ] = None,
-    tenant: Annotated[str | None, typer.Option(help="Only this tenant's projects.")] = None,
+    project: OnlyProjects = None,
+    tenant: OnlyTenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it, this once."""
     from recalld.daemon.access import database
-    from recalld.memory import projects, tokens
+    from recalld.memory import tokens
 
-    if "" in (project or ()):
-        raise RecalldError("--project is empty. Give a project's name or folder.")
-    if project and tenant is not None:
-        raise RecalldError("Give either --project or --tenant, not both.")
     with database(Instance()) as connection:
-        ids = {str(projects.scope(connection, each, folder=Path.cwd())) for each in project or ()}
+        ids = limited_to(connection, project, tenant)
         token = tokens.create(connection, name, read_only=read_only, projects=ids, tenant=tenant)
     if as_json:
         print_json({"name": name, "token": token})

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -37,49 +38,81 @@ def forget(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
     replace_backups: Annotated[
-        bool, typer.Option("--replace-backups", help="Swap recalld's backups for a fresh one.")
+        bool, typer.Option("--replace-backups", help="Renew the backups even if nothing matches.")
     ] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Erase something for good, after a preview."""
     from recalld.api import forgetting, noting
-    from recalld.daemon import access, backups
+    from recalld.daemon import access
     from recalld.memory.notes import require_person
 
     instance = Instance()
-    access.require_hub(instance)
+    if not instance.membership:
+        access.require_hub(instance)
     require_person(noting.console_author(instance), "erase")
     if matching == "-":
         matching = sys.stdin.read().rstrip("\r\n")
     forgetting.check_target(target, matching, project)
+    asked = _Asked(target, matching, project, dry_run, yes)
     with daemon_meanwhile(instance):
         capture_everything(instance)  # What is still on its way would arrive afterwards.
-        with access.database(instance) as connection:
-            plan = forgetting.plan(connection, target, matching, project, Path.cwd())
-            report = forgetting.preview(instance, connection, plan)
-            if plan.ids:
-                tell(f"To erase: {_extent(report)}.")
-                for sample in report.samples:
-                    tell(f"  {sample.kind}: {one_line(sample.text, 90)}")
-            if plan.ids and not dry_run:
-                if not (yes or _agrees("Erase this for good?")):
-                    raise RecalldError("Nothing was erased. Add --yes to erase this.")
-                report = forgetting.forget(instance, connection, plan)
-            kept = backups.kept(instance, connection) if plan.ids else []
-            offer = report.erased and not yes and any(map(backups.is_own, kept))
-            if (replace_backups and not dry_run) or (
-                offer and _agrees("Replace the backups that may hold it with a fresh one?")
-            ):
-                tell(f"recalld's only backup is now {backups.replace_all(instance, connection)}.")
-                kept = [path for path in kept if path.exists()]
-    report.out_of_reach.backups.extend(map(str, kept))
-    if as_json:
-        print_json(report)
-        return
-    _show(report, matched=bool(plan.ids))
-    if any(map(backups.is_own, kept)):
-        say("`recalld backups replace` swaps the backups that recalld made for a fresh one.")
+        if instance.membership:
+            report, matched = _through_hub(instance, asked)
+        else:
+            report, matched = _here(instance, asked, replace_backups=replace_backups)
+    print_json(report) if as_json else _show(report, matched=matched)
+
+
+class _Asked(NamedTuple):
+    id: str | None
+    matching: str | None
+    project: str | None
+    dry_run: bool
+    yes: bool
+
+    def goes_ahead(self, preview: Forgotten) -> bool:
+        tell(f"To erase: {_extent(preview)}.")
+        for sample in preview.samples:
+            tell(f"  {sample.kind}: {one_line(sample.text, 90)}")
+        if not (self.dry_run or self.yes or _agrees("Erase this for good?")):
+            raise RecalldError("Nothing was erased. Add --yes to erase this.")
+        return not self.dry_run
+
+
+def _here(instance: Instance, asked: _Asked, *, replace_backups: bool) -> tuple[Forgotten, bool]:
+    """The report, and whether anything matched."""
+    from recalld.api import forgetting
+    from recalld.daemon import access, backups
+
+    with access.database(instance) as connection:
+        plan = forgetting.plan(connection, asked.id, asked.matching, asked.project, Path.cwd())
+        report = forgetting.preview(instance, connection, plan)
+        if plan.ids and asked.goes_ahead(report):
+            report = forgetting.forget(instance, connection, plan)
+        if replace_backups and not asked.dry_run:
+            forgetting.outdate_backups(instance)
+        if not asked.dry_run:
+            left = backups.replace_outdated(instance, connection, always=replace_backups)
+            report.out_of_reach.other.extend(left)
+        kept = backups.kept(instance, connection) if plan.ids else []
+    report.out_of_reach.backups.extend(str(path) for path in kept if not backups.is_own(path))
+    return report, bool(plan.ids)
+
+
+def _through_hub(instance: Instance, asked: _Asked) -> tuple[Forgotten, bool]:
+    from recalld.api.remote import Hub
+    from recalld.daemon.member import checkup, handover
+
+    forget = partial(Hub(instance, Path.cwd()).forget, asked.id, asked.matching, asked.project)
+    report = forget(yes=False)
+    matched = bool(report.notes or report.messages or report.records)
+    if (matched or asked.yes or handover.has_history(instance)) and asked.goes_ahead(report):
+        report = forget(yes=True)
+        report.out_of_reach.other.extend(checkup.erase_from_old_database(instance, asked.matching))
+        capture_everything(instance)  # It blanks this machine's journal, and renews its briefs.
+    return report, matched or report.erased
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from recalld.cli.access import OnlyProjects, OnlyTenant, limited_to
 from recalld.cli.common import AsJson, Yes, local_time, print_json, say, tell
 from recalld.cli.progress import progress
 from recalld.core.errors import RecalldError
@@ -33,6 +34,8 @@ _LONGEST = timedelta(days=30)
 def invite(
     name: Annotated[str, typer.Argument(help="What the other machine is to be called.")],
     expires: Annotated[str, typer.Option(help="After this long: 90s, 10m, 2h or 7d.")] = "1h",
+    project: OnlyProjects = None,
+    tenant: OnlyTenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Make an invite that lets one machine join, once."""
@@ -42,13 +45,15 @@ def invite(
     access.require_hub(instance)
     running = control.start(instance, tell)
     with access.database(instance) as connection:
-        made, expires_at = admission.invite(instance, connection, name, lasts)
+        ids = limited_to(connection, project, tenant)
+        made, expires_at = admission.invite(instance, connection, name, lasts, ids, tenant)
     if as_json:
         print_json({"invite": str(made), "name": name, "url": made.url, "expires_at": expires_at})
         return
     say(str(made))
     tell(f"On {name}, run `recalld join INVITE` before {local_time(expires_at)}. It works once.")
-    tell("That machine will be able to read and write all of this memory.")
+    reach = f"the tenant {tenant}" if tenant else ", ".join(project or ["all of this memory"])
+    tell(f"That machine will be able to read, write and erase {reach}.")
     if not running.hub_url:
         tell("The hub is on loopback only. `recalld hub listen` opens it to other computers.")
 
@@ -151,7 +156,9 @@ def join(
     if brought:
         say(f"Brought {counted(brought, 'record')} that only this machine's database held.")
     if (old := instance.home / "postgres").exists():
-        say(f"The old database stays in {old}, out of the reach of `forget`. You may delete it.")
+        say(f"The old database stays in {old}, for `recalld hub leave`.")
+    if instance.membership and (only := instance.membership.projects) is not None:
+        say(f"The invite is limited, so only these are sent: {', '.join(only)}.")
     say(f"Joined {hub} as {machine}. `recalld sync` waits until all has arrived.")
 
 

@@ -74,6 +74,8 @@ class Membership(msgspec.Struct, frozen=True):
     certificate: str | None = None
     handing_over: bool = False
     """The database that it had before joining holds records that the hub may lack."""
+    projects: list[str] | None = None
+    """The identities of the only repositories that it may send, if its invite was limited."""
 
 
 class Instance:

@@ -41,6 +41,8 @@ class Welcome(msgspec.Struct, frozen=True):
     key: bytes
     token: str
     nats_url: str
+    projects: list[str] | None = None
+    """The identities of the only repositories that it may send, if it is limited."""
 
 
 def parse(text: str) -> Invite:

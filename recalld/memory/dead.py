@@ -57,9 +57,10 @@ def _letters(
     payloads: bool,
     reason: str | None = None,
     limit: int | None = None,
+    machine: str | None = None,
 ) -> list[DeadLetter]:
     low, high = prefix_range(prefix)
-    which = {"states": states, "low": low, "high": high, "reason": reason}
+    which = {"states": states, "low": low, "high": high, "reason": reason, "machine": machine}
     return fetch(connection, DeadLetter, SQL["list"], **which, payloads=payloads, limit=limit)
 
 
@@ -69,9 +70,12 @@ def letters(
     dismissed: bool = False,
     reason: str | None = None,
     limit: int | None = None,
+    machine: str | None = None,
 ) -> list[DeadLetter]:
     """The open dead letters, or the dismissed ones, without their payloads."""
-    return _letters(connection, ["dismissed" if dismissed else "open"], "", False, reason, limit)
+    return _letters(
+        connection, ["dismissed" if dismissed else "open"], "", False, reason, limit, machine
+    )
 
 
 def groups(connection: Connection, *, dismissed: bool = False) -> list[Group]:
@@ -79,13 +83,16 @@ def groups(connection: Connection, *, dismissed: bool = False) -> list[Group]:
     return fetch(connection, Group, SQL["reasons"], state="dismissed" if dismissed else "open")
 
 
-def find(connection: Connection, prefix: str) -> DeadLetter:
-    matches = _letters(connection, ["open", "dismissed"], prefix, True)
+def find(connection: Connection, prefix: str, machine: str | None = None) -> DeadLetter:
+    matches = _letters(connection, ["open", "dismissed"], prefix, True, machine=machine)
     return the_one(matches, "dead letter", prefix, "recalld dead list")
 
 
-def losses(connection: Connection) -> list[Loss]:
-    """The lost sources that nobody has dismissed. A further loss makes one new again."""
+def losses(connection: Connection, only: str | None = None) -> list[Loss]:
+    """The lost sources that nobody has dismissed. A further loss makes one new again.
+
+    `only` names a machine.
+    """
     found = []
     for machine, source, text in connection.execute(queries("ledger")["lost_entries"]).fetchall():
         entry = msgspec.json.decode(text, type=Entry)
@@ -94,13 +101,14 @@ def losses(connection: Connection) -> list[Loss]:
         found.append(Loss(loss.hex, entry.path, machine, origin.tool, origin.session, source))
     rows = connection.execute(SQL["dismissed"], {"subjects": [loss.id for loss in found]})
     dismissed = {subject for (subject,) in rows}
-    return [loss for loss in found if loss.id not in dismissed]
+    return [loss for loss in found if loss.id not in dismissed and only in (None, loss.machine)]
 
 
-def resolve_id(connection: Connection, prefix: str) -> str:
+def resolve_id(connection: Connection, prefix: str, machine: str | None = None) -> str:
     """The whole id of a dead letter or a loss."""
-    matches = [letter.id for letter in _letters(connection, ["open", "dismissed"], prefix, False)]
-    matches += [loss.id for loss in losses(connection) if loss.id.startswith(prefix)]
+    found = _letters(connection, ["open", "dismissed"], prefix, False, machine=machine)
+    matches = [letter.id for letter in found]
+    matches += [loss.id for loss in losses(connection, machine) if loss.id.startswith(prefix)]
     return the_one(matches, "dead letter", prefix, "recalld dead list")
 
 

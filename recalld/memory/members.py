@@ -3,12 +3,13 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
-from recalld.memory import tokens
+from recalld.memory import machine_limits, tokens
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -24,15 +25,32 @@ class Credentials(NamedTuple):
     nats_password: str
 
 
-def invite(connection: Connection, name: str, lasts: timedelta) -> tuple[bytes, datetime]:
-    """Return the invite's secret, which cannot be read back, and when it expires."""
+def invite(
+    connection: Connection,
+    name: str,
+    lasts: timedelta,
+    projects: Collection[str] = (),
+    tenant: str | None = None,
+) -> tuple[bytes, datetime]:
+    """Return the invite's secret, which cannot be read back, and when it expires.
+
+    `projects`, which are ids, and `tenant` limit the machine as they do a token.
+    """
     if not _NAME.fullmatch(name):
         raise RecalldError(
             "A machine's name is up to 63 letters, digits, - and _, such as `work-laptop`."
         )
     _check_free(connection, name)
+    tokens.check_tenant(connection, tenant)
     secret = secrets.token_bytes(24)
-    row = {"digest": _digest(secret), "name": name, "lasts": lasts}
+    row = {"digest": _digest(secret), "name": name, "lasts": lasts, "tenant": tenant}
+    row["projects"] = sorted(projects) or None
+    [(inherits,)] = connection.execute(machine_limits.SQL["name_had_others"], row)
+    if inherits and (projects or tenant):
+        raise RecalldError(
+            f"An earlier machine named {name!r} had other projects, and this one would be told of"
+            " its files. Choose another name."
+        )
     [(expires_at,)] = connection.execute(SQL["invite"], row)
     return secret, expires_at
 
@@ -61,7 +79,8 @@ def admit(connection: Connection, secret: bytes) -> Credentials:
     with connection.transaction():
         name = invited(connection, secret)
         token = tokens.create(connection, name)
-        connection.execute(SQL["admit"], {"name": name, "password": hashed})
+        connection.execute(SQL["admit"], {"digest": _digest(secret), "password": hashed})
+        connection.execute(machine_limits.SQL["take_from_invite"], {"digest": _digest(secret)})
         connection.execute(SQL["use_invite"], {"digest": _digest(secret)})
     return Credentials(name, token, password)
 

@@ -56,8 +56,7 @@ def create(
     """Return the token, which cannot be read back. `projects` are ids."""
     if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
         raise RecalldError("A token's name is one line of 1 to 100 characters, such as `laptop`.")
-    if tenant is not None and not projects_of(connection, storable(tenant)):
-        raise NotFoundError(f"There is no tenant {tenant!r}. `recalld tenants` lists them.")
+    check_tenant(connection, tenant)
     token = PREFIX + secrets.token_hex(32)
     row = {"name": name, "digest": _digest(token), "read_only": read_only, "tenant": tenant}
     limits = {"projects": sorted(projects) or None, "lasts": lasts}
@@ -65,6 +64,11 @@ def create(
     if not connection.execute(SQL["create"], row | limits).rowcount:
         raise RecalldError(f"A token named {name!r} exists. Revoke it, or choose another name.")
     return token
+
+
+def check_tenant(connection: Connection, tenant: str | None) -> None:
+    if tenant is not None and not projects_of(connection, storable(tenant)):
+        raise NotFoundError(f"There is no tenant {tenant!r}. `recalld tenants` lists them.")
 
 
 def tokens(connection: Connection) -> list[Token]:

@@ -142,10 +142,13 @@ CREATE TABLE invites (
     digest bytea NOT NULL,
     name text NOT NULL,
     expires_at timestamp with time zone NOT NULL,
-    used_at timestamp with time zone
+    used_at timestamp with time zone,
+    projects text[],
+    tenant text
 );
 COMMENT ON TABLE invites IS 'Kept after use, to tell a used invite from a wrong one. Operational';
 COMMENT ON COLUMN invites.digest IS 'SHA-256 of the invite''s secret';
+COMMENT ON COLUMN invites.projects IS 'As in tokens';
 
 CREATE TABLE journal (
     record uuid NOT NULL,
@@ -196,6 +199,13 @@ ALTER TABLE log ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
     NO MAXVALUE
     CACHE 1
 );
+
+CREATE TABLE machine_limits (
+    name text NOT NULL,
+    projects text[],
+    tenant text
+);
+COMMENT ON TABLE machine_limits IS 'The limits that a machine joined with. They outlast its token, as its queued events do';
 
 CREATE TABLE machines (
     name text NOT NULL,
@@ -377,6 +387,11 @@ CREATE TABLE receipts (
 );
 COMMENT ON TABLE receipts IS 'What each row of the log became';
 
+CREATE TABLE revocations (
+    digest bytea NOT NULL
+);
+COMMENT ON TABLE revocations IS 'The digests of revoked tokens and withdrawn invites, which no restore brings back. Operational';
+
 CREATE TABLE sessions (
     number bigint NOT NULL,
     session_id text NOT NULL,
@@ -557,6 +572,9 @@ ALTER TABLE ONLY journal
 ALTER TABLE ONLY log
     ADD CONSTRAINT log_pkey PRIMARY KEY (seq);
 
+ALTER TABLE ONLY machine_limits
+    ADD CONSTRAINT machine_limits_pkey PRIMARY KEY (name);
+
 ALTER TABLE ONLY machines
     ADD CONSTRAINT machines_pkey PRIMARY KEY (name);
 
@@ -601,6 +619,9 @@ ALTER TABLE ONLY projects
 
 ALTER TABLE ONLY receipts
     ADD CONSTRAINT receipts_pkey PRIMARY KEY (seq);
+
+ALTER TABLE ONLY revocations
+    ADD CONSTRAINT revocations_pkey PRIMARY KEY (digest);
 
 ALTER TABLE ONLY sessions
     ADD CONSTRAINT sessions_pkey PRIMARY KEY (number);

@@ -1,15 +1,20 @@
 import random
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 import pytest
 
+from recalld.api import forgetting
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
-from recalld.daemon import access, archive, backups, restoring
+from recalld.daemon import access, admission, archive, backups, restoring
+from recalld.memory import members, tokens
 from recalld.store import migrate, snapshot
 from recalld.store.connection import connect
-from tests.support import schema
+from tests.support import schema, traces
+from tests.support.transcripts import Transcript
 
 AWKWARD = "tab\t newline\n \\N ü 日本 '; DROP TABLE log; --"
 LATER = {
@@ -235,3 +240,70 @@ def test_a_backup_shows_one_moment_while_others_write(instance, connection, data
     decide(connection, "before")
     contents = snapshot.dump(connection, open_table)
     assert {table.name: table.rows for table in contents.tables}["decisions"] == 1
+
+
+@pytest.mark.parametrize("loss", ["nothing", "the database", "the state", "every list"])
+def test_a_restore_revives_no_revoked_token_or_machine_and_no_used_invite(
+    instance, connection, tmp_path, monkeypatch, loss
+):
+    monkeypatch.setattr(admission, "enforce", lambda *_: None)  # There is no NATS to tell.
+    hour = timedelta(hours=1)
+    kept, revoked = tokens.create(connection, "kept"), tokens.create(connection, "revoked")
+    machine = members.admit(connection, members.invite(connection, "stolen", hour)[0])
+    used, withdrawn, unused = (members.invite(connection, n, hour)[0] for n in ("a", "b", "c"))
+    backups.back_up(instance, connection, tmp_path / "backup")
+    members.admit(connection, used)
+    for name in ("revoked", "stolen", "b"):
+        admission.revoke(instance, connection, name)
+    if loss == "the database":
+        migrate.drop_all(connection)
+    if loss in ("the state", "every list"):
+        for file in instance.folder("state").glob("revocations*"):
+            file.unlink()
+    if loss == "every list":  # As when an earlier version did the revoking.
+        connection.execute("DELETE FROM revocations")
+
+    for _ in range(2):
+        restoring.restore(instance, tmp_path / "backup", print)
+        valid = [bool(tokens.authenticate(connection, t)) for t in (kept, revoked, machine.token)]
+        assert (valid, members.passwords(connection)) == ([True, False, False], {})
+        for secret, cause in ((used, "already used"), (withdrawn, "expired")):
+            with pytest.raises(RecalldError, match=cause):
+                members.invited(connection, secret)
+        assert members.invited(connection, unused) == "c"
+
+
+def test_old_backups_outlast_an_erasure_only_until_a_fresh_one_can_be_made(
+    pipeline, home, endpoints, monkeypatch
+):
+    instance, connection = pipeline.instance, pipeline.connection
+    Transcript(home).say("The word is quokka", "Harmless")
+    pipeline.sync()
+    old = backups.back_up_for(backups.Occasion.UPGRADE, instance, connection)
+    forgetting.forget(instance, connection, forgetting.plan(connection, None, "quokka", None, home))
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as disk:
+        disk.setattr(snapshot, "dump", full)
+        [left] = backups.replace_outdated(instance, connection)
+    assert "No space" in left and list(old.parent.iterdir()) == [old]
+
+    backups.back_up_if_due(instance, endpoints)
+    [fresh] = old.parent.iterdir()
+    assert (traces.holds(fresh, "quokka"), traces.holds(fresh, "Harmless")) == (False, True)
+
+
+def test_the_draft_of_a_killed_backup_is_removed(instance, connection, endpoints, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    (other := folder / ".notes.abcdefgh.partial").touch()
+    script = (
+        "import os; from recalld.cli.main import main; from recalld.store import snapshot;"
+        " snapshot.dump = lambda *_: os.kill(os.getpid(), 9); main()"
+    )
+    command = [sys.executable, "-c", script, "backup", folder / "a[1].recalld"]
+    assert subprocess.run(command, env=instance.environ).returncode == -9
+    assert len(list(folder.iterdir())) == 2
+    backups.back_up_if_due(instance, endpoints)
+    assert list(folder.iterdir()) == [other]

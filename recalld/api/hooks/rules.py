@@ -9,13 +9,13 @@ from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.memory.briefs.calls import Call
-from recalld.producers.exclusion import Exclusion
-from recalld.producers.finder import Signature, signature
+from recalld.producers.exclusion import Exclusion, rules_signature
+from recalld.producers.finder import Signature
 
 
 def current(instance: Instance) -> Instance:
     """The instance with today's `config.toml`, which is read again only when it has changed."""
-    return _reread(instance, signature(str(instance.config_path)))
+    return _reread(instance, rules_signature(instance))
 
 
 @lru_cache(maxsize=1)
@@ -32,7 +32,7 @@ def excludes(instance: Instance, folder: Path | None) -> bool:
 
 @lru_cache(maxsize=1)
 def _exclusion(instance: Instance) -> Exclusion:
-    return Exclusion(instance.settings.capture, instance.user_home)
+    return Exclusion.of(instance)
 
 
 def redacted(instance: Instance, call: Call) -> Call:

@@ -1,4 +1,4 @@
-"""Dead letters and lost sources."""
+"""Dead letters and lost sources. A limited machine sees its own alone."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import msgspec
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api.routing import Body, Managing, Overseeing, Router, Text
+from recalld.api.routing import Body, Overseeing, Reading, Router, Text, Writing
 from recalld.core.errors import RecalldError
 from recalld.memory import dead
 from recalld.memory.dead import DeadLetter, Loss
@@ -48,15 +48,18 @@ class Dismissed(msgspec.Struct, frozen=True):
 
 @router.get("/v1/dead")
 def list_dead(
-    context: Overseeing,
+    context: Reading,
     dismissed: bool = False,
     reason: Text | None = None,
     limit: Annotated[int | None, Query(ge=1, le=10**9)] = None,
 ) -> Letters:
     """List the open dead letters and the lost sources, or the dismissed letters."""
+    only = context.limited_machine()
     with context.connection() as connection:
-        letters = dead.letters(connection, dismissed=dismissed, reason=reason, limit=limit)
-        return Letters(letters, [] if dismissed else dead.losses(connection))
+        letters = dead.letters(
+            connection, dismissed=dismissed, reason=reason, limit=limit, machine=only
+        )
+        return Letters(letters, [] if dismissed else dead.losses(connection, only))
 
 
 @router.get("/v1/dead/reasons")
@@ -68,33 +71,38 @@ def count_dead(context: Overseeing, dismissed: bool = False) -> Reasons:
 
 
 @router.post("/v1/dead/replay")
-def replay_dead(context: Managing, choice: Choice) -> Replayed:
+def replay_dead(context: Writing, choice: Choice) -> Replayed:
     """Try dead letters again."""
+    only = context.limited_machine()
     choice.check()
     with context.connection() as connection:
-        chosen = [dead.find(connection, prefix) for prefix in choice.ids]
-        chosen = chosen or dead.letters(connection, reason=choice.reason)
+        chosen = [dead.find(connection, prefix, only) for prefix in choice.ids]
+        chosen = chosen or dead.letters(connection, reason=choice.reason, machine=only)
         letters = {letter.id: letter for letter in chosen}
         result = context.services.daemon.replay(context.instance, connection, [*letters.values()])
     return msgspec.convert(result, Replayed, from_attributes=True)
 
 
 @router.post("/v1/dead/dismiss")
-def dismiss_dead(context: Managing, choice: Choice) -> Dismissed:
+def dismiss_dead(context: Writing, choice: Choice) -> Dismissed:
     """Accept dead letters or lost sources, so that health stops failing on them."""
+    only = context.limited_machine()
     choice.check()
     with context.connection() as connection:
-        chosen = {dead.resolve_id(connection, prefix) for prefix in choice.ids}
+        chosen = {dead.resolve_id(connection, prefix, only) for prefix in choice.ids}
         if choice.all:
-            chosen = {letter.id for letter in dead.letters(connection, reason=choice.reason)}
+            chosen = {
+                letter.id for letter in dead.letters(connection, reason=choice.reason, machine=only)
+            }
         if choice.all and choice.reason is None:
-            chosen |= {loss.id for loss in dead.losses(connection)}
+            chosen |= {loss.id for loss in dead.losses(connection, only)}
         dead.dismiss(connection, sorted(chosen))
     return Dismissed(len(chosen))
 
 
 @router.get("/v1/dead/{letter_id}")
-def show_dead(context: Overseeing, letter_id: str) -> DeadLetter:
+def show_dead(context: Reading, letter_id: str) -> DeadLetter:
     """One dead letter, with its redacted payload."""
+    only = context.limited_machine()
     with context.connection() as connection:
-        return dead.find(connection, letter_id)
+        return dead.find(connection, letter_id, only)

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from recalld.api import forgetting, noting
 from recalld.api.forgetting import Forgotten
-from recalld.api.routing import Body, Managing, Router, Text
+from recalld.api.routing import Body, Router, Text, Writing
+from recalld.memory import machine_limits
 from recalld.memory.notes import require_person
 
 router = Router(tags=["forgetting"])
@@ -22,16 +23,21 @@ class Forget(Body):
 
 
 @router.post("/v1/forget")
-def forget(context: Managing, asked: Forget) -> Forgotten:
+def forget(context: Writing, asked: Forget) -> Forgotten:
     """Preview what would be erased, or erase it for good."""
+    machine = context.limited_machine()
     require_person(noting.caller_author(context, "rest"), "erase")
+    forgetting.check_target(asked.id, asked.matching, asked.project)
     folder = context.caller.folder or Path("/")
     with context.connection() as connection:
-        plan = forgetting.plan(connection, asked.id, asked.matching, asked.project, folder)
+        limit = machine_limits.of(connection, machine) if machine else None
+        project = asked.project and context.project(connection, asked.project)
+        plan = forgetting.plan(connection, asked.id, asked.matching, project, folder, limit)
         act = forgetting.forget if asked.yes else forgetting.preview
         report = act(context.instance, connection, plan)
+        if report.erased:
+            left = context.services.daemon.replace_backups(context.instance, connection)
+            report.out_of_reach.other.extend(left)
     if plan.ids:
-        report.out_of_reach.other.append(
-            "older backups and exports; `recalld backups replace` renews recalld's own"
-        )
+        report.out_of_reach.other.append("exports, and backups that were made by `recalld backup`")
     return report

@@ -13,7 +13,7 @@ from recalld.api.context import Services
 from recalld.api.page import files, links
 from recalld.api.routing import SERVICES, Body, Reading, Router, Text
 from recalld.core.errors import RecalldError
-from recalld.memory import tokens
+from recalld.memory import revocations, tokens
 from recalld.memory.access import Access, ForbiddenError
 
 router = Router(tags=["web page"])
@@ -97,4 +97,5 @@ def sign_out(context: Reading) -> SignedOut:
     if revoked := name.startswith(_BROWSER):
         with context.connection() as connection:
             tokens.revoke(connection, name)
+            revocations.remember(context.instance, connection)
     return SignedOut(revoked)

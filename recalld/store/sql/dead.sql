@@ -59,6 +59,7 @@ SELECT replace(d.id::text, '-', '') AS id, coalesce(i.entry ->> 'path', d.path) 
 FROM dead_letters d LEFT JOIN inventory i USING (machine, source)
 WHERE state = ANY (%(states)s) AND d.id BETWEEN %(low)s AND %(high)s
     AND (%(reason)s::text IS NULL OR reason = %(reason)s)
+    AND (%(machine)s::text IS NULL OR d.machine = %(machine)s)
 ORDER BY 2, line, d.id LIMIT %(limit)s;
 
 -- name: reasons

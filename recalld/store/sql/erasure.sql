@@ -53,6 +53,22 @@ DELETE FROM note_use WHERE NOT EXISTS (SELECT FROM journal WHERE topic = 'note' 
 DELETE FROM note_vectors WHERE NOT EXISTS (SELECT FROM journal WHERE topic = 'note' AND subject = note);
 DELETE FROM fragments WHERE received_at < now() - interval '1 minute';
 
+-- name: count
+SELECT count(*) FROM tombstones;
+
+-- name: erased_sources
+SELECT DISTINCT source FROM receipts WHERE source = ANY (%(sources)s::uuid[]) AND erased > 0;
+
+-- name: source_tools
+SELECT DISTINCT source, tool FROM log;
+
+-- name: titled
+SELECT DISTINCT ON (source, envelope ->> 'title') source, envelope::text FROM log
+WHERE envelope ->> 'title' IS NOT NULL;
+
+-- name: held_messages
+SELECT id FROM messages WHERE id = ANY (%(ids)b::uuid[]);
+
 -- name: sources_holding
 SELECT DISTINCT source FROM receipts WHERE messages && %(ids)b::uuid[];
 

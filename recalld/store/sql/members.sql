@@ -1,6 +1,6 @@
 -- name: invite
-INSERT INTO invites (digest, name, expires_at) VALUES (%(digest)s, %(name)s, now() + %(lasts)s)
-RETURNING expires_at;
+INSERT INTO invites (digest, name, expires_at, projects, tenant)
+VALUES (%(digest)s, %(name)s, now() + %(lasts)s, %(projects)s, %(tenant)s) RETURNING expires_at;
 
 -- name: invitation
 -- Only the database's clock counts.
@@ -18,7 +18,8 @@ WHERE name = %(name)s AND used_at IS NULL AND expires_at > now();
 SELECT FROM tokens WHERE name = %(name)s AND coalesce(expires_at > now(), true);
 
 -- name: admit
-UPDATE tokens SET nats_password = %(password)s WHERE name = %(name)s;
+UPDATE tokens t SET nats_password = %(password)s, projects = i.projects, tenant = i.tenant
+FROM invites i WHERE t.name = i.name AND i.digest = %(digest)s;
 
 -- name: passwords
 SELECT name, nats_password FROM tokens WHERE nats_password IS NOT NULL ORDER BY name;

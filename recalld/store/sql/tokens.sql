@@ -14,7 +14,8 @@ SELECT t.name, t.read_only, t.tenant, t.created_at, t.used_at, t.expires_at,
 FROM tokens t WHERE coalesce(t.expires_at > now(), true) ORDER BY t.name;
 
 -- name: revoke
-DELETE FROM tokens WHERE name = %(name)s;
+WITH ended AS (DELETE FROM tokens WHERE name = %(name)s RETURNING digest)
+INSERT INTO revocations SELECT digest FROM ended;
 
 -- name: find
 -- A project that was merged into another stands for that one.

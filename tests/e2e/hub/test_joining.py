@@ -10,6 +10,7 @@ import pytest
 
 from recalld.core import invites
 from recalld.daemon.access import database
+from tests.support import traces
 from tests.support.cli import COMMAND, Recalld
 from tests.support.hub import Clone, exported, invite, joined, texts
 from tests.support.pipeline import dump
@@ -89,6 +90,7 @@ def test_history_and_notes_come_along_once_and_what_was_forgotten_does_not(hub, 
     note = recalld.json("remember", "Water at dawn.", "--confirm", cwd=garden)
     recalld("forget", "--matching", "quince", "--yes")
     before = recalld.json("sync")["records"]
+    recalld("backups", "replace")
     gone.path.unlink()
     cut.path.write_bytes(cut.path.read_bytes().splitlines(keepends=True)[0])
 
@@ -112,8 +114,17 @@ def test_history_and_notes_come_along_once_and_what_was_forgotten_does_not(hub, 
     with database(hub.instance) as connection:
         assert "quince" not in dump(connection)
 
+    assert traces.in_files(recalld.folder, "the beans") >= {"postgres", "backups"}
+    hub("forget", "--matching", "the beans", "--yes"), hub("forget", note["id"], "--yes")
+    assert recalld.json("forget", "--matching", "the leaves", "--yes")["messages"] == 1
+    for text in ("the beans", "the leaves", "at dawn"):
+        assert traces.in_files(recalld.folder, text) == set()
+    [fresh] = (recalld.folder / "backups").iterdir()
+    assert traces.holds(fresh, "Prune the roses.")
+    assert not list((recalld.folder / "postgres").rglob("postmaster.pid"))
+
     recalld("hub", "leave")
-    assert "Prune the roses." in texts(recalld)
+    assert texts(recalld) == ["Mow the lawn.", "Prune the roses."]
 
 
 def test_two_machines_that_share_a_home_folder_do_not_double_it(hub, laptop, tmp_path):

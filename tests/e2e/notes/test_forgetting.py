@@ -51,9 +51,12 @@ def test_a_forgotten_secret_is_in_no_table_or_file_after_a_sync_a_rebuild_and_a_
     assert "messages" in tables(recalld, SECRET)
     report = recalld.json("forget", "--matching", SECRET.upper(), "--yes")
     assert report["out_of_reach"]["files"] == [str(transcript.path)]
-    assert {str(scheduled), str(before_forgetting)} <= set(report["out_of_reach"]["backups"])
-    assert traces.in_files(recalld.folder, SECRET) == {"backups"}
+    assert set(report["out_of_reach"]["backups"]) == {str(before_capture), str(before_forgetting)}
+    assert traces.in_files(recalld.folder, SECRET) == set()
+    [fresh] = scheduled.parent.iterdir()
+    assert fresh != scheduled and traces.holds(fresh, "Before")
     assert recalld.json("backups", "replace")["removed"] == 1
+    assert not recalld.json("forget", "--matching", SECRET, "--yes", "--replace-backups")["erased"]
     recalld("remember", "Written after every backup", cwd=shop)
 
     def assert_gone():
@@ -119,5 +122,7 @@ def test_rest_previews_before_it_erases_and_only_for_a_person_with_no_limits(rec
     preview = post(matching=SECRET).json()
     assert preview["samples"] == [{"kind": "prompt", "text": f"The door opens to {SECRET}"}]
     assert (preview["erased"], "messages" in tables(recalld, SECRET)) == (False, True)
+    folder = back_up_on_schedule(recalld).parent
     assert post(matching=SECRET, yes=True).json()["erased"]
+    assert len(list(folder.iterdir())) == 1
     assert tables(recalld, SECRET) == traces.in_files(recalld.folder, SECRET) == set()

@@ -12,7 +12,7 @@ from random import Random
 import httpx
 
 from benchmarks import meters
-from recalld.core.compression import zstd
+from tests.soak.compression import zstd
 from tests.support.cursor import EditorStore, prompt
 from tests.support.transcripts import Transcript
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psycopg
 from psycopg import sql
 
-from recalld.core.compression import zstd
+from tests.soak.compression import zstd
 from tests.soak.oracle import Item
 
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")

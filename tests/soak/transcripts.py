@@ -7,7 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from recalld.core.compression import zstd
+from tests.soak.compression import zstd
 
 
 class Turn(NamedTuple):

@@ -11,7 +11,7 @@ import structlog
 
 from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.agents.registry import agent, agents
-from recalld.core.events import Fault, Origin, Reason, checksum
+from recalld.core.events import Fault, Origin, Reason, checksum, split_ids
 from recalld.core.instance import Instance
 from recalld.core.inventory import Extent, Root, Summary
 from recalld.core.state import StateFile
@@ -19,7 +19,15 @@ from recalld.core.text import storable
 from recalld.daemon import unclaimed
 from recalld.daemon.unclaimed import Unclaimed
 from recalld.producers.batching import Batcher
-from recalld.producers.finder import File, Signature, find_files, find_roots, is_gone, signature
+from recalld.producers.finder import (
+    File,
+    Signature,
+    find_files,
+    find_roots,
+    is_gone,
+    may_be_committing,
+    signature,
+)
 from recalld.producers.reading import Reading
 
 _ROTA_SECONDS = 7 * 24 * 3600
@@ -100,6 +108,8 @@ class Survey:
         self.roots: list[Root] = find_roots(instance)
         self.files = find_files(self.roots)
         self.changed = False
+        # Rows change in place, so their count does not say which ones this pass saw.
+        self._row_ids: dict[tuple[str, Origin], bytearray] = {}
         self._read_all(deep, again)
         self.stores = self._count_stores()
 
@@ -115,9 +125,11 @@ class Survey:
         return sorted(map(storable, found))
 
     def ids(self, file: File, claim: Claim) -> set[bytes]:
-        """Read a claim's record ids again. Lines that were added since do not count."""
+        """Read a claim's record ids again. What was added or rewritten since does not count."""
         source = Source(claim.origin, Path(file.root), Path(file.path), claim.stamp)
         reading = Reading(self.instance, source, content=False)
+        if (surveyed := self._row_ids.get((file.path, claim.origin))) is not None:
+            return {raw.id for raw in reading}.intersection(split_ids(bytes(surveyed)))
         return {raw.id for raw in islice(reading, claim.summary.count)}
 
     def _read_all(self, deep: bool, again: Container[str]) -> None:
@@ -166,6 +178,7 @@ class Survey:
         known = {claim.origin: claim for claim in (old.claims if old else ())}
         claims: dict[Origin, Claim] = {}
         read_at = old.read_at if old and not thorough else time.time()
+        committing = may_be_committing(file.path)
         try:
             sources, failures = file.sources(), []
             for source in sources or ():
@@ -199,7 +212,7 @@ class Survey:
                 if current
                 else False
             )
-            settled = not (young or any(claim.waiting for claim in claims.values()))
+            settled = not (young or committing or any(claim.waiting for claim in claims.values()))
             return Seen(
                 current if settled else (), read_at, tuple(claims.values()), sources is None
             )
@@ -210,10 +223,15 @@ class Survey:
         excluded = self.batcher.locate(source).excluded
         reading = Reading(self.instance, source, content=False)
         count, total, head, extends, finished = 0, 0, b"", False, False
+        if source.stamp is not None:
+            self._row_ids[str(source.path), source.origin] = bytearray()
+        row_ids = self._row_ids.get((str(source.path), source.origin))
         try:
             for raw in reading:
                 count, total, head = count + 1, checksum([raw.id], total), raw.id
                 extends = extends or (earlier is not None and head == earlier.head)
+                if row_ids is not None:
+                    row_ids += raw.id
             finished = True
             replaceable = source.stamp is not None or not agent(source.origin.tool).append_only
             if earlier and not (extends or replaceable):

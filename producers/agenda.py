@@ -163,7 +163,9 @@ class Agenda:
             self._checkpoints.drop(path)
             self._looked_at.pop(path, None)
         now = {path: signature(path) for path in files}
-        changed = [path for path in files if now[path] != self._looked_at.get(path)]
+        changed = [
+            path for path in files if now[path] != self._looked_at.get(path) or path in self._again
+        ]
         for path in sorted(changed, key=lambda path: now[path][2:3]):
             if now[path] and now[path] == self._checkpoints.of(path).signature:
                 self._looked_at[path] = now[path]

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -23,6 +24,7 @@ Signature = tuple[int, ...]
 
 _SQLITE_SIDE_FILE = re.compile(r"-(wal|shm|journal)$")
 _WILDCARD = re.compile(r"[*?\[]")
+_COMMIT_SECONDS = 2
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 log = structlog.get_logger()
@@ -62,6 +64,12 @@ def signature(path: str) -> Signature:
         return own
     # A SQLite store in WAL mode changes while its main file does not.
     return own + signature(path + "-wal")[:3]
+
+
+def may_be_committing(path: str) -> bool:
+    """SQLite shows a commit only after writing it to the WAL, and so with no new signature."""
+    wal = () if is_lines(path) else signature(path + "-wal")
+    return bool(wal and wal[1]) and abs(time.time() - wal[2] / 1e9) < _COMMIT_SECONDS
 
 
 def main_file(path: str) -> str:

@@ -10,7 +10,7 @@ from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.core.events import Batch, split_ids
 from recalld.producers.batching import Batcher, Location
 from recalld.producers.checkpoints import Checkpoint, Checkpoints
-from recalld.producers.finder import File, Signature, signature
+from recalld.producers.finder import File, Signature, may_be_committing, signature
 from recalld.producers.reading import Cursor, Reading
 
 _REMEMBERED_SOURCES = 64
@@ -44,6 +44,7 @@ class Tailer:
         current, checkpoint = signature(file.path), self._checkpoints.of(file.path)
         if current and current == checkpoint.signature:
             return
+        committing = may_be_committing(file.path)
         sources, failures, complete = file.sources(), [], True
         for source in sources or ():
             if source.stamp is None or source.stamp != checkpoint.stamps.get(source.origin.name):
@@ -53,6 +54,8 @@ class Tailer:
                     failures.append(error)
         if failures:
             raise failures[0]
+        if committing:
+            raise BusyError("a commit may not be visible yet")
         if sources and complete:
             checkpoint = self._checkpoints.of(file.path)
             self._checkpoints.put(file.path, replace(checkpoint, signature=current))

@@ -35,6 +35,21 @@ def test_a_module_that_fails_to_look_for_its_roots_is_reported(instance, home, m
         assert [file.tool for file in find_files(find_roots(instance)).values()] == ["codex"]
 
 
+def test_health_names_each_agent_whose_folder_is_closed(pipeline, home):
+    roots = {module.name: roots[0] for module in agents() if (roots := module.roots(home, {}))}
+    for tool, root in roots.items():
+        with closed(root):
+            assert f"Sessions of {tool} " in pipeline.sync().problems[0].message
+
+
+def test_one_closed_account_does_not_hide_another(instance, home):
+    chat = home / ".gemini-work/tmp/shop/chats/session.jsonl"
+    chat.parent.mkdir(parents=True)
+    chat.touch()
+    with closed(home / ".gemini"):
+        assert find_files(find_roots(instance)).keys() == {str(home / ".gemini"), str(chat)}
+
+
 @pytest.mark.parametrize(
     ("tool", "name", "mode"),
     [

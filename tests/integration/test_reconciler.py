@@ -2,13 +2,17 @@
 
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from recalld.daemon.survey import Notebook, notebook_file
 from recalld.memory import dead
 from recalld.memory.health import sources
+from recalld.producers import finder
+from tests.soak.stores import Opencode
 from tests.support.transcripts import Transcript, install
 
 
@@ -193,6 +197,47 @@ def test_a_record_on_its_way_is_no_problem_until_it_is_late_and_sync_waits_for_i
     assert codes(arrive("four", 10)) == ["catching_up"]
     pipeline.running = False
     assert codes(arrive("five", not_yet_late)) == ["daemon_stopped", "catching_up"]
+
+
+@pytest.fixture
+def stream(home):
+    """Each call makes a reply in opencode's store longer, and leaves the size of its WAL."""
+    path = home / Opencode.place
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path, isolation_level=None)) as store:
+        store.executescript(f"""PRAGMA journal_mode = WAL; {Opencode.schema};
+            INSERT INTO session VALUES ('s', NULL, '/work/shop', 'A chat', 1, 1);
+            INSERT INTO message VALUES ('m', 's', 1, '{{"role": "assistant"}}');
+            INSERT INTO part VALUES ('p', 'm', 's', 1, '{{"type": "text", "text": "a"}}');
+            PRAGMA wal_checkpoint(RESTART)""")
+        change = "data = replace(data, '\"a', '\"aa'), time_updated = time_updated + 1"
+        yield lambda: store.execute(f"UPDATE part SET {change}")
+
+
+def test_a_row_that_is_rewritten_during_a_check_is_not_missing(pipeline, stream, monkeypatch):
+    pipeline.sync()
+    stream()
+    pipeline.tail()
+    pipeline.consume()
+    with monkeypatch.context() as patch:  # It is asked between the survey and the comparison.
+        patch.setattr(pipeline, "ask", lambda _, ask=pipeline.ask: stream() and ask())
+        assert codes(pipeline.health()) == []
+    assert codes(pipeline.health()) == ["missing"]
+
+
+def test_a_commit_that_shows_only_after_its_file_changed_is_seen(
+    pipeline, home, stream, monkeypatch
+):
+    monkeypatch.setattr(finder, "_COMMIT_SECONDS", 3600)
+    wal = home / f"{Opencode.place}-wal"
+    pipeline.sync()
+    before = wal.stat()
+    stream()
+    os.utime(wal, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert codes(pipeline.health()) == ["missing"]
+    pipeline.tail()
+    pipeline.consume()
+    assert pipeline.texts("reply") == ["aa"]
 
 
 def test_a_gap_that_lasts_while_the_queue_is_full_stalls_the_store_stage(pipeline, home):

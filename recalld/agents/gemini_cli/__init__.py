@@ -10,6 +10,7 @@ from recalld.agents.hooks.json_text import read_settings
 from recalld.agents.rows import file_stamp
 from recalld.agents.values import account_roots, as_dict
 from recalld.core.events import Origin
+from recalld.core.git.checkout import is_folder
 
 
 class GeminiCli(Agent):
@@ -23,7 +24,7 @@ class GeminiCli(Agent):
         # Under the macOS sandbox it may not write to its usual folder.
         sandboxed = [root.parent / ".cache/.gemini" for root in roots if root.name == ".gemini"]
         # The variable names a home, so an account made with it is one level further down.
-        nested = [root / ".gemini" for root in roots if (root / ".gemini").is_dir()]
+        nested = [root / ".gemini" for root in roots if is_folder(root / ".gemini")]
         return roots + nested + sandboxed
 
     def patterns(self) -> tuple[str, ...]:

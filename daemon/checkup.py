@@ -27,6 +27,7 @@ from recalld.store.ledger import DatabaseLedger
 
 PATIENCE_SECONDS = 60
 _COMMIT_SECONDS = 2
+_MENDING_PAUSE_SECONDS = 0.5
 _UNSURE = {"daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused"}
 
 
@@ -153,6 +154,8 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
                 _restock_briefs(instance)
                 return found
             cause = " ".join(f"{p.message}. Try `{p.fix}`." for p in found.problems)
+            if found.mending:  # Each look is a whole reconcile, and competes with the work.
+                time.sleep(_MENDING_PAUSE_SECONDS)
         time.sleep(min(0.05 + watch.idle_for() / 10, 2))
     raise UnavailableError(f"There was no progress for {PATIENCE_SECONDS} seconds. {cause}")
 

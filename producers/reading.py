@@ -65,7 +65,7 @@ class Reading:
         module, seen = agent(self.source.origin.tool), set()
         for number, row in enumerate(module.rows(self.source), 1):
             digest = record_hash(self._key, self.seed + row.key.encode(errors="replace") + b"\0")
-            digest.update(b"" if module.rows_have_ids else row.value)
+            digest.update(b"" if module.rows_have_ids else row.named_by or row.value)
             if (row_id := digest.digest()[:ID_BYTES]) not in seen:
                 seen.add(row_id)
                 oversize = len(row.value) > MAX_RECORD_BYTES

@@ -60,6 +60,11 @@ class Row(msgspec.Struct, frozen=True):
 
     key: str
     value: bytes
+    named_by: bytes | None = None
+    """What the record's id is made from, if not all of `value`.
+
+    A field that a later version adds is left out here, or stored rows would be stored again.
+    """
 
 
 class Place(msgspec.Struct, frozen=True):

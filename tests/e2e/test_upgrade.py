@@ -15,10 +15,14 @@ from tests.support import release
 from tests.support.cli import Recalld
 from tests.support.hooks import Hooked
 from tests.support.hub import Clone, exported, joined, texts
-from tests.support.transcripts import Transcript, install
+from tests.support.transcripts import SAMPLES, Transcript, install
 
-SAMPLES = (
+READ_RIGHT = (
     "claude-code-2.0.76", "codex-0.177.3-direct-tools", "gemini-cli-0.72.0", "opencode-1.19.5",
+)  # fmt: skip
+MISREAD = (
+    "claude-unknown-skill", "claude-stub-copy", "codex-browser", "codex-guardian-unlinked",
+    "windows-cwd",
 )  # fmt: skip
 FORGOTTEN = "zanzibar"
 NOTE = "Deploys go through the staging cluster."
@@ -29,9 +33,19 @@ def ids(recalld, key, *command):
     return sorted(item["id"] for item in recalld.json(*command)[key])
 
 
+def items_of(recalld):
+    """The export: of all that the release read right, and of the homes that it misread."""
+    items = list(map(json.loads, recalld("export").stdout.splitlines()))
+    files = " ".join(
+        str(path) for name in MISREAD for path in (SAMPLES / "field" / name).rglob("*")
+    )
+    misread = [i for i in items if i["type"] != "note" and i["session_id"] in files]
+    return [item for item in items if item not in misread], misread
+
+
 def holdings(recalld, shop):
     """What a person would miss."""
-    items = list(map(json.loads, recalld("export").stdout.splitlines()))
+    items, _ = items_of(recalld)
     return {
         "sessions": {(i["tool"], i["session_id"]) for i in items if i["type"] == "session"},
         "said": sorted(
@@ -53,7 +67,7 @@ def status_for(recalld, token):
 
 def use(hub, shop):
     """Leave one of everything in a home. Return a live token and a revoked one."""
-    for sample in SAMPLES:
+    for sample in (*READ_RIGHT, *(f"field/{name}" for name in MISREAD)):
         install(sample, hub.home)
     Transcript(hub.home, cwd=shop).say("Why is the basket slow?", f"The code is {FORGOTTEN}.")
     Transcript(hub.home, cwd=shop).say(*RULES).write(b'{"cut": 1\n{"cut": 2\n')
@@ -89,6 +103,7 @@ def upgrade(tmp_path_factory):
         joined(old, laptop, "laptop")("sync")
         old("backup", folder / "backup")
         before, records = holdings(old, shop), old.json("health", exits=1)["records"]
+        _, misread = items_of(old)
         old("stop")
         hooks = shutil.copytree(old.folder / "hooks", folder / "hooks")
 
@@ -97,6 +112,7 @@ def upgrade(tmp_path_factory):
         yield SimpleNamespace(
             folder=folder, hub=hub, laptop=laptop, shop=shop, tokens=tokens, hooks=hooks,
             before=before, records=records, health=health, after=holdings(hub, shop),
+            misread=misread,
         )  # fmt: skip
 
 
@@ -113,6 +129,30 @@ def test_a_home_opens_whole(upgrade):
     assert [status_for(hub, token) for token in upgrade.tokens] == [200, 401]
 
 
+def test_what_the_release_misread_is_mended(upgrade):
+    def view(items):
+        sessions = [item for item in items if item["type"] == "session"]
+        prompts = [item["text"] for item in items if item.get("kind") == "prompt"]
+        return [s["title"] for s in sessions], {s["project"] for s in sessions}, prompts
+
+    old_titles, old_projects, old_prompts = view(upgrade.misread)
+    titles, projects, prompts = view(items_of(upgrade.hub)[1])
+
+    assert "Unknown skill: tidy" in set(old_titles) - {*titles, *prompts}
+    assert {"Tidy the imports", "Make the total bold"} <= set(titles) - set(old_titles)
+    assert len(titles) == len(old_titles) - 1, "the approval reviewer is no session"
+    assert len(set(old_prompts)) < len(old_prompts)
+    assert len(set(prompts)) == len(prompts)
+    assert (len(old_projects), projects) == (4, {"ana/shop", "depot"})
+
+
+def test_token_usage_that_the_release_left_out_is_read_again(upgrade):
+    query = "SELECT DISTINCT tool FROM usage WHERE output > 0 AND model IS NOT NULL ORDER BY 1"
+    tools = [tool for (tool,) in upgrade.hub.json("sql", query)["rows"]]
+
+    assert tools == ["claude-code", "codex", "gemini-cli", "opencode"]
+
+
 def test_what_was_forgotten_stays_so_when_its_file_is_read_again(upgrade):
     assert FORGOTTEN not in upgrade.hub("export").stdout
     assert upgrade.hub.json("search", FORGOTTEN, "--all", exits=(0, 1))["results"] == []
@@ -122,6 +162,19 @@ def test_the_released_hook_script_is_answered(upgrade):
     shutil.copytree(upgrade.hooks, upgrade.hub.folder / "hooks", dirs_exist_ok=True)
 
     assert NOTE in Hooked(upgrade.hub, "claude-code", upgrade.shop).start()
+
+
+def test_a_running_hub_applies_a_new_pattern_to_what_it_holds_and_what_arrives(upgrade):
+    hub, laptop = upgrade.hub, upgrade.laptop
+    hub.configure("[redaction]\npatterns = ['ACME-\\d+']")
+    Transcript(laptop.home).say("Ticket ACME-42 is new.")
+    laptop("sync")
+    hub("sync")
+
+    said = {"Ticket [REDACTED:custom] outlives its file.", "Ticket [REDACTED:custom] is new."}
+    assert said <= set(texts(hub))
+    later = hub.json("sql", "SELECT count FROM outcomes WHERE outcome = 'redacted'")["rows"]
+    assert later == [[1]], "the new ticket was stored unredacted first"
 
 
 def test_a_joined_machine_works_before_and_after_its_own_upgrade(upgrade):
@@ -139,13 +192,6 @@ def test_a_joined_machine_works_before_and_after_its_own_upgrade(upgrade):
         after = upgraded.json("sync")
     assert (after["ok"], after["records"]) == (True, before["records"])
     assert "Door code [REDACTED:custom], from the old laptop." in texts(hub)
-
-
-def test_a_running_daemon_applies_a_new_pattern_to_what_the_release_stored(upgrade):
-    upgrade.hub.configure("[redaction]\npatterns = ['ACME-\\d+']")
-    upgrade.hub("sync")
-
-    assert "Ticket [REDACTED:custom] outlives its file." in texts(upgrade.hub)
 
 
 def test_a_backup_opens_whole_on_a_new_machine_under_its_redaction_rules(upgrade, recalld):

@@ -51,4 +51,8 @@ class Turn(NamedTuple):
             alike[piece.kind] += 1
             label = "error" if piece.kind == "error" else f"{piece.kind}.{alike[piece.kind]}"
             place = {"name": f"{self.name}:{label}", "position": position}
-            yield row(piece.key, self.shared | place | piece.fields)
+            fields = self.shared | place | piece.fields
+            whole = row(piece.key, fields)
+            if piece.kind == "step-finish":  # Its model comes from the message, and never changes.
+                whole = Row(whole.key, whole.value, row(piece.key, fields | {"model": None}).value)
+            yield whole

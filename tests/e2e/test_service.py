@@ -122,6 +122,7 @@ def test_the_launch_agent_keeps_the_command_and_the_agents_folders(environment):
     assert agent["EnvironmentVariables"]["CODEX_HOME"] == "/<a> & b"
     assert agent["EnvironmentVariables"]["RECALLD_HOME"] == os.fspath(instance.home)
     assert (agent["RunAtLoad"], agent["KeepAlive"]) == (True, {"SuccessfulExit": False})
+    assert agent["ProcessType"] == "Interactive"
 
 
 def test_a_service_keeps_its_roles_and_the_keys_that_the_settings_name(instance, environment):

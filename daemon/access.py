@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from recalld.core.instance import Instance
 from recalld.core.logging import without_passwords
 from recalld.daemon import control, roles
 from recalld.daemon.processes import Slot
-from recalld.daemon.servers.external import check_database_url
+from recalld.daemon.servers.external import check_database_url, check_sessions
 from recalld.daemon.servers.postgres import Postgres
 
 if TYPE_CHECKING:
@@ -102,7 +102,12 @@ def reach(instance: Instance, url: str) -> Connection:
     deadline = time.monotonic() + (_RESTART_SECONDS if embedded else 0)
     while True:
         try:
-            return connect(url)
+            with ExitStack() as on_failure:
+                connection = on_failure.enter_context(connect(url))
+                if not embedded:
+                    check_sessions(connection, url)
+                on_failure.pop_all()
+            return connection
         except psycopg.OperationalError as error:
             if time.monotonic() > deadline:
                 mend = (

@@ -1,7 +1,12 @@
 """Servers that somebody else runs, named by `database_url` and `nats_url`."""
 
+from typing import TYPE_CHECKING
+
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.logging import without_passwords
+
+if TYPE_CHECKING:
+    from recalld.store.connection import Connection
 
 
 def check_database_url(url: str) -> None:
@@ -16,6 +21,26 @@ def check_database_url(url: str) -> None:
         raise RecalldError(
             "`database_url` is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
             " Percent-encode any @, / or % in the password."
+        )
+
+
+def check_sessions(connection: "Connection", url: str) -> None:
+    """Refuse a pooler that moves clients between sessions, as locks and LISTEN need their own."""
+    from recalld.store.connection import connect
+
+    def session(client: "Connection") -> int:
+        [(pid,)] = client.execute("SELECT pg_backend_pid()", prepare=False)
+        return int(pid)
+
+    if session(connection) == connection.info.backend_pid:  # A pooler announces a made-up pid.
+        return
+    with connect(url) as other:
+        seen = [session(client) for client in (connection, other, connection, connection)]
+    # A pool that reuses its last session shares it, and one that goes round changes it.
+    if seen[0] == seen[1] or not seen[0] == seen[2] == seen[3]:
+        raise RecalldError(
+            "`database_url` leads to a pooler in transaction or statement mode, where recalld's"
+            " locks and notifications do not work. Name Postgres itself, or a pool in session mode."
         )
 
 

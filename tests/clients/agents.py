@@ -14,7 +14,7 @@ COMMANDS = {
     "codex": ["codex", "exec", "-m", "gpt-5.5"],
     "gemini-cli": ["gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p"],
     "opencode": ["opencode", "run"],
-    "opencode2": ["opencode2", "run", "--standalone"],
+    "opencode2": ["opencode2", "run"],
 }
 TOOLS = {client: client.removesuffix("2") for client in COMMANDS}
 """What recalld calls each client."""
@@ -102,6 +102,11 @@ class Agents:
         assert self.model.requests, output
         assert self.model.script == [], output
         return Run(["\n".join(strings(request)) for request in self.model.requests], output)
+
+    def opencode2(self, *arguments):
+        """Talk to the background service, which keeps its plugins loaded between runs."""
+        command = ["opencode2", *arguments]
+        return subprocess.check_output(command, cwd=self.folder, env=self.env, timeout=400)
 
     def trust_codex_hooks(self):
         """What a user's answer to Codex's prompt does, in this scratch home."""

@@ -1,5 +1,6 @@
 """The model's requests are the proof: a brief that is not in them did not arrive."""
 
+import shutil
 import uuid
 
 import psycopg
@@ -151,6 +152,30 @@ def test_codex_gets_the_users_decisions_back_after_compaction(agents_run):
 
     assert f'] "{decision}"' in last
     assert last.count(PINNED) == 1
+
+
+def test_opencode_2_gets_the_users_decisions_back_after_compaction(agents, agents_run):
+    session, decision = f"ses_{uuid.uuid4().hex}", "Never touch the bilby module."
+    agents_run("opencode2", "--session", session, *decision.split())
+    agents.model.answer, usual = lambda request: "## Objective\nGo on.", agents.model.answer
+    agents.opencode2("api", "post", f"/api/session/{session}/compact", "-d", "{}")
+    agents.opencode2("api", "post", f"/api/experimental/session/{session}/wait")
+    agents.model.answer = usual
+
+    last = agents_run("opencode2", "--session", session, "Go on").requests[-1]
+
+    assert f'] "{decision}"' in last
+    assert last.count(PINNED) == 1
+
+
+def test_opencode_1_is_briefed_once_when_two_of_its_folders_hold_the_plugin(
+    agents, agents_run, monkeypatch
+):
+    second = agents.recalld.home / "second"
+    shutil.copytree(agents.recalld.home / ".config/opencode/plugins", second / "plugins")
+    monkeypatch.setitem(agents.env, "OPENCODE_CONFIG_DIR", str(second))
+
+    assert agents_run("opencode", PROMPT).requests[-1].count(PINNED) == 1
 
 
 @pytest.mark.parametrize("agent", COMMANDS)

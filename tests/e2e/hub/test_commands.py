@@ -1,6 +1,8 @@
 """On a joined machine, a command works through the hub or says that it belongs there."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,18 @@ def test_a_dead_letter_is_seen_and_dismissed_from_its_machine(laptop):
     assert laptop.json("dead", "replay", letter["id"], exits=1)["still_dead"] == 1
     assert laptop.json("dead", "dismiss", "--all") == {"dismissed": 1}
     assert laptop.json("health")["machine"] == "laptop"
+
+
+def test_a_store_that_nothing_reads_is_reported_from_a_joined_machine(hub, laptop):
+    laptop("sync")
+    (laptop.home / ".codex").mkdir(exist_ok=True)
+    with closing(sqlite3.connect(laptop.home / ".codex/threads.db")) as store:
+        store.execute("CREATE TABLE turns AS SELECT 1")
+    [problem] = laptop.json("health", exits=1)["problems"]
+    assert "threads.db; the table 'turns' grows" in problem["message"]
+    assert [letter["machine"] for letter in hub.json("dead", "list")["dead"]] == ["laptop"]
+    laptop(*problem["fix"].split()[1:])
+    assert laptop.json("health")["ok"]
 
 
 def test_old_damage_is_dismissed_only_for_the_machine_that_asks(hub, laptop):

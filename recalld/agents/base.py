@@ -5,15 +5,18 @@ another machine and years later. Anything that a parser needs must survive `slim
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import msgspec
 
 from recalld.core.events import Origin, Reason
+
+if TYPE_CHECKING:
+    from recalld.agents.actions import Action
 
 Json = dict[str, Any]
 Slot = tuple[Any, str | int]
@@ -231,6 +234,10 @@ class Agent(ABC):
     @abstractmethod
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         """A parser for the start of a source, or for where `state` was saved."""
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> "list[Action]":
+        """What a tool call did, from its message's `tool_name`, `text` and `files`."""
+        return []
 
     def resume_command(self, session: str) -> list[str] | None:
         """The command that reopens a session in the agent."""

@@ -1,11 +1,13 @@
 """Claude Code: `projects/SLUG/SESSION.jsonl`, with subagents in a folder beside each."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from recalld.agents.actions import Action
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source
 from recalld.agents.claude_code import records
+from recalld.agents.claude_code.actions import of_call
 from recalld.agents.claude_code.parser import TranscriptParser
 from recalld.agents.history import first_line, prompt_history
 from recalld.agents.hooks.json_text import read_settings
@@ -91,6 +93,9 @@ class ClaudeCode(Agent):
 
     def bulky(self, value: Json) -> Iterable[Slot]:
         return records.bulky(value)
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
+        return of_call(tool, text)
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return TranscriptParser(origin, state)

@@ -1,11 +1,13 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-TIME-THREAD.jsonl`, perhaps archived or compressed."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from recalld.agents.actions import Action
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source, UnreadableError
 from recalld.agents.codex import imports, records
+from recalld.agents.codex.actions import of_call
 from recalld.agents.codex.parser import RolloutParser
 from recalld.agents.history import first_line, indexed, json_object, log, prompt_history
 from recalld.agents.values import account_roots, as_dict, as_text, names
@@ -85,6 +87,9 @@ class Codex(Agent):
 
     def bulky(self, value: Json) -> Iterable[Slot]:
         return records.bulky(value)
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
+        return of_call(tool, text, files)
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return RolloutParser(origin, state)

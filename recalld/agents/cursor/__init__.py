@@ -1,10 +1,12 @@
 """Cursor: the editor's store, the CLI's store, and the transcripts that both write."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from recalld.agents.actions import Action
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.cursor import blobs, bubbles, folders, plain
+from recalld.agents.cursor.actions import of_call
 from recalld.agents.cursor.editor import Editor
 from recalld.agents.cursor.lines import blocks, mark_of
 from recalld.agents.cursor.parser import CursorParser
@@ -76,6 +78,9 @@ class Cursor(Agent):
         for block in blocks(value):
             if str(block.get("type")).startswith("tool"):
                 yield from string_slots(block)
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
+        return of_call(tool, text, files)
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return CursorParser(origin, state)

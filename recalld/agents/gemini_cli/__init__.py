@@ -1,10 +1,12 @@
 """Gemini CLI: JSON lines with control records, and the older file that is rewritten whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from recalld.agents.actions import Action
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.gemini_cli import files, records
+from recalld.agents.gemini_cli.actions import of_call
 from recalld.agents.gemini_cli.parser import GeminiParser
 from recalld.agents.hooks.json_text import read_settings
 from recalld.agents.rows import file_stamp
@@ -68,6 +70,9 @@ class GeminiCli(Agent):
 
     def bulky(self, value: Json) -> Iterator[Slot]:
         return records.bulky(value)
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
+        return of_call(tool, text)
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return GeminiParser(origin, state)

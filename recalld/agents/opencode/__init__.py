@@ -1,10 +1,12 @@
 """opencode: one SQLite store of sessions, their messages, and the parts of each message."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from recalld.agents.actions import Action
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
 from recalld.agents.opencode import store
+from recalld.agents.opencode.actions import of_call
 from recalld.agents.opencode.parser import OpencodeParser
 from recalld.agents.values import account_roots, as_dict, as_text, names, slots_at, stub_media
 from recalld.core.events import Origin
@@ -65,6 +67,9 @@ class Opencode(Agent):
 
     def bulky(self, value: Json) -> Iterator[Slot]:
         return slots_at(as_dict(value.get("part")), "state", "output")
+
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
+        return of_call(tool, text)
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return OpencodeParser(origin)

@@ -12,7 +12,9 @@ class GitError(Exception):
     """Git refused, or cannot be run."""
 
 
-def run(folder: Path, *arguments: str, lines: Iterable[str] = ()) -> bytes:
+def run(
+    folder: Path, *arguments: str, lines: Iterable[str] = (), seconds: float = _SECONDS
+) -> bytes:
     """Naming the git folder also makes git read a repository that another user owns."""
     environment = {
         "PATH": os.environ.get("PATH", os.defpath),
@@ -32,7 +34,7 @@ def run(folder: Path, *arguments: str, lines: Iterable[str] = ()) -> bytes:
             env=environment,
             input="".join(f"{line}\n" for line in lines).encode(),
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=seconds,
             check=True,
         ).stdout
     except subprocess.CalledProcessError as error:
@@ -41,14 +43,20 @@ def run(folder: Path, *arguments: str, lines: Iterable[str] = ()) -> bytes:
         raise GitError(str(error)) from error
 
 
-def objects(folder: Path, names: Iterable[str], limit: int) -> dict[str, bytes]:
+def objects(
+    folder: Path, names: Iterable[str], limit: int, seconds: float = _SECONDS
+) -> dict[str, bytes]:
     """The content of each object that is here and has at most `limit` bytes."""
     if not (names := list(dict.fromkeys(names))):
         return {}
-    listing = run(folder, "cat-file", "--batch-check", lines=names).decode().splitlines()
-    sizes = {row[0]: int(row[2]) for row in map(str.split, listing) if len(row) == 3}
+    listing = run(folder, "cat-file", "--batch-check", lines=names, seconds=seconds)
+    sizes = {
+        row[0]: int(row[2])
+        for row in map(str.split, listing.decode().splitlines())
+        if len(row) == 3
+    }
     wanted = [name for name, size in sizes.items() if size <= limit]
-    data, found, at = run(folder, "cat-file", "--batch", lines=wanted), {}, 0
+    data, found, at = run(folder, "cat-file", "--batch", lines=wanted, seconds=seconds), {}, 0
     for name in wanted:
         start = data.index(b"\n", at) + 1
         found[name], at = data[start : start + sizes[name]], start + sizes[name] + 1

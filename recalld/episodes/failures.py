@@ -1,0 +1,206 @@
+"""Commands that failed, what tells one error from another, and what mended each."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from msgspec.structs import replace
+
+from recalld.agents.actions import Command
+from recalld.agents.values import fingerprint, names
+from recalld.core.text import head_and_tail, one_line, without_escapes
+from recalld.episodes.outcomes import finding
+from recalld.episodes.prose import word_count
+from recalld.episodes.records import Failure
+from recalld.episodes.turns import Step
+
+_READ, _LINE, _TELLING = 32 * 1024, 300, 3
+_MOST_OPEN = 20
+_CORRECTED_WITHIN = 3
+
+# Compilers, test runners and shells write these words whatever language their user speaks.
+# Output with none of them is told by its last line.
+_CERTAIN = re.compile(
+    r"\S+\.\w+(?::\d+:\d+:|\(\d+,\d+\):) (?!warning|note)|--- FAIL|FAILED |E {3}|panic:|fatal:"
+    r"|(?:[\w.]*(?:Error|Exception)|error)(?:\[\w+\]| \w+\d)?: |\S+:\d+: error"
+)
+_LIKELY = re.compile(
+    r"error|\berr\b|fail|fatal|panic|exception|cannot|can't|could not|unable|not found|no such"
+    r"|denied|invalid|unknown|unrecognized|undefined|refused|timed out|conflict|rejected",
+    re.I,
+)
+_FRAMING = re.compile(
+    r"(?:Error: )?Exit [cC]ode|</?\w+>$|Process Group|(?:\[\S+\] )?\$ |=== |--- PASS|ok\s"
+    r"|# |Traceback|make(?:\[\d+\])?: \*\*\*"
+    r"|npm (?:ERR!|error) (?:A complete|code|path|command|Lifecycle)"
+)
+_VARYING = re.compile(
+    r"(?<!\S)\S*[/\\]\S*|(?<![\w.-])[\w.-]+\.\w+(?=:\d|\(\d)|^\[\S+\]|\b(?=[a-f]*\d)[0-9a-f-]{7,}\b|\b\d[\w.:]*"
+)
+_WORD = re.compile(r"\w+")
+_GENERIC = names(
+    "error errors err fail failed failure failures fatal exit exited status code with non zero "
+    "task command process build setup test tests suite suites passed skipped total in of the a "
+    "issue issues problem problems warning warnings found too many no output npm finished some "
+    "completed returned script job step check checks lint file files and"
+)
+_IN_THE_CODE = re.compile(r"FAIL(?::|ED )|Assertion|\.\w+:\d+:\d+")
+_STILL_RUNNING = re.compile(r"^(?:Process|Command) running (?:with|in background)", re.M)
+_SEPARATOR = re.compile(r"&&|;|\n")
+_FILTER = re.compile(r"\|.*|\d?>&\d|\d?> */dev/null")
+_LOOKING = re.compile(
+    r"(?:cd|ls|cat|head|tail|grep|rg|find|sed -n|wc|echo|pwd|which|nl|diff|tree|stat|sleep"
+    r"|git (?:status|diff|log|show|branch|grep|blame))(?: |$)"
+)
+
+
+def telling_lines(output: str) -> list[str]:
+    """The few lines of a failed command's output that say what went wrong."""
+    lines = [line for line in _lines(output) if not _FRAMING.match(line)]
+    for is_error in (_CERTAIN.match, _LIKELY.search):
+        if errors := _distinct(filter(is_error, lines)):
+            return errors
+    return _distinct(lines[-1:])
+
+
+def signature(line: str) -> str | None:
+    """The same for an error wherever and whenever it is met. None if any failure could say it."""
+    words = _WORD.findall(_VARYING.sub(" ", line).lower())
+    particular = " ".join(word for word in words if word not in _GENERIC)
+    if word_count(particular) < 2 and len(particular) < 12:
+        return None
+    return fingerprint(*words)
+
+
+def signatures(output: str) -> tuple[str, ...]:
+    """What to look a failed command's output up by, the most telling first."""
+    return tuple(filter(None, map(signature, telling_lines(output))))
+
+
+def _lines(output: str) -> list[str]:
+    lines = without_escapes(head_and_tail(output, _READ)).splitlines()
+    return [text for line in lines if (text := line.strip().removeprefix("Output: ")[:_LINE])]
+
+
+def _distinct(lines: Iterable[str]) -> list[str]:
+    chosen: dict[str, str] = {}
+    for line in lines:
+        if key := signature(line):
+            chosen.setdefault(key, line)
+            if len(chosen) == _TELLING:
+                break
+    return list(chosen.values())
+
+
+@dataclass
+class _Open:
+    """A failure that is not yet mended, and what was done since."""
+
+    index: int
+    parts: frozenset[str]
+    files: dict[str, None] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    commands_since: int = 0
+    diagnosis: str | None = None
+    showing: bool = True
+    """False once the command fails in another way: later changes are for that error."""
+
+
+class _Ledger:
+    def __init__(self) -> None:
+        self.failures: list[Failure] = []
+        self.open: list[_Open] = []
+
+    def note(self, remark: str, files: list[str]) -> None:
+        for item in self.open:
+            if item.showing:
+                item.files.update(dict.fromkeys(files))
+                if item.diagnosis is None and remark:
+                    item.diagnosis = finding(remark)
+
+    def fail(self, line: str, parts: frozenset[str], step: Step) -> None:
+        told = telling_lines(step.output)
+        keys, repeated = tuple(filter(None, map(signature, told))), False
+        for item in self.open:
+            item.commands_since += 1
+            if item.parts == parts:
+                item.showing = self.failures[item.index].signatures[:1] == keys[:1]
+                repeated |= item.showing
+        # A search that finds nothing, and a call that the person refused, are no failures.
+        refused = step.result and step.result.exit_code is None and not _is_certain(step.output)
+        if repeated or refused or not (parts or any(map(_LIKELY.search, told))):
+            return
+        error = "\n".join(told or _lines(step.output)[-1:])
+        self.open = [*self.open[-_MOST_OPEN:], _Open(len(self.failures), parts)]
+        self.failures.append(Failure(one_line(line, _LINE), error, keys, step.call.id))
+
+    def succeed(self, line: str, parts: frozenset[str]) -> None:
+        still_open, line = [], one_line(line, _LINE)
+        for item in self.open:
+            failure = self.failures[item.index]
+            item.commands_since += 1
+            same = bool(item.parts) and item.parts <= parts
+            if same and (item.files or item.commands):
+                fix = _changes(item)
+            elif line != failure.command and (same or _corrects(line, failure, item)):
+                fix = f"Ran `{line}` instead." if _bare(line) != _bare(failure.command) else None
+            elif same:
+                fix = None  # It passed with nothing changed.
+            else:
+                if parts and item.showing:
+                    item.commands = [*item.commands[-2:], line]
+                still_open.append(item)
+                continue
+            diagnosis = item.diagnosis if fix else ""
+            self.failures[item.index] = replace(failure, fix=fix, diagnosis=diagnosis or "")
+        self.open = still_open
+
+
+def failures(steps: Iterable[Step], edited: Callable[[Step], list[str]]) -> tuple[Failure, ...]:
+    ledger = _Ledger()
+    for step in steps:
+        if ledger.open:
+            ledger.note(step.remark, edited(step))
+        for action in step.actions:
+            if isinstance(action, Command) and step.result:
+                parts = _parts(action.line)
+                # A pipe hides the exit code of the command before it.
+                if step.failed or (parts and "|" in action.line and _is_certain(step.output)):
+                    ledger.fail(action.line, parts, step)
+                elif ledger.open and not _STILL_RUNNING.search(step.output[:300]):
+                    ledger.succeed(action.line, parts)
+    return tuple(ledger.failures)
+
+
+def _is_certain(output: str) -> bool:
+    return any(map(_CERTAIN.match, _lines(output)))
+
+
+def _bare(line: str) -> list[str]:
+    pieces = (" ".join(_FILTER.sub("", piece).split()) for piece in _SEPARATOR.split(line[:2000]))
+    return list(filter(None, pieces))
+
+
+def _parts(line: str) -> frozenset[str]:
+    """The commands of a line that do more than look, without what only filters their output."""
+    return frozenset(piece for piece in _bare(line) if not _LOOKING.match(piece))
+
+
+def _corrects(line: str, failure: Failure, item: _Open) -> bool:
+    """Whether a command is the failed one put right, and not merely the next one."""
+    if item.files or item.commands_since > _CORRECTED_WITHIN or _IN_THE_CODE.search(failure.error):
+        return False
+    new, old = " ".join(_bare(line)), " ".join(_bare(failure.command))
+    if item.parts and not _parts(line):
+        return False
+    matcher = SequenceMatcher(None, _WORD.findall(old), _WORD.findall(new), autojunk=False)
+    return matcher.ratio() >= 0.65
+
+
+def _changes(item: _Open) -> str:
+    if not item.files:
+        return "Ran " + ", then ".join(f"`{command}`" for command in item.commands) + "."
+    files = list(item.files)
+    more = f" and {len(files) - 5} more" if len(files) > 5 else ""
+    return f"Edited {', '.join(files[:5])}{more}."

@@ -1,0 +1,248 @@
+"""Whether an episode's work lasted, found by looking for its lines in the reader's checkout.
+
+Only lines are compared, never commits, so a rebase or a squash merge changes nothing.
+"""
+
+import os
+import posixpath
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from recalld.agents.values import fingerprint
+from recalld.core.git.checkout import Checkout, children
+from recalld.core.git.plumbing import GitError
+from recalld.core.text import counted
+from recalld.episodes import lines
+from recalld.episodes.history import Change, History, OutOfTimeError
+from recalld.episodes.records import Commit, Written
+
+_MOST, _SOME = 0.5, 0.15
+"""Fewer than some of its lines are found in most files by chance."""
+_MOVES_FOLLOWED = 5
+_MOST_CANDIDATES = 60
+_CLOCKS_DIFFER, _COMMITTED_WITHIN = timedelta(days=1), timedelta(days=7)
+
+
+class Fate(StrEnum):
+    STANDING = "standing"
+    CHANGED = "changed"
+    GONE = "gone"
+    NEVER_COMMITTED = "never_committed"
+    NO_EDITS = "no_edits"
+    UNKNOWN = "unknown"
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    fate: Fate
+    reason: str
+    settled: bool = True
+    """False if time ran out or git failed. Such a verdict is not to be cached."""
+
+
+class Work(Protocol):
+    """The part of an episode that its fate depends on."""
+
+    @property
+    def started_at(self) -> datetime: ...
+    @property
+    def files(self) -> Sequence[str]: ...
+    @property
+    def written(self) -> Sequence[Written]: ...
+    @property
+    def commits(self) -> Sequence[Commit]: ...
+
+
+def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
+    """`deadline` is a `time.monotonic`."""
+    if not work.files:
+        return Verdict(Fate.NO_EDITS, "it wrote nothing in the repository")
+    if checkout is None or checkout.top == checkout.private:
+        return Verdict(Fate.UNKNOWN, "there is no checkout to look in")
+    try:
+        return _Search(work, checkout, History(checkout, deadline)).verdict()
+    except (OutOfTimeError, GitError, OSError) as error:
+        late = time.monotonic() >= deadline
+        reason = "there was no time to look" if late else f"the checkout cannot be read: {error}"
+        return Verdict(Fate.UNKNOWN, reason, settled=False)
+
+
+def cache_key(work: Work, checkout: Checkout, head: str | None) -> str:
+    """Changes with the episode, with `History.head`, with a fetch, and with edits to its files."""
+    watched = [*(checkout.top / path for path in work.files), checkout.common / "FETCH_HEAD"]
+    content = msgspec.json.encode([work.files, work.written, work.commits]).decode()
+    return fingerprint(str(checkout.top), head or "", content, *map(_stamp, watched))
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat() if os.path.exists(path) else None  # noqa: PTH110
+    return f"{status.st_mtime_ns} {status.st_size}" if status else ""
+
+
+_Lines = dict[str, set[int]]
+"""Marks, by the file in which the episode wrote them."""
+
+
+class _Search:
+    def __init__(self, work: Work, checkout: Checkout, history: History) -> None:
+        self._work, self._checkout, self._history = work, checkout, history
+        self._since = f"--max-age={int((work.started_at - _CLOCKS_DIFFER).timestamp())}"
+        self._added: _Lines = defaultdict(set)
+        self._removed: _Lines = defaultdict(set)
+        for row in work.written:
+            self._added[row.path].update(row.added)
+            self._removed[row.path].update(row.removed)
+        self._places = {path: {path} for path in self._added}
+        """Where each file's lines have been seen since."""
+
+    def verdict(self) -> Verdict:
+        if not _count(self._added):
+            return self._without_lines()
+        wanted = self._new_lines()
+        total = _count(wanted)
+        missing = self._missing(wanted, self._history.file)
+        if _count(missing) >= total * _MOST:
+            self._follow_moves(missing)
+            missing = self._missing(missing, self._history.file)
+        there = total - _count(missing)
+        if there < total * _SOME:
+            return self._absent(wanted)
+        found = Fate.STANDING if there > total * _MOST else Fate.CHANGED
+        return Verdict(found, f"the checkout has {there:,} of its {counted(total, 'line')}")
+
+    def _new_lines(self) -> _Lines:
+        """A line that its file held beforehand says nothing of the episode."""
+        base = self._history.last_before(self._work.started_at)
+        before = self._history.files_at(base, self._added) if base else {}
+        new = {p: marks - lines.marks(before.get(p, b"")) for p, marks in self._added.items()}
+        return new if _count(new) else self._added
+
+    def _found(self, path: str, marks: set[int], text: bytes) -> set[int]:
+        self._history.seconds_left()
+        return lines.found(marks, text, self._removed[path]) if marks and text else set()
+
+    def _missing(self, wanted: _Lines, read: Callable[[str], bytes]) -> _Lines:
+        return {
+            path: marks.difference(*(self._found(path, marks, read(p)) for p in self._places[path]))
+            for path, marks in wanted.items()
+        }
+
+    def _follow_moves(self, missing: _Lines) -> None:
+        """Add the files that took the missing lines over, in a rename or a split."""
+        history, followed = self._history, set[str]()
+        strays = {path: marks for path, marks in missing.items() if not history.file(path)}
+        for candidate in self._renamed_candidates(strays) if strays else ():
+            self._adopt(strays, candidate, lines.marks(history.file(candidate)), _MOST)
+        lost = set[int]().union(*missing.values())
+        for _ in range(_MOVES_FOLLOWED):
+            paths = {p for path, marks in missing.items() if marks for p in self._places[path]}
+            if not (paths := paths - followed):
+                break
+            followed |= paths
+            changes = history.changes(history.commits(self._since, "HEAD", paths=paths), paths)
+            removers = [c.commit for c in changes if not lost.isdisjoint(lines.marks(c.removed))]
+            for change in history.changes(list(dict.fromkeys(removers))):
+                self._adopt(missing, change.path, lines.marks(change.added), _SOME)
+
+    def _adopt(self, missing: _Lines, place: str, held: set[int], least: float) -> None:
+        self._history.seconds_left()
+        for path, marks in missing.items():
+            if marks and len(marks & held) >= max(len(marks) * least, min(len(marks), 2)):
+                self._places[path].add(place)
+
+    def _renamed_candidates(self, paths: Iterable[str]) -> list[str]:
+        """Where a file may be if no commit tells: it was renamed first, or its path is inexact."""
+        history, top = self._history, self._checkout.top
+        head = history.head()
+        tracked = history.tracked(head) if head else []
+        names = set(map(posixpath.basename, paths))
+        folders = {posixpath.dirname(path) for path in paths}
+        beside = [posixpath.join(f, child.name) for f in folders for child in children(top / f)]
+        until = f"--min-age={int((self._work.started_at + _COMMITTED_WITHIN).timestamp())}"
+        groups = (
+            [path for path in tracked if posixpath.basename(path) in names],
+            sorted({*history.staged(), *beside}.difference(tracked)),
+            history.created(history.commits(self._since, until, "--reverse", "HEAD")),
+        )
+        return [path for group in groups for path in group[:_MOST_CANDIDATES]]
+
+    def _absent(self, wanted: _Lines) -> Verdict:
+        history, total = self._history, _count(wanted)
+        paths = set[str]().union(*self._places.values())
+
+        def holds(read: Callable[[str], bytes]) -> bool:
+            return _count(self._missing(wanted, read)) < total * _MOST
+
+        def adding(*selection: str) -> str | None:
+            changes = history.changes(history.commits(*selection, paths=paths), paths)
+            return self._commit_that_added(wanted, changes)
+
+        if commit := adding(self._since, "HEAD"):
+            return _gone(commit)
+        # Work that is merely somewhere else was not dropped.
+        if commit := adding(self._since, "--all", "--reflog") or adding("--all", "--reflog"):
+            merged = not history.commits("-1", commit, "^HEAD")
+            for branch in () if merged else history.branches_with(commit):
+                if holds(defaultdict(bytes, history.files_at(branch, paths)).__getitem__):
+                    return Verdict(Fate.UNKNOWN, f"its lines are on {branch}, not merged here")
+            return _gone(commit)
+        for top in {self._checkout.main, *self._checkout.worktrees()} - {self._checkout.top}:
+            if holds(partial(history.file, top=top)):
+                return Verdict(Fate.UNKNOWN, f"its lines are uncommitted in the worktree {top}")
+        return self._never_committed()
+
+    def _commit_that_added(self, wanted: _Lines, changes: list[Change]) -> str | None:
+        """The one that added most, if the commits together held a good part of the lines."""
+        seen, best = set[tuple[str, int]](), (0, "")
+        for change in reversed(changes):
+            for path, marks in wanted.items():
+                if change.path in self._places[path]:
+                    found = self._found(path, marks, change.added)
+                    seen.update((path, marked) for marked in found)
+                    best = max(best, (len(found), change.commit), key=lambda pair: pair[0])
+        return best[1] if len(seen) >= _count(wanted) * 2 * _SOME else None
+
+    def _never_committed(self) -> Verdict:
+        if (self._checkout.common / "shallow").exists():
+            return Verdict(Fate.UNKNOWN, "its lines are not there, and the clone is shallow")
+        for commit in self._work.commits:
+            if commit.hash and not self._history.has_commit(commit.hash):
+                return Verdict(Fate.UNKNOWN, f"this clone lacks its commit {commit.hash}")
+        return Verdict(Fate.NEVER_COMMITTED, "its lines are not there, and no commit held them")
+
+    def _without_lines(self) -> Verdict:
+        """Work that only removed lines stands while they stay away."""
+        history, total = self._history, _count(self._removed)
+        if not total:
+            tried: _Lines = defaultdict(set)
+            for row in self._work.written:
+                tried[row.path].update(row.taken_back)
+            if _count(tried):
+                return self._absent(tried)
+            return Verdict(Fate.UNKNOWN, "its edits hold no line that can be looked for")
+        back = sum(len(marks & lines.marks(history.file(p))) for p, marks in self._removed.items())
+        if back <= total * (1 - _SOME):
+            found = Fate.STANDING if back < total * _MOST else Fate.CHANGED
+            away = f"{total - back:,} of the {counted(total, 'line')} that it removed"
+            return Verdict(found, f"the checkout is without {away}")
+        paths = list(self._removed)
+        for change in history.changes(history.commits(self._since, "HEAD", paths=paths), paths):
+            removed = self._removed.get(change.path, set())
+            if len(removed & lines.marks(change.removed)) > len(removed) * _MOST:
+                return Verdict(Fate.GONE, f"what it removed in {change.commit[:7]} is back")
+        return Verdict(Fate.NEVER_COMMITTED, "the lines that it removed are still there")
+
+
+def _gone(commit: str) -> Verdict:
+    return Verdict(Fate.GONE, f"committed in {commit[:7]}, and since reverted or rewritten")
+
+
+def _count(marks: _Lines) -> int:
+    return sum(map(len, marks.values()))

@@ -1,0 +1,118 @@
+"""The lines that an episode wrote, kept as marks by which they are found again.
+
+A line is first squeezed: what a formatter may change (white space, quotation marks, brackets,
+separators, comment signs) is dropped. Its mark is eight bytes: the first three of the squeezed
+line, its length, and its checksum. The start and the length let a line be found inside other text,
+as it must be when it was wrapped or joined, or when the agent replaced only a part of a line.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from recalld.agents.actions import Edit
+from recalld.core.text import TRIM_MARK
+from recalld.episodes.records import Written
+
+_LAYOUT = b" \t\r\f\v'\"`,;(){}\\#"
+_SHORTEST = 8
+"""Shorter lines, such as `else:`, are in every file."""
+_LONGEST_INSIDE = 255
+_SEARCHED_FOR_A_PART = 2000
+
+
+def squeezed(text: str | bytes) -> list[bytes]:
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return data.translate(None, _LAYOUT).replace(b"//", b"").split(b"\n")
+
+
+def mark(line: bytes) -> int:
+    """Of a squeezed line. It fits a `bigint`."""
+    length = len(line) if len(line) <= _LONGEST_INSIDE else 0
+    return int.from_bytes(line[:3], signed=True) << 40 | length << 32 | zlib.crc32(line)
+
+
+def marks(text: str | bytes) -> set[int]:
+    """Of every line that is long enough to tell one piece of work from another."""
+    return {mark(line) for line in squeezed(text) if len(line) >= _SHORTEST}
+
+
+def found(wanted: Collection[int], text: bytes, replaced: Collection[int] = ()) -> set[int]:
+    """The marks that a text holds, as lines or within them, but not within a `replaced` line."""
+    lines = [(mark(line), line) for line in squeezed(text)]
+    present = {marked for marked, _ in lines}.intersection(wanted)
+    sought: dict[bytes, set[int]] = defaultdict(set)
+    for marked in wanted:
+        if marked not in present and marked >> 32 & 255:
+            sought[(marked >> 40).to_bytes(3, signed=True)].add(marked)
+    joined = b"".join(line for marked, line in lines if marked not in replaced)
+    for start, candidates in sought.items():
+        lengths = {marked >> 32 & 255 for marked in candidates}
+        sums = {marked & 0xFFFFFFFF: marked for marked in candidates}
+        at = joined.find(start)
+        while at >= 0:
+            for length in lengths:
+                if (checksum := zlib.crc32(joined[at : at + length])) in sums:
+                    present.add(sums[checksum])
+            at = joined.find(start, at + 1)
+    return present
+
+
+@dataclass
+class _File:
+    """Squeezed lines, each with the message that added or removed it."""
+
+    added: dict[bytes, int] = field(default_factory=dict)
+    removed: dict[bytes, int] = field(default_factory=dict)
+    taken_back: dict[bytes, int] = field(default_factory=dict)
+
+    def change(self, edit: Edit, message: int) -> None:
+        old, new = _lines(edit.old), _lines(edit.new)
+        if edit.whole:
+            old = list(self.added)
+        elif len(old) == 1 and len(new) <= 1 and (line := self._holding(old[0])):
+            old, new = [line], [line.replace(old[0], b"".join(new))]
+        before, after = set(old), set(new)
+        for line in old:
+            if line not in after:
+                if line in self.added:
+                    self.taken_back[line] = self.added.pop(line)
+                elif line not in self.taken_back:
+                    self.removed[line] = message
+        for line in new:
+            if line not in before and self.removed.pop(line, None) is None:
+                self.added.setdefault(line, message)
+                self.taken_back.pop(line, None)
+
+    def _holding(self, part: bytes) -> bytes | None:
+        """The episode's own line, if an edit replaces a part of one."""
+        if part in self.added or len(self.added) > _SEARCHED_FOR_A_PART:
+            return None
+        return next((line for line in self.added if part in line), None)
+
+
+def _lines(text: str) -> list[bytes]:
+    head, cut, tail = text.partition(TRIM_MARK)
+    if cut:
+        text = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
+    # The file holds the secret, where the transcript holds a placeholder.
+    return [line for line in squeezed(text) if line and b"[REDACTED" not in line]
+
+
+def written(edits: Iterable[tuple[int, Edit]]) -> tuple[Written, ...]:
+    """What is left of a series of edits, each given with its message."""
+    files: dict[str, _File] = defaultdict(_File)
+    for message, edit in edits:
+        files[edit.path].change(edit, message)
+        if edit.moved_to:
+            files[edit.moved_to] = files.pop(edit.path)
+    result = []
+    for path, file in files.items():
+        rows: dict[int, list[list[int]]] = defaultdict(lambda: [[], [], []])
+        for column, lines in enumerate((file.added, file.removed, file.taken_back)):
+            for line, message in lines.items():
+                if len(line) >= _SHORTEST:
+                    rows[message][column].append(mark(line))
+        result += [Written(path, message, *map(tuple, row)) for message, row in rows.items()]
+    return tuple(result)

@@ -1,0 +1,268 @@
+"""An episode's outcome: the agent's own sentences that best tell what came of it.
+
+Sentences are chosen by where they stand and what they share with the ask. The patterns of
+words below only adjust that choice, so a language that they lack still gets an outcome.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+import msgspec
+
+from recalld.agents.actions import Plan
+from recalld.agents.base import Kind
+from recalld.episodes import prose
+from recalld.episodes.prose import COLONS, QUESTION_MARKS, Block, closed, share, terms, word_count
+from recalld.episodes.records import Commit, PullRequest, Written
+from recalld.episodes.turns import Turn
+
+LIMIT = 600
+_LONGEST_SENTENCE, _LONGEST_LIST = 400, 260
+_LEAST, _WORTH = 0.1, 0.75
+"""What a further sentence must be worth. It rises as the outcome fills."""
+_REASON = re.compile(
+    r"\b(?:because|caus(?:e|ed|es|ing)|instead|rather than|no longer|so that|reverted|dropped"
+    r"|the (?:issue|problem|bug|fix|reason)|problem:|solution:|fix:"
+    r"|weil|statt|ursache|porque|causa|en lugar|parce|au lieu|perché|потому|причин\w+|вместо)\b"
+    r"|因为|原因|导致|而不是|ため|代わり|때문|원인|대신",
+    re.I,
+)
+_CHATTER = re.compile(
+    r"\b(?:let me|let's|here(?:'s| is| are)|i'll|i will|i need to|you(?:'re| are) (?:\w+ )?right"
+    r"|(?:good|great) (?:catch|question|point|call)|if you(?:'d)? (?:want|like)"
+    r"|now i|i can see|i see|i have all)\b",
+    re.I,
+)
+_OFFER = re.compile(r"\b(?:if you|you c(?:an|ould)|options?|we need to|i'll)\b", re.I)
+_PLEASANTRY = re.compile(
+    r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great) \w+|ah|yes|done)(?: [-—] |, |—)(?=\S)",
+    re.I,
+)
+_CHECKS = re.compile(r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green)\b", re.I)
+_LONG_PATH = re.compile(r"(?<![\w/:.~-])/?(?:[\w.-]+/){3,}(?=[\w-]+\.\w)")
+_NAME = re.compile(r"`|\w[_.]\w|[a-z][A-Z]|#\d")
+_NUMBERING = re.compile(r"^\d+[.)] ")
+_LINE_NUMBERS = re.compile(r" \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?(?=`)")
+_FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
+_REFERS_BACK = re.compile(r"(?:This|That|These|Those|It|They|But|So|However|Without this)\b(?! PR)")
+_DANGLING = re.compile(
+    r"\b(?:[a-z]{1,3}|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
+    r"|includes?):$"
+)
+
+
+class _Statement(msgspec.Struct):
+    text: str
+    weight: float
+    """From its place in the text."""
+
+
+def outcome(
+    turns: Sequence[Turn], written: Sequence[Written], records: Sequence[Commit | PullRequest]
+) -> str:
+    subject = turns[0].asked
+    for sources in (_conclusions(turns, written, records), _other_sources(turns)):
+        if chosen := _chosen(list(sources), subject, LIMIT):
+            return chosen
+    return ""
+
+
+def summary(markdown: str, limit: int = LIMIT) -> str:
+    """The outcome of one reply, for a reader who asks about a single turn."""
+    return _chosen([(list(_statements(markdown)), 1.0)], set(), limit)
+
+
+def finding(remark: str) -> str:
+    """What the agent found, from words said between tool calls, without what it will do next."""
+    return _chosen([(_findings(remark), 1.0)], set(), _LONGEST_LIST)
+
+
+_Source = tuple[list[_Statement], float]
+
+
+def _conclusions(
+    turns: Sequence[Turn], written: Sequence[Written], records: Sequence[Commit | PullRequest]
+) -> Iterator[_Source]:
+    """In order of time."""
+    replied = [turn for turn in turns if turn.reply]
+    for index, weight in sorted(_weights(replied, written).items()):
+        turn = replied[index]
+        if weight == 1 and (first_edit := next((s for s in turn.steps if s.edits), None)):
+            yield _findings(first_edit.remark), 0.7
+        yield list(_statements(turn.conclusion)), weight
+    for record in records[-2:]:
+        yield list(_statements(record.body)), 1.0
+
+
+def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
+    """The turns that speak for the episode: the first, the last, and those that did the work."""
+    if not turns:
+        return {}
+    kept, taken_back = Counter[int](), Counter[int]()
+    for row in written:
+        kept[row.message] += len(row.added) + len(row.removed) // 2
+        taken_back[row.message] += len(row.taken_back)
+    work = [sum(kept[step.call.id] for step in turn.steps) for turn in turns]
+    last = len(turns) - 1
+    edits = [index for index, turn in enumerate(turns) if turn.edited]
+    if not edits:
+        fullest = max(range(last + 1), key=lambda index: len(turns[index].answered))
+        return {0: 0.75} | {fullest: 0.9} | {last: 1.0}
+    weights = {0: 0.75 if last < 3 else 0.55} | {last: 0.7} | {edits[-1]: 0.9}
+    weights[max(edits, key=lambda index: (work[index], index))] = 1.0
+    if edits[-1] > 0 and sum(taken_back[step.call.id] for step in turns[0].steps) > work[0]:
+        del weights[0]  # It tells of an attempt that did not last.
+    return weights
+
+
+def _other_sources(turns: Sequence[Turn]) -> Iterator[_Source]:
+    """For work that never reached a last reply."""
+    steps = [step for turn in turns[-3:] for step in turn.steps]
+    entries = [entry for turn in turns[-3:] for entry in turn.entries]
+    for plan in [a for step in steps for a in step.actions if isinstance(a, Plan)][-1:]:
+        yield list(_statements(plan.text)), 1.0
+    for entry in [entry for entry in entries if entry.kind == Kind.SUMMARY][-1:]:
+        # Its first paragraph is the client's preface.
+        yield list(_statements(entry.text.partition("\n\n")[2] or entry.text)), 0.7
+    for entry in [entry for entry in entries if entry.kind == Kind.REPLY and entry.subagent][-1:]:
+        yield _findings(entry.text), 0.8
+    for step in [step for step in steps if word_count(step.remark) > 12][-3:]:
+        yield _findings(step.remark), 0.9
+
+
+def _findings(remark: str) -> list[_Statement]:
+    """The last sentence before a tool call announces that call."""
+    found = list(_statements(remark, announces=True))
+    return [
+        statement
+        for statement in found
+        if word_count(statement.text) >= 12
+        or _NAME.search(statement.text)
+        or _REASON.search(statement.text)
+    ]
+
+
+def _statements(markdown: str, announces: bool = False) -> Iterator[_Statement]:
+    blocks = [block for block in prose.blocks(markdown) if block.text]
+    heading, offered = "", False
+    for index, block in enumerate(blocks):
+        weight = 0.75 + 0.45 / (1 + index / 2)
+        if block.kind == "heading":
+            heading, offered = _NUMBERING.sub("", block.text).rstrip(":"), False
+        elif block.kind == "paragraph":
+            said = prose.sentences(block.text)
+            if announces and index == len(blocks) - 1:
+                said.pop()
+            said = _with_antecedents(said)
+            offered = False
+            for place, sentence in enumerate(said):
+                # What follows a question is on offer, and was not done.
+                offered = offered or sentence.endswith(QUESTION_MARKS)
+                if offered:
+                    break
+                bonus = 1.3 if _REASON.search(f"{heading}:") and not place else 1
+                if sentence.endswith(COLONS):
+                    yield from _introduced(sentence, blocks[index + 1 : index + 20], weight * bonus)
+                else:
+                    yield _Statement(closed(sentence), weight * bonus)
+            heading = ""
+            offered = offered or (block.text.endswith(COLONS) and bool(_OFFER.search(block.text)))
+        elif block.kind in ("item", "row") and not offered and (text := _item(blocks, index)):
+            weight *= 0.65 if block.depth == 1 else 0.45
+            # The episode lists its files already.
+            yield _Statement(closed(text), weight * (0.75 if _FILE_LABEL.match(text) else 1))
+
+
+def _with_antecedents(said: list[str]) -> list[str]:
+    """A sentence that points back at the one before it is told with that one."""
+    joined: list[str] = []
+    for sentence in said:
+        refers = joined and _REFERS_BACK.match(sentence) and word_count(joined[-1]) > 4
+        pair = f"{joined[-1]} {sentence}" if refers else ""
+        if pair and len(pair) < _LONGEST_SENTENCE and not re.search(r"[?:]$|\? ", pair):
+            joined[-1] = pair if not _CHATTER.search(pair) else joined[-1]
+        else:
+            joined.append(sentence)
+    return joined
+
+
+def _introduced(lead: str, following: list[Block], weight: float) -> Iterator[_Statement]:
+    """A sentence that ends in a colon, with what it leads to, or alone if it says enough."""
+    if _CHATTER.search(lead) or _OFFER.search(lead) or word_count(lead) < 2:
+        return
+    listed = list(takewhile(lambda block: block.kind == "item", following))
+    items = [block.text.rstrip(".:") for block in listed if block.depth == 1]
+    if items and len(items) == len(listed) and len(lead) + len("; ".join(items)) < _LONGEST_LIST:
+        yield _Statement(closed(f"{lead} {'; '.join(items)}"), weight)
+    elif following and following[0].kind == "code" and _is_one_line(code := following[0].text):
+        yield _Statement(f"{lead} `{code}`.", weight * 0.9)
+    elif word_count(lead) >= (6 if _NAME.search(lead) else 8) and not _DANGLING.search(lead):
+        yield _Statement(closed(lead), weight * 0.85)
+
+
+def _is_one_line(code: str) -> bool:
+    return len(code) <= 100 and "\n" not in code and "`" not in code
+
+
+def _item(blocks: list[Block], index: int) -> str:
+    """A list's item. One that only labels the items below it takes the first of them in."""
+    block = blocks[index]
+    text = block.text
+    if text.endswith(COLONS) or word_count(text) < 5:
+        below = takewhile(lambda other: other.depth > block.depth, blocks[index + 1 : index + 3])
+        if details := "; ".join(other.text.rstrip(".:") for other in below):
+            return f"{text.rstrip(':')}: {details}"
+        return "" if word_count(text) < 8 else text
+    return "" if text.endswith(QUESTION_MARKS) else text
+
+
+def _worth(text: str, subject: set[str]) -> float:
+    words = word_count(text)
+    shared = len(terms(text) & subject)
+    worth = min(words, 10) / 10 * (1 + 0.2 * min(shared, 3))
+    if _NAME.search(text):
+        worth *= 1.1
+    elif not shared and words < 10:
+        worth *= 0.6
+    if _REASON.search(text):
+        worth *= 1.4
+    if _REFERS_BACK.match(text):
+        worth *= 0.65
+    if _CHECKS.search(text) and words < 16:
+        worth *= 0.4
+    return 0 if _CHATTER.search(text) or len(text) > _LONGEST_SENTENCE else worth
+
+
+def _chosen(sources: list[_Source], subject: set[str], limit: int) -> str:
+    """Each source's best sentence has a head start, so that a long reply leaves room for others."""
+    ranked = []
+    for order, (statements, weight) in enumerate(sources):
+        texts = [_tidy(statement.text) for statement in statements]
+        worths = [s.weight * _worth(t, subject) for s, t in zip(statements, texts, strict=True)]
+        best = max(worths, default=0)
+        ranked += [
+            (weight * worth * (1.4 if worth == best else 1), (order, place), text)
+            for place, (worth, text) in enumerate(zip(worths, texts, strict=True))
+            if worth
+        ]
+    ranked.sort(key=lambda row: -row[0])
+    chosen, said, length = [], set[str](), 0
+    for worth, place, text in ranked:
+        if chosen and worth < _LEAST + _WORTH * min(length / (limit * 0.6) + 0.1, 1):
+            break
+        if chosen and word_count(text) < 4:
+            continue
+        if length + len(text) <= limit and share(terms(text), said) < 0.7:
+            chosen.append((place, text))
+            said |= terms(text)
+            length += len(text) + 1
+    return " ".join(text for _, text in sorted(chosen)).replace("\u3002 ", "\u3002")
+
+
+def _tidy(sentence: str) -> str:
+    sentence = _LINE_NUMBERS.sub("", _NUMBERING.sub("", sentence))
+    if opening := _PLEASANTRY.match(sentence):
+        sentence = prose.capitalised(sentence[opening.end() :])
+    return _LONG_PATH.sub("", sentence) if "/" in sentence else sentence

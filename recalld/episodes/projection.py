@@ -1,0 +1,93 @@
+"""From a session's messages to its episodes. Pure, and linear in the messages."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from recalld.agents.actions import Checklist, Discard, Edit
+from recalld.agents.base import Agent
+from recalld.core.text import head_and_tail
+from recalld.episodes import boundaries, commits, lines
+from recalld.episodes.failures import failures
+from recalld.episodes.outcomes import outcome
+from recalld.episodes.paths import Paths
+from recalld.episodes.records import Entry, Episode
+from recalld.episodes.titles import title
+from recalld.episodes.turns import Step, Turn, turns
+
+ASK_LIMIT = 2000
+OPEN_EPISODES = 2
+"""How many of a session's last episodes may change when it grows.
+
+What the agent does next can show that the latest prompt was a follow-up after all. Projecting
+again from the first message of the earlier of them gives what a full run would.
+"""
+
+
+def episodes(
+    entries: Iterable[Entry], agent: Agent, folder: str | None, roots: Sequence[str] = ()
+) -> list[Episode]:
+    """`entries` are in the session's order, with its subagents' among them by time.
+
+    `folder` is where the agent worked, and `roots` are the tops of the repository's checkouts.
+    """
+    return [_episode(group, folder, roots) for group in boundaries.grouped(turns(entries, agent))]
+
+
+def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Episode:
+    entries = [entry for turn in group for entry in turn.entries]
+    steps = [step for turn in group for step in turn.steps]
+    paths = Paths(folder, roots, (path for turn in group for path in turn.touched))
+    edits = {step.call.id: _edits(step, paths) for step in steps if step.actions}
+    made, opened = commits.made_by(steps), commits.opened_by(steps)
+    written = lines.written(_changes(steps, edits, paths, {commit.message for commit in made}))
+    concluded = outcome(group, written, [*made, *opened])
+    left = _left(steps)
+    return Episode(
+        first_message=entries[0].id,
+        last_message=entries[-1].id,
+        started_at=entries[0].at,
+        ended_at=max(entry.at for entry in entries),
+        branch=next((entry.branch for entry in reversed(entries) if entry.branch), None),
+        title=title(group, concluded, made, opened),
+        ask=head_and_tail(group[0].prompt.strip(), ASK_LIMIT),
+        outcome=concluded,
+        unfinished=group[-1].reply is None or bool(left),
+        left=left,
+        files=tuple(dict.fromkeys(e.moved_to or e.path for each in edits.values() for e in each)),
+        written=written,
+        commits=tuple(made),
+        pull_requests=tuple(opened),
+        failures=failures(steps, lambda step: [e.path for e in edits.get(step.call.id, ())]),
+        conclusions=tuple(turn.reply.id for turn in group if turn.reply),
+    )
+
+
+def _edits(step: Step, paths: Paths) -> list[Edit]:
+    """Those inside the repository."""
+    branch = step.call.branch
+    return [
+        replace(edit, path=path, moved_to=edit.moved_to and paths.relative(edit.moved_to, branch))
+        for edit in step.edits
+        if (path := paths.relative(edit.path, branch))
+    ]
+
+
+def _changes(
+    steps: list[Step], edits: dict[int, list[Edit]], paths: Paths, committing: set[int]
+) -> Iterator[tuple[int, Edit]]:
+    """Each edit with its message. Discarding a file takes back its lines, unless committed."""
+    committed = False
+    for step in steps:
+        yield from ((step.call.id, edit) for edit in edits.get(step.call.id, ()))
+        committed |= step.call.id in committing
+        for action in () if committed or step.failed else step.actions:
+            if isinstance(action, Discard) and (
+                path := paths.relative(action.path, step.call.branch)
+            ):
+                yield step.call.id, Edit(path, whole=True)
+
+
+def _left(steps: list[Step]) -> tuple[str, ...]:
+    own = (action for step in reversed(steps) if not step.call.subagent for action in step.actions)
+    return next((action.left for action in own if isinstance(action, Checklist)), ())

@@ -1,0 +1,142 @@
+"""Markdown as plain whole sentences, and text as terms, in any language."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+from markdown_it import MarkdownIt
+
+_READ = 6000
+"""The characters of a text that are looked at. A paste or a report may have millions."""
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_STEM = re.compile(r"([^\W\d_]{4,5})[^\W\d_]*")
+_CODE_NAME = re.compile(r"\b\w{1,60}?(?:[_.][A-Za-z]|[a-z][A-Z])(?:\.?\w)*", re.A)
+_CODE_SPAN = re.compile(r"(`+[^`]+`+)")
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
+_EMPHASIS = re.compile(r"\*\*+|~~|(?<![\w*])\*(?=\w)|(?<=[\w.)])\*(?![\w*])|^\[[ x]\] ")
+_PICTURE = re.compile("[\u2600-\u27bf\u2b50\u23fa\ufe0f\U0001f300-\U0001faff]")
+_LINE_BREAK = re.compile(r"(?<=[`*)])\n(?=[A-Z*])|\n(?=\*\*|\d+\. )")
+_TAG_LINE = re.compile(r"^</?[\w-]+>$", re.M)
+_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
+_STOP = re.compile(
+    r"`[^`]*`|\"[^\"]{0,300}\"|\([^()]{0,300}\)"
+    r"|(?P<stop>(?<!\b\w\.\w)(?<!\bvs)(?<!\.)(?<!^\d)[.!?।؟](?=\s)|[\u3002\uff01\uff1f])"
+)
+COLONS, QUESTION_MARKS = (":", "\uff1a"), ("?", "\uff1f", "؟")
+STOPS = (".", "!", "।", "\u3002", "\uff01")
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+
+
+class Block(msgspec.Struct, frozen=True):
+    kind: str
+    """`heading`, `paragraph`, `item`, `row`, `quote` or `code`."""
+    text: str
+    depth: int = 0
+    """How many lists it lies in."""
+
+
+def terms(text: str) -> set[str]:
+    return set(term_counts(text))
+
+
+def term_counts(text: str) -> Counter[str]:
+    """Stems of the longer words, which in most languages leaves out the grammatical ones.
+
+    A script without spaces gives each pair of neighbouring characters.
+    """
+    text, pairs = text[:_READ], list[str]()
+    if not text.isascii():
+        for run in _UNSPACED_RUN.findall(text):
+            pairs.extend(run[at : at + 2] for at in range(len(run) - 1))
+        text = _UNSPACED_RUN.sub(" ", text)
+    return Counter(pairs + _STEM.findall(_HUMP.sub(" ", text).lower()))
+
+
+def code_names(text: str) -> set[str]:
+    """Words such as `snake_case`, `camelCase` and `file.py`."""
+    return set(_CODE_NAME.findall(text[:_READ]))
+
+
+def word_count(text: str) -> int:
+    """Two characters of a script without spaces count as a word."""
+    text = text[:_READ]
+    if text.isascii():
+        return len(text.split())
+    return (
+        len(_UNSPACED_RUN.sub(" ", text).split()) + len("".join(_UNSPACED_RUN.findall(text))) // 2
+    )
+
+
+def share(part: set[str], whole: set[str]) -> float:
+    return len(part & whole) / len(part) if part else 0.0
+
+
+def blocks(markdown: str) -> Iterator[Block]:
+    if len(markdown) > _READ:
+        markdown = markdown[:_READ].rpartition("\n")[0] or markdown[:_READ].rpartition(". ")[0]
+    inside: list[str] = []
+    cells: list[str] = []
+    for token in _markdown.parse(_TAG_LINE.sub("", markdown)):
+        if token.nesting > 0:
+            inside.append(token.tag)
+        elif token.nesting < 0:
+            if inside.pop() == "tr" and cells:
+                yield Block("row", f"{cells[0]}: {', '.join(cells[1:])}", 1)
+                cells = []
+        elif token.type in ("fence", "code_block"):
+            yield Block("code", token.content.strip())
+        elif token.type == "inline" and "thead" not in inside:
+            if inside[-1] == "td":
+                cells.append(plain(token.content))
+            else:
+                yield from _text_blocks(token.content, inside)
+
+
+def _text_blocks(content: str, inside: list[str]) -> Iterator[Block]:
+    depth = inside.count("li")
+    if inside[-1] != "p":
+        yield Block("heading", plain(content))
+    elif "blockquote" in inside:
+        yield Block("quote", plain(content))
+    elif depth:
+        yield Block("item", plain(content), depth)
+    else:
+        first, _, rest = content.partition("\n")
+        if _BOLD_LINE.fullmatch(first.strip()) and not plain(first).endswith(STOPS):
+            yield Block("heading", plain(first))
+            content = rest
+        # Agents end a line where they mean a break, but commit messages are wrapped.
+        for piece in filter(None, _LINE_BREAK.split(content)):
+            yield Block("paragraph", plain(piece))
+
+
+def plain(inline: str) -> str:
+    """One line without emphasis, links or emoji. Code keeps its backticks."""
+    pieces = _CODE_SPAN.split(_LINK.sub(r"\1", inline))
+    pieces[::2] = (_EMPHASIS.sub("", _PICTURE.sub("", p)).replace("`", "") for p in pieces[::2])
+    return " ".join("".join(pieces).split())
+
+
+def sentences(text: str) -> list[str]:
+    """A stop inside code, quotation marks or brackets ends nothing."""
+    ends = [found.end() for found in _STOP.finditer(text) if found["stop"]]
+    pieces = (text[a:b].strip() for a, b in zip([0, *ends], [*ends, len(text)], strict=True))
+    return list(filter(None, pieces))
+
+
+def closed(sentence: str) -> str:
+    """With a full stop in place of a colon or of nothing."""
+    sentence = sentence.rstrip(" ,;:-\uff1a")
+    if sentence.endswith(STOPS + QUESTION_MARKS):
+        return sentence
+    return sentence + ("\u3002" if "\u3040" <= sentence[-1:] <= "\u9fff" else ".")
+
+
+def capitalised(text: str) -> str:
+    """A name from the code keeps its spelling."""
+    first = text.partition(" ")[0].rstrip(",:").replace("'", "")
+    return text[:1].upper() + text[1:] if first.isalpha() and first.islower() else text

@@ -1,0 +1,87 @@
+"""What episodes are made from, and what they hold."""
+
+from datetime import datetime
+
+import msgspec
+
+from recalld.agents.base import Kind
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A stored message. The fields mean what they do in `agents.base.Message`."""
+
+    id: int
+    kind: Kind
+    text: str
+    at: datetime
+    subagent: str | None = None
+    branch: str | None = None
+    tool_name: str | None = None
+    files: tuple[str, ...] = ()
+    exit_code: int | None = None
+    call: str | None = None
+    failed: bool = False
+
+
+class Written(msgspec.Struct, frozen=True):
+    """The lasting part of one tool call's change to one file, as `lines.mark` gives lines."""
+
+    path: str
+    message: int
+    added: tuple[int, ...]
+    removed: tuple[int, ...] = ()
+    """Lines that were there before the episode."""
+    taken_back: tuple[int, ...] = ()
+    """Lines that this call added and the episode later removed."""
+
+
+class Commit(msgspec.Struct, frozen=True):
+    hash: str | None
+    """Abbreviated, as git printed it. None if the commit was made quietly."""
+    subject: str
+    body: str
+    message: int
+
+
+class PullRequest(msgspec.Struct, frozen=True):
+    url: str
+    title: str
+    body: str
+    message: int
+
+
+class Failure(msgspec.Struct, frozen=True):
+    command: str
+    error: str
+    """The telling lines of the output. Being tool output, it is never injected."""
+    signatures: tuple[str, ...]
+    """One for each of those lines. Empty if the output says only that something failed."""
+    message: int
+    fix: str | None = None
+    """The files or commands that mended it. It holds no tool output."""
+    diagnosis: str = ""
+    """What the agent said of the error before it mended it."""
+
+
+class Episode(msgspec.Struct, frozen=True):
+    first_message: int
+    last_message: int
+    started_at: datetime
+    ended_at: datetime
+    branch: str | None
+    title: str
+    ask: str
+    """Empty if no prompt opened it."""
+    outcome: str
+    """Empty if the agent concluded nothing."""
+    unfinished: bool
+    left: tuple[str, ...]
+    """The open steps of the agent's own checklist."""
+    files: tuple[str, ...]
+    """Those that it edited, relative to the repository."""
+    written: tuple[Written, ...]
+    commits: tuple[Commit, ...]
+    pull_requests: tuple[PullRequest, ...]
+    failures: tuple[Failure, ...]
+    conclusions: tuple[int, ...]
+    """The replies that end its turns. The first after a `Written.message` is about that edit."""

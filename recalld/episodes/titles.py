@@ -1,0 +1,131 @@
+"""An episode's title: one that somebody already wrote, or else the gist of the ask."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from recalld.agents.actions import Plan
+from recalld.episodes import prose
+from recalld.episodes.prose import terms, word_count
+from recalld.episodes.records import Commit, PullRequest
+from recalld.episodes.turns import Turn
+
+LIMIT = 90
+_HEADING = re.compile(r"(?:[^\n`]{1,300}\n+){0,2}?# +(\S.*)(?<!:)\n")
+_SHORTEST_DOCUMENT = 120
+_PLAN_LABEL = re.compile(r"(?:\w+ )?plan ?[:\u2014-] +", re.I)
+_LOCATION = re.compile(r"(?<!\S)(?:https?://\S+?/(?=(?:pull|issues?)/)|[@~]?/?(?:[\w.-]+/){2,})")
+_CLAUSE_END = re.compile(
+    r"`[^`]*`|(?P<end>[;:] |, (?![^,]{1,25},|or |and )| [-\u2014(]|[\uff0c\u3001\uff1b]"
+    r"| (?:so|because|since|but|which|instead) )"
+)
+_PASTED = re.compile(r"\s\s|[\t><{+$\u276f\u2713]|```|\S+:\d+:")
+# These are niceties. In another language a title keeps its polite opening.
+_FILLER = re.compile(
+    r"^(?:(?:ok(?:ay)?|so|hmm*|ah|oh|hey|also|and|but|yes|yeah|actually|right now|now|question"
+    r"|i think)\b[,.:! ]+)+",
+    re.I,
+)
+_REQUEST = re.compile(
+    r"(?:^|(?<=[,:] )|(?<=\bso )|(?<=\bok )|(?<=\bnow ))"
+    r"(?:(?:can|could|would) (?:you|we)|let'?s|i(?: want|'d like| need)(?: you)? to"
+    r"|we (?:should|need to)|please) (?:(?:please|also|just|maybe|help me) )*",
+    re.I,
+)
+_REPORT = re.compile(r"^(?:I(?:'ve| have)? (?:successfully )?(?=\w+ed\b)|Now,? |\w+: )")
+_FRAMING = re.compile(r"^(?:I|It|This|These|When|If|Sorry)\b|\b(?:this|you)\b")
+
+
+def document_heading(prompt: str) -> str | None:
+    """The heading of a plan or an issue that was given as the prompt."""
+    found = _HEADING.match(prompt[:1000].lstrip()) if len(prompt) >= _SHORTEST_DOCUMENT else None
+    return found[1] if found else None
+
+
+def title(
+    turns: Sequence[Turn], outcome: str, commits: Sequence[Commit], opened: Sequence[PullRequest]
+) -> str:
+    for candidate in _candidates(turns, outcome, commits, opened):
+        if text := _shortened(candidate):
+            return text
+    return "Untitled"
+
+
+def _candidates(
+    turns: Sequence[Turn], outcome: str, commits: Sequence[Commit], opened: Sequence[PullRequest]
+) -> Iterator[str]:
+    plans = (a for t in turns for step in t.steps for a in step.actions if isinstance(a, Plan))
+    for document in (turns[0].prompt, *(plan.text for plan in plans), turns[0].conclusion):
+        heading = prose.plain(document_heading(document) or "")
+        if word_count(heading) > 1:
+            yield _PLAN_LABEL.sub("", heading, 1) if _PLAN_LABEL.match(heading) else heading
+    yield from (request.title for request in opened)
+    commits = sorted(commits, key=lambda commit: -len(commit.body))
+    if len(commits) <= 2:
+        yield from (commit.subject for commit in commits if word_count(commit.subject) > 2)
+    yield _gist(turns, outcome)
+    yield from (commit.subject for commit in commits)
+    yield from (turn.prompt[: LIMIT * 4] for turn in turns)
+    yield from (entry.text[: LIMIT * 4] for entry in turns[0].entries if entry.tool_name is None)
+
+
+def _gist(turns: Sequence[Turn], outcome: str) -> str:
+    """The phrase that holds most of the episode's subject. The person's own is preferred."""
+    subject = Counter[str]()
+    for turn in turns[:8]:
+        subject.update([*turn.subject, *turn.answered.keys() & turn.asked])
+    subject.update([*terms(outcome), *turns[0].answered])
+    most = max(subject.values(), default=1)
+
+    def worth(phrase: tuple[str, float]) -> float:
+        text, weight = phrase
+        short = _shortened(text)
+        held = sorted((subject[term] / most for term in terms(short)), reverse=True)
+        whole = 0.55 if short.endswith("…") else 0.8 if len(text) > LIMIT else 1
+        whole *= min(word_count(short), 4) / 4
+        return (sum(held[:4]) + 0.3) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
+
+    phrases = [
+        (text, weight * (0.5 if index else 1))
+        for index, turn in enumerate(turns[:3])
+        for text, weight in _asked(turn.prompt)
+    ]
+    for place, sentence in enumerate(prose.sentences(outcome)[:3]):
+        if not sentence.startswith("`") or ": " not in sentence:
+            phrases.append((_plain(_REPORT.sub("", sentence)), 0.5 - place * 0.1))
+    return max(phrases, key=worth, default=("", 0))[0]
+
+
+def _asked(prompt: str) -> Iterator[tuple[str, float]]:
+    """The first sentences that were typed and not pasted, and the requests within them."""
+    said, fenced = [], False
+    for line in prompt[:2000].splitlines():
+        fenced ^= line.lstrip().startswith("```")
+        if not fenced and not _PASTED.match(line):
+            said += prose.sentences(prose.plain(line.lstrip("#-* ")))
+    for place, sentence in enumerate(said[:8]):
+        weight = (0.7 if sentence.endswith(prose.COLONS) else 1) / (1 + place * 0.12)
+        if request := _REQUEST.search(sentence):
+            yield _plain(sentence[request.end() :].rstrip("? ")), weight * 1.25
+        lead, _, rest = sentence.partition(": ")
+        if word_count(rest) > 4 and lead.count("`") % 2 == 0:
+            yield _plain(rest.strip('"')), weight * 0.95
+        if not request or request.start() > 20:
+            yield _plain(_FILLER.sub("", sentence)), weight
+
+
+def _plain(text: str) -> str:
+    return prose.capitalised(_LOCATION.sub("", text))
+
+
+def _shortened(text: str) -> str:
+    """Cut at the end of a clause if there is one late enough, or else at a word."""
+    text = " ".join(text.split()).rstrip(" .:,!\u3002\uff1a")
+    if len(text) <= LIMIT:
+        return text
+    ends = [found.start() for found in _CLAUSE_END.finditer(text[: LIMIT * 2]) if found["end"]]
+    if whole := [end for end in ends if LIMIT * 0.4 <= end <= LIMIT]:
+        return text[: whole[-1]]
+    cut = text[: LIMIT - 1]
+    cut = cut.rpartition(" ")[0] if " " in cut[LIMIT // 2 :] else cut
+    return (cut.replace("`", "") if cut.count("`") % 2 else cut) + "…"

@@ -1,0 +1,133 @@
+"""A session's messages as turns: a prompt, the tool calls that followed, and the last reply."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+
+from recalld.agents.actions import Action, Edit
+from recalld.agents.base import Agent, Kind
+from recalld.episodes.prose import code_names, term_counts, terms
+from recalld.episodes.records import Entry
+
+_LONGEST_CALL = timedelta(minutes=10)
+_MOST_PENDING = 64
+
+
+@dataclass
+class Step:
+    """A tool call with its result."""
+
+    call: Entry
+    actions: list[Action]
+    remark: str
+    """What the agent said just before."""
+    result: Entry | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result is not None and (self.result.failed or bool(self.result.exit_code))
+
+    @property
+    def output(self) -> str:
+        return self.result.text if self.result else ""
+
+    @property
+    def edits(self) -> list[Edit]:
+        """A command that writes a file and then fails has still written it."""
+        edits = [action for action in self.actions if isinstance(action, Edit) and action.path]
+        return [] if self.failed and len(edits) == len(self.actions) else edits
+
+
+@dataclass
+class Turn:
+    entries: list[Entry] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    reply: Entry | None = None
+    """The main agent's conclusion. Words that a tool call follows are narration."""
+
+    @property
+    def prompt(self) -> str:
+        return self.entries[0].text if _is_prompt(self.entries[0]) else ""
+
+    @property
+    def conclusion(self) -> str:
+        return self.reply.text if self.reply else ""
+
+    @cached_property
+    def asked(self) -> set[str]:
+        return terms(self.prompt)
+
+    @cached_property
+    def answered(self) -> Counter[str]:
+        return term_counts(self.conclusion)
+
+    @cached_property
+    def subject(self) -> set[str]:
+        """The terms that the turn says most often."""
+        return {term for term, _ in (term_counts(self.prompt) + self.answered).most_common(8)}
+
+    @cached_property
+    def names(self) -> set[str]:
+        return code_names(self.prompt) | code_names(self.conclusion)
+
+    @cached_property
+    def file_names(self) -> set[str]:
+        return {name for name in map(posixpath.basename, self.touched) if "." in name}
+
+    @cached_property
+    def edited(self) -> set[str]:
+        return {edit.path for step in self.steps for edit in step.edits}
+
+    @cached_property
+    def touched(self) -> set[str]:
+        return {path for step in self.steps for path in step.call.files} | self.edited
+
+
+def turns(entries: Iterable[Entry], agent: Agent) -> Iterator[Turn]:
+    turn, pending, remarks = Turn(), list[Step](), dict[str | None, str]()
+    for entry in entries:
+        if entry.kind == Kind.SYSTEM:
+            continue
+        if _is_prompt(entry) and turn.entries and not _steers(entry, turn, pending):
+            yield turn
+            turn, pending, remarks = Turn(), [], {}
+        turn.entries.append(entry)
+        if entry.kind == Kind.REPLY:
+            remarks[entry.subagent] = entry.text
+            # A short reply straight after a long one adds to it, and does not replace it.
+            if not entry.subagent and len(entry.text) * 3 > len(turn.conclusion):
+                turn.reply = entry
+        elif entry.kind == Kind.TOOL_CALL:
+            actions = agent.actions(entry.tool_name or "", entry.text, entry.files)
+            turn.steps.append(Step(entry, actions, remarks.pop(entry.subagent, "")))
+            pending = [*pending[-_MOST_PENDING:], turn.steps[-1]]
+            if not entry.subagent:
+                turn.reply = None
+        elif entry.kind == Kind.TOOL_RESULT:
+            for index, step in enumerate(pending):
+                if _answers(entry, step.call):
+                    pending.pop(index).result = entry
+                    break
+    if turn.entries:
+        yield turn
+
+
+def _is_prompt(entry: Entry) -> bool:
+    return entry.kind == Kind.PROMPT and entry.subagent is None
+
+
+def _steers(prompt: Entry, turn: Turn, pending: list[Step]) -> bool:
+    """Words that are typed while a tool runs, or as the answer to one, belong to that turn."""
+    last = turn.entries[-1]
+    if prompt.call or (last.kind == Kind.TOOL_RESULT and last.at == prompt.at):
+        return True
+    return turn.reply is None and any(prompt.at - step.call.at < _LONGEST_CALL for step in pending)
+
+
+def _answers(result: Entry, call: Entry) -> bool:
+    if result.call and call.call:
+        return result.call == call.call
+    return result.subagent == call.subagent and result.tool_name in (None, call.tool_name)

@@ -1,1 +1,0 @@
-"""Reading the memory. Every face (CLI, REST, MCP, hooks) calls these functions."""

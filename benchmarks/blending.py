@@ -10,8 +10,8 @@ import numpy as np
 
 from recalld.consumers.embedder import catch_up
 from recalld.core.instance import Instance
-from recalld.memory import vectors
-from recalld.memory.embedders import open_embedder, unit
+from recalld.search import vectors
+from recalld.search.embedders import open_embedder, unit
 from recalld.store.connection import connect
 
 SAMPLE = 1000

@@ -24,10 +24,10 @@ import msgspec
 from recalld.core.errors import RecalldError
 from recalld.core.redaction import Redactor
 from recalld.core.settings.distil import Distil
-from recalld.memory.distil import folding, screening
-from recalld.memory.distil.rule_judge import RuleJudge
-from recalld.memory.distil.shapes import Fold, Judge, Kind, Turn
-from recalld.memory.distil.threads import CONTEXT_CHARACTERS, TURN_CHARACTERS
+from recalld.distil import filters, fold
+from recalld.distil.rule_judge import RuleJudge
+from recalld.distil.shapes import Fold, Judge, Kind, Turn
+from recalld.distil.threads import CONTEXT_CHARACTERS, TURN_CHARACTERS
 
 PARTS = ("tuning", "held-out")
 _START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -66,8 +66,8 @@ def distil(session: Session, judge: Judge) -> Fold:
             text, at = spoken.text[:TURN_CHARACTERS], _START + timedelta(seconds=number)
             turns.append(Turn(str(number), text, at, session.id, context=reply))
         reply = "" if spoken.role == "user" else spoken.text[-CONTEXT_CHARACTERS:]
-    state = folding.fold(Fold(session.id), turns, judge, str.casefold)
-    return screening.screen(state, judge, lambda finding: False, lambda finding: ())
+    state = fold.fold(Fold(session.id), turns, judge, str.casefold)
+    return filters.screen(state, judge, lambda finding: False, lambda finding: ())
 
 
 def score(sessions: list[Session], judge: Judge, *, show: bool = False) -> dict[str, Any]:
@@ -112,8 +112,8 @@ def _share(part: int, whole: int) -> dict[str, float] | None:
 def _judge(options: argparse.Namespace, faults: list[object], cache: Path) -> Judge:
     if options.judge == "rules":
         return RuleJudge()
-    from recalld.memory.distil import models
-    from recalld.memory.distil.model_judge import ModelJudge
+    from recalld.distil import models
+    from recalld.distil.model_judge import ModelJudge
 
     names = ("judge", "url", "model", "api_key_variable")
     settings = msgspec.convert({name: getattr(options, name) for name in names}, Distil)

@@ -23,15 +23,16 @@ import msgspec
 import structlog
 
 from benchmarks.history import write_coding_history
+from recalld.auth import members
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
-from recalld.daemon import admission
-from recalld.daemon.probe import Probe
-from recalld.daemon.reconciler import reconcile, surveying
-from recalld.daemon.remote_ledger import RemoteLedger
+from recalld.daemon.hub import admission
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.reconciler import reconcile, surveying
+from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.servers import users
 from recalld.daemon.servers.postgres import Postgres
-from recalld.memory import fleet, members
+from recalld.health import fleet
 from recalld.producers import service
 from recalld.store.connection import Connection, connect
 from tests.support.cluster import Cluster

@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from recalld.agents import gathered
+from recalld.auth import machine_limits
+from recalld.auth.machine_limits import Limit
 from recalld.consumers.envelopes import ForgedError
 from recalld.core import events, journal
 from recalld.core.events import Batch, Fault, Reason, Record
 from recalld.core.journal import Entry
-from recalld.memory import machine_limits
-from recalld.memory.machine_limits import Limit
-from recalld.memory.notes.events import TOPIC, Written
+from recalld.notes.events import TOPIC, Written
 from recalld.store.connection import Connection
 
 _BEYOND = "is beyond the projects that this machine's invite was limited to"

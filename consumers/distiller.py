@@ -10,22 +10,22 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.agents.gathered import DISTIL
-from recalld.consumers import gathered
+from recalld.consumers import repository_writer
 from recalld.core import events
 from recalld.core.events import Batch, Envelope, Record, Stage
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import counted
-from recalld.memory import anchors
-from recalld.memory.distil import claims, folding, models, screening, status, threads
-from recalld.memory.distil.binding import Binder
-from recalld.memory.distil.matters import Noted, matters
-from recalld.memory.distil.model_judge import BadAnswer, ModelJudge
-from recalld.memory.distil.repeats import repeats, was_delivered
-from recalld.memory.distil.rule_judge import RuleJudge
-from recalld.memory.distil.shapes import RULES, Answer, Finding, Fold, Judge, Repeat, Turn
-from recalld.memory.distil.threads import SQL, Thread
-from recalld.memory.distil.verdicts import Verdicts
+from recalld.distil import claims, filters, fold, models, status, threads
+from recalld.distil.binder import Binder
+from recalld.distil.finding_groups import Noted, matters
+from recalld.distil.model_judge import BadAnswer, ModelJudge
+from recalld.distil.repeats import repeats, was_delivered
+from recalld.distil.rule_judge import RuleJudge
+from recalld.distil.shapes import RULES, Answer, Finding, Fold, Judge, Repeat, Turn
+from recalld.distil.threads import SQL, Thread
+from recalld.distil.verdicts import Verdicts
+from recalld.notes import anchors
 from recalld.store import dead_letters
 from recalld.store.connection import Connection
 
@@ -76,17 +76,17 @@ class _Pass:
             turns = [self._redacted(turn) for turn in turns]
         row = self._connection.execute(SQL["state"], {"source": self._source}).fetchone()
         saved = msgspec.json.decode(row[0], type=Fold) if row else Fold(thread.name)
-        start = Fold(thread.name) if self._afresh else folding.resumable(saved, turns, judge)
-        state = folding.fold(start, turns, judge, self._name)
+        start = Fold(thread.name) if self._afresh else fold.resumable(saved, turns, judge)
+        state = fold.fold(start, turns, judge, self._name)
         if saved.held and not start.turns:
             state = _with_verdicts(state, saved, Verdicts(self._connection))
-        state = screening.screen(state, judge, self._is_known, partial(self._bind, turns))
+        state = filters.screen(state, judge, self._is_known, partial(self._bind, turns))
         state = replace(state, mark=thread.mark, repeats=self._repeats(saved, start, turns))
         news = replace(state, mark=saved.mark, turns=saved.turns, seen=saved.seen) != saved
         if news or (model and state.seen != saved.seen):
             self._publish(state)
         else:  # Finding nothing again costs less than keeping an event for it.
-            gathered.put(self._connection, self._source, thread.project, state)
+            repository_writer.put(self._connection, self._source, thread.project, state)
         self._file_letters(replacing=bool(row) and not start.turns)
 
     def _redacted(self, turn: Turn) -> Turn:
@@ -173,7 +173,7 @@ class _Pass:
         )
         body = events.pack([Record(1, (msgspec.to_builtins(event),))])
         batch = Batch(envelope, 0, None, secrets.token_bytes(events.ID_BYTES), body)
-        gathered.store(self._connection, batch)
+        repository_writer.store(self._connection, batch)
 
     def _file_letters(self, *, replacing: bool) -> None:
         letters = {events.digest(self._keyed(self._thread.name, b.question)): b for b in self._bad}

@@ -8,14 +8,14 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from recalld.consumers.embedding import CHANNEL, MODEL_FAILED, yield_to_capture
+from recalld.consumers.embedder_control import CHANNEL, MODEL_FAILED, yield_to_capture
 from recalld.core.instance import Instance
-from recalld.core.logging import log_to_terminal
+from recalld.core.logs import log_to_terminal
 from recalld.core.settings import Embeddings
 from recalld.core.text import storable
 from recalld.core.threads import when_orphaned
-from recalld.memory import vectors
-from recalld.memory.embedders import Embedder, ModelError, open_embedder
+from recalld.search import vectors
+from recalld.search.embedders import Embedder, ModelError, open_embedder
 from recalld.store.connection import Connection, Link
 
 _BATCH = 32

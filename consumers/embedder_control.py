@@ -17,7 +17,7 @@ from psycopg import Notify
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import Embeddings
 from recalld.core.threads import in_thread, until
-from recalld.memory import vectors
+from recalld.search import vectors
 from recalld.store.connection import Connection, Link, hear
 
 CHANNEL = "recalld_messages"

@@ -8,9 +8,9 @@ import msgspec
 
 from recalld.agents import exported
 from recalld.consumers import log, tombstones
+from recalld.consumers.chain import Follower, Placed, Result
 from recalld.consumers.log import LogRow
-from recalld.consumers.matching import strings
-from recalld.consumers.parsing import Follower, Placed, Result
+from recalld.consumers.text_match import strings
 from recalld.core import events, journal
 from recalld.core.events import Record
 from recalld.store.connection import Connection

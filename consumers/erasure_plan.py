@@ -9,18 +9,18 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents import registry
-from recalld.consumers import erasure, log, matching, tombstones
+from recalld.auth.access import ForbiddenError
+from recalld.auth.machine_limits import Limit
+from recalld.briefs import receipts
+from recalld.consumers import erasure, log, text_match, tombstones
+from recalld.consumers.chain import Follower, Placed, Result
 from recalld.consumers.log import LogRow
-from recalld.consumers.parsing import Follower, Placed, Result
 from recalld.core import journal
 from recalld.core.errors import NotFoundError
 from recalld.core.events import Envelope, split_ids
 from recalld.core.text import storable
-from recalld.memory import sessions, writings
-from recalld.memory.access import ForbiddenError
-from recalld.memory.briefs import receipts
-from recalld.memory.distil.erasing import derived
-from recalld.memory.machine_limits import Limit
+from recalld.distil.derived import derived
+from recalld.history import repository_items, sessions
 from recalld.store.connection import Connection
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
@@ -61,7 +61,7 @@ def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> Pl
     ]
     candidates += [
         Plan(records={record.bytes}, sources={source})
-        for record, source in writings.records(connection, low, high)
+        for record, source in repository_items.records(connection, low, high)
     ]
     if limit:
         candidates = [plan for plan in candidates if _is_within(connection, plan, limit)]
@@ -106,19 +106,19 @@ def of_text(connection: Connection, text: str, limit: Limit | None = None) -> Pl
     for source in sources:
         for row in _rows(connection, source):
             envelope = row.envelope
-            if matching.is_in_place(envelope, needle):
+            if text_match.is_in_place(envelope, needle):
                 labelled.update(split_ids(row.ids))
-            for record_id, record in row.records() if matching.may_hold(row.body, needle) else ():
+            for record_id, record in row.records() if text_match.may_hold(row.body, needle) else ():
                 if limit and envelope.origin.tool == journal.TOOL:
                     ids = (str(entry.get("subject_id")) for entry in record.values)
                     if not any(limit.notes(connection, ids).values()):
                         continue
-                if matching.holds(envelope, record, needle):
+                if text_match.holds(envelope, record, needle):
                     plan.records.add(record_id)
                     plan.sources.add(source)
                     for entry in record.values if envelope.origin.tool == journal.TOOL else ():
                         plan.subjects.add((str(entry.get("topic")), str(entry.get("subject_id"))))
-                elif matching.is_anywhere(record, needle):
+                elif text_match.is_anywhere(record, needle):
                     labelled.add(record_id)
             if needle in (envelope.title or "").casefold():
                 plan.ids.add(tombstones.of_title(envelope))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import structlog
 
-from recalld.consumers import envelopes, log, projector, revising
+from recalld.consumers import envelopes, log, projector, revisions
 from recalld.consumers.confinement import confined
 from recalld.consumers.envelopes import Delivery, ForgedError
 from recalld.core import events, queue
@@ -44,7 +44,7 @@ def take(
         for delivery, batch, scrubbed in batches:
             try:
                 with connection.transaction():
-                    revising.refresh(connection, batch, scrubbed)
+                    revisions.refresh(connection, batch, scrubbed)
                     if log.store(connection, batch, scrubbed):
                         reset.add(batch.envelope.source)
             except (*events.BODY_ERRORS, psycopg.Error) as error:
@@ -59,7 +59,7 @@ def _scrubbed(batch: Batch, redactor: Redactor) -> tuple[Batch, list[str]]:
     if Rules.of(batch.envelope.rules).redaction == redactor.version:
         return batch, []
     try:
-        return revising.scrubbed(batch, redactor), [redactor.version]
+        return revisions.scrubbed(batch, redactor), [redactor.version]
     except events.BODY_ERRORS as error:  # Projecting makes a dead letter of each of its records.
         logger.info("body_unreadable", source=batch.envelope.source.hex, error=str(error))
         return batch, [redactor.version]

@@ -6,8 +6,8 @@ from uuid import UUID
 import msgspec
 
 from recalld.consumers import tombstones
+from recalld.consumers.chain import Result
 from recalld.consumers.messages import Changes
-from recalld.consumers.parsing import Result
 from recalld.consumers.projections import TOPICS, projection
 from recalld.core.journal import Entry
 from recalld.core.text import storable_json

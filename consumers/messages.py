@@ -5,10 +5,11 @@ from uuid import UUID
 
 import msgspec
 
-from recalld.consumers.parsing import Placed, Result
+from recalld.consumers.chain import Placed, Result
 from recalld.core.events import digest
 from recalld.core.text import storable
-from recalld.memory import index, projects
+from recalld.history import projects
+from recalld.search import index
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

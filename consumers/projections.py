@@ -12,17 +12,17 @@ from recalld.core import journal
 from recalld.store.connection import Connection
 
 if TYPE_CHECKING:
+    from recalld.consumers.chain import Result
     from recalld.consumers.messages import Changes
-    from recalld.consumers.parsing import Result
 
 TOPICS = {
-    "note": "recalld.memory.notes.projection",
-    "tenant": "recalld.memory.notes.tenants",
-    "candidate": "recalld.memory.distil.verdicts",
+    "note": "recalld.notes.projection",
+    "tenant": "recalld.notes.tenants",
+    "candidate": "recalld.distil.verdicts",
 }
 WRITERS = {
-    journal.TOOL: "recalld.consumers.topics",
-    **dict.fromkeys(gathered.TOOLS, "recalld.consumers.gathered"),
+    journal.TOOL: "recalld.consumers.journal_writer",
+    **dict.fromkeys(gathered.TOOLS, "recalld.consumers.repository_writer"),
 }
 
 

@@ -14,12 +14,12 @@ import structlog
 
 from recalld.agents import registry
 from recalld.consumers import erasure, log, projections
+from recalld.consumers.chain import Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.messages import Changes
-from recalld.consumers.parsing import Result
-from recalld.consumers.resetting import reset
+from recalld.consumers.resets import reset
 from recalld.core.events import Reason
-from recalld.memory import index
+from recalld.search import index
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
 from recalld.store.queries import queries

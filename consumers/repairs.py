@@ -8,9 +8,10 @@ import structlog
 
 from recalld.consumers import log, projector
 from recalld.consumers.projections import TOPICS, projections
-from recalld.consumers.resetting import reset
-from recalld.memory import index, outdated
-from recalld.memory.accounting import unprojected
+from recalld.consumers.resets import reset
+from recalld.health import outdated
+from recalld.health.accounts import unprojected
+from recalld.search import index
 from recalld.store import outcomes
 from recalld.store.connection import Connection, despite_conflicts, is_outage
 from recalld.store.outcomes import Outcome

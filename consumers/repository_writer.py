@@ -6,14 +6,14 @@ import msgspec
 
 from recalld.agents.gathered import DISTIL
 from recalld.consumers import log, projector
+from recalld.consumers.chain import Result
 from recalld.consumers.messages import Changes
-from recalld.consumers.parsing import Result
 from recalld.core.events import Batch, Reason
 from recalld.core.text import storable, storable_json
-from recalld.memory import projects, writings
-from recalld.memory.distil.shapes import Answer, Fold
-from recalld.memory.index.terms import terms
-from recalld.memory.writings import Writing
+from recalld.distil.shapes import Answer, Fold
+from recalld.history import projects, repository_items
+from recalld.history.repository_items import Writing
+from recalld.search.index.terms import terms
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -48,7 +48,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
             else:
                 result.fail(Reason.UNEXPECTED_SHAPE, "it names no repository")
     with connection.cursor() as cursor:
-        cursor.executemany(writings.SQL["put"], rows)
+        cursor.executemany(repository_items.SQL["put"], rows)
     return Changes()
 
 

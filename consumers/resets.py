@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from recalld.consumers.projections import projections
-from recalld.memory import index
+from recalld.search import index
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

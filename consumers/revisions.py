@@ -14,7 +14,7 @@ from recalld.core import events
 from recalld.core.events import Batch, Envelope, Record, Rules
 from recalld.core.redaction import Redactor
 from recalld.core.redaction.spans import mark
-from recalld.memory import outdated
+from recalld.health import outdated
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -8,13 +8,14 @@ import msgspec
 import structlog
 from nats.aio.client import Client
 
-from recalld.consumers import embedding, intake, projector, pulling
+from recalld.consumers import embedder_control, intake, projector, queue_reader
 from recalld.consumers.envelopes import Delivery
 from recalld.core import queue
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.threads import backoff, in_thread, until
-from recalld.memory import dead, index
+from recalld.history import dead
+from recalld.search import index
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, Link, hear
 
@@ -46,7 +47,7 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
         )
 
     projecting = in_thread(partial(_project, Link(url, listen="recalld_log")))
-    await until(stop, consume(), projecting, embedding.serve(instance, endpoints, stop))
+    await until(stop, consume(), projecting, embedder_control.serve(instance, endpoints, stop))
 
 
 async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) -> None:
@@ -62,12 +63,12 @@ async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) 
 
 
 async def _store(client: Client, link: Link, redactor: Callable[[], Redactor], owner: str) -> None:
-    async with pulling.puller(client) as puller:
+    async with queue_reader.puller(client) as puller:
         while messages := await puller.pull():
             deliveries = [Delivery(m.subject, m.headers or {}, m.data) for m in messages]
             work = partial(intake.take, deliveries=deliveries, redactor=redactor(), owner=owner)
             storing = asyncio.ensure_future(in_thread(partial(link.run, work)))
-            await pulling.settle(messages, storing)
+            await queue_reader.settle(messages, storing)
 
 
 async def _release(link: Link, redactor: Callable[[], Redactor], owner: str) -> None:

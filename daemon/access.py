@@ -13,7 +13,7 @@ import structlog
 
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.daemon import control, roles
 from recalld.daemon.processes import Slot
 from recalld.daemon.servers.external import check_database_url, check_sessions
@@ -143,7 +143,7 @@ def _upgrade(instance: Instance, url: str, connection: Connection) -> None:
     from recalld.store.migrate import migrate
 
     def back_up() -> None:
-        from recalld.daemon import backups
+        from recalld.daemon.backup import backups
 
         with reach(instance, url) as reader:
             try:

@@ -179,7 +179,7 @@ def _ask_service_manager(instance: Instance, tell: Callable[[str], object]) -> N
 
     Should that fail, the caller launches one itself, and so learns the reason.
     """
-    from recalld.daemon.managers import manager_of
+    from recalld.daemon.install.managers import manager_of
 
     manager = manager_of(instance)
     if manager.path.exists() and manager.is_available():

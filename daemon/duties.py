@@ -10,14 +10,16 @@ import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from recalld.api import server
-from recalld.api.context import Daemon
 from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.journal import Journal
 from recalld.core.threads import in_thread, until
-from recalld.daemon import access, admission, answering, checkup, control, monitoring, pacing
-from recalld.memory.dead import DeadLetter
+from recalld.daemon import access, control, monitoring
+from recalld.daemon.hub import admission
+from recalld.daemon.reconcile import checks, ledger_server, pace
+from recalld.history.dead import DeadLetter
+from recalld.service.context import Daemon
 from recalld.store.connection import Connection
 
 _FIRST_RECONCILE_SECONDS = 20
@@ -37,8 +39,8 @@ async def serve(
 
     async def reconcile() -> None:
         work = partial(_attempt, "reconcile", partial(_reconcile, instance, endpoints))
-        cost = await in_thread(partial(pacing.cost_of, work))
-        job.reschedule("interval", seconds=pacing.pause(every, cost))
+        cost = await in_thread(partial(pace.cost_of, work))
+        job.reschedule("interval", seconds=pace.pause(every, cost))
 
     async def back_up() -> None:
         await in_thread(partial(_attempt, "backup", partial(_back_up, instance, endpoints)))
@@ -51,14 +53,17 @@ async def serve(
         first = now + timedelta(seconds=min(every, _FIRST_RECONCILE_SECONDS))
         job = scheduler.add_job(reconcile, "interval", seconds=every, next_run_time=first)
     answers, listening = asyncio.Event(), asyncio.Event()
-    work = [answering.serve(instance, endpoints, answers), _when([answers, listening], ready.set)]
+    work = [
+        ledger_server.serve(instance, endpoints, answers),
+        _when([answers, listening], ready.set),
+    ]
     if "api" in roles:
         await in_thread(
             partial(_attempt, "admission", partial(_enforce_admission, instance, endpoints))
         )
         scheduler.add_job(finish_killed)
         scheduler.add_job(back_up, "interval", hours=1, next_run_time=now + _FIRST_BACKUP)
-        daemon = Daemon(checkup.check, control.status, _replay, admission.admit, _replace_backups)
+        daemon = Daemon(checks.check, control.status, _replay, admission.admit, _replace_backups)
         work += [
             server.serve(instance, endpoints, listening, daemon),
             monitoring.serve(instance, endpoints, scheduler),
@@ -91,15 +96,15 @@ def _reconcile(instance: Instance, endpoints: Endpoints) -> None:
     if "api" in endpoints.roles:
         _attempt("admission", partial(_enforce_admission, instance, endpoints))
     if "producers" in endpoints.roles:
-        checkup.check(today, repair=True)
+        checks.check(today, repair=True)
     else:
-        from recalld.api import recording
-        from recalld.consumers import mending
+        from recalld.consumers import repairs
+        from recalld.service import recorder
 
         with access.database(today) as connection:
             # Nothing tails the journal here, where a note waits if the database was away.
-            recording.catch_up(today, connection, Journal(today).files())
-            mending.repair(connection, today.identity.machine)
+            recorder.catch_up(today, connection, Journal(today).files())
+            repairs.repair(connection, today.identity.machine)
 
 
 def _enforce_admission(instance: Instance, endpoints: Endpoints) -> None:
@@ -109,24 +114,26 @@ def _enforce_admission(instance: Instance, endpoints: Endpoints) -> None:
 
 
 def _back_up(instance: Instance, endpoints: Endpoints) -> None:
-    from recalld.daemon.backups import back_up_if_due
+    from recalld.daemon.backup.backups import back_up_if_due
 
     back_up_if_due(Instance(instance.environ), endpoints)
 
 
 def _finish_killed(instance: Instance, endpoints: Endpoints) -> None:
-    from recalld.daemon.backups import finish_killed
+    from recalld.daemon.backup.backups import finish_killed
 
     finish_killed(Instance(instance.environ), endpoints)
 
 
 def _replace_backups(instance: Instance, connection: Connection) -> list[str]:
-    from recalld.daemon.backups import replace_outdated
+    from recalld.daemon.backup.backups import replace_outdated
 
     return replace_outdated(Instance(instance.environ), connection)
 
 
 def _replay(instance: Instance, connection: Connection, letters: list[DeadLetter]) -> object:
-    from recalld.daemon.replay import replay  # It brings the consumers, which are seldom needed.
+    from recalld.daemon.reconcile.replay import (
+        replay,  # It brings the consumers, which are seldom needed.
+    )
 
     return replay(Instance(instance.environ), connection, letters)

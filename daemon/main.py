@@ -11,8 +11,8 @@ import structlog
 
 from recalld.core.errors import RecalldError
 from recalld.core.instance import BOUND_HOME, HomeMovedError, Instance
-from recalld.core.logging import log_to_file, without_passwords
-from recalld.daemon import systemd
+from recalld.core.logs import log_to_file, without_passwords
+from recalld.daemon import sd_notify
 from recalld.daemon.control import AlreadyRunningError, sole_daemon
 from recalld.daemon.processes import Slot
 from recalld.daemon.supervisor import Supervisor
@@ -21,8 +21,8 @@ log = structlog.get_logger()
 
 
 def _run(background: bool) -> None:
-    manager = systemd.Systemd(os.environ)
-    for name in systemd.VARIABLES:
+    manager = sd_notify.Systemd(os.environ)
+    for name in sd_notify.VARIABLES:
         os.environ.pop(name, None)
     os.environ.pop(BOUND_HOME, None)
     instance = Instance()

@@ -14,7 +14,7 @@ from pathlib import Path
 from recalld.agents.registry import agents
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
-from recalld.core.logging import LOG_BYTES
+from recalld.core.logs import LOG_BYTES
 from recalld.core.state import write_atomically
 
 DAEMON = "recalld.daemon.main"

@@ -12,7 +12,7 @@ class Role(NamedTuple):
 # Each in a process of its own.
 WORKERS = {
     "producers": Role("recalld.producers.service", uses_database=False),
-    "consumers": Role("recalld.daemon.mender", uses_database=True),
+    "consumers": Role("recalld.daemon.reconcile.mender", uses_database=True),
 }
 
 # In the daemon's process. Its `serve` also takes an event, to set once it listens.

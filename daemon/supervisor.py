@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import structlog
 
-from recalld.core import listening
+from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, HomeMovedError, Instance
 from recalld.core.threads import in_thread
@@ -128,7 +128,7 @@ class Supervisor:
         access.check_restore(instance)
         stop_workers(instance)
         if settings.hub.listen and not instance.membership:
-            certificate.ensure(instance, listening.address(instance))
+            certificate.ensure(instance, hub_address.address(instance))
         database_url, nats_url = "", instance.hub_nats_url or settings.nats_url
         if not (use_database(self._roles) or nats_url):
             raise RecalldError("Producers alone need `nats_url`, or a hub to join.")

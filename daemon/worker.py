@@ -13,7 +13,7 @@ import structlog
 from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.core.logging import log_to_file
+from recalld.core.logs import log_to_file
 from recalld.core.threads import when_orphaned
 from recalld.daemon.processes import Slot, wait_until
 from recalld.daemon.roles import WORKERS
@@ -53,9 +53,9 @@ def _serve(instance: Instance, name: str) -> None:
 
 def _hand_over(instance: Instance) -> None:
     """Finish what an interrupted `join` began. Older records go before what is on disk."""
-    from recalld.daemon.member import handover, joining
+    from recalld.daemon.member import handover, membership
 
-    while joining.link_fault(instance):
+    while membership.link_fault(instance):
         time.sleep(_HANDOVER_PAUSE_SECONDS)
     try:
         handover.finish(instance)

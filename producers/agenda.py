@@ -13,7 +13,7 @@ from recalld.core.events import Batch
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.queue import Answer, Order
-from recalld.producers.batching import Batcher
+from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
 from recalld.producers.exclusion import rules_signature
 from recalld.producers.finder import File, Signature, find_files, find_roots, is_lines, signature

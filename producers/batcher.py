@@ -11,7 +11,7 @@ import structlog
 from recalld.agents.base import BusyError, Place, Source
 from recalld.agents.registry import agent
 from recalld.core import events, journal
-from recalld.core.decoding import decode
+from recalld.core.decoder import decode
 from recalld.core.events import Batch, Envelope, Repository
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.instance import Instance
@@ -20,7 +20,7 @@ from recalld.core.text import storable
 from recalld.producers import forgotten
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.preparation import Draft, finish
-from recalld.producers.reading import Cursor, Reading
+from recalld.producers.reader import Cursor, Reading
 from recalld.producers.repositories import Repositories
 
 _BATCH_BYTES = 4 * 1024**2

@@ -11,7 +11,7 @@ from recalld.core.events import ID_BYTES, record_hash
 from recalld.core.instance import Instance
 from recalld.core.state import StateFile
 from recalld.producers.finder import Signature
-from recalld.producers.reading import Cursor
+from recalld.producers.reader import Cursor
 
 _SAVE_SECONDS = 10
 _WINDOW_BYTES = 4096

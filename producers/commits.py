@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from recalld.agents.gathered import GIT
 from recalld.core.events import Repository, checksum, digest
 from recalld.core.git.checkout import Checkout, checkout_at
+from recalld.core.git.commands import GitError
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
-from recalld.core.git.plumbing import GitError
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.state import StateFile
 from recalld.core.text import one_line
-from recalld.memory.writings import Gathering, Writing
+from recalld.history.repository_items import Gathering, Writing
 from recalld.producers import git_history
 from recalld.producers.exclusion import Exclusion
-from recalld.producers.gathering import Held, Outlet, Publish
+from recalld.producers.log_writer import Held, Outlet, Publish
 from recalld.producers.repositories import Repositories, file_stamp
 
 _BATCH_COMMITS = 250

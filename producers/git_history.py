@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import structlog
 
-from recalld.core.git import plumbing
+from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout
 from recalld.core.git.config import read_text
 from recalld.core.text import TRIM_MARK, storable
-from recalld.memory import anchors
-from recalld.memory.anchors.files import decoded
-from recalld.memory.anchors.manifests import is_foreign
-from recalld.memory.writings import DependencyChange, Writing
+from recalld.history.repository_items import DependencyChange, Writing
+from recalld.notes import anchors
+from recalld.notes.anchors.files import decoded
+from recalld.notes.anchors.manifests import is_foreign
 
 _LARGEST_OBJECT = 2 * 1024**2
 _MOST_FILES = _MOST_MANIFESTS = 20
@@ -43,7 +43,7 @@ class _Change(NamedTuple):
 def commit_ids(checkout: Checkout, limit: int) -> list[str]:
     """The newest commits of the local branches, newest first. An empty repository has none."""
     arguments = f"--max-count={limit}", "--ignore-missing", "HEAD", "--branches", "--"
-    return plumbing.run(checkout.common, "rev-list", *arguments).decode().split()
+    return commands.run(checkout.common, "rev-list", *arguments).decode().split()
 
 
 def shallow_ends(checkout: Checkout) -> set[str]:
@@ -52,7 +52,7 @@ def shallow_ends(checkout: Checkout) -> set[str]:
 
 
 def commits(checkout: Checkout, ids: Sequence[str]) -> Iterator[Writing]:
-    raw = plumbing.objects(checkout.common, ids, _LARGEST_OBJECT)
+    raw = commands.objects(checkout.common, ids, _LARGEST_OBJECT)
     changes, blobs = _changes(checkout, ids)
     for commit in ids:
         header, _, message = raw.get(commit, b"\n\n" + TRIM_MARK.encode()).partition(b"\n\n")
@@ -73,10 +73,10 @@ def commits(checkout: Checkout, ids: Sequence[str]) -> Iterator[Writing]:
 
 def documents(checkout: Checkout) -> dict[str, str]:
     """The blob of each decision document at HEAD, by its path."""
-    if not plumbing.run(checkout.common, "rev-list", "-1", "--ignore-missing", "HEAD", "--"):
+    if not commands.run(checkout.common, "rev-list", "-1", "--ignore-missing", "HEAD", "--"):
         return {}
     found = {}
-    listing = plumbing.run(checkout.common, "ls-tree", "-rz", "HEAD")
+    listing = commands.run(checkout.common, "ls-tree", "-rz", "HEAD")
     for entry in listing.decode(errors="replace").split("\0"):
         details, _, path = entry.partition("\t")
         if details.startswith("100") and _is_document(path):
@@ -86,9 +86,9 @@ def documents(checkout: Checkout) -> dict[str, str]:
 
 def document(checkout: Checkout, path: str, blob: str) -> Writing:
     """It is dated by the commit that last changed it."""
-    last = plumbing.run(checkout.common, "rev-list", "-1", "--timestamp", "HEAD", "--", path)
+    last = commands.run(checkout.common, "rev-list", "-1", "--timestamp", "HEAD", "--", path)
     seconds, commit = last.split() or (b"0", b"")
-    content = plumbing.objects(checkout.common, [blob], _LARGEST_OBJECT).get(blob)
+    content = commands.objects(checkout.common, [blob], _LARGEST_OBJECT).get(blob)
     text = TRIM_MARK if content is None else storable(decoded(content)).replace("\r\n", "\n")
     return Writing("document", path, text, _time(seconds), commit.decode() or None)
 
@@ -119,7 +119,7 @@ def _changes(
     """What each commit with one parent changed, and both versions of its manifests."""
     changes: dict[str, list[_Change]] = {}
     try:
-        output = plumbing.run(checkout.common, "diff-tree", "--stdin", "-r", "-z", lines=ids)
+        output = commands.run(checkout.common, "diff-tree", "--stdin", "-r", "-z", lines=ids)
         fields, commit = iter(output.decode(errors="replace").split("\0")), ""
         for field in fields:
             if field.startswith(":"):
@@ -128,8 +128,8 @@ def _changes(
                 commit = field.strip()
         manifests = (change for changed in changes.values() for change in _manifests(changed))
         blobs = (blob for change in manifests for blob in change[1:] if blob.strip("0"))
-        return changes, plumbing.objects(checkout.common, blobs, _LARGEST_OBJECT)
-    except plumbing.GitError as error:
+        return changes, commands.objects(checkout.common, blobs, _LARGEST_OBJECT)
+    except commands.GitError as error:
         if not any((checkout.common / "objects/pack").glob("*.promisor")):
             raise
         # A partial clone lacks them, and nothing is fetched. The messages are still good.

@@ -21,9 +21,9 @@ from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.settings.distil import Github
 from recalld.core.text import storable
-from recalld.memory.writings import Gathering, Writing
-from recalld.producers.gathering import Held, Outlet, Publish
+from recalld.history.repository_items import Gathering, Writing
 from recalld.producers.github_client import Client, GithubError
+from recalld.producers.log_writer import Held, Outlet, Publish
 
 _LISTINGS = {
     "issues": "state=all&",

@@ -11,7 +11,7 @@ from recalld.core.events import Batch, Envelope, Origin, Record, Repository
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import TRIM_MARK, storable
-from recalld.memory.writings import Writing
+from recalld.history.repository_items import Writing
 
 TEXT_LIMIT = 64 * 1024
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from recalld.agents.base import Agent, Json, Slot
-from recalld.core.decoding import decode
+from recalld.core.decoder import decode
 from recalld.core.events import Fault, Reason, Record
 from recalld.core.redaction import Redactor
 from recalld.core.text import TEXT_LIMIT, head_and_tail, storable
-from recalld.producers.reading import MAX_RECORD_BYTES, Raw
+from recalld.producers.reader import MAX_RECORD_BYTES, Raw
 
 TOOL_TEXT_LIMIT = 32 * 1024
 

@@ -14,7 +14,7 @@ import msgspec
 from recalld.agents.base import Source, UnreadableError
 from recalld.agents.registry import agent
 from recalld.core.compression import zstd
-from recalld.core.decoding import is_whole
+from recalld.core.decoder import is_whole
 from recalld.core.events import ID_BYTES, Reason, record_hash
 from recalld.core.instance import Instance
 

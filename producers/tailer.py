@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.core.events import Batch, split_ids
-from recalld.producers.batching import Batcher, Location
+from recalld.producers.batcher import Batcher, Location
 from recalld.producers.checkpoints import Checkpoint, Checkpoints
 from recalld.producers.finder import File, Signature, may_be_committing, signature
-from recalld.producers.reading import Cursor, Reading
+from recalld.producers.reader import Cursor, Reading
 
 _REMEMBERED_SOURCES = 64
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import psycopg
 import structlog
 
-from recalld.api import forgetting
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.state import locked
-from recalld.daemon import archive
+from recalld.daemon.backup import archive
+from recalld.service import forget
 from recalld.store.connection import Connection, connect
 from recalld.store.outcomes import Outcome, record
 
@@ -139,7 +139,7 @@ def replace_outdated(
             replace_all(instance, connection)
 
     try:
-        forgetting.renew_backups(instance, connection, renew)
+        forget.renew_backups(instance, connection, renew)
     except (RecalldError, OSError, psycopg.Error) as error:
         cause = without_passwords(str(error))
         detail = f"{cause} The older backups may hold what was forgotten."
@@ -151,7 +151,7 @@ def replace_outdated(
 def finish_killed(instance: Instance, endpoints: Endpoints) -> None:
     """Do what a killed `backup` or `forget` left undone."""
     with _alone(instance):
-        outdated = forgetting.backups_are_outdated(instance)
+        outdated = forget.backups_are_outdated(instance)
     if outdated:
         with connect(endpoints.database_url) as connection:
             replace_outdated(instance, connection)

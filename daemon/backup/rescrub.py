@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from recalld.api import forgetting
-from recalld.consumers import log, mending, projector, revising
+from recalld.consumers import log, projector, repairs, revisions
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal
 from recalld.core.redaction import Redactor, current
 from recalld.daemon import access
-from recalld.memory import outdated
+from recalld.health import outdated
+from recalld.service import forget
 from recalld.store import outcomes
 from recalld.store.connection import Connection, despite_conflicts
 from recalld.store.outcomes import Outcome
@@ -38,19 +38,19 @@ def scrub(
     def count(change: Callable[[], int]) -> None:
         with connection.transaction():
             if changed := change():
-                forgetting.leave_residue(instance)
+                forget.leave_residue(instance)
                 machine, detail = instance.identity.machine, "the redaction rules have changed"
                 outcomes.record(connection, machine, Outcome.REDACTED, detail, count=changed)
 
     Journal(instance).rewrite(scrub_entry)
-    count(partial(revising.scrub_letters, connection, redactor))
+    count(partial(revisions.scrub_letters, connection, redactor))
     if again:
         sources = [source for (source,) in connection.execute(log.SQL["sources"])]
     else:
         sources = outdated.redactions(connection, redactor.version)
     for done, source in enumerate(sources):
         show(done, len(sources))
-        change = partial(revising.scrub, connection, source, redactor, again=again)
+        change = partial(revisions.scrub, connection, source, redactor, again=again)
         despite_conflicts(partial(count, change))
 
 
@@ -59,10 +59,10 @@ def rescrub(instance: Instance, show: Show) -> tuple[int, list[str]]:
     redactor = current.redactor(instance)
     with access.database(instance) as connection:
         scrub(instance, connection, redactor, show, again=True)
-        mending.reproject(connection)
+        repairs.reproject(connection)
         projector.drain(connection)
-        forgetting.leave_residue(instance)
-        left = forgetting.finish(instance, connection)
+        forget.leave_residue(instance)
+        left = forget.finish(instance, connection)
         [(changed,)] = connection.execute(outdated.SQL["redacted_since_rescrub"])
         machine, detail = instance.identity.machine, "every record was checked"
         outcomes.record(connection, machine, Outcome.RESCRUBBED, detail)

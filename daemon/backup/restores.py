@@ -9,14 +9,16 @@ from pathlib import Path
 import msgspec
 import psycopg
 
-from recalld.api import forgetting
+from recalld.auth import revocations
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Identity, Instance
 from recalld.core.state import DamagedStateError, write_atomically
-from recalld.daemon import access, archive, backups, control, mender
+from recalld.daemon import access, control
+from recalld.daemon.backup import archive, backups
+from recalld.daemon.reconcile import mender
 from recalld.daemon.servers.cluster import DamagedClusterError
 from recalld.daemon.servers.postgres import Postgres
-from recalld.memory import revocations
+from recalld.service import forget
 from recalld.store import migrate, snapshot
 from recalld.store.connection import Connection
 from recalld.store.outcomes import Outcome, record
@@ -77,7 +79,7 @@ def _keep_previous(
     try:
         kept = backups.back_up_for(backups.Occasion.RESTORE, instance, connection, spare)
         with suppress(psycopg.errors.UndefinedTable):  # It is older than the journal.
-            forgetting.keep_erasures(instance, connection)
+            forget.keep_erasures(instance, connection)
         return str(kept)
     except (
         DamagedStateError,
@@ -135,7 +137,7 @@ def _replace(
         for file in instance.folder("state").glob(pattern):
             file.unlink()
     # Nothing may be served before the erasures and the redaction rules apply.
-    forgetting.replay(instance, connection)
+    forget.replay(instance, connection)
     mender.mend(instance, connection)
     marker.unlink()
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from urllib.parse import unquote, urlsplit
 
-from recalld.core import invites, listening, tls
+from recalld.auth import machine_limits, members, revocations
+from recalld.core import hub_address, invites, tls
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.invites import Invite, Welcome
@@ -13,7 +14,7 @@ from recalld.core.state import locked, write_atomically
 from recalld.daemon import control
 from recalld.daemon.servers import addresses, users
 from recalld.daemon.servers.nats import reload_embedded
-from recalld.memory import machine_limits, members, revocations, roster
+from recalld.health import roster
 from recalld.store.connection import Connection
 
 _RELOAD_SECONDS = 30
@@ -33,7 +34,7 @@ def invite(
     if name == instance.identity.machine:
         raise RecalldError(f"{name} is the hub's own name. Choose another for the machine.")
     _nats_servers(instance, endpoints)
-    anchor = listening.anchor(instance) if endpoints.hub_url else None
+    anchor = hub_address.anchor(instance) if endpoints.hub_url else None
     secret, expires_at = members.invite(connection, name, lasts, projects, tenant)
     pin = (anchor[0], invites.fingerprint(anchor[1])) if anchor else ()
     return Invite(endpoints.hub_url or endpoints.api_url, secret, *pin), expires_at
@@ -132,7 +133,7 @@ def _nats_servers(instance: Instance, endpoints: Endpoints) -> list[tuple[str, s
     if endpoints.hub_url and not (settings.nats_url or hub.nats_address):
         known = addresses.remembered(instance)
         port = known.ports["nats"] if known else 0
-        return [("tls", listening.host_and_port(listening.address(instance), port))]
+        return [("tls", hub_address.host_and_port(hub_address.address(instance), port))]
     urls = [urlsplit(url) for url in tls.split_trust(hub.nats_address or endpoints.nats_url)[0]]
     for url in urls:
         if url.scheme != "tls" and url.hostname not in _LOOPBACK:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import msgspec
 import tomlkit
 
-from recalld.api.door import listening as bound
-from recalld.core import listening
+from recalld.api.tls_port import listening as bound
+from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
@@ -52,14 +52,14 @@ def listen(
         return Opened(None, None, None, cut_off)
     port = str(running.nats_url).partition("?")[0].rpartition(":")[2]
     nats = changed.settings.hub.nats_address or f"port {port}"
-    return Opened(running.hub_url, nats, str(listening.certificate_files(changed)[0]), cut_off)
+    return Opened(running.hub_url, nats, str(hub_address.certificate_files(changed)[0]), cut_off)
 
 
 def _check(instance: Instance) -> None:
     """Find what is wrong while the daemon still runs."""
     if host := instance.settings.hub.listen:
-        certificate.ensure(instance, listening.address(instance))
-        listening.anchor(instance)
+        certificate.ensure(instance, hub_address.address(instance))
+        hub_address.anchor(instance)
         with bound(host, 0):
             pass
 
@@ -70,8 +70,8 @@ def _face(instance: Instance) -> object:
     if not (instance.settings.hub.listen and known):
         return None
     try:
-        anchor = listening.anchor(instance)
+        anchor = hub_address.anchor(instance)
     except RecalldError:  # The very thing that is being mended.
         anchor = None
     ports = [known.ports.get(name) for name in ("hub.api", "nats")]
-    return listening.address(instance), ports, anchor
+    return hub_address.address(instance), ports, anchor

@@ -9,7 +9,7 @@ from recalld.core.instance import Instance
 from recalld.core.settings import ENVIRONMENT, ROLES_VARIABLE
 from recalld.core.state import write_atomically
 from recalld.daemon import control
-from recalld.daemon.managers import manager_of
+from recalld.daemon.install.managers import manager_of
 from recalld.daemon.processes import folder_variables
 
 # A service gets none of the shell's variables, so it is given these and the agents' folders.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.instance import Instance
-from recalld.daemon.notifying import channels
-from recalld.daemon.notifying.concern import Concern
-from recalld.daemon.notifying.notifier import Notifier
+from recalld.daemon.monitoring import channels
+from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.notifier import Notifier
 
 _PATIENCE_OFFLINE = 48
 """Times `after_seconds`: eight awake hours by default, as a laptop is often away from its hub."""

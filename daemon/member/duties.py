@@ -12,9 +12,9 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import in_thread, until
-from recalld.daemon import pacing
-from recalld.daemon.member.checkup import erase_from_old_database, reconciled, send_commits
-from recalld.daemon.notifying.member import Lookout
+from recalld.daemon.member.concerns import Lookout
+from recalld.daemon.member.remote_checks import erase_from_old_database, reconciled, send_commits
+from recalld.daemon.reconcile import pace
 
 _FIRST_SECONDS = 2  # The hub lists a machine once it has reported.
 _COMMIT_SECONDS = 5
@@ -38,8 +38,8 @@ async def _keep_reconciling(instance: Instance) -> None:
     await asyncio.sleep(min(every, _FIRST_SECONDS))
     for turn in itertools.count():
         work = partial(_reconcile, instance, lookout, thorough=turn % _THOROUGH_EVERY == 0)
-        cost = await in_thread(partial(pacing.cost_of, work))
-        await asyncio.sleep(pacing.pause(every, cost))
+        cost = await in_thread(partial(pace.cost_of, work))
+        await asyncio.sleep(pace.pause(every, cost))
 
 
 def _reconcile(instance: Instance, lookout: Lookout, *, thorough: bool) -> None:

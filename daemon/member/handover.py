@@ -26,13 +26,13 @@ from recalld.core.events import Batch, Envelope, split_ids
 from recalld.core.instance import Instance
 from recalld.core.state import locked
 from recalld.daemon import access
-from recalld.daemon.member.checkup import probing
-from recalld.daemon.probe import Probe
-from recalld.daemon.remote_ledger import RemoteLedger
+from recalld.daemon.member.remote_checks import probing
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.servers.postgres import Postgres
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.finder import find_files, find_roots
-from recalld.producers.reading import Reading
+from recalld.producers.reader import Reading
 from recalld.producers.service import publish
 from recalld.store.connection import Connection
 from recalld.store.queries import queries

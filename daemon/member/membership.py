@@ -7,15 +7,16 @@ from typing import TypeVar
 
 import msgspec
 
-from recalld.api.hub_line import Line
+from recalld.client.hub import Line
 from recalld.core import invites, tls
 from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Identity, Instance, Membership
 from recalld.core.invites import Invitation, Invite, Welcome
-from recalld.daemon import control, questions
+from recalld.daemon import control
 from recalld.daemon.member import handover
-from recalld.daemon.member.checkup import probing
+from recalld.daemon.member.remote_checks import probing
 from recalld.daemon.processes import wait_until
+from recalld.daemon.reconcile import questions
 from recalld.daemon.servers import users
 
 T = TypeVar("T")

@@ -7,16 +7,18 @@ from uuid import UUID
 
 import psycopg
 
-from recalld.api import forgetting
-from recalld.consumers import erasure_plan, mending, projector
+from recalld.consumers import erasure_plan, projector, repairs
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.state import StateFile, locked
-from recalld.daemon import access, backups, questions
+from recalld.daemon import access
+from recalld.daemon.backup import backups
 from recalld.daemon.member import handover
-from recalld.daemon.probe import Probe
-from recalld.daemon.remote_ledger import portions
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.remote_ledger import portions
 from recalld.daemon.servers.postgres import Postgres
+from recalld.service import forget
 from recalld.store.connection import Connection
 
 
@@ -53,7 +55,7 @@ def erase(instance: Instance, probe: Probe, text: str | None = None) -> list[str
             for plan in filter(lambda plan: plan.ids, plans):
                 if (queue := instance.home / "nats").exists():  # It keeps what it once carried.
                     shutil.rmtree(queue)
-                left += forgetting.forget_in_place(former, connection, plan)
+                left += forget.forget_in_place(former, connection, plan)
             failures = backups.replace_outdated(former, connection)
         if due and not failures:
             applied.save(count)
@@ -68,7 +70,7 @@ def _opened(instance: Instance) -> Iterator[Connection]:
         with handover.own_database(instance) as connection:
             access.upgrade(handover.former(instance), url)
             projector.drain(connection)
-            mending.reproject(connection)
+            repairs.reproject(connection)
             yield connection
     except psycopg.Error as error:
         raise RecalldError(

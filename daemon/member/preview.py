@@ -11,7 +11,7 @@ from recalld.core import journal
 from recalld.core.events import Origin, Repository
 from recalld.core.instance import Instance
 from recalld.daemon.member import handover
-from recalld.producers.batching import Batcher, Location
+from recalld.producers.batcher import Batcher, Location
 from recalld.producers.finder import signature
 
 log = structlog.get_logger()

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from recalld.core.events import Batch
 from recalld.core.instance import Instance
 from recalld.core.journal import Journal
-from recalld.daemon import control, questions
-from recalld.daemon.probe import Probe
-from recalld.daemon.reconciler import await_projection, reconcile, surveying
-from recalld.daemon.remote_ledger import RemoteLedger
+from recalld.daemon import control
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
+from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 
 
 @contextmanager

@@ -12,11 +12,10 @@ from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import Settings
 from recalld.core.threads import in_thread
-from recalld.daemon.monitoring import endpoint, exposition
+from recalld.daemon.monitoring import channels, endpoint, exposition
 from recalld.daemon.monitoring.concerns import concerns
 from recalld.daemon.monitoring.monitor import Monitor
-from recalld.daemon.notifying import channels
-from recalld.daemon.notifying.notifier import Notifier
+from recalld.daemon.monitoring.notifier import Notifier
 
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
 

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable
 
 from recalld.agents.registry import MODULES, OWN_MODULES
+from recalld.briefs import calls
 from recalld.core.events import Reason, Stage
 from recalld.core.inventory import Presence
 from recalld.daemon.monitoring.figure import OTHER, Figure, Rows, one
-from recalld.daemon.monitoring.reading import Reading
+from recalld.daemon.monitoring.machine_figures import Reading
 from recalld.daemon.monitoring.totals import NOTE_STATES, Totals
-from recalld.memory.accounting import Coverage
-from recalld.memory.briefs import calls
-from recalld.memory.distil import shapes
-from recalld.memory.roster import Member, State
+from recalld.distil import shapes
+from recalld.health.accounts import Coverage
+from recalld.health.roster import Member, State
 from recalld.store.outcomes import Outcome
 
 _TOOL = {"tool": (*MODULES, *OWN_MODULES)}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from recalld.core.settings import Settings
+from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.machine_figures import Reading
 from recalld.daemon.monitoring.monitor import View
-from recalld.daemon.monitoring.reading import Reading
-from recalld.daemon.notifying.concern import Concern
-from recalld.memory.problems import Problem
+from recalld.health.problems import Problem
 
 _RESTART = "recalld stop && recalld start"
 _SILENT_INTERVALS = 20  # With many files the reconciler stretches its interval up to tenfold.

@@ -10,7 +10,7 @@ from recalld.daemon.monitoring import catalogue
 from recalld.daemon.monitoring.concerns import reconciler_is_silent
 from recalld.daemon.monitoring.figure import Figure, T
 from recalld.daemon.monitoring.monitor import View
-from recalld.memory import fleet
+from recalld.health import fleet
 from recalld.store.outcomes import Outcome
 
 

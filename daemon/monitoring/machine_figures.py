@@ -9,11 +9,11 @@ import msgspec
 from recalld.agents import gathered
 from recalld.core.events import Stage
 from recalld.core.inventory import Report
-from recalld.memory import fleet
-from recalld.memory.briefs.checkup import silent_tools
-from recalld.memory.evidence import Evidence, LetterGroup, gather_all
-from recalld.memory.health import Health
-from recalld.memory.roster import Member
+from recalld.health import fleet
+from recalld.health.hooks import silent_tools
+from recalld.health.observations import Evidence, LetterGroup, gather_all
+from recalld.health.reports import Health
+from recalld.health.roster import Member
 from recalld.store.connection import Connection
 from recalld.store.outcomes import Outcome
 from recalld.store.queries import queries

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import msgspec
 import structlog
 
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.settings import Settings
 from recalld.core.text import one_line
 from recalld.core.threads import in_thread
 from recalld.daemon.monitoring.latency import Latency
-from recalld.daemon.monitoring.reading import Reading, read
+from recalld.daemon.monitoring.machine_figures import Reading, read
 from recalld.daemon.monitoring.totals import Totals, read_totals
-from recalld.memory import roster
-from recalld.memory.roster import Member
+from recalld.health import roster
+from recalld.health.roster import Member
 from recalld.store.connection import Connection, connect
 from recalld.store.queries import queries
 

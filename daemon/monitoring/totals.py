@@ -5,10 +5,10 @@ from collections import Counter
 import msgspec
 
 from recalld.core.settings import Settings
-from recalld.memory import vectors
-from recalld.memory.distil import inbox, status
-from recalld.memory.notes import standing, trust
-from recalld.memory.notes.standing import Standing
+from recalld.distil import inbox, status
+from recalld.notes import states, trust
+from recalld.notes.states import Standing
+from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -28,7 +28,7 @@ class Totals(msgspec.Struct, frozen=True):
 def read_totals(connection: Connection, settings: Settings) -> Totals:
     [(notes_read,)] = connection.execute(SQL["notes_read"])
     return Totals(
-        notes=Counter(map(_state, standing.load(connection, "everything"))),
+        notes=Counter(map(_state, states.load(connection, "everything"))),
         notes_read=notes_read,
         embeddings=vectors.progress(connection, settings),
         distilled=status.figures(connection, None),

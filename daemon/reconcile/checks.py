@@ -11,18 +11,20 @@ from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.inventory import Ledger
 from recalld.core.queue import Order
-from recalld.daemon import access, control, questions
-from recalld.daemon.member import checkup as member
-from recalld.daemon.probe import Probe
-from recalld.daemon.reconciler import await_projection, reconcile, surveying
-from recalld.daemon.remote_ledger import RemoteLedger
+from recalld.daemon import access, control
+from recalld.daemon.member import remote_checks as member
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
+from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.roles import use_database
-from recalld.memory import outdated, vectors
-from recalld.memory.briefs.checkup import collect_failures
-from recalld.memory.evidence import Evidence, gather
-from recalld.memory.health import Health, Sources, judge
-from recalld.memory.health import sources as sources_of
-from recalld.memory.problems import Problem
+from recalld.health import outdated
+from recalld.health.hooks import collect_failures
+from recalld.health.observations import Evidence, gather
+from recalld.health.problems import Problem
+from recalld.health.reports import Health, Sources, judge
+from recalld.health.reports import sources as sources_of
+from recalld.search import vectors
 from recalld.store.ledger import DatabaseLedger
 
 PATIENCE_SECONDS = 60
@@ -55,9 +57,9 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ev
         if evidence.mending:
             outdated.wake_mender(connection)
         if repair and report.running and evidence.needs_mending:
-            from recalld.consumers import mending
+            from recalld.consumers import repairs
 
-            mending.repair(connection, machine)
+            repairs.repair(connection, machine)
         return evidence
 
 
@@ -173,10 +175,10 @@ def _gather_commits(instance: Instance) -> bool:
     if is_remote(instance):
         with member.probing(instance) as probe:
             return member.send_commits(instance, probe, thorough=True, seconds=_COMMIT_SECONDS)
-    from recalld.api import gathering
+    from recalld.service import repositories
 
     with access.database(instance) as connection:
-        gathering.commits(instance, connection, seconds=_COMMIT_SECONDS)
+        repositories.commits(instance, connection, seconds=_COMMIT_SECONDS)
     return False
 
 

@@ -13,7 +13,7 @@ from recalld.core.events import Origin, Rules, digest
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.inventory import Entry, Extent, Ledger, Presence, Summary
 from recalld.core.text import storable
-from recalld.daemon.survey import Claim, Survey
+from recalld.daemon.reconcile.survey import Claim, Survey
 from recalld.producers.finder import File
 
 _MENTION, _FILE = "mention:", "file:"

@@ -13,20 +13,22 @@ from msgspec.structs import replace
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from recalld.api.pool import Pool
+from recalld.auth import machine_limits
+from recalld.auth.machine_limits import Limit
 from recalld.consumers import tombstones
 from recalld.core import queue
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.threads import in_thread
-from recalld.daemon import questions
-from recalld.daemon.questions import Question
-from recalld.memory import health, machine_limits, vectors
-from recalld.memory.evidence import gather
-from recalld.memory.machine_limits import Limit
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.questions import Question
+from recalld.health import reports
+from recalld.health.observations import gather
+from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
+from recalld.store.pool import Pool
 
 T = TypeVar("T")
 
@@ -125,17 +127,17 @@ class _Desk:
                 enabled = settings.embeddings.enabled
                 return [vectors.progress(connection, settings)] if enabled else []
             case questions.AskForgotten(subjects):
-                from recalld.api.forgetting import forgotten
+                from recalld.service.forget import forgotten
 
                 return forgotten(connection, subjects)
         evidence = gather(connection, machine, self._instance, hub=False)
         if isinstance(question, questions.AskHealth):
             if question.repair and evidence.needs_mending:
-                from recalld.consumers import mending
+                from recalld.consumers import repairs
 
-                mending.repair(connection, machine)
-            return health.judge(evidence)
-        return health.sources(evidence)
+                repairs.repair(connection, machine)
+            return reports.judge(evidence)
+        return reports.sources(evidence)
 
 
 def _confined(connection: Connection, limit: Limit, question: Question) -> Question:

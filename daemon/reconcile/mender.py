@@ -8,14 +8,14 @@ from functools import partial
 
 import structlog
 
-from recalld.api import forgetting
-from recalld.consumers import mending, service
+from recalld.consumers import repairs, service
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.redaction import current
 from recalld.core.threads import in_thread, until
-from recalld.daemon import scrubbing
-from recalld.memory import outdated
+from recalld.daemon.backup import rescrub
+from recalld.health import outdated
 from recalld.producers.finder import signature
+from recalld.service import forget
 from recalld.store.connection import Connection, Link, hear
 
 _CONFIG_SECONDS = 3
@@ -31,8 +31,8 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
 
 def mend(instance: Instance, connection: Connection) -> None:
     if redactor := current.usable_redactor(instance):
-        scrubbing.scrub(instance, connection, redactor)
-    mending.reproject(connection)
+        rescrub.scrub(instance, connection, redactor)
+    repairs.reproject(connection)
 
 
 def _keep_mending(instance: Instance, connection: Connection) -> None:
@@ -40,7 +40,7 @@ def _keep_mending(instance: Instance, connection: Connection) -> None:
     while True:
         config = signature(path)
         mend(instance, connection)
-        if left := forgetting.finish_residue(instance, connection):
+        if left := forget.finish_residue(instance, connection):
             log.warning("old_text_out_of_reach", places=left)
         while not hear(connection, _CONFIG_SECONDS) and signature(path) == config:
             pass

@@ -15,10 +15,10 @@ from nats.errors import NoRespondersError
 from recalld.core import queue
 from recalld.core.compression import zstd
 from recalld.core.errors import RevokedError, UnavailableError
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.queue import Answer, Order
-from recalld.daemon import questions
-from recalld.daemon.questions import Question
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.questions import Question
 
 T = TypeVar("T")
 

@@ -17,9 +17,9 @@ from recalld.core.inventory import LATE_SECONDS, Entry, Ledger, Report, Root
 from recalld.core.queue import Order
 from recalld.core.state import locked
 from recalld.core.text import storable
-from recalld.daemon.comparison import Comparison
-from recalld.daemon.probe import Pipeline, Probe
-from recalld.daemon.survey import Notebook, Survey, notebook_file
+from recalld.daemon.reconcile.comparison import Comparison
+from recalld.daemon.reconcile.probe import Pipeline, Probe
+from recalld.daemon.reconcile.survey import Notebook, Survey, notebook_file
 
 _RESEND_FILES = 1000
 _UNCLAIMED_EXAMPLES = 50

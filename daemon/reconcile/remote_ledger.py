@@ -10,8 +10,8 @@ from recalld.core.events import split_ids
 from recalld.core.inventory import Book, Entry, Report, Summary
 from recalld.core.journal import Subject
 from recalld.core.queue import PART_BYTES
-from recalld.daemon import questions
-from recalld.daemon.probe import Probe
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.probe import Probe
 
 T = TypeVar("T")
 

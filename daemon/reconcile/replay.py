@@ -7,16 +7,16 @@ import msgspec
 import structlog
 
 from recalld.agents.base import BusyError, Source, UnreadableError
-from recalld.consumers import log, mending, projector, revising
-from recalld.consumers.resetting import reset
+from recalld.consumers import log, projector, repairs, revisions
+from recalld.consumers.resets import reset
 from recalld.core.events import Stage, split_ids
 from recalld.core.instance import Instance
-from recalld.daemon.checkup import probing
-from recalld.daemon.reconciler import reconcile, surveying
-from recalld.daemon.survey import Survey
-from recalld.memory import dead
-from recalld.memory.dead import DeadLetter
-from recalld.producers.reading import Reading
+from recalld.daemon.reconcile.checks import probing
+from recalld.daemon.reconcile.reconciler import reconcile, surveying
+from recalld.daemon.reconcile.survey import Survey
+from recalld.history import dead
+from recalld.history.dead import DeadLetter
+from recalld.producers.reader import Reading
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -32,9 +32,9 @@ class Replayed(msgspec.Struct, frozen=True):
 def replay(instance: Instance, connection: Connection, letters: list[DeadLetter]) -> Replayed:
     sources = {letter.source for letter in letters if letter.source}
     if folds := {x.source for x in letters if x.source and x.stage == Stage.DISTIL}:
-        from recalld.api import distilling
+        from recalld.service import distil
 
-        distilling.replay(instance, connection, folds)
+        distil.replay(instance, connection, folds)
         sources -= folds
     unreadable = {letter.path for letter in letters if letter.line is None}
     on_disk: dict[UUID, set[bytes]] = {}
@@ -51,7 +51,7 @@ def replay(instance: Instance, connection: Connection, letters: list[DeadLetter]
         ledger = DatabaseLedger(connection, instance.identity.machine)
         reconcile(survey, ledger, probe, repair=True)
     projector.drain(connection)
-    mending.reproject(connection)
+    repairs.reproject(connection)
     letters = [_followed(connection, letter, on_disk) for letter in letters]
     still_dead = dead.count_attempt(connection, letters)
     return Replayed(len(letters), len(letters) - still_dead, still_dead)
@@ -65,7 +65,7 @@ def _reread(survey: Survey, connection: Connection, source: Source) -> set[bytes
         for batch, _ in batcher.batches(reading, batcher.locate(source)):
             with connection.transaction():
                 log.lock(connection, [batch.envelope.source])
-                revising.refresh(connection, batch, forced=True)
+                revisions.refresh(connection, batch, forced=True)
                 log.store(connection, batch)
             ids.update(split_ids(batch.ids))
     except (OSError, BusyError, UnreadableError) as error:

@@ -16,9 +16,9 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import Extent, Root, Summary
 from recalld.core.state import StateFile
 from recalld.core.text import storable
-from recalld.daemon import unclaimed
-from recalld.daemon.unclaimed import Unclaimed
-from recalld.producers.batching import Batcher
+from recalld.daemon.reconcile import unclaimed
+from recalld.daemon.reconcile.unclaimed import Unclaimed
+from recalld.producers.batcher import Batcher
 from recalld.producers.finder import (
     File,
     Signature,
@@ -28,7 +28,7 @@ from recalld.producers.finder import (
     may_be_committing,
     signature,
 )
-from recalld.producers.reading import Reading
+from recalld.producers.reader import Reading
 
 _ROTA_SECONDS = 7 * 24 * 3600
 _YOUNG_SECONDS = 600

@@ -6,7 +6,7 @@ import socket
 import msgspec
 import structlog
 
-from recalld.core import listening
+from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.state import StateFile, locked
@@ -66,7 +66,7 @@ def of_api(instance: Instance) -> tuple[str, str, str]:
     ports, hub_url = choose(instance, wanted).ports, ""
     if settings.hub.listen:
         hub_url = (
-            f"https://{listening.host_and_port(listening.address(instance), ports['hub.api'])}"
+            f"https://{hub_address.host_and_port(hub_address.address(instance), ports['hub.api'])}"
         )
     api, metrics = (f"http://{LOOPBACK}:{ports[name]}" for name in ("api", "metrics"))
     return api, f"{metrics}/metrics", hub_url

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from recalld.core.errors import RecalldError
+from recalld.core.hub_address import certificate_files
 from recalld.core.instance import Instance
-from recalld.core.listening import certificate_files
 from recalld.core.state import write_atomically
 
 # The dates mean nothing to a client that pins it, and must not trouble one with a wrong clock.

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from recalld.core.errors import RecalldError
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.state import locked, write_atomically
 from recalld.core.threads import when_orphaned
 from recalld.daemon.servers import cache

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from recalld.core.errors import RecalldError, UnavailableError
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 
 if TYPE_CHECKING:
     from recalld.store.connection import Connection

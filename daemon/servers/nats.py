@@ -14,7 +14,7 @@ from pathlib import Path
 
 import structlog
 
-from recalld.core import listening, tls
+from recalld.core import hub_address, tls
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.state import locked, write_atomically
@@ -58,7 +58,7 @@ class Nats:
         self._served_key = self._file.with_name("nats-key.pem")
         known = addresses.remembered(instance)
         hub = instance.settings.hub
-        self._host = listening.own_host(instance) if hub.listen else LOOPBACK
+        self._host = hub_address.own_host(instance) if hub.listen else LOOPBACK
         running = known and "nats" in known.ports and self.slot.pid()
         if not (known and running and hub.nats_port in (None, known.ports["nats"])):
             self.stop()
@@ -68,7 +68,7 @@ class Nats:
         self._starting, self._misses = threading.Lock(), 0
 
     def url(self) -> str:
-        address = f"{_USER}:{self._password}@{listening.host_and_port(self._host, self._port)}"
+        address = f"{_USER}:{self._password}@{hub_address.host_and_port(self._host, self._port)}"
         if not self._instance.settings.hub.listen:
             return f"nats://{address}"
         return tls.with_trust(f"tls://{address}", "pin", self._served)
@@ -141,7 +141,7 @@ class Nats:
         pair = f"cert_file: {_quoted(self._served)}, key_file: {_quoted(self._served_key)}"
         return _CONFIGURATION.format(
             name=self._name,
-            address=listening.host_and_port(listen or LOOPBACK, self._port),
+            address=hub_address.host_and_port(listen or LOOPBACK, self._port),
             tls=f"tls {{ {pair}, timeout: 10 }}" if listen else "",
             store=_quoted(self._instance.home / "nats"),
             users_file=_USERS_FILE,
@@ -153,7 +153,7 @@ class Nats:
         instance = self._instance
         write_atomically(self._file, self._configuration().encode(), durable=False)
         if instance.settings.hub.listen:
-            certificate, key = listening.certificate_files(instance)
+            certificate, key = hub_address.certificate_files(instance)
             write_atomically(self._served, certificate.read_bytes(), durable=False)
             write_atomically(self._served_key, key.read_bytes(), durable=False)
         _forget_consumers(instance.folder("nats"))

@@ -20,7 +20,7 @@ from recalld.agents.base import (
     UnreadableError,
     Usage,
 )
-from recalld.agents.naming import Namer
+from recalld.agents.keys import Namer
 from recalld.agents.unknown import unknown
 from recalld.agents.values import (
     as_dict,

@@ -11,7 +11,7 @@ import structlog
 from recalld.agents.base import Json, Mention, UnreadableError
 from recalld.agents.values import as_text, moment
 from recalld.core.compression import zstd
-from recalld.core.decoding import decode
+from recalld.core.decoder import decode
 from recalld.core.events import Reason
 
 T = TypeVar("T")

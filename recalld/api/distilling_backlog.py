@@ -11,11 +11,11 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from recalld.api.distilling import Distilled, fold_due
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
-from recalld.core.logging import log_to_terminal
+from recalld.core.logs import log_to_terminal
 from recalld.core.threads import when_orphaned
+from recalld.service.distil import Distilled, fold_due
 from recalld.store.connection import Connection, connect
 from recalld.store.queries import queries
 

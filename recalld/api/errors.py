@@ -5,10 +5,10 @@ from http import HTTPStatus
 import psycopg
 import structlog
 
+from recalld.auth.access import ForbiddenError
 from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.text import one_line, storable
-from recalld.memory.access import ForbiddenError
 
 log = structlog.get_logger()
 

@@ -9,10 +9,10 @@ from functools import cache
 import uvicorn
 from fastapi import FastAPI
 
-from recalld.api import routes
-from recalld.api.app import build
-from recalld.api.context import Services
-from recalld.api.gate import BODY_LIMIT, Gate
+from recalld.api.rest import routes
+from recalld.api.rest.app import build
+from recalld.api.token_check import BODY_LIMIT, Gate
+from recalld.service.context import Services
 
 _MODULES = routes.modules()  # Now, since this module is imported off the event loop.
 

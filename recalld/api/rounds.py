@@ -7,11 +7,11 @@ from functools import partial
 import psycopg
 import structlog
 
-from recalld.api import distilling_round
-from recalld.api.context import Services
 from recalld.core.errors import UnavailableError
 from recalld.core.text import one_line, storable
 from recalld.core.threads import in_thread
+from recalld.service import background_distil
+from recalld.service.context import Services
 from recalld.store import outcomes
 from recalld.store.queries import queries
 
@@ -26,7 +26,7 @@ def _watch_anchors(services: Services) -> None:
     with services.pool.connection() as connection:
         [(any_notes,)] = connection.execute(queries("health")["any_notes"])
         if any_notes:
-            from recalld.api.patrol import patrol
+            from recalld.service.anchor_checks import patrol
 
             patrol(services.instance, connection, services.searcher)
 
@@ -41,7 +41,7 @@ class _FinishErasures:
         with services.pool.connection() as connection:
             [(tombstones, pending)] = connection.execute(queries("health")["erasures"])
             if tombstones != self._finished and not pending:
-                from recalld.api.forgetting import finish
+                from recalld.service.forget import finish
 
                 finish(services.instance, connection)
                 self._finished = tombstones
@@ -52,7 +52,7 @@ async def serve(services: Services) -> None:
     rounds: dict[str, Round] = {
         "anchors": _watch_anchors,
         "erasures": _FinishErasures(),
-        "distil": distilling_round.Round(services.pool.url),
+        "distil": background_distil.Round(services.pool.url),
     }
     await asyncio.gather(*(_repeat(services, name, work) for name, work in rounds.items()))
 

@@ -14,14 +14,15 @@ from urllib.parse import urlsplit
 import psycopg
 import structlog
 
-from recalld.api import client, door, rounds
-from recalld.api.context import Daemon, Services
+from recalld.api import rounds, tls_port
 from recalld.api.hooks import listener as hooks
-from recalld.api.pool import Pool
 from recalld.api.sockets import private_socket
+from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import in_thread
+from recalld.service.context import Daemon, Services
+from recalld.store.pool import Pool
 from recalld.store.queries import queries
 
 _QUIET_SECONDS = 3
@@ -36,17 +37,17 @@ async def serve(
     """Serve until cancelled."""
     with ExitStack() as stack:
         public = stack.enter_context(_port(endpoints.api_url))
-        private = stack.enter_context(private_socket(instance, client.socket_path(instance.home)))
+        private = stack.enter_context(private_socket(instance, local.socket_path(instance.home)))
         pool = stack.enter_context(closing(Pool(endpoints.database_url)))
         services = Services(instance, pool, daemon)
         wanted = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_warm_when_quiet(services, wanted))
             tasks.create_task(hooks.serve(instance, partial(_hooks_memory, services), listening))
-            tasks.create_task(door.serve(services))
+            tasks.create_task(tls_port.serve(services))
             tasks.create_task(rounds.serve(services))
             await _until_wanted(wanted, public, private)
-            web = await in_thread(partial(import_module, "recalld.api.web"))
+            web = await in_thread(partial(import_module, "recalld.api.http_server"))
             await web.serve(services, public, private)
 
 
@@ -62,7 +63,7 @@ def _port(url: str) -> Iterator[socket.socket]:
 
 
 def _hooks_memory(services: Services) -> hooks.Memory:
-    from recalld.api.hooks.answering import Local
+    from recalld.service.briefs import Local
 
     return Local(services)
 

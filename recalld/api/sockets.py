@@ -8,21 +8,21 @@ from pathlib import Path
 
 import structlog
 
-from recalld.api import client
+from recalld.client import local
 from recalld.core.instance import Instance
 
 log = structlog.get_logger()
 
 
 def hook_socket_path(home: Path) -> Path:
-    return client.socket_path(home).with_name("hook.sock")
+    return local.socket_path(home).with_name("hook.sock")
 
 
 @contextmanager
 def private_socket(instance: Instance, path: Path) -> Iterator[socket.socket]:
     borrowed = path.parent != instance.folder("run").resolve()
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    client.check_folder(path.parent)
+    local.check_folder(path.parent)
     path.parent.chmod(0o700)
     path.unlink(missing_ok=True)  # A killed daemon's. This one holds the home's lock.
     with socket.socket(socket.AF_UNIX) as listener:

@@ -7,10 +7,10 @@ from functools import partial
 from importlib import import_module
 from urllib.parse import urlsplit
 
-from recalld.api.context import Services
 from recalld.core.errors import RecalldError
-from recalld.core.listening import certificate_files
+from recalld.core.hub_address import certificate_files
 from recalld.core.threads import in_thread
+from recalld.service.context import Services
 
 
 async def serve(services: Services) -> None:
@@ -20,7 +20,7 @@ async def serve(services: Services) -> None:
     endpoints = instance.endpoints_file.load() if host else None
     if host and endpoints and endpoints.hub_url:
         with listening(host, urlsplit(endpoints.hub_url).port or 0) as listener:
-            web = await in_thread(partial(import_module, "recalld.api.web"))
+            web = await in_thread(partial(import_module, "recalld.api.http_server"))
             certificate, key = certificate_files(instance)
             await web.listen(services, listener, tls=(str(certificate), str(key)))
 

@@ -13,15 +13,15 @@ from msgspec.structs import replace
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recalld.api import client
-from recalld.api.context import Caller, Context, Services
 from recalld.api.errors import RefusedError, explain
-from recalld.api.routing import CONTEXT, SERVICES, failure
+from recalld.api.rest.router import CONTEXT, SERVICES, failure
+from recalld.auth import tokens
+from recalld.auth.access import Access
+from recalld.client import local
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.text import one_line, storable
-from recalld.memory import tokens
-from recalld.memory.access import Access
-from recalld.memory.whereabouts import Spot, Whereabouts
+from recalld.history.locations import Spot, Whereabouts
+from recalld.service.context import Caller, Context, Services
 
 BODY_LIMIT = 1 << 20
 
@@ -165,12 +165,12 @@ def _caller(bearer: tokens.Bearer | None, headers: Headers, *, afar: bool) -> Ca
     def label(text: str) -> str | None:
         return storable(one_line(unquote(text), 200)) or None
 
-    folder = os.fsdecode(unquote_to_bytes(headers.get(client.FOLDER, "")))
+    folder = os.fsdecode(unquote_to_bytes(headers.get(local.FOLDER, "")))
     if folder and ("\0" in folder or not folder.startswith("/")):
         raise RecalldError("The header Recalld-Folder must be an absolute path, percent-encoded.")
     machine = bearer.name if bearer and bearer.machine else None
     whereabouts = None
-    if described := headers.get(client.WHEREABOUTS):
+    if described := headers.get(local.WHEREABOUTS):
         whereabouts = Whereabouts.decode(described)
         if not machine:  # What a checkout shows goes on record, which not every token may cause.
             whereabouts = replace(whereabouts, glimpse=None)
@@ -180,7 +180,7 @@ def _caller(bearer: tokens.Bearer | None, headers: Headers, *, afar: bool) -> Ca
         token=bearer.name if bearer else None,
         machine=machine,
         whereabouts=whereabouts,
-        client=label(headers.get(client.CLIENT) or headers.get("user-agent", "")),
-        session=label(headers.get(client.SESSION, "")),
+        client=label(headers.get(local.CLIENT) or headers.get("user-agent", "")),
+        session=label(headers.get(local.SESSION, "")),
         folder=Path(folder) if folder and not whereabouts else None,
     )

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from recalld.auth import machine_limits, tokens
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
-from recalld.memory import machine_limits, tokens
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -11,10 +11,10 @@ import msgspec
 import psycopg
 import structlog
 
+from recalld.auth.access import Access
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
-from recalld.memory.access import Access
-from recalld.memory.notes.tenants import projects_of
+from recalld.notes.tenants import projects_of
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

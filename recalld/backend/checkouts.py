@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from recalld.core.instance import Instance
-from recalld.memory import anchors
-from recalld.memory.notes import checkouts
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.glimpses import Glimpse
-from recalld.memory.whereabouts import Wanted
+from recalld.history.locations import Wanted
+from recalld.notes import anchors, checkouts
+from recalld.notes.directory import Directory
+from recalld.notes.remote_checkouts import Glimpse
 
 
 def look(

@@ -10,16 +10,20 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from recalld.api import client
+from recalld.client import local
 from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.text import storable
 
 if TYPE_CHECKING:
-    from recalld.api.forgetting import Forgotten
-    from recalld.memory.dead import DeadLetter, Loss
-    from recalld.memory.notes import Author, Draft, Note, Saved, Story
-    from recalld.memory.sessions import Recent, Transcript
+    from recalld.history.dead import DeadLetter, Loss
+    from recalld.history.sessions import Recent, Transcript
+    from recalld.notes.additions import Saved
+    from recalld.notes.drafts import Draft
+    from recalld.notes.events import Author
+    from recalld.notes.story import Story
+    from recalld.notes.views import Note
+    from recalld.service.forget import Forgotten
 
 T = TypeVar("T")
 
@@ -51,7 +55,7 @@ class Hub:
         return msgspec.json.decode(answer[key], type=list[shape])  # type: ignore[valid-type]
 
     def _ask(self, path: str, body: dict[str, object] | None, shape: type[T]) -> T:
-        answer = client.ask(
+        answer = local.ask(
             self._instance,
             path,
             body,
@@ -60,7 +64,7 @@ class Hub:
             client=(self._by.tool if self._by else None) or "recalld",
             timeout=_SLOW_SECONDS
             if path.endswith(("/replay", "/forget"))
-            else client.PATIENCE_SECONDS,
+            else local.PATIENCE_SECONDS,
         )
         try:
             return msgspec.json.decode(answer.body, type=shape)
@@ -70,7 +74,7 @@ class Hub:
             ) from error
 
     def recent(self, project: str | None, limit: int, offset: int) -> Recent:
-        from recalld.memory.sessions import Recent
+        from recalld.history.sessions import Recent
 
         found = Recent([], offset)
         while found.next_offset is not None and (left := limit - len(found.sessions)):
@@ -80,7 +84,7 @@ class Hub:
         return found
 
     def transcript(self, id: str, offset: int, limit: int | None, around: str | None) -> Transcript:
-        from recalld.memory.sessions import Transcript
+        from recalld.history.sessions import Transcript
 
         def page(left: int, **start: object) -> Transcript:
             return self.get("/v1/show", Transcript, session=id, limit=min(left, _PAGE), **start)
@@ -94,13 +98,13 @@ class Hub:
         return whole
 
     def dead(self, *, dismissed: bool = False) -> tuple[list[DeadLetter], list[Loss]]:
-        from recalld.memory.dead import DeadLetter, Loss
+        from recalld.history.dead import DeadLetter, Loss
 
         found = self.get("/v1/dead", dict[str, list[object]], dismissed=dismissed)
         return msgspec.convert([found["dead"], found["lost"]], tuple[list[DeadLetter], list[Loss]])
 
     def letter(self, id: str) -> DeadLetter:
-        from recalld.memory.dead import DeadLetter
+        from recalld.history.dead import DeadLetter
 
         return self.get(f"/v1/dead/{_segment(id, 'dead letter')}", DeadLetter)
 
@@ -112,14 +116,14 @@ class Hub:
         self, id: str | None, matching: str | None, project: str | None, *, yes: bool
     ) -> Forgotten:
         """A preview, or with `yes` the erasure. The next reconcile blanks the journal here."""
-        from recalld.api.forgetting import Forgotten
+        from recalld.service.forget import Forgotten
 
         return self.post(
             "/v1/forget", Forgotten, id=id, matching=matching, project=project, yes=yes
         )
 
     def export(self) -> Iterator[bytes]:
-        from recalld.api.hub_line import Line
+        from recalld.client.hub import Line
 
         assert self._instance.membership
         with Line.of(self._instance.membership) as line:
@@ -127,8 +131,8 @@ class Hub:
 
     def save(self, draft: Draft, project: str | None) -> Saved:
         """While the hub is away, the note waits in this machine's journal."""
-        from recalld.api import offline
-        from recalld.memory.notes import Saved
+        from recalld.backend import offline
+        from recalld.notes.additions import Saved
 
         shared = ("scope", "anchors", "supersedes", "pin", "confirm")
         correcting = draft.wrong is not None or draft.right is not None
@@ -139,17 +143,17 @@ class Hub:
         path = "/v1/corrections" if correcting else "/v1/notes"
         try:
             return self.post(path, Saved, project=project, **fields)
-        except client.NotRunningError as away:
+        except local.NotRunningError as away:
             assert self._by and self._folder
             return offline.save(self._instance, self._by, draft, self._folder, project, away)
 
     def act(self, id: str, act: str, **fields: object) -> Note:
-        from recalld.memory.notes import Note
+        from recalld.notes.views import Note
 
         return self.post(f"{_note_path(id)}/{act}", Note, **fields)
 
     def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved:
-        from recalld.memory.notes import Saved
+        from recalld.notes.additions import Saved
 
         path = f"/v1/inbox/{_segment(id, 'waiting candidate')}/accept"
         return self.post(path, Saved, text=text, supersede=supersede)
@@ -159,16 +163,17 @@ class Hub:
         return str(self.post(path, dict[str, object])["id"])
 
     def why(self, id: str) -> Story:
-        from recalld.memory.notes import Story
+        from recalld.notes.story import Story
 
         return self.get(_note_path(id), Story)
 
     def verify(self, id: str, command: Sequence[str]) -> tuple[Note, int]:
         """The command runs here, and the hub keeps how it ended."""
-        from recalld.memory.notes import Note, acts
+        from recalld.notes import actions
+        from recalld.notes.views import Note
 
         self.why(id)  # A wrong id is found before the command runs.
-        code = acts.run_check(command, self._folder)
+        code = actions.run_check(command, self._folder)
         outcome = {"id": id, "command": shlex.join(command), "exit_code": code}
         return self.post("/v1/relay/verified", Note, **outcome), code
 

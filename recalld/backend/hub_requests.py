@@ -14,17 +14,17 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import msgspec
 
-from recalld.api import client
-from recalld.api.client import Answer, NotRunningError
-from recalld.api.context import Caller
-from recalld.api.hub_line import GREETING_SECONDS, Line
-from recalld.api.outgoing import Outgoing
+from recalld.client import local
+from recalld.client.hub import GREETING_SECONDS, Line
+from recalld.client.local import Answer, NotRunningError
+from recalld.client.outgoing import Outgoing
 from recalld.core.errors import UnavailableError
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance, Membership, expanded
 from recalld.core.text import storable
-from recalld.memory.whereabouts import Spot, Wanted, Whereabouts
+from recalld.history.locations import Spot, Wanted, Whereabouts
+from recalld.service.context import Caller
 
 _WRITES_NOTES = re.compile("/v1/(notes|corrections|relay/verified|tools/memory_(write|correct))")
 _OFFLINE_TOOLS = ("memory_write", "memory_correct")
@@ -50,7 +50,7 @@ def ask(
     except NotRunningError as away:
         if (tool := path.removeprefix("/v1/tools/")) not in _OFFLINE_TOOLS:
             raise
-        from recalld.api import offline
+        from recalld.backend import offline
 
         text = offline.call(instance, caller, tool, body or {}, away)
         return Answer(msgspec.json.encode({"text": text}), HTTPMessage())
@@ -72,12 +72,12 @@ def _ask(
     checkout, spot = named or folder, whereabouts.named or whereabouts.here
     outgoing = Outgoing.of(instance)
     path, fields = outgoing.path(path), outgoing.body(path, dict(fields))
-    headers = {name: value for name, value in headers.items() if name != client.FOLDER}
+    headers = {name: value for name, value in headers.items() if name != local.FOLDER}
     with Line.of(membership) as line:
         if checkout and spot and (spot.repository or writing):
             wanted = _wanted(line, outgoing.spot(spot), min(timeout, GREETING_SECONDS))
             if wanted or writing:
-                from recalld.api.glimpsing import look
+                from recalld.backend.checkouts import look
 
                 began, typed = time.monotonic(), fields.get("anchors") if writing else None
                 typed = [t for t in typed if isinstance(t, str)] if isinstance(typed, list) else []
@@ -88,7 +88,7 @@ def _ask(
                 if time.monotonic() - began > _IDLE_SECONDS:
                     line.hang_up()
         data = None if body is None else storable(json.dumps(fields, ensure_ascii=False)).encode()
-        headers[client.WHEREABOUTS] = outgoing.whereabouts(whereabouts).encode()
+        headers[local.WHEREABOUTS] = outgoing.whereabouts(whereabouts).encode()
         return line.ask(path, data, timeout, headers)
 
 

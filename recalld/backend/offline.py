@@ -7,16 +7,19 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from recalld.api import noting, tools
-from recalld.api.context import Caller, Context, Daemon, Services
-from recalld.api.hub_client import named_folder
-from recalld.api.pool import Pool
+from recalld.api.mcp import tools
+from recalld.auth.access import Access
+from recalld.backend.hub_requests import named_folder
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
-from recalld.memory import notes
-from recalld.memory.access import Access
-from recalld.memory.notes import Author, Draft, Saved
+from recalld.notes import additions
+from recalld.notes.additions import Saved
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Author
+from recalld.service import authors
+from recalld.service.context import Caller, Context, Daemon, Services
 from recalld.store.connection import Connection
+from recalld.store.pool import Pool
 
 
 def save(
@@ -28,8 +31,8 @@ def save(
             f"{away} Nothing was written, as only the hub can look up a project's name, a tenant"
             " or a note to supersede."
         )
-    writer = noting.writer(instance, None, by, folder, noting.repository_at(folder))
-    saved = notes.write(None, writer, draft)
+    writer = authors.writer(instance, None, by, folder, authors.repository_at(folder))
+    saved = additions.write(None, writer, draft)
     return replace(saved, notices=[str(away), *saved.notices])
 
 

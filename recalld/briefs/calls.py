@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 
 from recalld.agents.hooks.contract import Event
-from recalld.memory.briefs.items import Item
+from recalld.briefs.items import Item
 
 READ_CHARACTERS = 8000
 """Of a longer prompt or command, the start and the end are read."""

@@ -14,17 +14,17 @@ from msgspec.structs import replace
 
 from recalld.agents.hooks import wirings
 from recalld.agents.hooks.contract import Moment
+from recalld.briefs import history, note_matches, receipts, start, user_decisions
+from recalld.briefs.calls import Brief, Call, Outcome
+from recalld.briefs.frame import CAP_BYTES, budget, frame
+from recalld.briefs.items import Item
+from recalld.briefs.relevance import Topic
 from recalld.core.settings.briefs import Briefs
 from recalld.core.threads import begin
-from recalld.memory import notes
-from recalld.memory.briefs import history, matching, opening, receipts, said
-from recalld.memory.briefs.calls import Brief, Call, Outcome
-from recalld.memory.briefs.frame import CAP_BYTES, budget, frame
-from recalld.memory.briefs.items import Item
-from recalld.memory.briefs.relevance import Topic
-from recalld.memory.index.terms import fold
-from recalld.memory.notes import Reader
-from recalld.memory.search import Searcher
+from recalld.notes import tiers
+from recalld.notes.callers import Reader
+from recalld.search.index.terms import fold
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class Composer:
 
     def _for_tool(self, call: Call) -> Brief:
         with self.connect() as connection:
-            items, refused = matching.for_tool(connection, self._reader(connection, call), call)
+            items, refused = note_matches.for_tool(connection, self._reader(connection, call), call)
         return frame(items, CAP_BYTES if refused else self.settings.tool_budget, refused=refused)
 
     def _for_context(self, call: Call) -> Brief:
@@ -97,31 +97,33 @@ class Composer:
 
     def _just_stale(self, call: Call) -> list[Item]:
         with self.connect() as connection:
-            return opening.just_stale(connection, self._reader(connection, call))
+            return start.just_stale(connection, self._reader(connection, call))
 
     def _opening(self, connection: Connection, call: Call, stale: list[Item]) -> list[Item]:
         """In the order in which they claim room."""
         reader, project = self._reader(connection, call), self.project
-        items = list(opening.warnings(connection, self.machine))
+        items = list(start.warnings(connection, self.machine))
         if call.moment is Moment.COMPACT and call.subagent is None:
             room = int(self.settings.start_budget * _SAID_SHARE)
-            items += said.decisions(connection, call, project, room, any_project=self.unlimited)
-        items += opening.first_notes(connection, reader) + stale
+            items += user_decisions.decisions(
+                connection, call, project, room, any_project=self.unlimited
+            )
+        items += start.first_notes(connection, reader) + stale
         if call.moment is not Moment.START:
-            items += opening.session_notes(connection, reader, call)
-        items += opening.last_sessions(connection, project, call, self.settings.sessions)
+            items += start.session_notes(connection, reader, call)
+        items += start.last_sessions(connection, project, call, self.settings.sessions)
         if call.moment is Moment.START and items:
-            items += opening.inbox(connection, project)
+            items += start.inbox(connection, project)
         return items
 
     def _for_prompt(self, call: Call) -> tuple[list[Item], int, list[str]]:
         """Notes and history are searched side by side, and neither may hold up the prompt."""
         topic, notices = Topic.of(call.prompt), []
 
-        def match(searcher: Searcher | None) -> matching.Matched:
+        def match(searcher: Searcher | None) -> note_matches.Matched:
             with self.connect() as connection:
                 reader = self._reader(connection, call)
-                return matching.for_prompt(connection, searcher, reader, call, topic)
+                return note_matches.for_prompt(connection, searcher, reader, call, topic)
 
         by_meaning = _begin(partial(match, self.searcher))
         earlier = _begin(partial(self._history, call, topic))
@@ -133,7 +135,7 @@ class Composer:
         pieces = [
             piece
             for piece in pieces or ()
-            if not any(matching.repeats(fold(piece.text), wrong) for wrong in matched.wrongs)
+            if not any(note_matches.repeats(fold(piece.text), wrong) for wrong in matched.wrongs)
         ]
         return matched.items + pieces, matched.more, notices
 
@@ -163,7 +165,7 @@ class Composer:
             if brief.items:
                 receipts.record(connection, self.machine, call, brief)
             if call.moment in (Moment.PROMPT, Moment.TOOL):
-                notes.count_reads(connection, [i.id for i in brief.items if i.type == "note"])
+                tiers.count_reads(connection, [i.id for i in brief.items if i.type == "note"])
             receipts.count_calls(connection, self.machine, [(call.tool, brief.outcome, 1)])
 
 

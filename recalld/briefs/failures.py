@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from recalld.agents.hooks.launcher import FOLDER
 from recalld.agents.registry import MODULES
+from recalld.briefs.calls import Counts, Outcome
 from recalld.core.instance import Instance
 from recalld.core.state import locked
-from recalld.memory.briefs.calls import Counts, Outcome
 
 
 def note(instance: Instance, tool: str, outcome: Outcome) -> None:

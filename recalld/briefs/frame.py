@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from recalld.agents.hooks.contract import Moment
 from recalld.agents.tags import TAG
+from recalld.briefs.calls import Brief
+from recalld.briefs.items import Item, Section
 from recalld.core.settings.briefs import Briefs
 from recalld.core.text import counted, printable
-from recalld.memory.briefs.calls import Brief
-from recalld.memory.briefs.items import Item, Section
 
 CAP_BYTES = 9500
 """Claude Code takes 10,000 characters whole, and Codex 2,500 tokens of four bytes."""

@@ -1,10 +1,11 @@
 """The pieces of earlier sessions that bear on a prompt: what was said, never tool output."""
 
+from recalld.briefs.calls import Call
+from recalld.briefs.items import SHORT_ID, Item, Section, label
+from recalld.briefs.relevance import Topic, history_evidence
 from recalld.core.text import one_line
-from recalld.memory.briefs.calls import Call
-from recalld.memory.briefs.items import SHORT_ID, Item, Section, label
-from recalld.memory.briefs.relevance import Topic, history_evidence
-from recalld.memory.search import Hit, Query, Searcher
+from recalld.search.query import Hit, Query
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -11,7 +11,7 @@ import msgspec
 from recalld.core.text import one_line
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Note
+    from recalld.notes.views import Note
 
 SHORT_ID = 12
 _NOTE_CHARACTERS = 600

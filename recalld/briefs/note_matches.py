@@ -7,22 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory import notes
-from recalld.memory.briefs import receipts
-from recalld.memory.briefs.calls import Call
-from recalld.memory.briefs.items import Item, Section, of_note
-from recalld.memory.briefs.relevance import Topic, note_evidence
-from recalld.memory.index.terms import fold
-from recalld.memory.notes import SEVERITIES, Note, Reader, meanings, tiers, views
-from recalld.memory.notes.checkouts import reach
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.ranking import trigger_in
-from recalld.memory.notes.reading import anchored_paths
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.signals import Signals
-from recalld.memory.notes.standing import Standing
-from recalld.memory.search import Searcher
-from recalld.memory.search.wording import Phrase
+from recalld.briefs import receipts
+from recalld.briefs.calls import Call
+from recalld.briefs.items import Item, Section, of_note
+from recalld.briefs.relevance import Topic, note_evidence
+from recalld.notes import embeddings, lookup, tiers, views
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Reader
+from recalld.notes.checkouts import reach
+from recalld.notes.directory import Directory
+from recalld.notes.events import SEVERITIES
+from recalld.notes.lookup import anchored_paths
+from recalld.notes.ranker import trigger_in
+from recalld.notes.signals import Signals
+from recalld.notes.states import Standing
+from recalld.notes.views import Note
+from recalld.search.index.terms import fold
+from recalld.search.query_text import Phrase
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 _MOST_CORRECTIONS = 20
@@ -106,7 +108,9 @@ def _candidates(
     if searcher and topic.terms:
         wanted = np.flatnonzero(visible)
         wanted = wanted[np.argsort(-signals.bm25[wanted], kind="stable")]
-        found = meanings.cosines(connection, reader.instance, searcher, stock, call.prompt, wanted)
+        found = embeddings.cosines(
+            connection, reader.instance, searcher, stock, call.prompt, wanted
+        )
         signals.cosine = signals.cosine if found is None else found
     folded, candidates = fold(call.prompt), []
     counts: defaultdict[int, list[int]] = defaultdict(list)
@@ -150,7 +154,7 @@ def refuses(note: Note) -> bool:
 
 def for_tool(connection: Connection, reader: Reader, call: Call) -> tuple[list[Item], bool]:
     """The items, and whether they are the reason to refuse the call."""
-    triggered = notes.triggered(connection, reader, call.command) if call.command else []
+    triggered = lookup.triggered(connection, reader, call.command) if call.command else []
     if call.may_refuse and (refusing := list(filter(refuses, triggered))):
         why = "it is confirmed, critical and set to refuse this command"
         return [of_note(note, why, Section.CORRECTIONS) for note in refusing], True
@@ -158,7 +162,7 @@ def for_tool(connection: Connection, reader: Reader, call: Call) -> tuple[list[I
         return [], False
     items = [of_note(note, "the command has its trigger") for note in triggered]
     if files := set(call.files):
-        anchored = notes.current(
+        anchored = lookup.current(
             connection, reader, keep=lambda note: not files.isdisjoint(anchored_paths(note))
         )
         items += [of_note(note, "it is anchored to the file being edited") for note in anchored]

@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.agents.hooks.contract import Moment
+from recalld.briefs.calls import Brief, Call, Outcome
+from recalld.briefs.frame import CAP_BYTES, budget, frame
+from recalld.briefs.items import Item, Section, notice
 from recalld.core.settings.briefs import Briefs
-from recalld.memory.briefs.calls import Brief, Call, Outcome
-from recalld.memory.briefs.frame import CAP_BYTES, budget, frame
-from recalld.memory.briefs.items import Item, Section, notice
 
 
 class Card(msgspec.Struct, frozen=True):
@@ -58,9 +58,9 @@ def answer(
 
 def _matching(cards: list[Card], call: Call) -> list[Card]:
     # Only now, so that a daemon that serves no hooks does not load numpy.
-    from recalld.memory.briefs.relevance import Topic, note_evidence
-    from recalld.memory.index.terms import fold, terms
-    from recalld.memory.search.wording import Phrase
+    from recalld.briefs.relevance import Topic, note_evidence
+    from recalld.search.index.terms import fold, terms
+    from recalld.search.query_text import Phrase
 
     folded, topic = fold(call.prompt or call.command), Topic.of(call.prompt)
 

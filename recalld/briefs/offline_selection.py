@@ -4,14 +4,14 @@ from hashlib import blake2b
 
 import msgspec
 
-from recalld.memory import notes
-from recalld.memory.briefs.items import of_note
-from recalld.memory.briefs.matching import refuses
-from recalld.memory.briefs.standby import Card, Standby
-from recalld.memory.notes import Reader, tiers
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.standing import Standing
+from recalld.briefs.items import of_note
+from recalld.briefs.note_matches import refuses
+from recalld.briefs.offline_cache import Card, Standby
+from recalld.notes import lookup, tiers
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Reader
+from recalld.notes.directory import Directory
+from recalld.notes.states import Standing
 from recalld.store.connection import Connection
 
 _MOST = 5000
@@ -27,7 +27,7 @@ def stock(connection: Connection, reader: Reader, known: str | None) -> Standby:
         return wanted and note.id in standings and note.written.scope != "session"
 
     cards = []
-    for note in notes.current(connection, reader, tier=2, limit=_MOST, keep=keep):
+    for note in lookup.current(connection, reader, tier=2, limit=_MOST, keep=keep):
         written, projects = standings[note.id].written, None
         if written.project:
             projects = directory.reach([written.project]).projects

@@ -9,8 +9,8 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents.hooks import wirings
-from recalld.memory.briefs.calls import Brief, Call, Counts
-from recalld.memory.briefs.items import Item
+from recalld.briefs.calls import Brief, Call, Counts
+from recalld.briefs.items import Item
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

@@ -7,9 +7,9 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from recalld.memory.index.terms import terms
-from recalld.memory.search import Hit
-from recalld.memory.search.wording import STOP_TERMS, content_terms
+from recalld.search.index.terms import terms
+from recalld.search.query import Hit
+from recalld.search.query_text import STOP_TERMS, content_terms
 
 _CHATTER = frozenset(
     terms(

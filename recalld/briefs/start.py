@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from recalld.briefs import receipts
+from recalld.briefs.calls import Call
+from recalld.briefs.history import LONGEST_BYTES, SQL
+from recalld.briefs.items import Item, Section, label, notice, of_note
 from recalld.core.events import digest
 from recalld.core.text import counted, one_line
-from recalld.memory import dead, notes
-from recalld.memory.briefs import receipts
-from recalld.memory.briefs.calls import Call
-from recalld.memory.briefs.history import LONGEST_BYTES, SQL
-from recalld.memory.briefs.items import Item, Section, label, notice, of_note
-from recalld.memory.distil.inbox import waiting
-from recalld.memory.notes import Note, Reader
-from recalld.memory.notes.standing import Standing
+from recalld.distil.inbox import waiting
+from recalld.history import dead
+from recalld.notes import lookup
+from recalld.notes.callers import Reader
+from recalld.notes.states import Standing
+from recalld.notes.views import Note
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -25,12 +27,12 @@ _INBOX_EVERY = timedelta(days=7)
 
 def first_notes(connection: Connection, reader: Reader) -> list[Item]:
     """Tier 1, which has critical corrections at its head."""
-    return [of_note(note, _why_first(note)) for note in notes.current(connection, reader, tier=1)]
+    return [of_note(note, _why_first(note)) for note in lookup.current(connection, reader, tier=1)]
 
 
 def just_stale(connection: Connection, reader: Reader) -> list[Item]:
     """A break in this checkout alone has no date, and counts for as long as it lasts."""
-    anchored = notes.current(
+    anchored = lookup.current(
         connection, reader, tier=2, limit=_MOST_ANCHORED, keep=lambda note: bool(note.anchors)
     )
     since = datetime.now(UTC) - _JUST_STALE
@@ -42,7 +44,7 @@ def session_notes(connection: Connection, reader: Reader, call: Call) -> list[It
     def is_own(note: Standing) -> bool:
         return call.session is not None and note.written.by.session_id == call.session
 
-    own = notes.current(connection, reader, keep=is_own)
+    own = lookup.current(connection, reader, keep=is_own)
     return [of_note(note, "it was written in this session") for note in own]
 
 

@@ -2,10 +2,10 @@
 
 import re
 
+from recalld.briefs.calls import Call
+from recalld.briefs.history import SQL
+from recalld.briefs.items import SHORT_ID, Item, Section, label
 from recalld.core.text import one_line
-from recalld.memory.briefs.calls import Call
-from recalld.memory.briefs.history import SQL
-from recalld.memory.briefs.items import SHORT_ID, Item, Section, label
 from recalld.store.connection import Connection
 
 _WHOLE_CHARACTERS = 240

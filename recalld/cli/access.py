@@ -25,7 +25,7 @@ OnlyTenant = Annotated[str | None, typer.Option(help="Only this tenant's project
 
 def limited_to(connection: "Connection", names: list[str] | None, tenant: str | None) -> set[str]:
     """The ids of the projects that `--project` names."""
-    from recalld.memory import projects
+    from recalld.history import projects
 
     if "" in (names or ()):
         raise RecalldError("--project is empty. Give a project's name or folder.")
@@ -43,8 +43,8 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it, this once."""
+    from recalld.auth import tokens
     from recalld.daemon.access import database
-    from recalld.memory import tokens
 
     with database(Instance()) as connection:
         ids = limited_to(connection, project, tenant)
@@ -59,8 +59,8 @@ def create(
 @commands.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
     """List the tokens, with their limits and last use."""
+    from recalld.auth import tokens
     from recalld.daemon.access import database
-    from recalld.memory import tokens
 
     with database(Instance()) as connection:
         found = tokens.tokens(connection)
@@ -85,8 +85,8 @@ def list_tokens(as_json: AsJson = False) -> None:
 @commands.command()
 def revoke(name: str, as_json: AsJson = False) -> None:
     """End a token, or a machine's reading and writing. The next request is refused."""
-    from recalld.daemon import admission
     from recalld.daemon.access import database
+    from recalld.daemon.hub import admission
 
     instance = Instance()
     with database(instance) as connection:
@@ -97,6 +97,6 @@ def revoke(name: str, as_json: AsJson = False) -> None:
 @app.command()
 def mcp() -> None:
     """Serve MCP on standard input and output, for the project of the agent's folder."""
-    from recalld.api import mcp_stdio
+    from recalld.api.mcp import stdio
 
-    mcp_stdio.serve(Instance())
+    stdio.serve(Instance())

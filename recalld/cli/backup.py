@@ -22,7 +22,8 @@ File = Annotated[Path, typer.Argument(help="The backup's file.")]
 @app.command()
 def backup(file: File, as_json: AsJson = False) -> None:
     """Write everything to one checked file. Keep it private: it holds your history and key."""
-    from recalld.daemon import access, backups
+    from recalld.daemon import access
+    from recalld.daemon.backup import backups
     from recalld.store.migrate import applied
 
     instance = Instance()
@@ -42,7 +43,7 @@ def backup(file: File, as_json: AsJson = False) -> None:
 @app.command()
 def restore(file: File, yes: Yes = False, as_json: AsJson = False) -> None:
     """Replace the database with a backup. Transcripts that are still on disk come back too."""
-    from recalld.daemon import archive, restoring
+    from recalld.daemon.backup import archive, restores
 
     instance = Instance()
     if not yes:
@@ -50,7 +51,7 @@ def restore(file: File, yes: Yes = False, as_json: AsJson = False) -> None:
             question = f"Replace the database with the backup of {local_time(manifest.created_at)}?"
         if not (sys.stdin.isatty() and typer.confirm(question, err=True)):
             raise RecalldError("Nothing was changed. Add --yes to replace the database.")
-    restored = restoring.restore(instance, file, tell)
+    restored = restores.restore(instance, file, tell)
     if as_json:
         print_json(restored)
         return
@@ -69,7 +70,8 @@ def _list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
 @group.command("list")
 def list_backups(as_json: AsJson = False) -> None:
     """List the backups that recalld knows of."""
-    from recalld.daemon import access, backups
+    from recalld.daemon import access
+    from recalld.daemon.backup import backups
 
     instance = Instance()
     with access.database(instance) as connection:
@@ -86,12 +88,13 @@ def list_backups(as_json: AsJson = False) -> None:
 @group.command("replace")
 def replace_backups(as_json: AsJson = False) -> None:
     """Make a fresh backup, then delete the older ones that recalld made by itself."""
-    from recalld.api import noting
-    from recalld.daemon import access, backups
-    from recalld.memory.notes import require_person
+    from recalld.daemon import access
+    from recalld.daemon.backup import backups
+    from recalld.notes.callers import require_person
+    from recalld.service import authors
 
     instance = Instance()
-    require_person(noting.console_author(instance), "delete backups")
+    require_person(authors.console_author(instance), "delete backups")
     with access.database(instance) as connection:
         before = backups.kept(instance, connection)
         fresh = backups.replace_all(instance, connection)

@@ -13,7 +13,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted
 
 if TYPE_CHECKING:
-    from recalld.memory.briefs.calls import Brief, Call
+    from recalld.briefs.calls import Brief, Call
 
 app = typer.Typer()
 
@@ -29,18 +29,18 @@ def brief(
     as_json: AsJson = False,
 ) -> None:
     """Preview what a hook would put in front of the agent, and why. Nothing is recorded."""
-    from recalld.api import client
-    from recalld.api.hooks.calling import call_for, from_top
-    from recalld.memory.briefs.calls import Brief, abridged
+    from recalld.api.hooks.payloads import call_for, from_top
+    from recalld.briefs.calls import Brief, abridged
+    from recalld.client import local
 
     instance, folder = Instance(), Path.cwd()
     prompt = abridged(" ".join(words)) if words else None
     files = list(from_top(file or [], folder, local=True))
     asked = {"prompt": prompt, "project": project, "command": command, "files": files}
     try:
-        answer = client.ask(instance, "/v1/brief", asked, folder=folder)
+        answer = local.ask(instance, "/v1/brief", asked, folder=folder)
         found = msgspec.json.decode(answer.body, type=Brief)
-    except client.NotRunningError as away:
+    except local.NotRunningError as away:
         call = call_for(prompt, command, files)
         if not instance.membership:
             tell("The daemon is not running, so hooks inject nothing. `recalld start` starts it.")
@@ -58,19 +58,19 @@ def brief(
 def _without_daemon(instance: Instance, call: Call, name: str | None) -> Brief:
     from contextlib import closing
 
-    from recalld.api import noting
-    from recalld.api.pool import Pool
+    from recalld.briefs.composer import Composer
     from recalld.daemon.access import database_url
-    from recalld.memory import projects
-    from recalld.memory.briefs.composing import Composer
-    from recalld.memory.search import Searcher
+    from recalld.history import projects
+    from recalld.search.searcher import Searcher
+    from recalld.service import authors
+    from recalld.store.pool import Pool
 
     with database_url(instance) as url, closing(Pool(url)) as pool:
         with pool.connection() as connection:
             project = projects.scope(connection, name, folder=Path.cwd())
         composer = Composer(
             pool.connection,
-            lambda connection: noting.reader(instance, connection, None, Path.cwd()),
+            lambda connection: authors.reader(instance, connection, None, Path.cwd()),
             Searcher(instance),
             instance.settings.briefs,
             instance.identity.machine,

@@ -16,10 +16,10 @@ from recalld.core.errors import RecalldError
 from recalld.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.distil.inbox import Candidate
-    from recalld.memory.distil.shapes import Evidence
-    from recalld.memory.distil.status import Figures
-    from recalld.memory.notes import Saved
+    from recalld.distil.inbox import Candidate
+    from recalld.distil.shapes import Evidence
+    from recalld.distil.status import Figures
+    from recalld.notes.additions import Saved
 
 _KEYS = {"a": "accept", "e": "edit", "r": "reject", "s": "skip", "q": "quit"}
 _BOTH = {"b": "accept and keep both"}

@@ -18,7 +18,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted
 
 if TYPE_CHECKING:
-    from recalld.memory.health import Health
+    from recalld.health.reports import Health
 
 app = typer.Typer()
 
@@ -27,10 +27,10 @@ def capture_everything(instance: Instance) -> Health:
     from recalld.daemon import control
 
     control.start(instance, tell)
-    from recalld.daemon import checkup
+    from recalld.daemon.reconcile import checks
 
     with progress("Capturing records") as show:
-        return checkup.sync(instance, show)
+        return checks.sync(instance, show)
 
 
 @app.command()
@@ -42,7 +42,7 @@ def sync(
     instance = Instance()
     report = capture_everything(instance)
     if embeddings:
-        from recalld.daemon.checkup import embed
+        from recalld.daemon.reconcile.checks import embed
 
         with progress("Embedding messages") as show:
             embed(instance, show)
@@ -78,7 +78,7 @@ def health(
     as_json: AsJson = False,
 ) -> None:
     """Compare the transcripts on disk with the database. Exits 1 if anything is wrong."""
-    from recalld.daemon import checkup
+    from recalld.daemon.reconcile import checks
 
     if everywhere:
         from recalld.cli.fleet import health_of_all
@@ -86,9 +86,9 @@ def health(
         health_of_all(deep=deep, as_json=as_json)
     instance = Instance()
     try:
-        report = checkup.health(instance, deep=deep)
+        report = checks.health(instance, deep=deep)
     except (UnavailableError, RevokedError) as error:
-        if not checkup.is_remote(instance):
+        if not checks.is_remote(instance):
             raise
         _cannot_tell(error, as_json)
     print_json(report) if as_json else say_health(report)
@@ -112,9 +112,9 @@ def _cannot_tell(error: RecalldError, as_json: bool) -> NoReturn:
 @app.command()
 def sources(as_json: AsJson = False) -> None:
     """List the agents' folders that were found, with the coverage of each."""
-    from recalld.daemon import checkup
+    from recalld.daemon.reconcile import checks
 
-    found = checkup.sources(Instance())
+    found = checks.sources(Instance())
     if as_json:
         print_json(found)
         return
@@ -143,10 +143,10 @@ def log(
 ) -> None:
     """Show recent captures, failures and repairs."""
     from recalld.daemon.access import database
-    from recalld.memory.health import Activity, activity
+    from recalld.health.reports import Activity, activity
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         events = Hub(instance).listed("/v1/log", "events", Activity, limit=limit, failures=failures)
     else:

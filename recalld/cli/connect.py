@@ -41,7 +41,7 @@ def setup(
     from recalld.cli.capture import capture_everything
     from recalld.cli.report import say_health
     from recalld.cli.service import describe
-    from recalld.daemon.service import install
+    from recalld.daemon.install.service import install
 
     instance = Instance()
     installed = install(instance, tell) if service else None

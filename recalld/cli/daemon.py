@@ -8,7 +8,7 @@ import typer
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.core.logging import without_passwords
+from recalld.core.logs import without_passwords
 from recalld.core.settings import ROLES, ROLES_VARIABLE
 
 if TYPE_CHECKING:

@@ -24,10 +24,10 @@ def list_letters(
 ) -> None:
     """List the open dead letters, and the sources that were lost."""
     from recalld.daemon.access import database
-    from recalld.memory import dead
+    from recalld.history import dead
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         letters, losses = Hub(instance).dead(dismissed=dismissed)
     else:
@@ -52,10 +52,10 @@ def _where(path: str, line: int | None) -> str:
 def show(letter_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
     """Show one dead letter, with its redacted payload."""
     from recalld.daemon.access import database
-    from recalld.memory import dead
+    from recalld.history import dead
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         letter = Hub(instance).letter(letter_id)
     else:
@@ -76,15 +76,15 @@ def show(letter_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJso
 @commands.command()
 def replay(ids: Ids = None, everything: Everything = False, as_json: AsJson = False) -> None:
     """Try dead letters again, as after an upgrade. Exits 1 if any fails again."""
-    from recalld.daemon import replay
     from recalld.daemon.access import database
-    from recalld.memory import dead
+    from recalld.daemon.reconcile import replay
+    from recalld.history import dead
 
     if bool(ids) == everything:
         raise RecalldError("Give either ids or --all. `recalld dead list` shows the ids.")
     instance = Instance()
     if instance.membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         result = Hub(instance).post(
             "/v1/dead/replay", replay.Replayed, ids=ids or [], all=everything
@@ -117,7 +117,7 @@ def dismiss(
     """Accept dead letters or lost sources, so that `health` stops failing on them."""
     from recalld.core.events import Reason
     from recalld.daemon.access import database
-    from recalld.memory import dead
+    from recalld.history import dead
 
     if bool(ids) == bool(everything or old or lost or reason):
         raise RecalldError("Give either ids or --all. `recalld dead list` shows the ids.")
@@ -137,7 +137,7 @@ def dismiss(
         return wanted + [loss.id for loss in losses if everything or lost]
 
     if instance.membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         count = Hub(instance).dismiss(ids or open_ones(*Hub(instance).dead()))
     else:

@@ -20,9 +20,10 @@ from recalld.core.instance import Instance, expanded
 from recalld.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from recalld.api.distilling import Distilled
-    from recalld.api.remote import Hub
-    from recalld.memory.notes import Saved, Writer
+    from recalld.backend.http import Hub
+    from recalld.notes.additions import Saved
+    from recalld.notes.callers import Writer
+    from recalld.service.distil import Distilled
     from recalld.store.connection import Connection
 
 app = typer.Typer()
@@ -43,13 +44,13 @@ _PLACES = {
 
 @contextmanager
 def writing() -> Iterator[tuple[Connection, Writer]]:
-    from recalld.api import noting
     from recalld.daemon.access import database
+    from recalld.service import authors
 
     instance = Instance()
     with database(instance) as connection:
-        author = noting.console_author(instance)
-        yield connection, noting.writer(instance, connection, author, Path.cwd())
+        author = authors.console_author(instance)
+        yield connection, authors.writer(instance, connection, author, Path.cwd())
 
 
 @dataclass(frozen=True)
@@ -58,30 +59,30 @@ class _OwnDesk:
     writer: Writer
 
     def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved:
-        from recalld.api import distilling
+        from recalld.service import distil as distilling
 
         return distilling.accept(self.connection, self.writer, id, text, supersede=supersede)
 
     def reject(self, id: str) -> str:
-        from recalld.api import distilling
+        from recalld.service import distil as distilling
 
         return distilling.reject(self.connection, self.writer, id)
 
 
 @contextmanager
 def _desk() -> Iterator[_OwnDesk | Hub]:
-    from recalld.api import noting
-    from recalld.api.remote import Hub
+    from recalld.backend.http import Hub
+    from recalld.service import authors
 
     if (instance := Instance()).membership:
-        yield Hub(instance, Path.cwd(), noting.console_author(instance))
+        yield Hub(instance, Path.cwd(), authors.console_author(instance))
     else:
         with writing() as (connection, writer):
             yield _OwnDesk(connection, writer)
 
 
 def _scope(connection: Connection, project: str | None, everything: bool) -> list[str] | None:
-    from recalld.memory import projects
+    from recalld.history import projects
 
     found = projects.scope(connection, project, everything=everything, folder=Path.cwd())
     return [found] if found else None
@@ -91,21 +92,23 @@ def _scope(connection: Connection, project: str | None, everything: bool) -> lis
 def _distilled(
     project: str | None, everything: bool
 ) -> Iterator[tuple[Connection, list[str] | None, Distilled]]:
-    from recalld.api import distilling, gathering
     from recalld.core.git.checkout import is_folder
-    from recalld.daemon import checkup, control
+    from recalld.daemon import control
     from recalld.daemon.access import database
+    from recalld.daemon.reconcile import checks
+    from recalld.service import distil as distilling
+    from recalld.service import repositories
 
     instance = Instance()
     with database(instance) as connection:
         _scope(connection, project, everything)  # A wrong name is refused before any work.
         if control.serving(instance):
             with progress("Capturing") as show:
-                checkup.sync(instance, show)
+                checks.sync(instance, show)
         else:
             tell("The daemon is not running, so only the sessions captured so far are read.")
         if is_folder(folder := expanded(project or ".").absolute()):
-            gathering.introduce(instance, folder)
+            repositories.introduce(instance, folder)
         scope = _scope(connection, project, everything)
         with progress("Distilling") as show:
             result = distilling.distil(instance, connection, scope, show)
@@ -121,7 +124,7 @@ def distil(
     """Look for decisions in new sessions, commits and documents, and put them in the inbox."""
     from msgspec.structs import asdict
 
-    from recalld.memory.distil import inbox, status
+    from recalld.distil import inbox, status
 
     with _distilled(project, everything) as (connection, scope, result):
         waiting, figures = inbox.waiting(connection, scope), status.figures(connection, scope)
@@ -156,7 +159,7 @@ def inbox(
     """Accept, edit or reject what distillation found, with one key each."""
     if context.invoked_subcommand:
         return
-    from recalld.memory.distil.inbox import Inbox, listing
+    from recalld.distil.inbox import Inbox, listing
 
     with _desk() as desk:
         if isinstance(desk, _OwnDesk):
@@ -209,7 +212,7 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Count a repository's decisions by where they are written."""
-    from recalld.memory.distil.scan import scan
+    from recalld.distil.scan import scan
 
     with _distilled(project, everything) as (connection, scope, result):
         found = scan(connection, scope)

@@ -33,8 +33,9 @@ def evaluate(
 ) -> None:
     """Score search on your own history, so that broken recall is noticed."""
     from recalld.daemon.access import database
-    from recalld.memory import evaluation, projects
-    from recalld.memory.search import Searcher
+    from recalld.history import projects
+    from recalld.search import evaluation
+    from recalld.search.searcher import Searcher
 
     instance = Instance()
     with database(instance) as connection:

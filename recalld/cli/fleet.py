@@ -17,7 +17,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.fleet import Fleet
+    from recalld.health.fleet import Fleet
     from recalld.store.connection import Connection
 
 app = typer.Typer()
@@ -29,11 +29,12 @@ Name = Annotated[str, typer.Argument(help="As `recalld machines list` prints it.
 
 def health_of_all(*, deep: bool, as_json: bool) -> NoReturn:
     """This machine's disk is read now. The others' are as they last reported."""
-    from recalld.daemon import checkup, control
+    from recalld.daemon import control
+    from recalld.daemon.reconcile import checks
 
     instance = Instance()
     if "producers" in control.roles_of(instance):
-        checkup.health(instance, deep=deep)
+        checks.health(instance, deep=deep)
     fleet = _survey(instance)
     print_json(fleet) if as_json else _say_health(fleet)
     raise typer.Exit(0 if fleet.ok else 1)
@@ -56,8 +57,8 @@ def list_machines(as_json: AsJson = False) -> None:
 @machines.command()
 def retire(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
     """End a machine's credentials and stop expecting it. All that it sent stays."""
-    from recalld.daemon import admission
-    from recalld.memory import fleet, roster
+    from recalld.daemon.hub import admission
+    from recalld.health import fleet, roster
 
     instance = Instance()
     with _hubs_database(instance) as connection:
@@ -86,7 +87,7 @@ def retire(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
 @machines.command()
 def discard(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
     """Drop a machine's events from a newer version, in place of upgrading the hub."""
-    from recalld.memory import roster
+    from recalld.health import roster
 
     with _hubs_database(Instance()) as connection, connection.transaction():
         if count := roster.discard_waiting(connection, name):
@@ -113,10 +114,10 @@ def _hubs_database(instance: Instance) -> Iterator[Connection]:
 
 
 def _survey(instance: Instance) -> Fleet:
-    from recalld.memory import fleet
+    from recalld.health import fleet
 
     if instance.membership:
-        from recalld.api.client import ask
+        from recalld.client.local import ask
 
         return msgspec.json.decode(ask(instance, "/v1/fleet").body, type=fleet.Fleet)
     with _hubs_database(instance) as connection:

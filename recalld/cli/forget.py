@@ -18,7 +18,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from recalld.api.forgetting import Forgotten
+    from recalld.service.forget import Forgotten
 
 app = typer.Typer()
 _PATHS_SHOWN = 10
@@ -44,14 +44,15 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase something for good, after a preview."""
-    from recalld.api import forgetting, noting
     from recalld.daemon import access
-    from recalld.memory.notes import require_person
+    from recalld.notes.callers import require_person
+    from recalld.service import authors
+    from recalld.service import forget as forgetting
 
     instance = Instance()
     if not instance.membership:
         access.require_hub(instance)
-    require_person(noting.console_author(instance), "erase")
+    require_person(authors.console_author(instance), "erase")
     if matching == "-":
         matching = sys.stdin.read().rstrip("\r\n")
     forgetting.check_target(target, matching, project)
@@ -83,8 +84,9 @@ class _Asked(NamedTuple):
 
 def _here(instance: Instance, asked: _Asked, *, replace_backups: bool) -> tuple[Forgotten, bool]:
     """The report, and whether anything matched."""
-    from recalld.api import forgetting
-    from recalld.daemon import access, backups
+    from recalld.daemon import access
+    from recalld.daemon.backup import backups
+    from recalld.service import forget as forgetting
 
     with access.database(instance) as connection:
         plan = forgetting.plan(connection, asked.id, asked.matching, asked.project, Path.cwd())
@@ -102,15 +104,17 @@ def _here(instance: Instance, asked: _Asked, *, replace_backups: bool) -> tuple[
 
 
 def _through_hub(instance: Instance, asked: _Asked) -> tuple[Forgotten, bool]:
-    from recalld.api.remote import Hub
-    from recalld.daemon.member import checkup, handover
+    from recalld.backend.http import Hub
+    from recalld.daemon.member import handover, remote_checks
 
     forget = partial(Hub(instance, Path.cwd()).forget, asked.id, asked.matching, asked.project)
     report = forget(yes=False)
     matched = bool(report.notes or report.messages or report.records)
     if (matched or asked.yes or handover.has_history(instance)) and asked.goes_ahead(report):
         report = forget(yes=True)
-        report.out_of_reach.other.extend(checkup.erase_from_old_database(instance, asked.matching))
+        report.out_of_reach.other.extend(
+            remote_checks.erase_from_old_database(instance, asked.matching)
+        )
         capture_everything(instance)  # It blanks this machine's journal, and renews its briefs.
     return report, matched or report.erased
 

@@ -25,7 +25,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.sessions import Message, Transcript
+    from recalld.history.sessions import Message, Transcript
 
 app = typer.Typer()
 
@@ -45,10 +45,10 @@ def recent(
 ) -> None:
     """List the latest sessions."""
     from recalld.daemon.access import database
-    from recalld.memory import projects, sessions
+    from recalld.history import projects, sessions
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         scope = None if everything else "."
         found = Hub.scoped(instance, project, everything).recent(project, limit, offset)
@@ -85,12 +85,12 @@ def show(
 ) -> None:
     """Show a session, with the command that resumes it."""
     from recalld.daemon.access import database
-    from recalld.memory import sessions
+    from recalld.history import sessions
 
     if around is not None and offset:
         raise RecalldError("Give either --around or --offset, not both.")
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         transcript = Hub(instance).transcript(session, offset, limit, around)
     else:

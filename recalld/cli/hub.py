@@ -39,7 +39,8 @@ def invite(
     as_json: AsJson = False,
 ) -> None:
     """Make an invite that lets one machine join, once."""
-    from recalld.daemon import access, admission, control
+    from recalld.daemon import access, control
+    from recalld.daemon.hub import admission
 
     instance, lasts = Instance(), _duration(expires)
     access.require_hub(instance)
@@ -84,14 +85,16 @@ def listen(
     as_json: AsJson = False,
 ) -> None:
     """Let other computers reach this hub, over TLS. It restarts the daemon."""
-    from recalld.daemon import opening
+    from recalld.daemon.hub import remote_access
 
     files = {"certificate": certificate, "key": key, "authority": authority}
     changes = {"address": address, "api_port": api_port, "nats_port": nats_port}
     changes |= {name: str(path.absolute()) for name, path in files.items() if path}
     given = dict.fromkeys(files if generate else ())
     given |= {name: value for name, value in changes.items() if value is not None}
-    opened = opening.listen(Instance(), {"listen": None} if off else {"listen": on, **given}, tell)
+    opened = remote_access.listen(
+        Instance(), {"listen": None} if off else {"listen": on, **given}, tell
+    )
     if as_json:
         print_json(opened)
     elif opened.hub_url:
@@ -110,9 +113,9 @@ def listen(
 @commands.command()
 def leave(as_json: AsJson = False) -> None:
     """Make a joined machine stand alone again. What it sent stays on the hub."""
-    from recalld.daemon.member import joining
+    from recalld.daemon.member import membership
 
-    left = joining.leave(Instance())
+    left = membership.leave(Instance())
     if as_json:
         print_json({"left": left.hub})
     else:
@@ -131,11 +134,11 @@ def join(
 
     parsed = invites.parse(sys.stdin.read(4096) if invite == "-" else invite)
     from recalld.daemon import control
-    from recalld.daemon.member import handover, joining, preview
+    from recalld.daemon.member import handover, membership, preview
 
     before = Instance()
     before.check_owner()
-    applicant = joining.Applicant(before, parsed)
+    applicant = membership.Applicant(before, parsed)
     hub, machine = applicant.invitation.hub, applicant.invitation.machine
     shares = preview.shares(before)
     (tell if as_json else say)(_disclosure(before, f"{hub} ({parsed.url})", shares))
@@ -145,7 +148,7 @@ def join(
 
     instance = Instance()
     try:
-        joining.check_link(instance)
+        membership.check_link(instance)
         with progress("Bringing earlier sessions") as show:
             brought = handover.finish(instance, show)
     finally:

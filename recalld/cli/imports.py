@@ -13,7 +13,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted
 
 if TYPE_CHECKING:
-    from recalld.memory.importers.report import Report
+    from recalld.importers.report import Report
 
 app = typer.Typer()
 
@@ -38,20 +38,20 @@ def import_(
 
     Notes come in redacted, unverified and in tier 3. Importing twice adds nothing.
     """
-    from recalld.api import noting, recording
-    from recalld.api.importing import Importer
     from recalld.daemon.access import database
-    from recalld.memory import projects
-    from recalld.memory.importers import kinds
+    from recalld.history import projects
+    from recalld.importers import kinds
+    from recalld.service import authors, recorder
+    from recalld.service.imports import Importer
 
     instance, folder = Instance(), Path.cwd()
     inputs = kinds.inputs(arguments, instance)
     with database(instance) as connection, progress("Importing") as show:
         found = projects.scope(connection, project, folder=folder) if project else None
-        chosen = noting.locate(connection, found, project, folder)[0] if found else None
-        here = noting.repository_at(folder)
+        chosen = authors.locate(connection, found, project, folder)[0] if found else None
+        here = authors.repository_at(folder)
         importer = Importer(instance, connection, here, chosen, dry_run=dry_run)
-        report = importer.run(kinds.read(inputs, instance, recording.redactor(instance).text), show)
+        report = importer.run(kinds.read(inputs, instance, recorder.redactor(instance).text), show)
     for notice in report.notices:
         tell(notice)
     print_json(report) if as_json else _show(report)

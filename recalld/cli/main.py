@@ -9,25 +9,25 @@ import typer
 
 from recalld.cli.common import print_json, say, tell
 from recalld.core.errors import RecalldError
-from recalld.core.logging import log_to_terminal
+from recalld.core.logs import log_to_terminal
 
 COMMAND_MODULES = (
-    "connecting",
-    "running",
+    "connect",
+    "daemon",
     "service",
     "capture",
-    "searching",
-    "reading",
+    "search",
+    "history",
     "overview",
-    "opening",
-    "briefing",
-    "remembering",
+    "open_page",
+    "brief",
+    "remember",
     "notes",
-    "vouching",
-    "distilling",
+    "trust",
+    "distil",
     "profile",
-    "forgetting",
-    "importing",
+    "forget",
+    "imports",
     "tenants",
     "access",
     "hub",

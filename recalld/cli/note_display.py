@@ -10,7 +10,9 @@ from recalld.cli.common import local_time, say, say_table
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Note, Saved, Story
+    from recalld.notes.additions import Saved
+    from recalld.notes.story import Story
+    from recalld.notes.views import Note
 
 _COLOURS = {"confirmed": "green", "unverified": "yellow", "stale": "red"}
 

@@ -12,7 +12,7 @@ from recalld.cli.note_display import show_note, show_story
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.api.remote import Hub
+    from recalld.backend.http import Hub
 
 app = typer.Typer()
 
@@ -32,28 +32,31 @@ def list_notes(
     as_json: AsJson = False,
 ) -> None:
     """List the current notes, with their trust checked against this checkout now."""
-    from recalld.api import noting
     from recalld.daemon.access import database
-    from recalld.memory import notes, projects
-    from recalld.memory.notes.drafts import one_of
+    from recalld.history import projects
+    from recalld.notes import lookup
+    from recalld.notes.drafts import one_of
+    from recalld.notes.events import KINDS
+    from recalld.notes.views import Note
+    from recalld.service import authors
 
-    kinds = [one_of(name, notes.KINDS, "kind") for name in kind or notes.KINDS]
+    kinds = [one_of(name, KINDS, "kind") for name in kind or KINDS]
     instance, here = Instance(), Path.cwd()
     if instance.membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         asked = {"project": project, "all": everything, "superseded": superseded}
-        found = Hub(instance, here).listed("/v1/notes", "notes", notes.Note, **asked)
+        found = Hub(instance, here).listed("/v1/notes", "notes", Note, **asked)
     else:
         with database(instance) as connection:
             scope = projects.scope(connection, project, everything=everything, folder=here)
             folder = (
-                noting.locate(connection, scope, project, here)[1] if scope and project else here
+                authors.locate(connection, scope, project, here)[1] if scope and project else here
             )
-            reader = noting.reader(
+            reader = authors.reader(
                 instance, connection, frozenset([scope]) if scope else None, folder
             )
-            found = (notes.superseded if superseded else notes.current)(connection, reader)
+            found = (lookup.superseded if superseded else lookup.current)(connection, reader)
     found = [n for n in found if n.kind in kinds and tier in (None, n.tier) and n.stale >= stale]
     if as_json:
         print_json({"notes": found, "total": len(found)})
@@ -67,16 +70,18 @@ def list_notes(
 @app.command()
 def why(id: Id, as_json: AsJson = False) -> None:
     """Tell who wrote a note, how it earned its trust, and all that happened to it."""
-    from recalld.api import noting
     from recalld.daemon.access import database
-    from recalld.memory import notes
+    from recalld.notes import story as note_story
+    from recalld.service import authors
 
     instance = Instance()
     if hub := joined_hub():
         story = hub.why(id)
     else:
         with database(instance) as connection:
-            story = notes.why(connection, noting.reader(instance, connection, None, Path.cwd()), id)
+            story = note_story.why(
+                connection, authors.reader(instance, connection, None, Path.cwd()), id
+            )
     print_json(story) if as_json else show_story(story)
 
 
@@ -84,11 +89,11 @@ def joined_hub(*, session: str | None = None, person_to: str | None = None) -> H
     """On a joined machine, which has no database."""
     if not (instance := Instance()).membership:
         return None
-    from recalld.api import noting
-    from recalld.api.remote import Hub
-    from recalld.memory import notes
+    from recalld.backend.http import Hub
+    from recalld.notes import callers
+    from recalld.service import authors
 
-    author = noting.console_author(instance, session)
+    author = authors.console_author(instance, session)
     if person_to:
-        notes.require_person(author, person_to)
+        callers.require_person(author, person_to)
     return Hub(instance, Path.cwd(), author)

@@ -29,7 +29,7 @@ def open_page(
     as_json: AsJson = False,
 ) -> None:
     """Open the web page. Starts the daemon if need be."""
-    from recalld.api import client
+    from recalld.client import local
     from recalld.daemon import control
 
     instance = Instance()
@@ -40,7 +40,7 @@ def open_page(
         )
     address = control.start(instance, tell).api_url
     limits = {"read_only": read_only, "projects": project or []}
-    link = msgspec.json.decode(client.ask(instance, "/page/links", limits, folder=Path.cwd()).body)
+    link = msgspec.json.decode(local.ask(instance, "/page/links", limits, folder=Path.cwd()).body)
     url = f"{address}/#/sign-in/{link['code']}"
     if as_json:
         print_json({"url": url, "expires_at": link["expires_at"]})

@@ -14,7 +14,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.overview import Standup, Stats, Tokens, Work
+    from recalld.service.overview import Standup, Stats, Tokens, Work
 
 app = typer.Typer()
 
@@ -40,10 +40,11 @@ def stats(
 ) -> None:
     """Count sessions, messages and tokens, by agent and project."""
     from recalld.daemon.access import database
-    from recalld.memory import overview, projects
+    from recalld.history import projects
+    from recalld.service import overview
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         scope, hub = None if everything else ".", Hub.scoped(instance, project, everything)
         found = hub.get("/v1/stats", overview.Stats, project=project)
@@ -113,7 +114,7 @@ def standup(
     as_json: AsJson = False,
 ) -> None:
     """Tell what was worked on, by project."""
-    from recalld.memory.digest import days
+    from recalld.service.digest import days
 
     found, narrowed = _gather(period, project, everything)
     if as_json:
@@ -136,7 +137,7 @@ def digest(
     as_json: AsJson = False,
 ) -> None:
     """Write the week's work as Markdown."""
-    from recalld.memory.digest import digest
+    from recalld.service.digest import digest
 
     written = digest(_gather(period, project, everything)[0])
     print_json(written) if as_json else say(written.markdown)
@@ -144,11 +145,12 @@ def digest(
 
 def _gather(period: str, project: str | None, everything: bool) -> tuple[Standup, bool]:
     from recalld.daemon.access import database
-    from recalld.memory import overview, projects
+    from recalld.history import projects
+    from recalld.service import overview
 
     span = overview.read_period(period, datetime.now(UTC))
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         hub = Hub.scoped(instance, project, everything)
         return hub.get(
@@ -160,7 +162,7 @@ def _gather(period: str, project: str | None, everything: bool) -> tuple[Standup
 
 
 def _say_work(work: Work) -> None:
-    from recalld.memory.digest import some_of
+    from recalld.service.digest import some_of
 
     facts = [work.tool, work.branch, counted(work.prompts, "prompt"), f"session {work.session_id}"]
     say(f"  {local_time(work.first_at)}  {work.title}")

@@ -9,11 +9,11 @@ import typer
 
 from recalld.cli.candidates import show_evidence
 from recalld.cli.common import AsJson, print_json, say, tell
-from recalld.cli.distilling import Id, Wording, writing
+from recalld.cli.distil import Id, Wording, writing
 from recalld.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from recalld.memory.distil.profile_files import File
+    from recalld.distil.profile_files import File
 
 app = typer.Typer()
 profile_app = typer.Typer(invoke_without_command=True)
@@ -25,7 +25,7 @@ def proposals(context: typer.Context, as_json: AsJson = False) -> None:
     """Propose rules that were seen in two or more projects, and list the approved ones."""
     if context.invoked_subcommand:
         return
-    from recalld.memory.distil import profile, profile_files
+    from recalld.distil import profile, profile_files
 
     with writing() as (connection, writer):
         found, files = (
@@ -59,9 +59,9 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a rule, for every project unless some are named."""
-    from recalld.api.distilling import at_home
-    from recalld.memory import projects
-    from recalld.memory.distil import profile, profile_files
+    from recalld.distil import profile, profile_files
+    from recalld.history import projects
+    from recalld.service.distil import at_home
 
     with writing() as (connection, writer):
         homes = [projects.known(connection, name, Path.cwd()) for name in project or ()]
@@ -74,7 +74,7 @@ def approve(
 @profile_app.command()
 def reject(id: Id, as_json: AsJson = False) -> None:
     """Reject a rule. It is never proposed again."""
-    from recalld.memory.distil import profile
+    from recalld.distil import profile
 
     with writing() as (connection, writer):
         pattern = profile.find(connection, id)

@@ -22,10 +22,10 @@ def _by_default(context: typer.Context, as_json: AsJson = False) -> None:
 def list_projects(as_json: AsJson = False) -> None:
     """List the projects, the latest first."""
     from recalld.daemon.access import database
-    from recalld.memory import projects
+    from recalld.history import projects
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         found = Hub(instance).listed("/v1/projects", "projects", projects.Project)
     else:
@@ -44,7 +44,7 @@ def list_projects(as_json: AsJson = False) -> None:
 def rename(project: str, name: str, as_json: AsJson = False) -> None:
     """Give a project another name."""
     from recalld.daemon.access import database
-    from recalld.memory import projects
+    from recalld.history import projects
 
     with database(Instance()) as connection:
         projects.rename(connection, project, name, Path.cwd())
@@ -55,7 +55,7 @@ def rename(project: str, name: str, as_json: AsJson = False) -> None:
 def merge(project: str, into: str, as_json: AsJson = False) -> None:
     """Make PROJECT, with its past and future sessions, part of INTO."""
     from recalld.daemon.access import database
-    from recalld.memory import projects
+    from recalld.history import projects
 
     with database(Instance()) as connection:
         projects.merge(connection, project, into, Path.cwd())

@@ -16,7 +16,8 @@ from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Draft, Saved
+    from recalld.notes.additions import Saved
+    from recalld.notes.drafts import Draft
 
 app = typer.Typer()
 
@@ -49,7 +50,7 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Write a note in this folder's project."""
-    from recalld.memory.notes import Draft
+    from recalld.notes.drafts import Draft
 
     text = " ".join(words)
     if text == "-":
@@ -80,7 +81,7 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Write down a mistake and what is right. It outranks all else on its subject."""
-    from recalld.memory.notes import Draft
+    from recalld.notes.drafts import Draft
 
     draft = Draft(
         scope=scope,
@@ -107,13 +108,14 @@ def _save(draft: Draft, project: str | None, session: str | None, as_json: bool)
 
 
 def _write(draft: Draft, project: str | None, session: str | None) -> Saved:
-    from recalld.api import noting
     from recalld.daemon.access import database
-    from recalld.memory import notes, projects
-    from recalld.memory.search import Searcher
+    from recalld.history import projects
+    from recalld.notes import additions
+    from recalld.search.searcher import Searcher
+    from recalld.service import authors
 
     instance, here = Instance(), Path.cwd()
-    author = noting.console_author(instance, session)
+    author = authors.console_author(instance, session)
     with ExitStack() as stack:
         try:
             connection = stack.enter_context(database(instance))
@@ -124,9 +126,9 @@ def _write(draft: Draft, project: str | None, session: str | None) -> Saved:
             connection = None
         found = connection and project and projects.scope(connection, project, folder=here)
         repository, folder = (
-            noting.locate(connection, found, project, here)
+            authors.locate(connection, found, project, here)
             if connection and found
-            else (noting.repository_at(here), here)
+            else (authors.repository_at(here), here)
         )
-        writer = noting.writer(instance, connection, author, folder, repository)
-        return notes.write(connection, writer, draft, Searcher(instance))
+        writer = authors.writer(instance, connection, author, folder, repository)
+        return additions.write(connection, writer, draft, Searcher(instance))

@@ -11,9 +11,9 @@ from recalld.cli.common import say, say_table
 from recalld.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from recalld.memory.accounting import Completeness, Coverage
-    from recalld.memory.health import Health
-    from recalld.memory.problems import Problem
+    from recalld.health.accounts import Completeness, Coverage
+    from recalld.health.problems import Problem
+    from recalld.health.reports import Health
 
 COVERAGE_HEADINGS = ("coverage", "stored", "pending", "dead", "missing", "sessions", "subagents")
 

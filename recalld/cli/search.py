@@ -14,7 +14,7 @@ from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.api.searching import Asked
+    from recalld.service.search import Asked
 
 app = typer.Typer()
 
@@ -49,9 +49,9 @@ def search(
 
     Put `--` before a query that starts with a dash: recalld search -- --force
     """
-    from recalld.api import client
-    from recalld.api.searching import Asked
     from recalld.cli.hits import show_results
+    from recalld.client import local
+    from recalld.service.search import Asked
 
     filters = tool, machine, branch, file, kind, since, until, during
     asked = Asked(" ".join(words), limit, sessions, *filters)
@@ -60,7 +60,7 @@ def search(
     if project and everything:
         raise RecalldError("Give either --project or --all, not both.")
     instance, fields = Instance(), msgspec.structs.asdict(asked)
-    found = client.search(instance, Path.cwd(), project=project, all=everything, **fields)
+    found = local.search(instance, Path.cwd(), project=project, all=everything, **fields)
     json, narrowed = found or _without_daemon(instance, asked, project, everything)
     if as_json:
         sys.stdout.buffer.write(json + b"\n")
@@ -71,14 +71,15 @@ def search(
 def _without_daemon(
     instance: Instance, asked: Asked, project: str | None, everything: bool
 ) -> tuple[bytes, bool]:
-    from recalld.api import noting, searching
     from recalld.daemon.access import database
-    from recalld.memory import projects
-    from recalld.memory.search import Searcher
+    from recalld.history import projects
+    from recalld.search.searcher import Searcher
+    from recalld.service import authors
+    from recalld.service import search as searching
 
     with database(instance) as connection:
         scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
         scopes = frozenset([scope]) if scope else None
-        reader = noting.reader(instance, connection, scopes, Path.cwd())
+        reader = authors.reader(instance, connection, scopes, Path.cwd())
         results = searching.search(connection, Searcher(instance), asked, reader)
     return msgspec.json.encode(results), scope is not None

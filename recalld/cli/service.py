@@ -8,7 +8,7 @@ from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.daemon.service import ServiceStatus
+    from recalld.daemon.install.service import ServiceStatus
 
 app = typer.Typer()
 service_app = typer.Typer(help="Run the daemon under systemd or launchd.", no_args_is_help=True)
@@ -18,7 +18,7 @@ app.add_typer(service_app, name="service")
 @service_app.command()
 def install(as_json: AsJson = False) -> None:
     """Start the daemon now, at each login and after a crash."""
-    from recalld.daemon import service
+    from recalld.daemon.install import service
 
     _show(service.install(Instance(), tell), as_json)
 
@@ -26,7 +26,7 @@ def install(as_json: AsJson = False) -> None:
 @service_app.command()
 def uninstall(as_json: AsJson = False) -> None:
     """Stop the daemon and remove the service. Your data stays."""
-    from recalld.daemon import service
+    from recalld.daemon.install import service
 
     after = service.uninstall(Instance())
     if as_json:
@@ -38,7 +38,7 @@ def uninstall(as_json: AsJson = False) -> None:
 @service_app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the service's state. Exits 1 unless it is installed and the daemon runs."""
-    from recalld.daemon import service
+    from recalld.daemon.install import service
 
     current = service.status(Instance())
     _show(current, as_json)

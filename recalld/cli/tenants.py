@@ -29,7 +29,7 @@ def _by_default(context: typer.Context, as_json: AsJson = False) -> None:
 def list_tenants(as_json: AsJson = False) -> None:
     """List the tenants and their projects."""
     from recalld.daemon.access import database
-    from recalld.memory.notes import tenants
+    from recalld.notes import tenants
 
     with database(Instance()) as connection:
         found = tenants.tenants(connection)
@@ -58,18 +58,18 @@ def remove(projects: Projects = None, as_json: AsJson = False) -> None:
 def _assign(names: list[str] | None, tenant: str | None) -> None:
     from functools import partial
 
-    from recalld.api import noting
-    from recalld.api.recording import record
     from recalld.daemon.access import database
-    from recalld.memory import projects
-    from recalld.memory.notes import tenants
+    from recalld.history import projects
+    from recalld.notes import tenants
+    from recalld.service import authors
+    from recalld.service.recorder import record
 
     instance, here = Instance(), Path.cwd()
     with database(instance) as connection:
-        repositories = [] if names else [noting.repository_at(here)]
+        repositories = [] if names else [authors.repository_at(here)]
         for name in names or ():
             found = projects.scope(connection, name, folder=here)
-            repository = noting.locate(connection, found, name, here)[0] if found else None
+            repository = authors.locate(connection, found, name, here)[0] if found else None
             if repository is None:
                 raise NotFoundError(f"There is no project {name!r}. `recalld projects` lists them.")
             repositories.append(repository)

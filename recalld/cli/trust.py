@@ -15,7 +15,8 @@ from recalld.cli.notes import Id, joined_hub
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Note, Writer
+    from recalld.notes.callers import Writer
+    from recalld.notes.views import Note
     from recalld.store.connection import Connection
 
 app = typer.Typer()
@@ -24,13 +25,13 @@ app = typer.Typer()
 @app.command()
 def confirm(id: Id, as_json: AsJson = False) -> None:
     """Sign a note off: you have read it, and it is true."""
-    from recalld.memory import notes
+    from recalld.notes import actions
 
     if hub := joined_hub(person_to="sign a note off"):
         note = hub.act(id, "confirm")
     else:
         with _acting(person_to="sign a note off") as (connection, writer):
-            note = notes.confirm(connection, writer, id)
+            note = actions.confirm(connection, writer, id)
     _show(note, as_json, vouched=True)
 
 
@@ -41,13 +42,13 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Confirm a note by a command that passes. Exits 1 if it fails."""
-    from recalld.memory import notes
+    from recalld.notes import actions
 
     if hub := joined_hub(person_to="verify a note"):
         note, exit_code = hub.verify(id, command)
     else:
         with _acting(person_to="verify a note") as (connection, writer):
-            note, exit_code = notes.verify(connection, writer, id, command)
+            note, exit_code = actions.verify(connection, writer, id, command)
     _show(note, as_json, vouched=not exit_code)
     if exit_code:
         raise typer.Exit(1)
@@ -66,26 +67,26 @@ def unpin(id: Id, as_json: AsJson = False) -> None:
 
 
 def _pin(id: str, *, pinned: bool) -> Note:
-    from recalld.memory import notes
+    from recalld.notes import actions
 
     if hub := joined_hub():
         return hub.act(id, "pin", pinned=pinned)
     with _acting() as (connection, writer):
-        return notes.pin(connection, writer, id, pinned=pinned)
+        return actions.pin(connection, writer, id, pinned=pinned)
 
 
 @contextmanager
 def _acting(person_to: str | None = None) -> Iterator[tuple[Connection, Writer]]:
-    from recalld.api import noting
     from recalld.daemon.access import database
-    from recalld.memory import notes
+    from recalld.notes import callers
+    from recalld.service import authors
 
     instance = Instance()
-    author = noting.console_author(instance)
+    author = authors.console_author(instance)
     if person_to:
-        notes.require_person(author, person_to)
+        callers.require_person(author, person_to)
     with database(instance) as connection:
-        yield connection, noting.writer(instance, connection, author, Path.cwd())
+        yield connection, authors.writer(instance, connection, author, Path.cwd())
 
 
 def _show(note: Note, as_json: bool, *, vouched: bool = False) -> None:

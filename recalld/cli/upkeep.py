@@ -7,7 +7,7 @@ import msgspec
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, say_table
-from recalld.cli.forgetting import daemon_meanwhile
+from recalld.cli.forget import daemon_meanwhile
 from recalld.cli.progress import progress
 from recalld.core.instance import Instance
 from recalld.core.text import counted
@@ -19,7 +19,7 @@ app = typer.Typer()
 def rebuild(as_json: AsJson = False) -> None:
     """Make sessions, messages and the search index again from the log."""
     from recalld.consumers import projector
-    from recalld.consumers.resetting import reset_everything
+    from recalld.consumers.resets import reset_everything
     from recalld.daemon.access import database
 
     with database(Instance()) as connection, progress("Rebuilding") as show:
@@ -33,7 +33,7 @@ def rebuild(as_json: AsJson = False) -> None:
 def rescrub(as_json: AsJson = False) -> None:
     """Apply the current redaction rules to what is already stored."""
     from recalld.daemon.access import require_hub
-    from recalld.daemon.scrubbing import rescrub
+    from recalld.daemon.backup.rescrub import rescrub
 
     instance = Instance()
     require_hub(instance)
@@ -52,10 +52,10 @@ def rescrub(as_json: AsJson = False) -> None:
 def export(_as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False) -> None:
     """Print everything, one JSON object a line."""
     from recalld.daemon.access import database
-    from recalld.memory import exporting
+    from recalld.service import export as exporting
 
     if (instance := Instance()).membership:
-        from recalld.api.remote import Hub
+        from recalld.backend.http import Hub
 
         sys.stdout.buffer.writelines(Hub(instance).export())
         return
@@ -67,10 +67,10 @@ def export(_as_json: Annotated[bool, typer.Option("--json", hidden=True)] = Fals
 def sql(query: str, as_json: AsJson = False) -> None:
     """Run one read-only SQL query."""
     from recalld.daemon.access import database
-    from recalld.memory import adhoc
+    from recalld.store import user_sql
 
     with database(Instance()) as connection:
-        table = adhoc.query(connection, query)
+        table = user_sql.query(connection, query)
     if as_json:
         print_json(msgspec.to_builtins(table, enc_hook=str))
     else:

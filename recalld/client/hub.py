@@ -8,8 +8,8 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Self
 from urllib.parse import urlsplit
 
-from recalld.api import client
-from recalld.api.client import Answer, NotRunningError
+from recalld.client import local
+from recalld.client.local import Answer, NotRunningError
 from recalld.core import tls
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.instance import Membership
@@ -67,7 +67,7 @@ class Line:
             if response.status == HTTPStatus.UNAUTHORIZED and self._headers:
                 raise RevokedError
             if response.status >= HTTPStatus.BAD_REQUEST:
-                client.checked(response.status, Answer(response.read(), response.headers))
+                local.checked(response.status, Answer(response.read(), response.headers))
             yield response
         except (OSError, HTTPException) as error:
             raise UnavailableError(self._away(error)) from error

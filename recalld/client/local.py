@@ -84,11 +84,11 @@ def ask(
     caller = {FOLDER: folder and os.fsencode(folder), SESSION: session, CLIENT: client}
     headers = {name: _quoted(value) for name, value in caller.items() if value}
     if instance.membership:
-        from recalld.api import hub_client
-        from recalld.api.context import Caller
+        from recalld.backend import hub_requests
+        from recalld.service.context import Caller
 
         asker = Caller(client=client, session=session, folder=folder)
-        return hub_client.ask(instance, path, body, asker, headers, timeout)
+        return hub_requests.ask(instance, path, body, asker, headers, timeout)
     headers["content-type"] = "application/json"
     data = None if body is None else storable(json.dumps(body, ensure_ascii=False)).encode()
     connection = HTTPConnection("localhost")

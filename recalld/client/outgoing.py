@@ -15,7 +15,7 @@ from recalld.api.hooks import rules
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
 from recalld.core.text import storable
-from recalld.memory.whereabouts import Spot, Whereabouts
+from recalld.history.locations import Spot, Whereabouts
 
 _ID_FIELDS = frozenset({
     "id", "ids", "session", "session_id", "subagent", "around", "supersedes", "withdrawn",

@@ -8,13 +8,13 @@ from pathlib import Path
 import structlog
 
 from recalld.core.errors import RecalldError
-from recalld.core.git import plumbing
+from recalld.core.git import commands
 from recalld.core.git.checkout import find_checkout
-from recalld.memory import anchors
-from recalld.memory.anchors import Anchor
-from recalld.memory.distil import claims
-from recalld.memory.distil.shapes import Finding
-from recalld.memory.distil.speech import REASON
+from recalld.distil import claims
+from recalld.distil.sentences import REASON
+from recalld.distil.shapes import Finding
+from recalld.notes import anchors
+from recalld.notes.anchors import Anchor
 
 _MOST = 3
 _PATH = re.compile(r"(?<![\w/.-])(?:[\w.-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,7}\b")
@@ -70,8 +70,8 @@ class Binder:
     def _tracked(self) -> list[str]:
         checkout = find_checkout(self._top)
         try:
-            listing = plumbing.run(checkout.private, "ls-files", "-z") if checkout else b""
-        except plumbing.GitError as error:
+            listing = commands.run(checkout.private, "ls-files", "-z") if checkout else b""
+        except commands.GitError as error:
             log.info("files_not_listed", repository=str(self._top), error=str(error))
             return []
         return listing.decode(errors="replace").split("\0")

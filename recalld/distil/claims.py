@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
-from recalld.memory.distil.speech import REASON, plain, words
-from recalld.memory.index.terms import terms
-from recalld.memory.search.wording import STOP_TERMS
+from recalld.distil.sentences import REASON, plain, words
+from recalld.search.index.terms import terms
+from recalld.search.query_text import STOP_TERMS
 
 T = TypeVar("T")
 Terms = frozenset[str]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from recalld.memory.distil import claims
-from recalld.memory.distil.shapes import Finding, Fold, Judge
+from recalld.distil import claims
+from recalld.distil.shapes import Finding, Fold, Judge
 
 
 def screen(

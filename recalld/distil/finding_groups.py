@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from recalld.memory.distil import claims
-from recalld.memory.distil.claims import Claim, Register
-from recalld.memory.distil.shapes import Finding
-from recalld.memory.distil.verdicts import Ruling, Verdicts
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.standing import Standing
+from recalld.distil import claims
+from recalld.distil.claims import Claim, Register
+from recalld.distil.shapes import Finding
+from recalld.distil.verdicts import Ruling, Verdicts
+from recalld.notes.cache import shelf
+from recalld.notes.directory import Directory
+from recalld.notes.states import Standing
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

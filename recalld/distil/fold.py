@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from recalld.core.events import digest
-from recalld.memory.distil import speech
-from recalld.memory.distil.shapes import (
+from recalld.distil import sentences
+from recalld.distil.shapes import (
     RULES,
     Evidence,
     Finding,
@@ -43,10 +43,10 @@ def fold(state: Fold, turns: Sequence[Turn], judge: Judge, name: Name) -> Fold:
         for proposal in proposals:
             proposed += bool(proposal.text)
             turn = by_id.get(proposal.turn)
-            quote = turn and speech.locate(proposal.quote, turn.text)
+            quote = turn and sentences.locate(proposal.quote, turn.text)
             if not (turn and quote):
                 dropped["unquoted"] += bool(proposal.text)
-            elif speech.is_speculation(speech.sentence_around(quote, turn.text)):
+            elif sentences.is_speculation(sentences.sentence_around(quote, turn.text)):
                 dropped["speculation"] += bool(proposal.text)
             else:
                 found = _finding(replace(proposal, quote=quote), turn, judge, name)

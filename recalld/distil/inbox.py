@@ -8,11 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from recalld.memory import anchors, notes
-from recalld.memory.distil import claims, status, verdicts
-from recalld.memory.distil.matters import SQL, Matter, Noted, matters
-from recalld.memory.distil.shapes import Evidence, Kind
-from recalld.memory.notes import Draft, Saved, Writer
+from recalld.distil import claims, status, verdicts
+from recalld.distil.finding_groups import SQL, Matter, Noted, matters
+from recalld.distil.shapes import Evidence, Kind
+from recalld.notes import additions, anchors, events
+from recalld.notes.additions import Saved
+from recalld.notes.callers import Writer
+from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
 
@@ -113,9 +115,9 @@ def accept(
         supersedes=candidate.supersedes.id if candidate.supersedes and supersede else None,
         confirm=sign_off,
         source=f"{item.matter.lead.place.replace('_', ' ')}, {candidate.signal}",
-        evidence=[notes.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
+        evidence=[events.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
     )
-    saved = notes.write(connection, writer, draft)
+    saved = additions.write(connection, writer, draft)
     writer.record([verdicts.entry(candidate.id, "accepted", _body(item, saved.id))])
     return saved
 

@@ -10,9 +10,9 @@ import msgspec
 
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
-from recalld.memory.distil import claims, prompts, speech
-from recalld.memory.distil.models import RefusedError, TooLongError
-from recalld.memory.distil.shapes import Finding, Kind, Proposal, Window, WindowTooLongError
+from recalld.distil import claims, prompts, sentences
+from recalld.distil.models import RefusedError, TooLongError
+from recalld.distil.shapes import Finding, Kind, Proposal, Window, WindowTooLongError
 
 T = TypeVar("T")
 
@@ -124,11 +124,11 @@ class ModelJudge:
         proposals, invented = [], []
         for found in sorted(_decode(answer, _Folded).found, key=lambda found: found.turn):
             turn, reverses = turns.get(found.turn), found.reverses or ()
-            if not (turn and speech.locate(found.quote, turn.text)):
+            if not (turn and sentences.locate(found.quote, turn.text)):
                 invented.append(f"a quote that no person said in turn {found.turn}")
             elif not ids.keys() >= set(reverses):
                 invented.append(f"a reversal in turn {found.turn} of something that is not held")
-            text = self._redact(speech.plain(storable(found.text)))
+            text = self._redact(sentences.plain(storable(found.text)))
             undone = tuple(ids[number] for number in reverses if number in ids)
             where = turn.id if turn else ""
             proposals.append(Proposal(where, found.quote, text, found.kind, "the model", undone))

@@ -20,7 +20,7 @@ from recalld.core import own_calls
 from recalld.core.errors import UnavailableError
 from recalld.core.settings.distil import Distil
 from recalld.core.text import one_line, storable
-from recalld.memory.embedders import endpoint_name
+from recalld.search.embedders import endpoint_name
 
 _PAUSES = (0.5, 2)
 _LONGEST_PAUSE = 30

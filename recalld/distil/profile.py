@@ -7,14 +7,16 @@ from typing import NamedTuple
 import msgspec
 
 from recalld.core.events import digest
-from recalld.memory import notes
-from recalld.memory.distil import claims, verdicts
-from recalld.memory.distil.matters import Noted, matters
-from recalld.memory.distil.shapes import Evidence
-from recalld.memory.distil.verdicts import Body, Verdicts
-from recalld.memory.notes import Draft, Saved, Writer
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
+from recalld.distil import claims, verdicts
+from recalld.distil.finding_groups import Noted, matters
+from recalld.distil.shapes import Evidence
+from recalld.distil.verdicts import Body, Verdicts
+from recalld.notes import additions
+from recalld.notes.additions import Saved
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Writer
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
 
@@ -101,7 +103,7 @@ def approve(
         scope = "project" if writer.repository else "global"
         wording = pattern.text if text is None else text
         draft = Draft(wording, "lesson", scope, confirm=True, source="a pattern across projects")
-        saved.append(notes.write(connection, writer, draft))
+        saved.append(additions.write(connection, writer, draft))
         body = Body(also=tuple(pattern.sightings), note=saved[-1].id, profile=True)
         writer.record([verdicts.entry(pattern.id, "accepted", body)])
     return saved

@@ -10,9 +10,9 @@ from recalld.core.events import digest
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.text import printable
-from recalld.memory.distil.verdicts import Verdicts
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
+from recalld.distil.verdicts import Verdicts
+from recalld.notes.cache import shelf
+from recalld.notes.directory import Directory
 from recalld.store.connection import Connection
 
 _HEADING = "<!-- Written by `recalld profile`. Changes made here are lost. -->\n"

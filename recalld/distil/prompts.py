@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from recalld.memory.distil.shapes import Finding, Turn, Window
+from recalld.distil.shapes import Finding, Turn, Window
 
 _TEST = """The test: would this person be glad to be reminded of it a month from now, in another \
 session? Passing instructions, questions, ideas that were only floated, bug reports and accounts \

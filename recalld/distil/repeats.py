@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from recalld.memory.briefs import receipts
-from recalld.memory.distil import claims, signals, speech
-from recalld.memory.distil.matters import Noted
-from recalld.memory.distil.shapes import Repeat, Turn
+from recalld.briefs import receipts
+from recalld.distil import claims, sentences, signals
+from recalld.distil.finding_groups import Noted
+from recalld.distil.shapes import Repeat, Turn
 from recalld.store.connection import Connection
 
 Delivered = Callable[[str, Turn], bool]
@@ -22,11 +22,11 @@ def repeats(
 ) -> Iterator[Repeat]:
     """One for each turn at most. A note that was written afterwards does not count."""
     for turn in turns:
-        said = (speech.plain(turn.text[a:b]) for a, b in speech.sentences(turn.text))
+        said = (sentences.plain(turn.text[a:b]) for a, b in sentences.sentences(turn.text))
         notes = [
             note.id
             for sentence in (said if turn.session_id else ())
-            if signals.corrects(sentence) and not speech.is_speculation(sentence)
+            if signals.corrects(sentence) and not sentences.is_speculation(sentence)
             for note in noted().insisted_on(claims.read(sentence))
             if note.at < turn.at
         ]

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from recalld.memory.distil import claims, signals, speech
-from recalld.memory.distil.shapes import RULES, Finding, Proposal, Turn, Window
-from recalld.memory.distil.speech import REASON, plain, words
-from recalld.memory.writings import Writing
+from recalld.distil import claims, sentences, signals
+from recalld.distil.sentences import REASON, plain, words
+from recalld.distil.shapes import RULES, Finding, Proposal, Turn, Window
+from recalld.history.repository_items import Writing
 
 _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
@@ -83,12 +83,12 @@ def _replaces(first: str, second: str, held: Sequence[Finding]) -> bool:
     if not _undoes(first, held) or claims.read(first).taken or REASON.search(first):
         return False
     chooses = claims.read(second).taken or signals.in_speech(plain(second))
-    return bool(chooses) and not any(map(speech.is_speculation, (first, second)))
+    return bool(chooses) and not any(map(sentences.is_speculation, (first, second)))
 
 
 def _statements(text: str, held: Sequence[Finding] = (), *, wrapped: bool = False) -> Iterator[str]:
     """Each sentence, together with the next if that gives its reason or finishes it."""
-    spans, own = list(speech.sentences(text, wrapped=wrapped)), speech.own_words(text)
+    spans, own = list(sentences.sentences(text, wrapped=wrapped)), sentences.own_words(text)
     while spans:
         start, end = spans.pop(0)
         if spans and own[start : spans[0][1]] == text[start : spans[0][1]]:
@@ -108,7 +108,7 @@ def _tidy(quote: str) -> str:
 
 
 def _said(turn: Turn, held: Sequence[Finding]) -> Iterator[Proposal]:
-    typed = len(" ".join(speech.own_words(turn.text).split())) <= _TYPED_CHARACTERS
+    typed = len(" ".join(sentences.own_words(turn.text).split())) <= _TYPED_CHARACTERS
     room = _MOST_IN_A_TURN
     for quote in _statements(turn.text, held):
         signal = signals.in_speech(plain(quote))
@@ -124,7 +124,7 @@ def _written(turn: Turn) -> Iterator[Proposal]:
         return
     sections = [found[1].strip() for found in _DECISION_SECTION.finditer(turn.text)]
     for section in sections:
-        if spans := list(speech.sentences(section, wrapped=True)):
+        if spans := list(sentences.sentences(section, wrapped=True)):
             ends = [end for _, end in spans[:3] if end <= _LONGEST_SENTENCE] or [spans[0][1]]
             quote = section[spans[0][0] : ends[-1]]
             yield Proposal(turn.id, quote, _tidy(quote), signal="a decision record")

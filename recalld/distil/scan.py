@@ -6,8 +6,8 @@ from datetime import datetime
 
 import msgspec
 
-from recalld.memory.distil.matters import matters
-from recalld.memory.distil.shapes import PLACES, Evidence, Place
+from recalld.distil.finding_groups import matters
+from recalld.distil.shapes import PLACES, Evidence, Place
 from recalld.store.connection import Connection
 
 

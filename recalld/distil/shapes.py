@@ -6,7 +6,7 @@ from typing import Literal, Protocol, get_args
 
 import msgspec
 
-from recalld.memory.writings import Writing
+from recalld.history.repository_items import Writing
 
 Kind = Literal["decision", "rule", "correction"]
 Place = Literal["document", "pull_request", "issue", "commit", "session"]

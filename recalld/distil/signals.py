@@ -2,9 +2,9 @@
 
 import re
 
-from recalld.memory.distil import claims
-from recalld.memory.distil.shapes import Kind
-from recalld.memory.distil.speech import REASON, words
+from recalld.distil import claims
+from recalld.distil.sentences import REASON, words
+from recalld.distil.shapes import Kind
 
 Signal = tuple[Kind, str]
 

@@ -7,9 +7,9 @@ from datetime import datetime
 import msgspec
 
 from recalld.core.text import counted
-from recalld.memory import writings
-from recalld.memory.distil.shapes import STAGES, Fold
-from recalld.memory.distil.verdicts import Verdicts
+from recalld.distil.shapes import STAGES, Fold
+from recalld.distil.verdicts import Verdicts
+from recalld.history import repository_items
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -63,7 +63,7 @@ def spend(connection: Connection, calls: int, trouble: str | None = None) -> Non
 
 def notices(connection: Connection) -> Iterator[tuple[str, str, str]]:
     """For `health`: a code, a message and the command that mends it. No session is at risk."""
-    gatherings = writings.coverage(connection)
+    gatherings = repository_items.coverage(connection)
     for failed in [gathering for gathering in gatherings if gathering.error][:3]:
         message = f"{failed.place} cannot be read: {failed.error}"
         yield f"{failed.tool}_unreadable", message, "recalld distil"

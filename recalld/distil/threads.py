@@ -8,8 +8,8 @@ import msgspec
 
 from recalld.agents.gathered import DISTIL
 from recalld.core.events import Origin, Repository, digest
-from recalld.memory.distil.shapes import Turn
-from recalld.memory.writings import Writing
+from recalld.distil.shapes import Turn
+from recalld.history.repository_items import Writing
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

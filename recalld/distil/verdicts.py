@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from recalld.core.journal import Entry
-from recalld.memory.distil.shapes import Finding
+from recalld.distil.shapes import Finding
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

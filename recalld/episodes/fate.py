@@ -18,7 +18,7 @@ import msgspec
 
 from recalld.agents.values import fingerprint
 from recalld.core.git.checkout import Checkout, children
-from recalld.core.git.plumbing import GitError
+from recalld.core.git.commands import GitError
 from recalld.core.text import counted
 from recalld.episodes import lines
 from recalld.episodes.history import Change, History, OutOfTimeError

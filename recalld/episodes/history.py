@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from recalld.core.git import plumbing
+from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout, real
 
 _LARGEST_FILE = 2 * 1024**2
@@ -56,7 +56,7 @@ class History:
     def files_at(self, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
         rows = self._names("ls-tree", "-z", commit, "--", *paths)
         blobs = {path: about.split()[2] for about, _, path in (r.partition("\t") for r in rows)}
-        held = plumbing.objects(
+        held = commands.objects(
             self._checkout.private, blobs.values(), _LARGEST_FILE, self.seconds_left()
         )
         return {path: held.get(blob, b"") for path, blob in blobs.items()}
@@ -115,4 +115,4 @@ class History:
 
     def _run(self, *arguments: str, lines: Iterable[str] = ()) -> bytes:
         folder, unquoted = self._checkout.private, ("-c", "core.quotePath=false")
-        return plumbing.run(folder, *unquoted, *arguments, lines=lines, seconds=self.seconds_left())
+        return commands.run(folder, *unquoted, *arguments, lines=lines, seconds=self.seconds_left())

@@ -9,7 +9,7 @@ import msgspec
 
 from recalld.agents import gathered
 from recalld.core.inventory import Entry, Presence
-from recalld.memory import outdated
+from recalld.health import outdated
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from msgspec.structs import asdict, replace
 
-from recalld.memory import roster
-from recalld.memory.accounting import Account, Coverage, coverage
-from recalld.memory.evidence import Evidence, gather_all
-from recalld.memory.health import Health, LastDay, judge
-from recalld.memory.problems import Problem
-from recalld.memory.roster import Member, State
+from recalld.health import roster
+from recalld.health.accounts import Account, Coverage, coverage
+from recalld.health.observations import Evidence, gather_all
+from recalld.health.problems import Problem
+from recalld.health.reports import Health, LastDay, judge
+from recalld.health.roster import Member, State
 from recalld.store.connection import Connection
 
 # What a last report before sleep says of the machine's processes is no longer known to hold.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from recalld.agents.hooks import wirings
+from recalld.briefs import failures, receipts
+from recalld.briefs.calls import Outcome
+from recalld.briefs.receipts import SQL, Deliveries, Tally
 from recalld.core.instance import Instance
 from recalld.core.text import counted
-from recalld.memory.briefs import failures, receipts
-from recalld.memory.briefs.calls import Outcome
-from recalld.memory.briefs.receipts import SQL, Deliveries, Tally
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 

@@ -12,10 +12,13 @@ from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.inventory import Report
 from recalld.core.redaction import current
-from recalld.memory import accounting, dead, index, outdated, vectors, writings
-from recalld.memory.accounting import Account, Records, Tally
-from recalld.memory.briefs.checkup import RecallHealth, recall_health
-from recalld.memory.distil import status
+from recalld.distil import status
+from recalld.health import accounts as accounting
+from recalld.health import outdated
+from recalld.health.accounts import Account, Records, Tally
+from recalld.health.hooks import RecallHealth, recall_health
+from recalld.history import dead, repository_items
+from recalld.search import index, vectors
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 from recalld.store.queries import queries
@@ -89,7 +92,7 @@ class Evidence(msgspec.Struct, frozen=True):
     mending: Mending = Mending()
     embeddings: vectors.Progress | None = None
     recall: RecallHealth | None = None
-    repositories: tuple[writings.Gathering, ...] = ()
+    repositories: tuple[repository_items.Gathering, ...] = ()
     distil_notices: tuple[tuple[str, str, str], ...] = ()
 
 
@@ -106,7 +109,7 @@ def gather(
         evidence,
         embeddings=vectors.progress(connection, instance.settings) if instance else None,
         recall=recall_health(connection, machine),
-        repositories=tuple(writings.coverage(connection) if hub else ()),
+        repositories=tuple(repository_items.coverage(connection) if hub else ()),
         distil_notices=tuple(status.notices(connection) if hub else ()),
     )
 

@@ -12,8 +12,8 @@ from recalld.agents.registry import OWN_MODULES
 from recalld.core.events import VERSION, Reason
 from recalld.core.inventory import LATE_SECONDS, Presence
 from recalld.core.text import counted
-from recalld.memory.accounting import Coverage
-from recalld.memory.evidence import Evidence
+from recalld.health.accounts import Coverage
+from recalld.health.observations import Evidence
 from recalld.store.outcomes import Outcome
 
 STALL_SECONDS = 60

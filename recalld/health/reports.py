@@ -5,12 +5,12 @@ from datetime import datetime
 import msgspec
 
 from recalld.core.inventory import Presence, Root
-from recalld.memory.accounting import Coverage, coverage, coverage_by
-from recalld.memory.briefs.checkup import RecallHealth
-from recalld.memory.evidence import Evidence, Mending
-from recalld.memory.problems import Problem, notices, problems, waiting_lines
-from recalld.memory.vectors import Progress
-from recalld.memory.writings import Gathering
+from recalld.health.accounts import Coverage, coverage, coverage_by
+from recalld.health.hooks import RecallHealth
+from recalld.health.observations import Evidence, Mending
+from recalld.health.problems import Problem, notices, problems, waiting_lines
+from recalld.history.repository_items import Gathering
+from recalld.search.vectors import Progress
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

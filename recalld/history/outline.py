@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents.tags import TAG
-from recalld.memory import sessions
+from recalld.history import sessions
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

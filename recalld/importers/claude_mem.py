@@ -8,9 +8,9 @@ from recalld.agents import sqlite
 from recalld.agents.base import BusyError, UnreadableError
 from recalld.agents.values import moment
 from recalld.core.errors import RecalldError
-from recalld.memory.importers.items import Found, FoundNote, Home, Skipped
-from recalld.memory.importers.splitting import fitted
-from recalld.memory.notes.drafts import Draft
+from recalld.importers.items import Found, FoundNote, Home, Skipped
+from recalld.importers.long_texts import fitted
+from recalld.notes.drafts import Draft
 
 FILE_NAME = "claude-mem.db"
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from recalld.core.git.checkout import children, is_folder, real
-from recalld.memory import anchors
-from recalld.memory.anchors.files import decoded
-from recalld.memory.importers import markdown
-from recalld.memory.importers.items import Found, Home, Skipped
+from recalld.importers import markdown
+from recalld.importers.items import Found, Home, Skipped
+from recalld.notes import anchors
+from recalld.notes.anchors.files import decoded
 
 SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".cursorrules", ".windsurfrules", ".clinerules")
 LARGEST_FILE = 4 << 20

@@ -13,10 +13,10 @@ import msgspec
 
 from recalld.agents.exported import Line
 from recalld.agents.values import moment
-from recalld.core.decoding import decode
+from recalld.core.decoder import decode
 from recalld.core.errors import RecalldError
 from recalld.core.events import Repository, digest
-from recalld.memory.importers.items import (
+from recalld.importers.items import (
     Found,
     FoundAnchor,
     FoundMessage,
@@ -25,8 +25,8 @@ from recalld.memory.importers.items import (
     Home,
     Skipped,
 )
-from recalld.memory.notes.drafts import Draft
-from recalld.memory.notes.events import Evidence
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Evidence
 
 TYPES = ("session", "message", "note")
 

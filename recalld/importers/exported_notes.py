@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
-from recalld.memory import anchors
-from recalld.memory.importers.homes import Homes
-from recalld.memory.importers.items import FoundAnchor, FoundNote, Skipped
-from recalld.memory.importers.report import FORGOTTEN, KNOWN, Report
-from recalld.memory.notes import SCOPES, Writer, likeness
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.drafts import one_of
-from recalld.memory.notes.events import Mooring, Superseded, Written, entry
-from recalld.memory.notes.standing import Standing, load, wording_digest
+from recalld.importers.items import FoundAnchor, FoundNote, Skipped
+from recalld.importers.project_finder import Homes
+from recalld.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.notes import anchors, similarity
+from recalld.notes.callers import Writer
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import one_of
+from recalld.notes.events import SCOPES, Mooring, Superseded, Written, entry
+from recalld.notes.states import Standing, load, wording_digest
 from recalld.store.connection import Connection
 
 _NO_SUCH_FINGERPRINT = "changed"
@@ -69,7 +69,7 @@ def _is_unclaimed(note: Standing) -> bool:
 
 
 def _key(directory: Directory, written: Written) -> object:
-    return likeness.home(directory, written), wording_digest(written.kind, written.text)
+    return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
 def _written(writer: Writer, homes: Homes, note: FoundNote) -> Written:

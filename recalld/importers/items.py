@@ -6,7 +6,7 @@ import msgspec
 
 from recalld.agents.exported import Line
 from recalld.core.events import Repository
-from recalld.memory.notes.drafts import Draft
+from recalld.notes.drafts import Draft
 
 
 class Home(msgspec.Struct, frozen=True):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.memory.anchors.files import decoded
-from recalld.memory.importers import claude_mem, documents, export
-from recalld.memory.importers.items import Found
+from recalld.importers import claude_mem, documents, export
+from recalld.importers.items import Found
+from recalld.notes.anchors.files import decoded
 
 KINDS = ("claude-mem", "markdown", "export")
 STDIN = Path("-")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from recalld.core.text import one_line
-from recalld.memory.importers.items import FoundNote, Skipped
-from recalld.memory.notes.drafts import MAX_BYTES
+from recalld.importers.items import FoundNote, Skipped
+from recalld.notes.drafts import MAX_BYTES
 
 _CONTEXT_CHARACTERS = 300
 _CODE = re.compile(r"(?ms)^[ \t>]*(`{3,}|~{3,}).*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)")

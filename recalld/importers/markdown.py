@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from recalld.agents.values import moment
-from recalld.memory.importers.items import FoundNote, Home, Skipped
-from recalld.memory.importers.splitting import fitted
-from recalld.memory.notes.drafts import Draft
-from recalld.memory.notes.events import KINDS
+from recalld.importers.items import FoundNote, Home, Skipped
+from recalld.importers.long_texts import fitted
+from recalld.notes.drafts import Draft
+from recalld.notes.events import KINDS
 
 _FRONT_MATTER = re.compile(
     r"(?s)\s*---[ \t]*\n(?=[\w#\"'-])(.{0,16384}?)^(?:---|\.\.\.)[ \t]*$", re.M

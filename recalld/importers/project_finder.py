@@ -10,10 +10,10 @@ from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.text import one_line, storable
-from recalld.memory import projects
-from recalld.memory.importers.items import Home
-from recalld.memory.importers.report import Report
-from recalld.memory.notes.directory import Directory
+from recalld.history import projects
+from recalld.importers.items import Home
+from recalld.importers.report import Report
+from recalld.notes.directory import Directory
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -4,7 +4,7 @@ import msgspec
 
 from recalld.core.events import Repository
 from recalld.core.text import one_line, storable
-from recalld.memory.importers.items import Skipped
+from recalld.importers.items import Skipped
 
 KNOWN = "here already"
 FORGOTTEN = "forgotten here"

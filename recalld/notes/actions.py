@@ -8,12 +8,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes import checkouts, reading, tiers
-from recalld.memory.notes.checkouts import Site, Sites
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import (
+from recalld.notes import checkouts, lookup, tiers
+from recalld.notes.callers import Writer, require_person
+from recalld.notes.checkouts import Site, Sites
+from recalld.notes.directory import Directory
+from recalld.notes.events import (
     AnyEvent,
     Confirmed,
     Mooring,
@@ -23,10 +24,9 @@ from recalld.memory.notes.events import (
     Written,
     entry,
 )
-from recalld.memory.notes.glimpses import Glimpse
-from recalld.memory.notes.parties import Writer, require_person
-from recalld.memory.notes.standing import Standing
-from recalld.memory.notes.views import Note
+from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.states import Standing
+from recalld.notes.views import Note
 from recalld.store.connection import Connection
 
 
@@ -82,18 +82,18 @@ def run_check(command: Sequence[str], folder: Path | None) -> int:
 def pin(connection: Connection, writer: Writer, id: str, *, pinned: bool = True) -> Note:
     _, note = _open(connection, writer, id)
     if note.pinned == pinned:
-        return reading.get(connection, writer.reader, note.id)
+        return lookup.get(connection, writer.reader, note.id)
     return _record(connection, writer, note, Pinned(writer.author, pinned))
 
 
 def vote(connection: Connection, writer: Writer, id: str, *, helpful: bool) -> Note:
     """Whoever can read a note can say whether it helped."""
-    note = reading.find(connection, Directory(connection), writer.reader, id)
+    note = lookup.find(connection, Directory(connection), writer.reader, id)
     writer.record([entry(note.id, Voted(writer.author, helpful, step=note.step + 1))])
     if helpful:
         tiers.renew(connection, note.id)
     tiers.move(connection)
-    return reading.get(connection, writer.reader, note.id)
+    return lookup.get(connection, writer.reader, note.id)
 
 
 def sign_off(directory: Directory, writer: Writer, note: Standing) -> Confirmed:
@@ -130,7 +130,7 @@ def check_open(directory: Directory, writer: Writer, note: Standing) -> None:
 
 def _open(connection: Connection, writer: Writer, id: str) -> tuple[Directory, Standing]:
     directory = Directory(connection)
-    note = reading.find(connection, directory, writer.reader, id)
+    note = lookup.find(connection, directory, writer.reader, id)
     check_open(directory, writer, note)
     return directory, note
 
@@ -149,4 +149,4 @@ def _moored_again(note: Standing, site: Site | None) -> tuple[Mooring, ...]:
 
 def _record(connection: Connection, writer: Writer, note: Standing, event: AnyEvent) -> Note:
     writer.record([entry(note.id, replace(event, step=note.step + 1))])
-    return reading.get(connection, writer.reader, note.id)
+    return lookup.get(connection, writer.reader, note.id)

@@ -8,12 +8,12 @@ from msgspec.structs import asdict, replace
 
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.journal import Entry, Journal
-from recalld.memory import anchors
-from recalld.memory.notes import acts, checkouts, likeness, reading, tiers, views
-from recalld.memory.notes.checkouts import Sites
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.drafts import Draft, one_of
-from recalld.memory.notes.events import (
+from recalld.notes import actions, anchors, checkouts, lookup, similarity, tiers, views
+from recalld.notes.callers import Writer, require_person
+from recalld.notes.checkouts import Sites
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import Draft, one_of
+from recalld.notes.events import (
     SCOPES,
     TOPIC,
     AnyEvent,
@@ -24,10 +24,9 @@ from recalld.memory.notes.events import (
     Written,
     entry,
 )
-from recalld.memory.notes.parties import Writer, require_person
-from recalld.memory.notes.standing import SQL, Row, Standing, fold, load, wording_digest
-from recalld.memory.notes.views import Note
-from recalld.memory.search import Searcher
+from recalld.notes.states import SQL, Row, Standing, fold, load, wording_digest
+from recalld.notes.views import Note
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 
@@ -63,14 +62,14 @@ def write(
     with _alone(connection):
         old = None
         if connection and draft.supersedes is not None:
-            old = reading.find(connection, directory, writer.reader, draft.supersedes)
+            old = lookup.find(connection, directory, writer.reader, draft.supersedes)
         twin = _duplicate(connection, writer, directory, written, old)
         if old and twin and old.superseded_by == twin.id:
             old = None
         id = twin.id if twin else secrets.token_hex(16)
         entries = _entries(directory, writer, draft, id, written, twin)
         if old:
-            acts.check_open(directory, writer, old)
+            actions.check_open(directory, writer, old)
             entries.append(entry(old.id, Superseded(writer.author, id, step=old.step + 1)))
         recorded = writer.record(entries) if entries else []
     if connection and twin:
@@ -78,7 +77,7 @@ def write(
     stored = load(connection, "by_prefix", prefix=id) if connection else []
     note = stored[0] if stored else twin or _folded(writer, recorded, id)
     directory = Directory(connection)
-    close = likeness.similar(connection, directory, writer, note, searcher) if connection else []
+    close = similarity.similar(connection, directory, writer, note, searcher) if connection else []
     shown, *similar = views.show(connection, directory, writer.reader, [note, *close])
     notices = list(_notices(written, twin, pending=not stored))
     return Saved(
@@ -103,7 +102,7 @@ def placed(directory: Directory, writer: Writer, draft: Draft) -> Written:
         repository = None
     content = draft.content(writer.author, writer.redact)
     written = replace(content, scope=scope, repository=repository, tenant=tenant)
-    acts.check_allowed(directory, writer, written)
+    actions.check_allowed(directory, writer, written)
     return written
 
 
@@ -149,9 +148,9 @@ def _duplicate(
     else:
         journalled = (note for note in _from_journal(writer).values() if not note.superseded_by)
         same = [n for n in journalled if wording_digest(n.written.kind, n.written.text) == digest]
-    home = likeness.home(directory, written)
+    home = similarity.home(directory, written)
     others = (note for note in same if not old or note.id != old.id)
-    return next((note for note in others if likeness.home(directory, note.written) == home), None)
+    return next((note for note in others if similarity.home(directory, note.written) == home), None)
 
 
 def _entries(
@@ -165,7 +164,7 @@ def _entries(
     events: list[AnyEvent] = [] if twin else [written]
     if draft.confirm:
         events.append(
-            acts.sign_off(directory, writer, twin)
+            actions.sign_off(directory, writer, twin)
             if twin
             else Confirmed(writer.author, written.commit)
         )

@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
-from recalld.memory import anchors
-from recalld.memory.notes import likeness
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.drafts import Draft
-from recalld.memory.notes.events import Mooring, Superseded, Written, entry
-from recalld.memory.notes.parties import Writer
-from recalld.memory.notes.standing import load, wording_digest
-from recalld.memory.notes.writing import placed
+from recalld.notes import anchors, similarity
+from recalld.notes.additions import placed
+from recalld.notes.callers import Writer
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Mooring, Superseded, Written, entry
+from recalld.notes.states import load, wording_digest
 from recalld.store.connection import Connection
 
 _BATCH = 500
@@ -88,7 +87,7 @@ def _prepare(directory: Directory, writer: Writer, draft: Draft) -> Written | Im
 
 
 def _key(directory: Directory, written: Written) -> object:
-    return likeness.home(directory, written), wording_digest(written.kind, written.text)
+    return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
 def _derived_id(writer: Writer, key: object) -> str:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory.index.segments import Array
-from recalld.memory.index.terms import hashed_terms, term_hash
-from recalld.memory.notes.directory import Reach
-from recalld.memory.notes.standing import SQL, Standing, decode
+from recalld.notes.directory import Reach
+from recalld.notes.states import SQL, Standing, decode
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import hashed_terms, term_hash
 from recalld.store.connection import Connection
 
 

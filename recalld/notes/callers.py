@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
+from recalld.auth.access import ForbiddenError
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes.events import Author, Record
-from recalld.memory.notes.glimpses import Glimpse
+from recalld.notes.events import Author, Record
+from recalld.notes.remote_checkouts import Glimpse
 
 Where = Path | Glimpse
 """A folder of this machine, or a checkout on another."""

@@ -13,14 +13,14 @@ from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
-from recalld.memory import anchors
-from recalld.memory.anchors.commits import git
-from recalld.memory.anchors.files import UnreadableError
-from recalld.memory.notes.directory import Directory, Reach
-from recalld.memory.notes.events import Mooring, Observed, Sighting
-from recalld.memory.notes.glimpses import Glimpse
-from recalld.memory.notes.parties import Reader, Where
-from recalld.memory.notes.standing import Standing
+from recalld.notes import anchors
+from recalld.notes.anchors.commits import git
+from recalld.notes.anchors.files import UnreadableError
+from recalld.notes.callers import Reader, Where
+from recalld.notes.directory import Directory, Reach
+from recalld.notes.events import Mooring, Observed, Sighting
+from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.states import Standing
 
 log = structlog.get_logger()
 

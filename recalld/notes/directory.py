@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from recalld.core.events import Repository
-from recalld.memory.notes.standing import SQL, Standing
+from recalld.notes.states import SQL, Standing
 from recalld.store.connection import Connection
 
 

@@ -8,15 +8,7 @@ import msgspec
 
 from recalld.core.errors import RecalldError
 from recalld.core.text import one_line, printable, storable
-from recalld.memory.notes.events import (
-    KINDS,
-    SCOPES,
-    SEVERITIES,
-    Author,
-    Correction,
-    Evidence,
-    Written,
-)
+from recalld.notes.events import KINDS, SCOPES, SEVERITIES, Author, Correction, Evidence, Written
 
 T = TypeVar("T", bound=str)
 

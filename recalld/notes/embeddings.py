@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from recalld.core.instance import Instance
-from recalld.memory import vectors
-from recalld.memory.index.segments import Array
-from recalld.memory.notes.shelf import Shelf
-from recalld.memory.notes.standing import SQL
-from recalld.memory.search import Searcher
+from recalld.notes.cache import Shelf
+from recalld.notes.states import SQL
+from recalld.search import vectors
+from recalld.search.index.segments import Array
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 _WHILE_SEARCHING = 8

@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 import msgspec
 
 from recalld.core.text import storable
-from recalld.memory.index.terms import fold
-from recalld.memory.notes import tiers, trust, views
-from recalld.memory.notes.checkouts import reach
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import SEVERITIES
-from recalld.memory.notes.parties import Reader
-from recalld.memory.notes.ranking import trigger_in
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.standing import SQL, Standing, load
-from recalld.memory.notes.views import Note
+from recalld.notes import tiers, trust, views
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Reader
+from recalld.notes.checkouts import reach
+from recalld.notes.directory import Directory
+from recalld.notes.events import SEVERITIES
+from recalld.notes.ranker import trigger_in
+from recalld.notes.states import SQL, Standing, load
+from recalld.notes.views import Note
+from recalld.search.index.terms import fold
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import the_one
 

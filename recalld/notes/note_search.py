@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
-from recalld.memory.notes import meanings, tiers, views
-from recalld.memory.notes.checkouts import reach
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.parties import Reader
-from recalld.memory.notes.ranking import Match, Ranking
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.signals import Signals
-from recalld.memory.notes.standing import Standing
-from recalld.memory.search import Searcher
-from recalld.memory.search.wording import Phrase, read_wording
+from recalld.notes import embeddings, tiers, views
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Reader
+from recalld.notes.checkouts import reach
+from recalld.notes.directory import Directory
+from recalld.notes.ranker import Match, Ranking
+from recalld.notes.signals import Signals
+from recalld.notes.states import Standing
+from recalld.search.query_text import Phrase, read_wording
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 _SPARE = 30
@@ -64,7 +64,7 @@ def search(
     if searcher:
         wanted = np.flatnonzero(visible)
         wanted = wanted[np.argsort(-signals.bm25[wanted], kind="stable")]
-        found = meanings.cosines(connection, reader.instance, searcher, stock, text, wanted)
+        found = embeddings.cosines(connection, reader.instance, searcher, stock, text, wanted)
         if found is not None:
             signals.cosine = found
             unembedded = int(np.isnan(found[wanted]).sum())

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import msgspec
 
-from recalld.memory import projects
-from recalld.memory.notes.events import TOPIC
-from recalld.memory.notes.standing import SQL, Standing, digest, fold, rows, wording_digest
+from recalld.history import projects
+from recalld.notes.events import TOPIC
+from recalld.notes.states import SQL, Standing, digest, fold, rows, wording_digest
 from recalld.store.connection import Connection
 
 

@@ -7,14 +7,14 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from recalld.memory.index.segments import Array
-from recalld.memory.index.terms import fold
-from recalld.memory.notes.events import SEVERITIES
-from recalld.memory.notes.shelf import Shelf
-from recalld.memory.notes.signals import Signals
-from recalld.memory.notes.standing import Standing
-from recalld.memory.notes.views import Note
-from recalld.memory.search.wording import Phrase, Wording
+from recalld.notes.cache import Shelf
+from recalld.notes.events import SEVERITIES
+from recalld.notes.signals import Signals
+from recalld.notes.states import Standing
+from recalld.notes.views import Note
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import fold
+from recalld.search.query_text import Phrase, Wording
 
 _ARCHIVE = 0.5
 _SHORTEST_QUOTE = 6

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from recalld.memory.anchors import Check, Position
+from recalld.notes.anchors import Check, Position
 
 _UNSEEN = Check("unknown", "the machine with the checkout did not look at it")
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from recalld.memory.index.segments import Array
-from recalld.memory.notes.shelf import Shelf
+from recalld.notes.cache import Shelf
+from recalld.search.index.segments import Array
 
 _K1, _B = 1.2, 0.75
 _LEXICAL = 0.6

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from recalld.memory.notes import meanings
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import Written
-from recalld.memory.notes.parties import Writer
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.standing import Standing
-from recalld.memory.search import Searcher
-from recalld.memory.search.wording import content_terms
+from recalld.notes import embeddings
+from recalld.notes.cache import shelf
+from recalld.notes.callers import Writer
+from recalld.notes.directory import Directory
+from recalld.notes.events import Written
+from recalld.notes.states import Standing
+from recalld.search.query_text import content_terms
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 _MOST = 3
@@ -52,7 +52,7 @@ def similar(
         closeness[at] = (overlap + _SHARED_ANCHOR * bool(anchor)) / _OVERLAP
     if searcher and len(places) > 1:  # With no other note, no model is loaded.
         text = note.written.text
-        cosines = meanings.cosines(connection, writer.instance, searcher, stock, text, places)
+        cosines = embeddings.cosines(connection, writer.instance, searcher, stock, text, places)
         for at in [] if cosines is None else places[cosines[places] >= _COSINE].tolist():
             closeness[at] = max(closeness.get(at, 0), 1)
     close = sorted((at for at in closeness if closeness[at] >= 1), key=lambda at: -closeness[at])

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from recalld.memory.notes import events
-from recalld.memory.notes.events import AnyEvent, Author, Mooring, Written
+from recalld.notes import events
+from recalld.notes.events import AnyEvent, Author, Mooring, Written
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

@@ -5,14 +5,15 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import asdict, replace
 
-from recalld.memory.briefs import receipts
-from recalld.memory.notes import events, reading, standing, views
-from recalld.memory.notes.checkouts import reach
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import TOPIC, AnyEvent, Evidence
-from recalld.memory.notes.parties import Reader
-from recalld.memory.notes.standing import Row
-from recalld.memory.notes.views import Note
+from recalld.briefs import receipts
+from recalld.notes import events, lookup, views
+from recalld.notes import states as standing
+from recalld.notes.callers import Reader
+from recalld.notes.checkouts import reach
+from recalld.notes.directory import Directory
+from recalld.notes.events import TOPIC, AnyEvent, Evidence
+from recalld.notes.states import Row
+from recalld.notes.views import Note
 from recalld.store.connection import Connection
 
 
@@ -41,7 +42,7 @@ class Story(Note, frozen=True):
 
 def why(connection: Connection, reader: Reader, id: str) -> Story:
     directory = Directory(connection)
-    note = reading.find(connection, directory, reader, id)
+    note = lookup.find(connection, directory, reader, id)
     replaced = standing.load(connection, "replaced_by", id=note.id)
     replaced = list(filter(reach(directory, reader).shows, replaced))
     shown, *older = views.show(connection, directory, reader, [note, *replaced])

@@ -9,10 +9,10 @@ import msgspec
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.events import Repository
 from recalld.core.journal import Entry
-from recalld.memory import projects
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import Record, Step
-from recalld.memory.notes.standing import SQL, rows
+from recalld.history import projects
+from recalld.notes.directory import Directory
+from recalld.notes.events import Record, Step
+from recalld.notes.states import SQL, rows
 from recalld.store.connection import Connection
 
 TOPIC = "tenant"

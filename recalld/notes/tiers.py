@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from recalld.memory.notes.standing import SQL, Standing
+from recalld.notes.states import SQL, Standing
 from recalld.store.connection import Connection
 
 Tier = Literal[1, 2, 3]

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
 from recalld.core.text import one_line
-from recalld.memory.notes import checkouts
-from recalld.memory.notes.checkouts import Site
-from recalld.memory.notes.events import Mooring, Record, State, entry
-from recalld.memory.notes.standing import Proof, Standing, after
+from recalld.notes import checkouts
+from recalld.notes.checkouts import Site
+from recalld.notes.events import Mooring, Record, State, entry
+from recalld.notes.states import Proof, Standing, after
 
 log = structlog.get_logger()
 

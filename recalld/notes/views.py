@@ -7,13 +7,13 @@ from typing import Literal
 import msgspec
 
 from recalld.core.journal import Entry
-from recalld.memory.notes import tiers, trust
-from recalld.memory.notes.checkouts import Sites
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import Kind, Scope, Severity
-from recalld.memory.notes.parties import Reader
-from recalld.memory.notes.standing import Standing
-from recalld.memory.notes.trust import AnchorCheck, Earned
+from recalld.notes import tiers, trust
+from recalld.notes.callers import Reader
+from recalld.notes.checkouts import Sites
+from recalld.notes.directory import Directory
+from recalld.notes.events import Kind, Scope, Severity
+from recalld.notes.states import Standing
+from recalld.notes.trust import AnchorCheck, Earned
 from recalld.store.connection import Connection
 
 

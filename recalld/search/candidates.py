@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory.index.reading import View
-from recalld.memory.index.segments import Array
-from recalld.memory.index.terms import fold, is_hex
-from recalld.memory.search import ranking, scope
-from recalld.memory.search.folding import fold_text
-from recalld.memory.search.lexical import Lexical
-from recalld.memory.search.query import Query
-from recalld.memory.search.wording import Phrase, Wording, content_terms
+from recalld.search import ranker, scope
+from recalld.search.case_fold import fold_text
+from recalld.search.index.reader import View
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import fold, is_hex
+from recalld.search.lexical import Lexical
+from recalld.search.query import Query
+from recalld.search.query_text import Phrase, Wording, content_terms
 from recalld.store.connection import Connection
 
 MESSAGES = 120
@@ -74,12 +74,12 @@ def by_words(search: Search) -> Candidates:
 def _promise(search: Search, places: Array) -> Array:
     """A first score that is cheap enough for every match."""
     view, lexical = search.view, search.lexical
-    own = lexical.messages[places] * ranking.credit(view.kind[places], view.length[places])
+    own = lexical.messages[places] * ranker.credit(view.kind[places], view.length[places])
     shared = lexical.sessions / max(lexical.sessions.max(initial=0), 1e-9)
     scores: Array = own / max(own.max(initial=0), 1e-9) + 0.5 * shared[view.session[places]]
     if search.wording.periods:
-        scores += ranking.timeliness(view.at[places], search.wording.periods)
-    scores *= ranking.standing(view.quoting[view.session[places]])
+        scores += ranker.timeliness(view.at[places], search.wording.periods)
+    scores *= ranker.standing(view.quoting[view.session[places]])
     scores += view.at[places] * 1e-12
     return scores
 

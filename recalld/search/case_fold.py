@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from recalld.memory.index.terms import fold
+from recalld.search.index.terms import fold
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory import vectors
-from recalld.memory.embedders import Meaning, ModelError, unit
-from recalld.memory.index.reading import View
-from recalld.memory.index.segments import Array
-from recalld.memory.index.terms import terms
-from recalld.memory.search.lexical import Lexical
-from recalld.memory.search.wording import STOP_TERMS
+from recalld.search import vectors
+from recalld.search.embedders import Meaning, ModelError, unit
+from recalld.search.index.reader import View
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import terms
+from recalld.search.lexical import Lexical
+from recalld.search.query_text import STOP_TERMS
 from recalld.store.connection import Connection
 
 

@@ -9,12 +9,12 @@ import msgspec
 
 from recalld.core.errors import RecalldError
 from recalld.core.text import storable
-from recalld.memory import projects
-from recalld.memory.index.terms import terms
-from recalld.memory.search import Query, Searcher
-from recalld.memory.search.query import Ranking
-from recalld.memory.search.scope import SQL
-from recalld.memory.search.wording import STOP_TERMS
+from recalld.history import projects
+from recalld.search.index.terms import terms
+from recalld.search.query import Query, Ranking
+from recalld.search.query_text import STOP_TERMS
+from recalld.search.scope import SQL
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 DEPTH = 50

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from recalld.memory.index.terms import RUN, TERMS, terms, words
-from recalld.memory.search.folding import fold_in_place
-from recalld.memory.search.wording import Phrase
+from recalld.search.case_fold import fold_in_place
+from recalld.search.index.terms import RUN, TERMS, terms, words
+from recalld.search.query_text import Phrase
 
 WHOLE_CHARACTERS = 700
 EXCERPT_CHARACTERS = 500

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from recalld.memory.index.reading import Matches, Reader, View
-from recalld.memory.index.segments import Array
-from recalld.memory.index.terms import hashed_terms, term_hash
-from recalld.memory.search.wording import STOP_TERMS, Wording
+from recalld.search.index.reader import Matches, Reader, View
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import hashed_terms, term_hash
+from recalld.search.query_text import STOP_TERMS, Wording
 from recalld.store.connection import Connection
 
 MAX_TERMS = 32

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from recalld.core.errors import RecalldError
-from recalld.memory.index.segments import KINDS
+from recalld.search.index.segments import KINDS
 
 MAX_LIMIT = 1000
 MAX_CHARACTERS = 1 << 20
@@ -34,7 +34,7 @@ class Query(msgspec.Struct, frozen=True):
     """None is every kind but `system`."""
     since: datetime | None = None
     until: datetime | None = None
-    """Exclusive. `recalld.memory.periods.parse_range` reads both from a person's words."""
+    """Exclusive. `recalld.core.periods.parse_range` reads both from a person's words."""
     exclude_session: str | None = None
     """The agent's own id of a session to leave out, such as the one that is asking."""
     quotes: bool = True

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import msgspec
 
-from recalld.memory.index.terms import TERMS, UNSPACED, fold, is_hex, terms, words
-from recalld.memory.periods import Period, find_mentions
-from recalld.memory.search.folding import fold_text
+from recalld.core.periods import Period, find_mentions
+from recalld.search.case_fold import fold_text
+from recalld.search.index.terms import TERMS, UNSPACED, fold, is_hex, terms, words
 
 STOP_TERMS = frozenset(
     terms(

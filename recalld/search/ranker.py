@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from recalld.memory.index.segments import KINDS, Array, run_starts
-from recalld.memory.periods import Period
-from recalld.memory.search.dense import Similarity
+from recalld.core.periods import Period
+from recalld.search.dense import Similarity
+from recalld.search.index.segments import KINDS, Array, run_starts
 
 WEIGHTS = {
     # Of the message:

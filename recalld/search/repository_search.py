@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from recalld.memory.index.terms import fold, terms
-from recalld.memory.search import Hit, Query
-from recalld.memory.search.excerpts import excerpt
-from recalld.memory.search.wording import Wording, read_wording
-from recalld.memory.writings import KINDS, SQL, Writing
+from recalld.history.repository_items import KINDS, SQL, Writing
+from recalld.search.excerpts import excerpt
+from recalld.search.index.terms import fold, terms
+from recalld.search.query import Hit, Query
+from recalld.search.query_text import Wording, read_wording
 from recalld.store.connection import Connection
 
 _SHORTLIST = 200

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from psycopg.rows import dict_row
 
-from recalld.memory.index.segments import Array
-from recalld.memory.search import ranking
-from recalld.memory.search.candidates import Candidates, Search
-from recalld.memory.search.dense import Dense
-from recalld.memory.search.excerpts import excerpt
-from recalld.memory.search.query import Hit
-from recalld.memory.search.scope import SQL
+from recalld.search import ranker
+from recalld.search.candidates import Candidates, Search
+from recalld.search.dense import Dense
+from recalld.search.excerpts import excerpt
+from recalld.search.index.segments import Array
+from recalld.search.query import Hit
+from recalld.search.scope import SQL
 
 NEAREST = 120
 READ_CLOSELY = 60
@@ -34,10 +34,10 @@ def retrieve(search: Search, candidates: Candidates, dense: Dense | None) -> lis
     if evidence.similarity and widen:
         sure |= evidence.similarity.cosine >= MIN_COSINE
     eligible = sure | (evidence.words > 0)
-    order = ranking.rank(evidence, eligible, exact)
+    order = ranker.rank(evidence, eligible, exact)
     if len(search.lexical.matches) > 1 and evidence.words.any():
         evidence.pairs = _pairs(search, places, evidence, order)
-        order = ranking.rank(evidence, eligible, exact)
+        order = ranker.rank(evidence, eligible, exact)
     shown = order.repeats == 0 if query.sessions else slice(None)
     ranked = list(zip(order.rows[shown].tolist(), order.scores[shown].tolist(), strict=True))
     cosines = evidence.similarity.cosine if evidence.similarity else np.full(len(places), np.nan)
@@ -64,11 +64,11 @@ def retrieve(search: Search, candidates: Candidates, dense: Dense | None) -> lis
     return hits
 
 
-def _evidence(search: Search, places: Array, dense: Dense | None) -> ranking.Evidence:
+def _evidence(search: Search, places: Array, dense: Dense | None) -> ranker.Evidence:
     view, lexical = search.view, search.lexical
     session = view.session[places]
     by_words = search.query.ranking != "dense"
-    return ranking.Evidence(
+    return ranker.Evidence(
         session=session,
         kind=view.kind[places],
         at=view.at[places],
@@ -84,11 +84,9 @@ def _evidence(search: Search, places: Array, dense: Dense | None) -> ranking.Evi
     )
 
 
-def _pairs(
-    search: Search, places: Array, evidence: ranking.Evidence, order: ranking.Order
-) -> Array:
+def _pairs(search: Search, places: Array, evidence: ranker.Evidence, order: ranker.Order) -> Array:
     """The index has no positions, so the leaders are read to see which words stand together."""
-    worthwhile = (evidence.length <= ranking.LONG_TERMS) & (evidence.words > 0)
+    worthwhile = (evidence.length <= ranker.LONG_TERMS) & (evidence.words > 0)
     rows = order.rows[worthwhile[order.rows]][:READ_CLOSELY]
     rows = rows[search.lexical.holding_a_pair(places[rows], search.wording.pairs)]
     found = search.lexical.adjacent(search.texts(places[rows]), search.wording.pairs)

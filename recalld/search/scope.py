@@ -3,9 +3,9 @@
 import numpy as np
 
 from recalld.core.text import storable
-from recalld.memory.index.reading import View
-from recalld.memory.index.segments import KINDS, Array, read_numbers
-from recalld.memory.search.query import Query
+from recalld.search.index.reader import View
+from recalld.search.index.segments import KINDS, Array, read_numbers
+from recalld.search.query import Query
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -13,19 +13,18 @@ from recalld.core.heap import trim_heap
 from recalld.core.instance import Instance
 from recalld.core.settings import Embeddings
 from recalld.core.text import counted
-from recalld.memory import vectors
-from recalld.memory.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
-from recalld.memory.index.reading import PROSE, Reader
-from recalld.memory.index.segments import Array
-from recalld.memory.index.upkeep import snapshot
-from recalld.memory.search import scope
-from recalld.memory.search.candidates import Candidates, Search, by_words
-from recalld.memory.search.dense import Dense, PassageCache
-from recalld.memory.search.lexical import Lexical
-from recalld.memory.search.lull import Lull
-from recalld.memory.search.query import Query, Results
-from recalld.memory.search.retrieval import retrieve
-from recalld.memory.search.wording import read_wording
+from recalld.search import scope, vectors
+from recalld.search.candidates import Candidates, Search, by_words
+from recalld.search.dense import Dense, PassageCache
+from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
+from recalld.search.idle import Lull
+from recalld.search.index.reader import PROSE, Reader
+from recalld.search.index.segments import Array
+from recalld.search.index.upkeep import snapshot
+from recalld.search.lexical import Lexical
+from recalld.search.query import Query, Results
+from recalld.search.query_text import read_wording
+from recalld.search.retrieval import retrieve
 from recalld.store.connection import Connection
 
 log = structlog.get_logger()

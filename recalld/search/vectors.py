@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from recalld.core.settings import Embeddings, Settings
-from recalld.memory.embedders import Embedder, ModelError, endpoint_name
-from recalld.memory.index.segments import Array, read_numbers
+from recalld.search.embedders import Embedder, ModelError, endpoint_name
+from recalld.search.index.segments import Array, read_numbers
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

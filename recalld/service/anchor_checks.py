@@ -1,14 +1,14 @@
 """The round that keeps notes true to their repositories between reads."""
 
-from recalld.api.recording import record
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry
-from recalld.memory.notes import meanings, tiers, trust
-from recalld.memory.notes.checkouts import Site, Sites
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.notes.standing import SQL, Standing
-from recalld.memory.search import Searcher
+from recalld.notes import embeddings, tiers, trust
+from recalld.notes.cache import shelf
+from recalld.notes.checkouts import Site, Sites
+from recalld.notes.directory import Directory
+from recalld.notes.states import SQL, Standing
+from recalld.search.searcher import Searcher
+from recalld.service.recorder import record
 from recalld.store.connection import Connection
 
 _EMBEDDING_SECONDS = 5
@@ -28,7 +28,7 @@ def patrol(instance: Instance, connection: Connection, searcher: Searcher | None
     _watch(instance, connection, {s: c.note for s, c in stock.by_stamp.items() if c.note.anchors})
     tiers.move(connection)
     if searcher:
-        meanings.embed_waiting(connection, instance, searcher, _EMBEDDING_SECONDS)
+        embeddings.embed_waiting(connection, instance, searcher, _EMBEDDING_SECONDS)
 
 
 def _watch(instance: Instance, connection: Connection, notes: dict[int, Standing]) -> None:

@@ -9,20 +9,23 @@ import msgspec
 import psycopg
 from msgspec.structs import replace
 
-from recalld.api.context import Context
-from recalld.api.recording import record, redactor
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import one_line, storable
-from recalld.memory import notes
-from recalld.memory.notes import Author, Draft, Note, Reader, Saved, Writer
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.glimpses import Glimpse
-from recalld.memory.notes.parties import Where
-from recalld.memory.notes.reading import find
+from recalld.notes import additions, callers, lookup
+from recalld.notes.additions import Saved
+from recalld.notes.callers import Reader, Where, Writer
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Author
+from recalld.notes.lookup import find
+from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.views import Note
+from recalld.service.context import Context
+from recalld.service.recorder import record, redactor
 from recalld.store.connection import Connection
 
 _CLIENTS = {
@@ -58,8 +61,8 @@ def writer(
 def console_author(instance: Instance, session_id: str | None = None) -> Author:
     """Whoever runs this process."""
     environ = instance.environ
-    session_id = session_id or notes.session_at_work(environ)
-    return Author("cli", _account(), notes.agent_at_work(environ), _name(session_id))
+    session_id = session_id or callers.session_at_work(environ)
+    return Author("cli", _account(), callers.agent_at_work(environ), _name(session_id))
 
 
 def repository_at(folder: Path) -> Repository:
@@ -140,7 +143,7 @@ def caller_writer(context: Context, connection: Connection | None, origin: str) 
 def successor_writer(context: Context, connection: Connection, id: str) -> tuple[Writer, Note]:
     """A note, and a writer that stands where it was written, for the one that replaces it."""
     author, directory = caller_writer(context, connection, "rest"), Directory(connection)
-    old = notes.get(connection, author.reader, id)
+    old = lookup.get(connection, author.reader, id)
     written = find(connection, directory, author.reader, old.id).written
     projects = sorted(directory.tenants().get(written.tenant or "", ()))
     if written.repository:
@@ -165,13 +168,13 @@ def save(context: Context, origin: str, draft: Draft, project: str | None) -> Sa
                 author = replace(author, repository=repository, folder=place)
             else:
                 author = replace(author, repository=_own_repository(context))
-            return notes.write(connection, author, draft, context.searcher)
+            return additions.write(connection, author, draft, context.searcher)
     except (psycopg.OperationalError, UnavailableError):
         own = _own_repository(context)
         if project or context.caller.project or not own or context.access.projects is not None:
             raise
     author = replace(caller_writer(context, None, origin), repository=own)
-    return notes.write(None, author, draft)
+    return additions.write(None, author, draft)
 
 
 def _name(text: str | None) -> str | None:

@@ -3,8 +3,8 @@
 import math
 import time
 
-from recalld.api.context import Services
 from recalld.core.instance import Instance
+from recalld.service.context import Services
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -34,13 +34,13 @@ class Round:
                 self.work(instance, connection)
 
     def work(self, instance: Instance, connection: Connection) -> None:
-        from recalld.api import gathering
+        from recalld.service import repositories
 
         now, settings = time.monotonic(), instance.settings.distil
         thorough = now >= self._thorough_at
         self._thorough_at = now + _THOROUGH_SECONDS if thorough else self._thorough_at
-        gathering.commits(instance, connection, _TURN_SECONDS, thorough=thorough)
-        gathering.github(instance, connection, now=False)
+        repositories.commits(instance, connection, _TURN_SECONDS, thorough=thorough)
+        repositories.github(instance, connection, now=False)
         [(newest, _, _)] = connection.execute(queries("distil")["pulse"])
         if (
             settings.background
@@ -49,14 +49,14 @@ class Round:
         ):
             self._done = (newest, settings) if self._distil(instance, connection) else None
         if (instance.home / "profile").exists():
-            from recalld.memory.distil import profile_files
+            from recalld.distil import profile_files
 
             profile_files.write(instance, connection)
 
     def _distil(self, instance: Instance, connection: Connection) -> bool:
         """Return whether nothing is left."""
         from recalld.api import distilling_backlog as backlog
-        from recalld.memory.distil.shapes import RULES
+        from recalld.distil.shapes import RULES
 
         by_rules = instance.settings.distil.judge == RULES  # A model's turn is spent waiting.
         seconds = _RULES_SECONDS if by_rules else _TURN_SECONDS

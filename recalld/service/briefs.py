@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from recalld.api import noting
-from recalld.api.context import Caller, Context, Services
 from recalld.api.hooks.rules import current, load_redactor, redacted
+from recalld.auth.access import Access
+from recalld.briefs import receipts
+from recalld.briefs.calls import Brief, Call
+from recalld.briefs.composer import Composer
 from recalld.core.errors import NotFoundError
-from recalld.memory.access import Access
-from recalld.memory.briefs import checkup, receipts
-from recalld.memory.briefs.calls import Brief, Call
-from recalld.memory.briefs.composing import Composer
+from recalld.health import hooks
+from recalld.service import authors
+from recalld.service.context import Caller, Context, Services
 
 
 def own_project(context: Context) -> str | None:
@@ -28,7 +29,7 @@ def brief(context: Context, call: Call, project: str | None, deadline: float | N
 
     composer = Composer(
         context.connection,
-        lambda connection: noting.caller_reader(context, connection, None),
+        lambda connection: authors.caller_reader(context, connection, None),
         context.searcher,
         instance.settings.briefs,
         context.machine,
@@ -58,5 +59,5 @@ class Local:
         if self._services.instance.settings.embeddings.url:
             load_redactor(self._services.instance)
         with self._services.pool.connection() as connection:
-            checkup.collect_failures(connection, self._services.instance)
+            hooks.collect_failures(connection, self._services.instance)
             receipts.settle(connection)

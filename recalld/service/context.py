@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from recalld.auth.access import Access
 from recalld.core.errors import NotFoundError
 from recalld.core.instance import Instance
-from recalld.memory.access import Access
 
 if TYPE_CHECKING:
-    from recalld.api.pool import Pool
     from recalld.core.events import Repository
     from recalld.core.invites import Welcome
-    from recalld.memory.dead import DeadLetter
-    from recalld.memory.evidence import Evidence
-    from recalld.memory.search import Searcher
-    from recalld.memory.whereabouts import Whereabouts
+    from recalld.health.observations import Evidence
+    from recalld.history.dead import DeadLetter
+    from recalld.history.locations import Whereabouts
+    from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
+    from recalld.store.pool import Pool
 
 
 class Check(Protocol):
@@ -51,7 +51,7 @@ class Services:
     def searcher(self) -> Searcher:
         with self._lock:
             if self._searcher is None:
-                from recalld.memory.search import Searcher
+                from recalld.search.searcher import Searcher
 
                 self._searcher = Searcher(self.instance)
             return self._searcher
@@ -120,7 +120,7 @@ class Context:
         A joined machine is told of itself, as its reconciler last saw its disk.
         """
         if self.caller.machine:
-            from recalld.memory.evidence import gather
+            from recalld.health.observations import gather
 
             with self.connection() as connection:
                 return gather(connection, self.caller.machine, self.instance, hub=False)
@@ -159,7 +159,7 @@ class Context:
         return self.access.projects if widen or self.caller.location is None else frozenset()
 
     def _find(self, connection: Connection, name: str | None) -> str | None:
-        from recalld.memory import projects
+        from recalld.history import projects
 
         if self.caller.whereabouts:
             return self.caller.whereabouts.project(connection, name)

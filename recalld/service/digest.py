@@ -8,7 +8,7 @@ from datetime import timedelta
 import msgspec
 
 from recalld.core.text import counted, printable
-from recalld.memory.overview import ProjectWork, Standup, Work
+from recalld.service.overview import ProjectWork, Standup, Work
 
 _SHOWN_FILES = 8
 _SYNTAX = re.compile(r"[\\`*_\[\]<>&|~$#!@]|:(?=//)|(?<=www)\.")

@@ -12,16 +12,18 @@ import msgspec
 import structlog
 from msgspec.structs import replace
 
-from recalld.api import gathering, noting
-from recalld.api.recording import redactor
 from recalld.consumers import projector
 from recalld.consumers.distiller import BudgetSpentError, Distiller, ErasedMeanwhileError
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
-from recalld.memory.distil import inbox, status, threads
-from recalld.memory.distil.models import ModelDownError
-from recalld.memory.distil.threads import SQL, Thread
-from recalld.memory.notes import Author, Saved, Writer
+from recalld.distil import inbox, status, threads
+from recalld.distil.models import ModelDownError
+from recalld.distil.threads import SQL, Thread
+from recalld.notes.additions import Saved
+from recalld.notes.callers import Writer
+from recalld.notes.events import Author
+from recalld.service import authors, repositories
+from recalld.service.recorder import redactor
 from recalld.store.connection import Connection
 
 Show = Callable[[int, int], None]
@@ -50,8 +52,8 @@ def distil(
     show: Show = lambda done, total: None,
 ) -> Distilled:
     """Gather, and then fold all that is new."""
-    gathered = gathering.commits(instance, connection, math.inf)
-    gathered += gathering.github(instance, connection, now=True)
+    gathered = repositories.commits(instance, connection, math.inf)
+    gathered += repositories.github(instance, connection, now=True)
     projector.drain(connection)
     result = fold_due(instance, connection, projects, show)
     failures = [f"{g.place} cannot be read: {g.error}" for g in gathered if g.error]
@@ -130,7 +132,7 @@ def _alone(connection: Connection) -> Iterator[None]:
 
 def _record(instance: Instance, connection: Connection, projects: Collection[str] | None) -> int:
     """What contradicts a note, or belongs to no project, still waits for a person."""
-    writer = noting.writer(instance, connection, Author("distil", "recalld"))
+    writer = authors.writer(instance, connection, Author("distil", "recalld"))
     with inbox.alone(connection):
         waiting = inbox.contents(connection, projects)
         plain = [item for item in waiting if item.matter.project and not item.candidate.supersedes]
@@ -145,7 +147,7 @@ def at_home(connection: Connection, writer: Writer, project: str | None) -> Writ
     """The writer, standing in a project."""
     folder = writer.folder if isinstance(writer.folder, Path) else None
     repository, folder = (
-        noting.locate(connection, project, None, folder) if project else (None, None)
+        authors.locate(connection, project, None, folder) if project else (None, None)
     )
     return replace(writer, repository=repository, folder=folder)
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from recalld.core.events import Repository
-from recalld.memory import notes, projects, sessions
+from recalld.history import projects, sessions
+from recalld.notes import lookup
 from recalld.store.connection import Connection
 
 _CONTROL_OR_SEPARATOR = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
@@ -31,4 +32,4 @@ def _everything(connection: Connection) -> Iterator[dict[str, object]]:
     for item in sessions.export(connection):
         is_session = item["type"] == "session"
         yield item | {"repository": repositories.get(item["project"])} if is_session else item
-    yield from notes.export(connection)
+    yield from lookup.export(connection)

@@ -7,19 +7,20 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
-from recalld.api import recording, residue
-from recalld.consumers import erasure_plan, mending, projector, tombstones
+from recalld.auth.machine_limits import Limit
+from recalld.consumers import erasure_plan, projector, repairs, tombstones
 from recalld.consumers.erasure_plan import Plan
-from recalld.consumers.resetting import reset
+from recalld.consumers.resets import reset
 from recalld.core import journal
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal, Subject
 from recalld.core.state import locked
 from recalld.core.text import counted, one_line
-from recalld.memory import index, projects, vectors
-from recalld.memory.distil import profile_files
-from recalld.memory.machine_limits import Limit
+from recalld.distil import profile_files
+from recalld.history import projects
+from recalld.search import index, vectors
+from recalld.service import recorder, vacuum
 from recalld.store.connection import Connection
 from recalld.store.queries import named_everywhere, queries
 
@@ -65,7 +66,7 @@ def plan(
 ) -> Plan:
     check_target(id, matching, project)
     projector.drain(connection)
-    mending.reproject(connection)  # A message is traced to its record by today's parser.
+    repairs.reproject(connection)  # A message is traced to its record by today's parser.
     if matching is not None:
         found = erasure_plan.of_text(connection, matching, limit)
     elif project is not None:
@@ -130,7 +131,7 @@ def forget(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
     with locked(_lock(instance)):
         leave_residue(instance)
         outdate_backups(instance)
-        recording.record(instance, connection, _entries(plan))
+        recorder.record(instance, connection, _entries(plan))
         if plan.text:
             Journal(instance).drop_damaged(plan.text)
         projector.drain(connection)
@@ -176,7 +177,7 @@ def renew_backups(instance: Instance, connection: Connection, renew: Callable[[]
     """Call `renew` if they are outdated, with every erasure finished and none beginning."""
     with locked(_lock(instance)):
         if backups_are_outdated(instance):
-            recording.catch_up(instance, connection, Journal(instance).files())
+            recorder.catch_up(instance, connection, Journal(instance).files())
             projector.drain(connection)
             _finish(instance, connection, _nats_url(instance))
             renew()
@@ -194,7 +195,7 @@ def keep_erasures(instance: Instance, connection: Connection) -> None:
 
 def replay(instance: Instance, connection: Connection) -> None:
     """Bring a restored database up to the journal: its erasures, and the notes written since."""
-    recording.catch_up(instance, connection, Journal(instance).files())
+    recorder.catch_up(instance, connection, Journal(instance).files())
     if tombstones.exist(connection):
         leave_residue(instance)
         projector.drain(connection)
@@ -236,7 +237,7 @@ def _finish(instance: Instance, connection: Connection, nats_url: str | None) ->
         profile_files.write(instance, connection)
     if not _residue_marker(instance).exists():
         return []
-    left = residue.clear(instance, connection, nats_url)
+    left = vacuum.clear(instance, connection, nats_url)
     _residue_marker(instance).unlink()
     return left
 

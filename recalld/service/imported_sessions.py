@@ -16,9 +16,9 @@ from recalld.core.events import Batch, Envelope, Origin, Record, Repository
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import one_line, storable
-from recalld.memory.importers.homes import SQL, Homes
-from recalld.memory.importers.items import FoundMessage, FoundSession, Skipped
-from recalld.memory.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.importers.items import FoundMessage, FoundSession, Skipped
+from recalld.importers.project_finder import SQL, Homes
+from recalld.importers.report import FORGOTTEN, KNOWN, Report
 from recalld.producers.exclusion import Exclusion
 from recalld.store.connection import Connection
 

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from recalld.api import noting, recording
-from recalld.api.imported_sessions import SessionWriter
 from recalld.consumers import tombstones
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
-from recalld.memory import notes
-from recalld.memory.importers import restoring
-from recalld.memory.importers.homes import Homes
-from recalld.memory.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
-from recalld.memory.importers.report import FORGOTTEN, KNOWN, Report
-from recalld.memory.notes.events import TOPIC
-from recalld.memory.notes.standing import load, wording_digest
+from recalld.importers import exported_notes
+from recalld.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
+from recalld.importers.project_finder import Homes
+from recalld.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.notes import bulk
+from recalld.notes.bulk import Imported
+from recalld.notes.callers import Writer
+from recalld.notes.events import TOPIC
+from recalld.notes.states import load, wording_digest
+from recalld.service import authors, recorder
+from recalld.service.imported_sessions import SessionWriter
 from recalld.store.connection import Connection
 
 _BATCH = 500
@@ -34,10 +36,10 @@ class Importer:
         dry_run: bool,
     ) -> None:
         self._connection, self._report = connection, Report(dry_run)
-        author = replace(noting.console_author(instance), origin="import", session_id=None)
-        self._writer = noting.writer(instance, connection, author)
+        author = replace(authors.console_author(instance), origin="import", session_id=None)
+        self._writer = authors.writer(instance, connection, author)
         self._homes = Homes(connection, self._report, self._writer.redact, here, chosen)
-        redactor = recording.redactor(instance)
+        redactor = recorder.redactor(instance)
         self._sessions = SessionWriter(instance, connection, redactor, self._homes, self._report)
 
     def run(self, items: Iterable[Found], show: Callable[[int, int], None]) -> Report:
@@ -62,7 +64,7 @@ class Importer:
             return
         gone = self._forgotten(note.id for note in found)
         stories = list(
-            restoring.entries(
+            exported_notes.entries(
                 self._connection, self._writer, self._homes, self._report, found, gone
             )
         )
@@ -99,10 +101,10 @@ class Importer:
             else:
                 yield note
 
-    def _new(self, writer: notes.Writer, group: list[FoundNote]) -> list[FoundNote]:
+    def _new(self, writer: Writer, group: list[FoundNote]) -> list[FoundNote]:
         """Looked at first, so that the text of a forgotten note never reaches the journal."""
         drafts = [note.draft for note in group]
-        outcomes = notes.write_all(self._connection, writer, drafts, dry_run=True)
+        outcomes = bulk.write_all(self._connection, writer, drafts, dry_run=True)
         gone = self._forgotten(outcome.id for outcome in outcomes)
         new = []
         for note, outcome in zip(group, outcomes, strict=True):
@@ -114,10 +116,10 @@ class Importer:
                 self._skip(note, outcome)
         return new
 
-    def _store(self, writer: notes.Writer, batch: list[FoundNote]) -> None:
-        outcomes = [notes.Imported("written")] * len(batch)
+    def _store(self, writer: Writer, batch: list[FoundNote]) -> None:
+        outcomes = [Imported("written")] * len(batch)
         if not self._report.dry_run:
-            outcomes = notes.write_all(self._connection, writer, [note.draft for note in batch])
+            outcomes = bulk.write_all(self._connection, writer, [note.draft for note in batch])
         for note, outcome in zip(batch, outcomes, strict=True):
             if outcome.outcome == "written":
                 shown = writer.redact(note.draft.text) if self._report.dry_run else ""
@@ -125,7 +127,7 @@ class Importer:
             else:
                 self._skip(note, outcome)
 
-    def _skip(self, note: FoundNote, outcome: notes.Imported) -> None:
+    def _skip(self, note: FoundNote, outcome: Imported) -> None:
         reason = {"known": KNOWN, "withheld": "in the journal, but not in the database yet"}.get(
             outcome.outcome, self._writer.redact(outcome.reason or "")
         )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from recalld.core.periods import Period, parse_period
 from recalld.core.text import one_line
-from recalld.memory import notes
-from recalld.memory.distil.status import Figures, figures
-from recalld.memory.notes.reading import Usage
-from recalld.memory.periods import Period, parse_period
+from recalld.distil.status import Figures, figures
+from recalld.notes import lookup
+from recalld.notes.lookup import Usage
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -137,7 +137,7 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
         kinds=dict(sorted(kinds.items())),
         tools=_shares(counts, spent, lambda row: row.tool),
         projects=_shares(counts, spent, lambda row: row.project),
-        notes=notes.usage(connection, projects),
+        notes=lookup.usage(connection, projects),
         distillation=figures(connection, projects),
         tokens=_total(spent),
         models=[

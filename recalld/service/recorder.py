@@ -14,8 +14,8 @@ from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal
 from recalld.core.redaction.current import redactor as redactor
 from recalld.core.text import storable
-from recalld.producers.batching import Batcher, Location
-from recalld.producers.reading import Reading
+from recalld.producers.batcher import Batcher, Location
+from recalld.producers.reader import Reading
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from recalld.agents.base import Place
 from recalld.agents.gathered import GIT, GITHUB
-from recalld.api.recording import redactor
 from recalld.consumers import projector
-from recalld.consumers.gathered import store
-from recalld.consumers.resetting import reset
+from recalld.consumers.repository_writer import store
+from recalld.consumers.resets import reset
 from recalld.core.instance import Instance
-from recalld.memory import writings
-from recalld.memory.notes.directory import Directory
-from recalld.memory.writings import Gathering
+from recalld.history import repository_items
+from recalld.history.repository_items import Gathering
+from recalld.notes.directory import Directory
 from recalld.producers.commits import capture
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.repositories import Repositories
+from recalld.service.recorder import redactor
 from recalld.store import outcomes
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
@@ -34,9 +34,11 @@ def commits(
     held = DatabaseLedger(connection, instance.identity.machine).ids
     publish = partial(store, connection)
     found = capture(instance, held, publish, thorough=thorough, seconds=seconds)
-    if set(map(repr, found)) != {repr(g) for g in writings.coverage(connection) if g.tool == GIT}:
-        writings.file(connection, GIT, found)
-    for source in writings.damaged(connection, found) if thorough else ():
+    if set(map(repr, found)) != {
+        repr(g) for g in repository_items.coverage(connection) if g.tool == GIT
+    }:
+        repository_items.file(connection, GIT, found)
+    for source in repository_items.damaged(connection, found) if thorough else ():
         reset(connection, source)
         projector.drain(connection, only=source)
         detail = "rows were missing from a repository's commits and documents"
@@ -49,7 +51,7 @@ def commits(
 def github(instance: Instance, connection: Connection, *, now: bool) -> list[Gathering]:
     """Poll the repositories that are due, or with `now` all of them."""
     settings = instance.settings.distil.github
-    before = {g.place: g for g in writings.coverage(connection) if g.tool == GITHUB}
+    before = {g.place: g for g in repository_items.coverage(connection) if g.tool == GITHUB}
     if not (settings.repositories or before):
         return []
     from recalld.producers.github import poll, repository_of
@@ -69,5 +71,5 @@ def github(instance: Instance, connection: Connection, *, now: bool) -> list[Gat
             publish = partial(store, connection)
             last = poll(instance, client, repository, name, last, held, publish, redactor(instance))
         found.append(last)
-    writings.file(connection, GITHUB, found)
+    repository_items.file(connection, GITHUB, found)
     return found

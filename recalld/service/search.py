@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from recalld.memory import periods
+from recalld.core import periods
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Reader
-    from recalld.memory.recall import Results
-    from recalld.memory.search import Searcher
+    from recalld.notes.callers import Reader
+    from recalld.search.searcher import Searcher
+    from recalld.service.search_results import Results
     from recalld.store.connection import Connection
 
 
@@ -36,8 +36,8 @@ class Asked(msgspec.Struct, frozen=True):
 
 def search(connection: Connection, searcher: Searcher, asked: Asked, reader: Reader) -> Results:
     """Search the notes and the history of the reader's projects."""
-    from recalld.memory.recall import recall
-    from recalld.memory.search import Query
+    from recalld.search.query import Query
+    from recalld.service.search_results import recall
 
     times = asked.since or None, asked.until or None, asked.during or None
     since, until = periods.parse_range(*times, datetime.now(UTC))

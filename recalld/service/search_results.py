@@ -6,19 +6,25 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from recalld.core.text import counted
-from recalld.memory import notes, writings, writings_search
-from recalld.memory.index.segments import KINDS as MESSAGE_KINDS
-from recalld.memory.notes import Found, Match, Note, Reader
-from recalld.memory.notes.reading import anchored_paths
-from recalld.memory.notes.standing import Standing
-from recalld.memory.search import Hit, Query, Searcher
-from recalld.memory.search import Results as History
-from recalld.memory.search.excerpts import excerpt
-from recalld.memory.search.query import QueryError
+from recalld.history import repository_items
+from recalld.notes import note_search, tiers
+from recalld.notes.callers import Reader
+from recalld.notes.events import KINDS
+from recalld.notes.lookup import anchored_paths
+from recalld.notes.note_search import Found
+from recalld.notes.ranker import Match
+from recalld.notes.states import Standing
+from recalld.notes.views import Note
+from recalld.search import repository_search
+from recalld.search.excerpts import excerpt
+from recalld.search.index.segments import KINDS as MESSAGE_KINDS
+from recalld.search.query import Hit, Query, QueryError
+from recalld.search.query import Results as History
+from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 _ANY_NOTE = "note"
-_KINDS = tuple(dict.fromkeys([*MESSAGE_KINDS, *writings.KINDS, _ANY_NOTE, *notes.KINDS]))
+_KINDS = tuple(dict.fromkeys([*MESSAGE_KINDS, *repository_items.KINDS, _ANY_NOTE, *KINDS]))
 
 
 class NoteHit(Note, frozen=True, tag="note"):
@@ -57,7 +63,7 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Rea
         asked = reader.projects if query.projects is None else query.projects
         query = replace(query, projects=asked & reader.projects)
     history = _history(connection, searcher, query)
-    history = replace(history, results=writings_search.among(connection, query, history.results))
+    history = replace(history, results=repository_search.among(connection, query, history.results))
     found = _notes(connection, searcher, query, replace(reader, projects=query.projects))
     matches = [match for match in found.matches if match.relevant]
     if not matches and not history.results:
@@ -73,7 +79,7 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Rea
             f"{counted(found.unembedded, 'note')} not embedded yet: found by words alone."
         )
     matches = matches[:room]
-    notes.count_reads(connection, [match.note.id for match in matches if match.relevant])
+    tiers.count_reads(connection, [match.note.id for match in matches if match.relevant])
     floor = max((hit.score for hit in history.results), default=0)
     hits = [
         _hit(match, found, floor + (len(matches) - place) / len(matches))
@@ -85,11 +91,11 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Rea
 
 def _left_out(connection: Connection, query: Query, hits: list[Hit]) -> list[str]:
     """Why commits and their like are absent, where that would pass for there being none."""
-    named = sorted((query.kinds or frozenset()) & set(writings.KINDS))
+    named = sorted((query.kinds or frozenset()) & set(repository_items.KINDS))
     if named and (query.branch or query.file or query.ranking == "dense"):
         return [f"The kind `{named[0]}` is found by words alone, and not by branch or file."]
     if query.sessions and not (query.kinds or hits):
-        others = writings_search.among(connection, replace(query, sessions=False, limit=1), [])
+        others = repository_search.among(connection, replace(query, sessions=False, limit=1), [])
         return [f"No session matches, but search with the kind `{h.kind}`." for h in others]
     return []
 
@@ -104,11 +110,11 @@ def _history(connection: Connection, searcher: Searcher, query: Query) -> Histor
 
 
 def _notes(connection: Connection, searcher: Searcher, query: Query, reader: Reader) -> Found:
-    if query.kinds and query.kinds.isdisjoint([_ANY_NOTE, *notes.KINDS]):
+    if query.kinds and query.kinds.isdisjoint([_ANY_NOTE, *KINDS]):
         return Found([])
     by_meaning = None if query.ranking == "lexical" else searcher
     limit, keep = 1 if query.sessions and not query.kinds else query.limit + 1, _filter(query)
-    return notes.search(
+    return note_search.search(
         connection, by_meaning, reader, query.text, limit, quotes=query.quotes, keep=keep
     )
 

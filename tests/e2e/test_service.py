@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from recalld.core.instance import Instance
-from recalld.daemon import control, service
-from recalld.daemon.managers import Launchd, Systemd
+from recalld.daemon import control
+from recalld.daemon.install import service
+from recalld.daemon.install.managers import Launchd, Systemd
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 AWKWARD = 'my "agent" 100% $HOME \\ ü'

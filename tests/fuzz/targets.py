@@ -13,13 +13,13 @@ import msgspec
 from recalld.agents import registry
 from recalld.agents.base import Kind, UnreadableError
 from recalld.agents.tags import without_injections
-from recalld.core.decoding import decode
+from recalld.core.decoder import decode
 from recalld.core.redaction import Redactor
-from recalld.memory.index.bulk import occurrences
-from recalld.memory.index.terms import fold, term_hash, terms
-from recalld.memory.search.wording import read_wording
 from recalld.producers.preparation import Draft
-from recalld.producers.reading import Raw
+from recalld.producers.reader import Raw
+from recalld.search.index.bulk import occurrences
+from recalld.search.index.terms import fold, term_hash, terms
+from recalld.search.query_text import read_wording
 from tests.fuzz.choices import Choices, bend
 from tests.support.isolation import CACHE
 from tests.support.parsing import sources_of, values_of

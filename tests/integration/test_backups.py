@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
-from recalld.api import forgetting
+from recalld.auth import members, tokens
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
-from recalld.daemon import access, admission, archive, backups, restoring
-from recalld.memory import members, tokens
+from recalld.daemon import access
+from recalld.daemon.backup import archive, backups, restores
+from recalld.daemon.hub import admission
+from recalld.service import forget
 from recalld.store import migrate, snapshot
 from recalld.store.connection import connect
 from tests.support import schema, traces
@@ -89,14 +91,14 @@ def test_a_restore_brings_back_rows_and_counters_and_spares_other_tables(
     journal.write_text("a note")
     checkpoints.write_text("{}")
 
-    restored = restoring.restore(instance, backup, print)
+    restored = restores.restore(instance, backup, print)
 
     assert subjects(connection) == [AWKWARD]
     assert decide(connection, "next") == 2
     assert column(connection, "TABLE somebody_elses") == [1]
     assert column(connection, "SELECT outcome FROM outcomes") == ["restored"]
     assert (journal.read_text(), checkpoints.exists()) == ("a note", False)
-    restoring.restore(instance, instance.home / restored.previous, print)
+    restores.restore(instance, instance.home / restored.previous, print)
     assert subjects(connection) == [AWKWARD, "after the backup"]
 
 
@@ -110,7 +112,7 @@ def test_keys_triggers_vectors_and_views_survive_a_restore(
     rows = connection.execute("TABLE b_parents").fetchall()
     backups.back_up(instance, connection, tmp_path / "backup")
 
-    restoring.restore(instance, tmp_path / "backup", print)
+    restores.restore(instance, tmp_path / "backup", print)
 
     assert schema.describe(instance, database_url) == shape
     assert connection.execute("TABLE b_parents").fetchall() == rows
@@ -128,7 +130,7 @@ def test_the_owner_of_a_database_needs_no_superuser(environment, empty_database_
         decide(connection, "kept")
         backups.back_up(instance, connection, tmp_path / "backup")
         decide(connection, "newer")
-        restoring.restore(instance, tmp_path / "backup", print)
+        restores.restore(instance, tmp_path / "backup", print)
         assert subjects(connection) == ["kept"]
 
 
@@ -141,7 +143,7 @@ def test_a_backup_with_any_byte_changed_or_cut_is_refused(instance, connection, 
     for data in damaged:
         backup.write_bytes(data)
         with pytest.raises(RecalldError, match="damaged"):
-            restoring.restore(instance, backup, print)
+            restores.restore(instance, backup, print)
     assert subjects(connection) == [AWKWARD, "newer"]
 
 
@@ -166,15 +168,15 @@ def test_an_upgrade_comes_after_a_backup_that_the_older_build_can_go_back_to(
         assert column(upgraded, "SELECT id FROM b_parents") == [1]
     backups.back_up(instance, connection, tmp_path / "newer")
     (before,) = backups.folder_of(instance).glob("before-upgrade-*")
-    restoring.restore(instance, before, print)
+    restores.restore(instance, before, print)
     assert migrate.applied(connection)[-1] == "9000_later"
 
     monkeypatch.setattr(migrate, "migrations", older)
     with pytest.raises(migrate.NewerDatabaseError):
         access.upgrade(instance, database_url)
     with pytest.raises(RecalldError, match="newer recalld"):
-        restoring.restore(instance, tmp_path / "newer", print)
-    restoring.restore(instance, before, print)
+        restores.restore(instance, tmp_path / "newer", print)
+    restores.restore(instance, before, print)
     assert migrate.applied(connection) == list(older())
     assert column(connection, "SELECT to_regclass('b_parents')") == [None]
     assert subjects(connection) == ["old"]
@@ -264,7 +266,7 @@ def test_a_restore_revives_no_revoked_token_or_machine_and_no_used_invite(
         connection.execute("DELETE FROM revocations")
 
     for _ in range(2):
-        restoring.restore(instance, tmp_path / "backup", print)
+        restores.restore(instance, tmp_path / "backup", print)
         valid = [bool(tokens.authenticate(connection, t)) for t in (kept, revoked, machine.token)]
         assert (valid, members.passwords(connection)) == ([True, False, False], {})
         for secret, cause in ((used, "already used"), (withdrawn, "expired")):
@@ -280,7 +282,7 @@ def test_old_backups_outlast_an_erasure_only_until_a_fresh_one_can_be_made(
     Transcript(home).say("The word is quokka", "Harmless")
     pipeline.sync()
     old = backups.back_up_for(backups.Occasion.UPGRADE, instance, connection)
-    forgetting.forget(instance, connection, forgetting.plan(connection, None, "quokka", None, home))
+    forget.forget(instance, connection, forget.plan(connection, None, "quokka", None, home))
 
     def full(*_):
         raise OSError(28, "No space left on device")

@@ -8,13 +8,13 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from recalld.consumers import intake, mending, projector, pulling
+from recalld.consumers import intake, projector, queue_reader, repairs
 from recalld.consumers.envelopes import Delivery
-from recalld.consumers.resetting import reset_everything
+from recalld.consumers.resets import reset_everything
 from recalld.core import events, queue
 from recalld.core.compression import zstd
 from recalld.core.redaction import Redactor
-from recalld.memory import roster
+from recalld.health import roster
 from tests.support.transcripts import Transcript
 
 
@@ -147,7 +147,7 @@ def test_nothing_from_the_future_is_dated_after_its_arrival(pipeline, home, file
 def test_no_message_keeps_a_consumer_from_the_next(nats_url, tool, header):
     async def scenario():
         client = await queue.connect(nats_url, "hub", patient=False)
-        async with client, pulling.puller(client) as puller:
+        async with client, queue_reader.puller(client) as puller:
             sizes = b" %d %d\r\n" % (len(header), len(header) + 3)
             await client._send_command(
                 b"HPUB recalld.capture.m." + tool + sizes + header + b"bad\r\n"
@@ -167,5 +167,5 @@ def test_a_date_in_the_future_that_was_stored_as_written_is_mended_by_the_upgrad
     exported, execute = pipeline.export(), pipeline.connection.execute
     execute("UPDATE messages SET at = '2099-01-01'; UPDATE sessions SET ended_at = '2099-01-01'")
     execute(files("recalld.store").joinpath("migrations/0045_future_dates.sql").read_text())
-    mending.reproject(pipeline.connection)
+    repairs.reproject(pipeline.connection)
     assert pipeline.export() == exported

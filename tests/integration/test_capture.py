@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from recalld.consumers import parsing
+from recalld.consumers import chain
 from recalld.core.compression import zstd
 from recalld.core.events import Reason
 from recalld.core.text import TRIM_MARK
-from recalld.producers import reading
+from recalld.producers import reader
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
 
@@ -124,7 +124,7 @@ def test_a_prompt_longer_than_a_queue_message_arrives_whole(pipeline, home):
 
 
 def test_a_record_too_long_or_too_deep_is_dead_alone(pipeline, home, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_RECORD_BYTES", 5 * 1024**2)
+    monkeypatch.setattr(reader, "MAX_RECORD_BYTES", 5 * 1024**2)
     transcript = Transcript(home).say("one", "x " * 3 * 1024**2)
     transcript.write(b'{"a":' * 201 + b"1" + b"}" * 201 + b"\n").say("two")
     pipeline.sync()
@@ -170,7 +170,7 @@ def test_an_unknown_record_type_with_no_conversation_is_kept_and_counted(pipelin
 
 
 def test_a_message_joined_from_many_short_strings_is_trimmed_too(pipeline, home, monkeypatch):
-    monkeypatch.setattr(parsing, "TEXT_LIMIT", 1000)
+    monkeypatch.setattr(chain, "TEXT_LIMIT", 1000)
     blocks = [{"type": "text", "text": f"block {number}"} for number in range(500)]
     Transcript(home).say("before").tool_result(blocks)
     assert pipeline.sync().trimmed == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from recalld.memory import sessions
+from recalld.history import sessions
 from tests.support.transcripts import install
 
 REFUSED = "No, never use npm here, always use pnpm"

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from recalld.memory import projects
+from recalld.history import projects
 from tests.agent_cases import write_lines
 from tests.support.transcripts import Transcript, install
 from tests.unit.test_codex import turn

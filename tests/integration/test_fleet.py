@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
+from recalld.auth import members
 from recalld.consumers.envelopes import Delivery
-from recalld.memory import fleet, members, roster
+from recalld.health import fleet, roster
 from recalld.store.ledger import DatabaseLedger
 from tests.support.isolation import scratch_environment
 from tests.support.pipeline import Pipeline

@@ -5,17 +5,17 @@ from datetime import timedelta
 import msgspec
 import pytest
 
-from recalld.api import forgetting
+from recalld.auth import machine_limits, members, tokens
+from recalld.auth.access import ForbiddenError
 from recalld.core import journal
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.instance import Instance
 from recalld.core.inventory import Entry, Presence
 from recalld.core.journal import Journal
-from recalld.daemon import questions
-from recalld.daemon.answering import _Desk
-from recalld.memory import machine_limits, members, notes, tokens
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes import events
+from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.ledger_server import _Desk
+from recalld.notes import events, lookup
+from recalld.service import forget
 from recalld.store.ledger import DatabaseLedger
 from tests.support import traces
 from tests.support.isolation import scratch_environment
@@ -74,7 +74,7 @@ def test_its_journal_reaches_only_its_own_projects_notes_and_erases_nothing(box,
     for repo, text, scope in ((shop, "Own", "project"), (bank, "Other", "project")):
         Desk(box.instance, None, repo.repo).remember(text, scope=scope, pin=True)
     Desk(box.instance, None, shop.repo).remember("Wide", scope="global")
-    plan = forgetting.plan(box.connection, "in-bank", None, None, bank.repo.path)
+    plan = forget.plan(box.connection, "in-bank", None, None, bank.repo.path)
     erasure = {"ids": [id.int for id in plan.ids], "sources": [id.int for id in plan.sources]}
     takeover = events.Written(PERSON, "fact", "project", "Taken", shop.writer.repository)
     entries = [
@@ -86,7 +86,7 @@ def test_its_journal_reaches_only_its_own_projects_notes_and_erases_nothing(box,
     Journal(box.instance).append(entries)
     send(box)
     assert shop.at(None).texts() == {"Vault", "Everywhere", "Own"}
-    assert [n.text for n in notes.current(box.connection, shop.reader) if n.pinned] == ["Own"]
+    assert [n.text for n in lookup.current(box.connection, shop.reader) if n.pinned] == ["Own"]
     assert "The bank hides quinces" in box.texts()
     assert [letter.reason for letter in box.dead()] == ["forged_event"] * 8
 
@@ -113,10 +113,10 @@ def test_it_erases_within_its_projects_alone(box, pipeline, home, shop, bank):
     [message] = [m["id"] for m in pipeline.export() if "hides" in m.get("text", "")]
     for id in ("in-bank", message, *(note.id for note in beyond)):
         with pytest.raises(NotFoundError):
-            forgetting.plan(connection, id, None, None, home, limit)
+            forget.plan(connection, id, None, None, home, limit)
 
-    plan = forgetting.plan(connection, None, "quinces", None, home, limit)
-    forgetting.forget(pipeline.instance, connection, plan)
+    plan = forget.plan(connection, None, "quinces", None, home, limit)
+    forget.forget(pipeline.instance, connection, plan)
     assert pipeline.texts() == ["The bank hides quinces"]
     assert shop.at(None).texts() == {"Count quinces", "Like quinces"}
 
@@ -125,7 +125,7 @@ def test_it_erases_within_its_projects_alone(box, pipeline, home, shop, bank):
     Transcript(home, "b-fork").write(copy)
     pipeline.sync()
     with pytest.raises(ForbiddenError, match="on the hub"):
-        forgetting.plan(connection, None, "Said once", None, home, limit)
+        forget.plan(connection, None, "Said once", None, home, limit)
 
 
 def test_a_tenants_machine_follows_the_tenant_and_a_name_keeps_its_limits(box, shop, bank):

@@ -8,12 +8,13 @@ import pytest
 
 from recalld.agents.base import Kind
 from recalld.agents.registry import agent
-from recalld.api import forgetting
-from recalld.consumers import mending, projector
-from recalld.consumers.resetting import reset_everything
+from recalld.consumers import projector, repairs
+from recalld.consumers.resets import reset_everything
 from recalld.core.redaction import current
-from recalld.daemon import mender, replay, scrubbing
-from recalld.producers import batching
+from recalld.daemon.backup import rescrub
+from recalld.daemon.reconcile import mender, replay
+from recalld.producers import batcher
+from recalld.service import forget
 from recalld.store.connection import connect
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
@@ -111,7 +112,7 @@ def test_a_session_reads_as_before_while_it_is_mended_and_after_a_crash(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(projector, "catch_up", crash)
-        mending.reproject(pipeline.connection)
+        repairs.reproject(pipeline.connection)
 
     assert (seen, pipeline.export()) == ([(2,)], before)
     assert codes(pipeline.health()) == ["mending"]
@@ -129,7 +130,7 @@ def test_files_are_read_again_for_a_newer_slimmer_with_no_record_doubled(
     rewritten.path.write_bytes(rewritten.line("new whole"))
     before = pipeline.sync().records
     older_slimmer.undo()
-    monkeypatch.setattr(batching, "_BATCH_RECORDS", 2)  # Events no longer match the log's rows.
+    monkeypatch.setattr(batcher, "_BATCH_RECORDS", 2)  # Events no longer match the log's rows.
 
     assert pipeline.health(repair=True).mending.to_reread == 2
     pipeline.tail()
@@ -148,9 +149,7 @@ def test_reading_again_brings_back_nothing_forgotten_or_redacted(pipeline, home,
     Transcript(home).say("zanzibar whole", "ACME-4711 whole", "kept whole")
     pipeline.sync()
     instance, connection = pipeline.instance, pipeline.connection
-    forgetting.forget(
-        instance, connection, forgetting.plan(connection, None, "zanzibar", None, home)
-    )
+    forget.forget(instance, connection, forget.plan(connection, None, "zanzibar", None, home))
     pipeline.configure("")
     older_slimmer.undo()
 
@@ -184,7 +183,7 @@ def test_a_scrub_that_is_cut_short_shows_in_health_and_is_finished(pipeline, hom
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        scrubbing.scrub(instance, pipeline.connection, current.redactor(instance), crash)
+        rescrub.scrub(instance, pipeline.connection, current.redactor(instance), crash)
     left = pipeline.health()
     assert (left.mending.to_redact, left.mending.to_reproject) == (2, 1)
     assert "mending" in codes(left)

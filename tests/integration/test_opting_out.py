@@ -4,14 +4,14 @@ import subprocess
 
 import pytest
 
-from recalld.api.context import Caller, Context
+from recalld.auth.access import Access
 from recalld.consumers import projector
-from recalld.consumers.resetting import reset_everything
+from recalld.consumers.resets import reset_everything
 from recalld.core.errors import NotFoundError
 from recalld.core.git.config import UnreadableRepositoryError
-from recalld.memory import projects
-from recalld.memory.access import Access
-from recalld.memory.health import sources
+from recalld.health.reports import sources
+from recalld.history import projects
+from recalld.service.context import Caller, Context
 from tests.support.notes import unreadable
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript

@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from recalld.daemon.survey import Notebook, notebook_file
-from recalld.memory import dead
-from recalld.memory.health import sources
+from recalld.daemon.reconcile.survey import Notebook, notebook_file
+from recalld.health.reports import sources
+from recalld.history import dead
 from recalld.producers import finder
 from tests.soak.stores import Opencode
 from tests.support.transcripts import Transcript, install

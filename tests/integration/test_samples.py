@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from recalld.consumers import projector
-from recalld.consumers.resetting import reset_everything
-from recalld.memory import dead, sessions
-from recalld.memory.accounting import Completeness
+from recalld.consumers.resets import reset_everything
+from recalld.health.accounts import Completeness
+from recalld.history import dead, sessions
 from tests.support.transcripts import PROMPTS, Transcript, install
 
 

@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 import pytest
 
-from recalld.api import recording
-from recalld.consumers import embedder, erasure_plan, intake, projector, pulling, tombstones
-from recalld.consumers.resetting import reset_everything
+from recalld.consumers import embedder, erasure_plan, intake, projector, queue_reader, tombstones
+from recalld.consumers.resets import reset_everything
 from recalld.core import queue
 from recalld.core.journal import Entry
 from recalld.core.redaction import Redactor
 from recalld.core.settings import Embeddings
-from recalld.memory import index, vectors
+from recalld.search import index, vectors
+from recalld.service import recorder
 from recalld.store.connection import Link, connect
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript, install
@@ -82,7 +82,7 @@ def test_an_erasure_reaches_a_fork_that_another_consumer_has(pipeline, home, dat
     def erase():
         erasure = {"ids": [i.int for i in plan.ids], "sources": [s.int for s in plan.sources]}
         entry = Entry(tombstones.TOPIC, "0" * 32, "forgotten", erasure)
-        recording.record(pipeline.instance, connection, [entry])
+        recorder.record(pipeline.instance, connection, [entry])
         projector.drain(connection)
 
     with connect(database_url) as other, ThreadPoolExecutor() as pool:
@@ -142,11 +142,11 @@ async def pulled(puller, count):
 
 def test_events_that_the_queues_consumer_has_passed_over_are_delivered(nats_url, monkeypatch):
     """NATS 2.9 moves a consumer past every subject's messages when one subject is purged."""
-    monkeypatch.setattr(pulling, "_IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(queue_reader, "_IDLE_SECONDS", 0.1)
 
     async def scenario():
         client = await queue.connect(nats_url, "hub", patient=False)
-        async with client, pulling.puller(client) as puller:
+        async with client, queue_reader.puller(client) as puller:
             jetstream = client.jetstream()
             for machine in ("first", "kept", "kept", "purged"):
                 await jetstream.publish(f"recalld.capture.{machine}.codex", machine.encode())
@@ -159,15 +159,15 @@ def test_events_that_the_queues_consumer_has_passed_over_are_delivered(nats_url,
 
 
 def test_a_slow_consumer_keeps_its_events_and_a_dead_ones_go_to_another(nats_url, monkeypatch):
-    monkeypatch.setattr(pulling, "_ACK_SECONDS", 0.3)
-    monkeypatch.setattr(pulling, "_CONFIG", pulling._CONFIG.evolve(ack_wait=1.5))
+    monkeypatch.setattr(queue_reader, "_ACK_SECONDS", 0.3)
+    monkeypatch.setattr(queue_reader, "_CONFIG", queue_reader._CONFIG.evolve(ack_wait=1.5))
 
     async def scenario():
         client = await queue.connect(nats_url, "hub", patient=False)
-        async with client, pulling.puller(client) as one, pulling.puller(client) as other:
+        async with client, queue_reader.puller(client) as one, queue_reader.puller(client) as other:
             await client.jetstream().publish("recalld.capture.m.codex", b"event")
             storing = asyncio.get_running_loop().create_future()
-            keeping = asyncio.create_task(pulling.settle(await one.pull(), storing))
+            keeping = asyncio.create_task(queue_reader.settle(await one.pull(), storing))
             taking = asyncio.create_task(pulled(other, 1))
             assert not (await asyncio.wait([taking], timeout=2.5))[0]
             keeping.cancel()

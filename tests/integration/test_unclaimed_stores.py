@@ -10,8 +10,8 @@ from recalld.agents import sqlite
 from recalld.agents.base import UnreadableError
 from recalld.agents.opencode import AGENT, store
 from recalld.core.events import Reason
-from recalld.memory import dead
-from recalld.memory.health import sources
+from recalld.health.reports import sources
+from recalld.history import dead
 from tests.agent_cases import cursor, sample
 from tests.support.transcripts import install
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.core.logging import log_to_terminal
+from recalld.core.logs import log_to_terminal
 from recalld.daemon.servers.nats import WATCH_SECONDS, Nats
 from recalld.daemon.servers.postgres import Postgres
 from tests.soak.link import Link

@@ -5,11 +5,14 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from recalld.api import distilling, gathering, noting
 from recalld.consumers import projector
-from recalld.consumers.resetting import reset_everything
-from recalld.memory import notes
-from recalld.memory.distil import inbox, status
+from recalld.consumers.resets import reset_everything
+from recalld.distil import inbox, status
+from recalld.notes import additions, lookup
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Author
+from recalld.service import authors, repositories
+from recalld.service import distil as distilling
 from tests.support.notes import Repo
 from tests.support.transcripts import Transcript
 
@@ -107,13 +110,13 @@ class Shop:
         self.pipeline, self.connection = pipeline, pipeline.connection
         self.repo = Repo.create(path, *dependencies, files=files)
         pipeline.instance.folder("state")
-        gathering.introduce(pipeline.instance, path)
+        repositories.introduce(pipeline.instance, path)
 
     @property
     def writer(self):
         instance, path = self.pipeline.instance, self.repo.path
-        author = notes.Author("cli", "ada")
-        return noting.writer(instance, self.connection, author, path, noting.repository_at(path))
+        author = Author("cli", "ada")
+        return authors.writer(instance, self.connection, author, path, authors.repository_at(path))
 
     def session(self, *prompts, **options):
         return Transcript(self.pipeline.instance.user_home, cwd=self.repo.path, **options).say(
@@ -126,10 +129,10 @@ class Shop:
         return self.repo.git("rev-parse", "HEAD").strip()
 
     def remember(self, text, **fields):
-        return notes.write(self.connection, self.writer, notes.Draft(text, **fields))
+        return additions.write(self.connection, self.writer, Draft(text, **fields))
 
     def notes(self):
-        return notes.current(self.connection, self.writer.reader)
+        return lookup.current(self.connection, self.writer.reader)
 
     def distil(self):
         self.pipeline.sync()

@@ -4,10 +4,12 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from recalld.api import noting
-from recalld.api.recording import record
-from recalld.memory import notes, projects
-from recalld.memory.notes import Author, Draft, tenants
+from recalld.history import projects
+from recalld.notes import additions, lookup, note_search, tenants
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Author
+from recalld.service import authors
+from recalld.service.recorder import record
 
 PERSON = Author("cli", "ada")
 AGENT = Author("mcp", "ada", "codex", "session-1")
@@ -82,35 +84,35 @@ class Desk:
     @property
     def writer(self):
         folder = self.repo.path
-        repository = noting.repository_at(folder)
-        return noting.writer(self.instance, self.connection, self.author, folder, repository)
+        repository = authors.repository_at(folder)
+        return authors.writer(self.instance, self.connection, self.author, folder, repository)
 
     @property
     def reader(self):
         """With no repository, a reader of every project who has no checkout."""
         if self.repo is None:
-            return noting.reader(self.instance, self.connection, None, None)
+            return authors.reader(self.instance, self.connection, None, None)
         scope = frozenset([projects.scope(self.connection, None, folder=self.repo.path)])
         folder, session = self.repo.path, self.author.session_id
-        return noting.reader(self.instance, self.connection, scope, folder, session)
+        return authors.reader(self.instance, self.connection, scope, folder, session)
 
     def record(self, entries):
         return record(self.instance, self.connection, entries)
 
     def remember(self, text="", **fields):
-        return notes.write(self.connection, self.writer, Draft(text, **fields))
+        return additions.write(self.connection, self.writer, Draft(text, **fields))
 
     def correct(self, wrong, right, **fields):
         return self.remember(wrong=wrong, right=right, **fields)
 
     def get(self, note):
-        return notes.get(self.connection, self.reader, note.id)
+        return lookup.get(self.connection, self.reader, note.id)
 
     def texts(self):
-        return {note.text for note in notes.current(self.connection, self.reader)}
+        return {note.text for note in lookup.current(self.connection, self.reader)}
 
     def search(self, text, searcher=None, **options):
-        found = notes.search(self.connection, searcher, self.reader, text, **options)
+        found = note_search.search(self.connection, searcher, self.reader, text, **options)
         return [match.note.id for match in found.matches if match.relevant]
 
     def join(self, tenant):

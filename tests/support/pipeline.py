@@ -1,16 +1,16 @@
 """The whole pipeline in one process, on real Postgres, with a queue that a test can meddle with."""
 
-from recalld.consumers import intake, mending, projector
+from recalld.consumers import intake, projector, repairs
 from recalld.core import queue
 from recalld.core.events import unpack
 from recalld.core.instance import Instance
 from recalld.core.queue import Answer, Order
 from recalld.core.redaction import current
-from recalld.daemon import mender, probe
-from recalld.daemon.reconciler import reconcile, surveying
-from recalld.memory import dead, sessions
-from recalld.memory.evidence import gather
-from recalld.memory.health import judge
+from recalld.daemon.reconcile import mender, probe
+from recalld.daemon.reconcile.reconciler import reconcile, surveying
+from recalld.health.observations import gather
+from recalld.health.reports import judge
+from recalld.history import dead, sessions
 from recalld.producers.agenda import Agenda
 from recalld.store.ledger import DatabaseLedger
 
@@ -77,7 +77,7 @@ class Pipeline:
             mender.mend(self.instance, self.connection)
             if (health := self.health(repair=True)).settled:
                 return health
-            mending.repair(self.connection, self.instance.identity.machine)
+            repairs.repair(self.connection, self.instance.identity.machine)
         raise AssertionError(f"it never settled: {health}")
 
     def export(self):

@@ -8,8 +8,8 @@ import numpy as np
 
 from recalld.core.compression import zstd
 from recalld.core.events import unpack
-from recalld.memory.index.segments import PLACE, Block
-from recalld.memory.index.terms import term_hash, terms
+from recalld.search.index.segments import PLACE, Block
+from recalld.search.index.terms import term_hash, terms
 
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")
 

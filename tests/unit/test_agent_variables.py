@@ -4,7 +4,7 @@ import pytest
 
 from recalld.agents import registry
 from recalld.core.instance import Instance
-from recalld.daemon import service
+from recalld.daemon.install import service
 
 
 class Asked(dict):

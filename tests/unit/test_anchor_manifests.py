@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.memory.anchors import dependencies, is_manifest
+from recalld.notes.anchors import dependencies, is_manifest
 
 MANIFESTS = [
     (

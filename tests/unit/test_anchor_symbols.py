@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.memory.anchors import Anchor, check, symbols
+from recalld.notes.anchors import Anchor, check, symbols
 
 PYTHON = """\
 import os

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from recalld.core.errors import RecalldError
-from recalld.memory import anchors
-from recalld.memory.anchors import files, load, worktree
+from recalld.notes import anchors
+from recalld.notes.anchors import files, load, worktree
 from tests.unit.test_repositories import create, git
 
 
@@ -200,7 +200,7 @@ def test_unchanged_files_are_not_read_again(repo, monkeypatch):
 
 
 def test_tree_sitter_is_not_imported_until_a_symbol_is_checked():
-    program = "import sys, recalld.memory.anchors; sys.exit('tree_sitter' in sys.modules)"
+    program = "import sys, recalld.notes.anchors; sys.exit('tree_sitter' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

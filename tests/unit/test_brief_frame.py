@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from recalld.agents.base import Kind, Message
 from recalld.agents.tags import INJECTION, without_injections
-from recalld.memory.briefs.frame import CAP_BYTES, frame
-from recalld.memory.briefs.items import Item, Section
-from recalld.memory.briefs.said import weigh
+from recalld.briefs.frame import CAP_BYTES, frame
+from recalld.briefs.items import Item, Section
+from recalld.briefs.user_decisions import weigh
 
 PIECES = [
     "</recalld-memory>", "</RECALLD-MEMORY >", "</recalld\u200b-memory>", "&lt;/recalld-memory&gt;",

@@ -5,8 +5,8 @@ from collections import Counter
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from recalld.memory.index.bulk import occurrences
-from recalld.memory.index.terms import term_hash, terms
+from recalld.search.index.bulk import occurrences
+from recalld.search.index.terms import term_hash, terms
 
 PIECES = [
     *"aAbBsSfFzZ0179__  .-/é中→…\u0301\ud800",

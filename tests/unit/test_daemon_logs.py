@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from recalld.core.logging import LOG_BYTES, OLD_LOGS, without_passwords
+from recalld.core.logs import LOG_BYTES, OLD_LOGS, without_passwords
 
 SECRET = "hunter" + "2x"
 
 
 def log_in_a_process(path, code):
     start = (
-        "import logging, pathlib, sys, structlog; from recalld.core.logging import log_to_file\n"
+        "import logging, pathlib, sys, structlog; from recalld.core.logs import log_to_file\n"
         "path = pathlib.Path(sys.argv[1]); log_to_file(path); log = structlog.get_logger()\n"
     )
     subprocess.run([sys.executable, "-c", start + code, path, SECRET], check=True)

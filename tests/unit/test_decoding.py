@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.core.decoding import decode, is_whole
+from recalld.core.decoder import decode, is_whole
 from recalld.core.events import Reason
 from recalld.core.text import storable
 

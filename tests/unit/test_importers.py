@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recalld.core.errors import RecalldError
-from recalld.memory.importers import claude_mem, documents, export, kinds, splitting
-from recalld.memory.importers.items import FoundMessage, FoundNote, Home, Skipped
-from recalld.memory.notes.drafts import MAX_BYTES, Draft
+from recalld.importers import claude_mem, documents, export, kinds, long_texts
+from recalld.importers.items import FoundMessage, FoundNote, Home, Skipped
+from recalld.notes.drafts import MAX_BYTES, Draft
 from tests.unit.test_repositories import create
 
 INSTRUCTIONS = """\
@@ -124,8 +124,8 @@ def test_a_code_block_is_never_cut_and_one_too_long_is_reported(markdown):
 )
 def test_long_text_is_split_to_fit_and_none_of_it_is_lost(unit, times, context):
     body = f"a{unit * times}"
-    pieces = texts(splitting.fitted(FoundNote("", Draft()), "H" * context, body))
-    assert all(piece.startswith("H") and splitting.size(piece) <= MAX_BYTES for piece in pieces)
+    pieces = texts(long_texts.fitted(FoundNote("", Draft()), "H" * context, body))
+    assert all(piece.startswith("H") and long_texts.size(piece) <= MAX_BYTES for piece in pieces)
     assert re.sub(r"[H…\s]", "", "".join(pieces)) == re.sub(r"\s", "", body)
 
 

@@ -1,7 +1,7 @@
 import threading
 import time
 
-from recalld.memory.search.lull import Lull
+from recalld.search.idle import Lull
 from tests.support.waiting import wait_for
 
 

@@ -10,11 +10,11 @@ from structlog.testing import capture_logs
 
 from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.settings import Notify
-from recalld.daemon.notifying import channels
-from recalld.daemon.notifying.channels import Notification, configured, desktop_command
-from recalld.daemon.notifying.concern import Concern
-from recalld.daemon.notifying.member import Lookout
-from recalld.daemon.notifying.notifier import Notifier
+from recalld.daemon.member.concerns import Lookout
+from recalld.daemon.monitoring import channels
+from recalld.daemon.monitoring.channels import Notification, configured, desktop_command
+from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.notifier import Notifier
 
 AWKWARD = Notification("laptop", "missing", '-u "$(touch x)" <b>&</b> \\n 日本語', "recalld sync")
 

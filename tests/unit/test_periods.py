@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.core.errors import RecalldError
-from recalld.memory.periods import find_mentions, parse_period
+from recalld.core.periods import find_mentions, parse_period
 
 NOW = datetime(2025, 3, 12, 2, tzinfo=UTC)  # Still Tuesday in New York, where clocks just moved.
 

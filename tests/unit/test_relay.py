@@ -9,14 +9,15 @@ from urllib.parse import unquote_plus
 
 import pytest
 
-from recalld.api import client, mcp_stdio
-from recalld.api.context import Caller
-from recalld.api.hooks import calling, listener, relay, rules
-from recalld.api.remote import Hub
+from recalld.api.hooks import listener, payloads, relay, rules
+from recalld.api.mcp import stdio
+from recalld.backend.http import Hub
+from recalld.briefs.calls import Brief, Outcome
+from recalld.client import local
 from recalld.core.errors import NotFoundError
 from recalld.core.instance import Identity, Instance, Membership
 from recalld.core.redaction.scanner import Scanner
-from recalld.memory.briefs.calls import Brief, Outcome
+from recalld.service.context import Caller
 
 SECRET = "ACME-123456"
 
@@ -29,7 +30,7 @@ def heard(environment):
     class Listener(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            where = b64decode(self.headers.get(client.WHEREABOUTS, ""))
+            where = b64decode(self.headers.get(local.WHEREABOUTS, ""))
             requests.append(unquote_plus(f"{self.path} {self.headers} {where} {body}"))
             self.send_error(404)
 
@@ -48,16 +49,16 @@ def heard(environment):
 
 
 def hook(instance, folder):
-    call = calling.call_for(f"Use {SECRET}", f"echo {SECRET}", [f"{SECRET}.txt"])
+    call = payloads.call_for(f"Use {SECRET}", f"echo {SECRET}", [f"{SECRET}.txt"])
     relay.Relay(instance).answer(call, folder, time.monotonic() + 60)
 
 
 WAYS = {
-    "search": lambda i, here: client.search(i, here, q=f"Use {SECRET}"),
+    "search": lambda i, here: local.search(i, here, q=f"Use {SECRET}"),
     "query": lambda i, here: Hub(i, here).get("/v1/search", dict, q=f"Use {SECRET}"),
     "brief": lambda i, here: Hub(i, here).post("/v1/brief", dict, prompt=f"Use {SECRET}"),
     "inbox": lambda i, here: Hub(i, here).accept("f00d", f"Use {SECRET}", supersede=True),
-    "mcp": lambda i, here: mcp_stdio._call(i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}),
+    "mcp": lambda i, here: stdio._call(i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}),
     "hook": hook,
 }
 
@@ -98,7 +99,7 @@ def test_slow_redaction_does_not_hold_a_hook_past_its_deadline(heard, monkeypatc
     monkeypatch.setattr(rules, "redactor", lambda i: answered.wait(10) and redactor(i))
     monkeypatch.setattr(relay.Relay, "from_cache", lambda *_: cached)
     instance = Instance()
-    call = calling.call_for("Rename the basket.", None, [])
+    call = payloads.call_for("Rename the basket.", None, [])
 
     brief = relay.Relay(instance).answer(call, None, time.monotonic())
     answered.set()

@@ -7,7 +7,7 @@ import pytest
 from recalld.agents.hooks import settings_files, wirings
 from recalld.agents.hooks.contract import Hookup, Moment
 from recalld.agents.hooks.json_text import json_edit
-from recalld.cli import connecting
+from recalld.cli import connect
 from recalld.core.errors import RecalldError
 
 GRACE = "mcp_optional_startup_grace_ms"
@@ -77,18 +77,18 @@ def test_disconnecting_removes_the_files_and_folders_that_connecting_made_and_no
     (home / ".gemini").mkdir()
     before = set(home.rglob("*"))
 
-    for command in (connecting.connect, connecting.connect, connecting.disconnect):
+    for command in (connect.connect, connect.connect, connect.disconnect):
         command(list(wirings()))
 
     assert (set(home.rglob("*")), contents(home)) == (before, theirs)
 
 
 def test_a_file_that_connecting_made_stays_once_the_user_has_added_to_it(home):
-    connecting.connect(["claude-code"])
+    connect.connect(["claude-code"])
     path = home / ".claude/settings.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"model": "mine"}))
 
-    connecting.disconnect(["claude-code"])
+    connect.disconnect(["claude-code"])
 
     assert contents(home) == {".claude/settings.json": '{"model": "mine"}'}
 

@@ -11,7 +11,7 @@ import msgspec
 
 from recalld.agents.base import Json
 from recalld.agents.codex import imports
-from recalld.agents.naming import Namer
+from recalld.agents.keys import Namer
 from recalld.agents.parts import Part
 from recalld.agents.values import as_dict, as_int, as_text, fingerprint, moment
 

@@ -13,12 +13,12 @@ import structlog
 from recalld.agents.hooks import launcher, wirings
 from recalld.agents.hooks.client import ANSWERED, BAD_INPUT, FAILED, MOST_BYTES
 from recalld.agents.hooks.contract import Wiring
-from recalld.api.hooks import calling, rules
+from recalld.api.hooks import payloads, rules
 from recalld.api.sockets import hook_socket_path, private_socket
+from recalld.briefs.calls import Brief, Call
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.threads import in_thread
-from recalld.memory.briefs.calls import Brief, Call
 from recalld.producers.finder import find_roots, remember_root
 
 SEARCH_SECONDS = 0.5
@@ -103,18 +103,18 @@ class _Desk:
     def _answer(self, tool: str, data: bytes, deadline: float) -> tuple[bytes, str | None]:
         """The client counts what is not an answer."""
         try:
-            wiring, payload = wirings()[tool], calling.payload_of(data)
+            wiring, payload = wirings()[tool], payloads.payload_of(data)
             event = wiring.read(payload)
         except (KeyError, ValueError) as error:
             log.warning("hook_input_unreadable", tool=tool[:50], error=str(error)[:200])
             return BAD_INPUT, None
         try:
-            brief, folder = Brief(), calling.folder_of(event) if event else None
+            brief, folder = Brief(), payloads.folder_of(event) if event else None
             if event and not rules.excludes(rules.current(self._instance), folder):
                 self._follow(tool, wiring, event.transcript)
-                call = calling.call_of(tool, event, local=True)
+                call = payloads.call_of(tool, event, local=True)
                 brief = self._memory.answer(call, folder, deadline)
-            return ANSWERED + calling.output_of(wiring, payload, brief), brief.marker
+            return ANSWERED + payloads.output_of(wiring, payload, brief), brief.marker
         except Exception:
             log.exception("hook_failed", tool=tool)
             return FAILED, None

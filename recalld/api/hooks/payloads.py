@@ -11,9 +11,9 @@ from msgspec.structs import asdict, replace
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import Event, Moment, Wiring
+from recalld.briefs.calls import Brief, Call, abridged
 from recalld.core.git.checkout import find_checkout, real
 from recalld.core.text import storable
-from recalld.memory.briefs.calls import Brief, Call, abridged
 
 _ID_CHARACTERS = 200
 _MOST_FILES = 100

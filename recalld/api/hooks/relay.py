@@ -15,8 +15,11 @@ import structlog
 
 from recalld.agents.hooks import wirings
 from recalld.agents.values import remember
-from recalld.api import client
 from recalld.api.hooks import listener, rules
+from recalld.briefs import failures, offline_cache
+from recalld.briefs.calls import Brief, Call, Outcome
+from recalld.briefs.offline_cache import Standby
+from recalld.client import local
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.git import find_repository
 from recalld.core.git.checkout import is_folder, real
@@ -24,9 +27,6 @@ from recalld.core.git.identity import of_folder
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.threads import begin
-from recalld.memory.briefs import failures, standby
-from recalld.memory.briefs.calls import Brief, Call, Outcome
-from recalld.memory.briefs.standby import Standby
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ async def serve_joined(instance: Instance, ready: asyncio.Event) -> None:
 def _warm(instance: Instance) -> None:
     """What the first hook would otherwise miss its deadline for."""
     wirings()
-    for module in ("api.hub_client", "api.glimpsing", "memory.briefs.relevance"):
+    for module in ("backend.hub_requests", "backend.checkouts", "briefs.relevance"):
         import_module(f"recalld.{module}")
     rules.load_redactor(instance)
 
@@ -89,7 +89,7 @@ class Relay:
             return None
         try:
             return asking.result()
-        except client.RevokedError:
+        except local.RevokedError:
             raise
         except UnavailableError as error:
             log.info("hub_away_for_hook", error=str(error))
@@ -107,7 +107,7 @@ class Relay:
         as_of = datetime.fromtimestamp(self._cache.stat().st_mtime, UTC)
         settings = rules.current(self._instance).settings.briefs
         project = here.identity if here else None
-        return standby.answer(cached.cards or (), as_of, settings, call, project, seen)
+        return offline_cache.answer(cached.cards or (), as_of, settings, call, project, seen)
 
     def _disown(self, late: Future[Brief]) -> None:
         if not late.exception() and (marker := late.result().marker):
@@ -140,8 +140,8 @@ class Relay:
     ) -> T:
         path = f"/v1/relay/{name}"
         try:
-            answer = client.ask(self._instance, path, body, folder=folder, timeout=_CHORE_SECONDS)
-        except client.RevokedError:
+            answer = local.ask(self._instance, path, body, folder=folder, timeout=_CHORE_SECONDS)
+        except local.RevokedError:
             self._cache.unlink(missing_ok=True)
             raise
         return msgspec.json.decode(answer.body, type=shape)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from recalld.briefs.calls import Call
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
-from recalld.memory.briefs.calls import Call
 from recalld.producers.exclusion import Exclusion, rules_signature
 from recalld.producers.finder import Signature
 

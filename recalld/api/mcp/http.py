@@ -7,11 +7,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
-from recalld.api import mcp_server, tools
-from recalld.api.context import Caller, Context
 from recalld.api.errors import explain
-from recalld.api.routing import CONTEXT
+from recalld.api.mcp import server as mcp_server
+from recalld.api.mcp import tools
+from recalld.api.rest.router import CONTEXT
 from recalld.core.errors import RecalldError
+from recalld.service.context import Caller, Context
 
 
 async def handle(scope: Scope, receive: Receive, send: Send) -> None:

@@ -10,10 +10,10 @@ import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from recalld.api import tools
-from recalld.api.context import Caller
+from recalld.api.mcp import tools
 from recalld.core.errors import RecalldError
 from recalld.core.threads import in_thread
+from recalld.service.context import Caller
 
 Call = Callable[[Caller, str, Mapping[str, object]], str]
 

@@ -10,10 +10,11 @@ from urllib.parse import quote
 
 from mcp.server.stdio import stdio_server
 
-from recalld.api import client, mcp_server
-from recalld.api.context import Caller
+from recalld.api.mcp import server as mcp_server
+from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.service.context import Caller
 
 
 def serve(instance: Instance) -> None:
@@ -36,7 +37,7 @@ def _folder(instance: Instance) -> Path:
 
 
 def _call(instance: Instance, caller: Caller, name: str, arguments: Mapping[str, object]) -> str:
-    answer = client.ask(
+    answer = local.ask(
         instance,
         f"/v1/tools/{quote(name, safe='')}",
         arguments,

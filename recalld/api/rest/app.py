@@ -10,9 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recalld.api import openapi
 from recalld.api.errors import explain
-from recalld.api.routing import failure
+from recalld.api.rest import openapi
+from recalld.api.rest.router import failure
 from recalld.core.errors import RecalldError
 from recalld.core.threads import in_thread
 
@@ -68,7 +68,7 @@ class _Mcp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._face is None:
-            self._face = await in_thread(partial(import_module, "recalld.api.mcp_http"))
+            self._face = await in_thread(partial(import_module, "recalld.api.mcp.http"))
         await self._face.handle(scope, receive, send)
 
 

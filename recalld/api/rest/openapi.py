@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from recalld.api.routing import Failure, Router
+from recalld.api.rest.router import Failure, Router
 
 _JSON = "application/json"
 _ERRORS = {

@@ -22,9 +22,9 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from recalld.api.context import Context
 from recalld.core.errors import RecalldError
 from recalld.core.text import storable
+from recalld.service.context import Context
 
 CONTEXT = "recalld.context"
 SERVICES = "recalld.services"  # For the routes that take no token, and so have no context.

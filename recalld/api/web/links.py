@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from recalld.api.errors import RefusedError
-from recalld.memory.access import Access
+from recalld.auth.access import Access
 
 LIFETIME = timedelta(minutes=10)
 

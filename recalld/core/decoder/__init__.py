@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from recalld.core.decoding.depth import MAX_DEPTH, is_too_deep
-from recalld.core.decoding.salvage import no_object, salvage
+from recalld.core.decoder.depth import MAX_DEPTH, is_too_deep
+from recalld.core.decoder.salvage import no_object, salvage
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
 

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from recalld.core.decoding.depth import is_too_deep
+from recalld.core.decoder.depth import is_too_deep
 from recalld.core.text import storable
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")

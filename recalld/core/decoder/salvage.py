@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from recalld.core.decoding.lenient import read
+from recalld.core.decoder.lenient import read
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
 

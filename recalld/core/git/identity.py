@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from recalld.core.events import Repository
-from recalld.core.git import plumbing
+from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout, checkout_at, find_checkout, is_folder, real
 from recalld.core.git.config import UnreadableRepositoryError, read_text, remote_urls
 from recalld.core.git.remotes import local_path, normalise
@@ -100,8 +100,8 @@ def _has_no_parent(checkout: Checkout, commit: str) -> bool:
 
 def _git(checkout: Checkout, *arguments: str) -> str:
     try:
-        return plumbing.run(checkout.common, *arguments).decode(errors="replace")
-    except plumbing.GitError as error:
+        return commands.run(checkout.common, *arguments).decode(errors="replace")
+    except commands.GitError as error:
         if isinstance(error.__cause__, subprocess.CalledProcessError):
             log.debug("git_refused", repository=str(checkout.top))  # As with no commit yet.
         elif isinstance(error.__cause__, FileNotFoundError):

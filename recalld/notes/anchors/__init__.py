@@ -1,17 +1,17 @@
 """Anchors tie a note to a dependency, a file or a symbol. They read, and run nothing."""
 
-from recalld.memory.anchors.anchor import Anchor, load, parse, top
-from recalld.memory.anchors.checking import (
+from recalld.notes.anchors.anchor import Anchor, load, parse, top
+from recalld.notes.anchors.checks import (
     Check,
     all_dependencies,
     check,
     check_all,
     check_default_branch,
 )
-from recalld.memory.anchors.manifests import dependencies, is_manifest
-from recalld.memory.anchors.mentions import is_about
-from recalld.memory.anchors.outline import symbols
-from recalld.memory.anchors.references import Position, position
+from recalld.notes.anchors.manifests import dependencies, is_manifest
+from recalld.notes.anchors.mentions import is_about
+from recalld.notes.anchors.outline import symbols
+from recalld.notes.anchors.references import Position, position
 
 __all__ = [
     "Anchor",

@@ -9,13 +9,13 @@ import msgspec
 
 from recalld.core.git.checkout import find_checkout, is_folder, real
 from recalld.core.text import printable
-from recalld.memory.anchors.anchor import Anchor
-from recalld.memory.anchors.commits import CommitTree
-from recalld.memory.anchors.files import AbsentError, Files, Memo, UnreadableError
-from recalld.memory.anchors.manifests import Manifest, read_manifest
-from recalld.memory.anchors.outline import read_outline
-from recalld.memory.anchors.references import position
-from recalld.memory.anchors.worktree import WorkingTree
+from recalld.notes.anchors.anchor import Anchor
+from recalld.notes.anchors.commits import CommitTree
+from recalld.notes.anchors.files import AbsentError, Files, Memo, UnreadableError
+from recalld.notes.anchors.manifests import Manifest, read_manifest
+from recalld.notes.anchors.outline import read_outline
+from recalld.notes.anchors.references import position
+from recalld.notes.anchors.worktree import WorkingTree
 
 _witnesses: Memo[str] = Memo(4096)
 """The manifest in which a dependency was last seen, which is asked first."""

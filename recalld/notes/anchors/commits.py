@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, cast
 
-from recalld.core.git import plumbing
+from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout
-from recalld.memory.anchors.files import AbsentError, Memo, T, UnreadableError, refuse_if_large
-from recalld.memory.anchors.manifests import is_foreign, is_manifest
+from recalld.notes.anchors.files import AbsentError, Memo, T, UnreadableError, refuse_if_large
+from recalld.notes.anchors.manifests import is_foreign, is_manifest
 
 _LONGEST_CHAIN = 8
 _FOLDER, _LINK, _SUBMODULE = "040000", "120000", "160000"
@@ -84,6 +84,6 @@ class CommitTree:
 def git(checkout: Checkout, *arguments: str) -> bytes:
     """Run plumbing that reads objects. No filter or hook runs, and nothing is fetched."""
     try:
-        return plumbing.run(checkout.private, *arguments)
-    except plumbing.GitError as error:
+        return commands.run(checkout.private, *arguments)
+    except commands.GitError as error:
         raise UnreadableError(f"cannot be read by git ({error})") from error

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from recalld.memory.anchors import python_manifests as python
-from recalld.memory.anchors.files import decoded
-from recalld.memory.anchors.python_manifests import Declared, table
+from recalld.notes.anchors import python_manifests as python
+from recalld.notes.anchors.files import decoded
+from recalld.notes.anchors.python_manifests import Declared, table
 
 Ecosystem = Literal["npm", "python", "cargo", "go"]
 

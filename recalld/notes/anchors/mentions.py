@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from recalld.memory.anchors.anchor import Anchor
+from recalld.notes.anchors.anchor import Anchor
 
 _GENERIC = frozenset(
     """

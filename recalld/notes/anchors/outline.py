@@ -7,9 +7,9 @@ import re
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from recalld.memory.anchors.definitions import FINDERS, Definition
-from recalld.memory.anchors.files import UnreadableError, decoded, refuse_if_large
-from recalld.memory.anchors.shapes import shape
+from recalld.notes.anchors.definitions import FINDERS, Definition
+from recalld.notes.anchors.files import UnreadableError, decoded, refuse_if_large
+from recalld.notes.anchors.shapes import shape
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

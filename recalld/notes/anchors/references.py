@@ -10,8 +10,8 @@ import structlog
 
 from recalld.core.git.checkout import Checkout, children, find_checkout, is_folder, real
 from recalld.core.git.config import UnreadableRepositoryError, read_text
-from recalld.memory.anchors.commits import git
-from recalld.memory.anchors.files import Memo, UnreadableError, stamp
+from recalld.notes.anchors.commits import git
+from recalld.notes.anchors.files import Memo, UnreadableError, stamp
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ import itertools
 import re
 from typing import TYPE_CHECKING
 
-from recalld.memory.anchors.definitions import text
+from recalld.notes.anchors.definitions import text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 
 from pathspec import GitIgnoreSpec
 
-from recalld.memory.anchors.files import (
+from recalld.notes.anchors.files import (
     LARGEST_FILE,
     AbsentError,
     Memo,
@@ -23,7 +23,7 @@ from recalld.memory.anchors.files import (
     refuse_if_large,
     stamp,
 )
-from recalld.memory.anchors.manifests import is_foreign, is_manifest
+from recalld.notes.anchors.manifests import is_foreign, is_manifest
 
 MOST_FOLDERS = 50_000
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from recalld.core.errors import RecalldError
-from recalld.memory.index.segments import Array
+from recalld.search.index.segments import Array
 
 QUERY_CHARACTERS = 600
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recalld.core.text import one_line
-from recalld.memory.embedders.base import ModelError
+from recalld.search.embedders.base import ModelError
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"

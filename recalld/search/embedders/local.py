@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from recalld.core.text import one_line, storable
-from recalld.memory.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, Word, unit
-from recalld.memory.embedders.files import POOLING, TOKENIZER, find_weights
-from recalld.memory.embedders.network import Network
-from recalld.memory.index.segments import Array
+from recalld.search.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, Word, unit
+from recalld.search.embedders.files import POOLING, TOKENIZER, find_weights
+from recalld.search.embedders.network import Network
+from recalld.search.index.segments import Array
 
 _PASSAGE_TOKENS = 256
 _QUERY_TOKENS = 96

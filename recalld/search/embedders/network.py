@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import structlog
 
-from recalld.memory.index.segments import Array
+from recalld.search.index.segments import Array
 
 _GRAPH = "model.onnx"
 

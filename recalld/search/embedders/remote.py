@@ -7,8 +7,8 @@ import numpy as np
 
 from recalld.core.settings import Embeddings
 from recalld.core.text import one_line, storable
-from recalld.memory.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, unit
-from recalld.memory.index.segments import Array
+from recalld.search.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, unit
+from recalld.search.index.segments import Array
 
 _QUERY_SECONDS = 5
 _BATCH_SECONDS = 120

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory.index import terms
-from recalld.memory.index.segments import PLACE, Array
+from recalld.search.index import terms
+from recalld.search.index.segments import PLACE, Array
 
 _LONGEST = 64
 _MEMO_BITS = 18

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.memory.index import segments
-from recalld.memory.index.segments import DOCUMENT, KINDS, PLACE, SQL, Array, Block, Segment
-from recalld.memory.index.terms import term_hash
+from recalld.search.index import segments
+from recalld.search.index.segments import DOCUMENT, KINDS, PLACE, SQL, Array, Block, Segment
+from recalld.search.index.terms import term_hash
 from recalld.store.connection import Connection
 
 PROSE = KINDS.index("summary")

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 import Stemmer
 from xxhash import xxh3_64_digest
 
-from recalld.memory.index.english import BASE_FORMS
+from recalld.search.index.english import BASE_FORMS
 
 T = TypeVar("T")
 

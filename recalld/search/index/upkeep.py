@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 from psycopg.pq import TransactionStatus
 
-from recalld.memory.index import segments, writing
-from recalld.memory.index.segments import PLACE, SQL, Array, Postings, Segment
+from recalld.search.index import segments, writer
+from recalld.search.index.segments import PLACE, SQL, Array, Postings, Segment
 from recalld.store.connection import Connection, fetch
 
 _MAX_POSTINGS = 8 << 20
@@ -71,7 +71,7 @@ def repair(connection: Connection) -> None:
         with connection.transaction():
             connection.execute(SQL["drop_segments"], {"ids": list(broken)})
             connection.execute(SQL["drop_stray_blocks"])
-            writing.remove(connection, vanished.tolist())
+            writer.remove(connection, vanished.tolist())
             _reindex(connection, absent)
     finally:
         if not connection.broken:
@@ -102,7 +102,7 @@ def _reindex(connection: Connection, numbers: Array) -> None:
     numbers = np.sort(numbers)
     for start in range(0, len(numbers), _REPAIR_BATCH):
         batch = numbers[start : start + _REPAIR_BATCH].tolist()
-        writing.add(connection, fetch(connection, writing.Document, SQL["messages"], numbers=batch))
+        writer.add(connection, fetch(connection, writer.Document, SQL["messages"], numbers=batch))
 
 
 def _mergeable(listed: Sequence[Segment]) -> list[Segment]:

@@ -7,9 +7,9 @@ from datetime import datetime
 import msgspec
 import numpy as np
 
-from recalld.memory.index import segments
-from recalld.memory.index.bulk import occurrences
-from recalld.memory.index.segments import DOCUMENT, KINDS, SQL, Array, Postings, Segment
+from recalld.search.index import segments
+from recalld.search.index.bulk import occurrences
+from recalld.search.index.segments import DOCUMENT, KINDS, SQL, Array, Postings, Segment
 from recalld.store.connection import Connection
 
 _SEGMENT_CHARACTERS = 4 << 20

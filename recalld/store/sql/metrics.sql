@@ -1,5 +1,5 @@
 -- Each query here is run for each machine when its figures are read anew, with the parameters
--- that daemon/monitoring/reading.py gives. The catalogue finds the rows under the query's name.
+-- that daemon/monitoring/machine_figures.py gives. The catalogue finds the rows under the query's name.
 
 -- name: failed_last_hour
 -- By tool: the records that arrived in the last hour and are open dead letters, and all that

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from recalld.api.tools.tool import ANSWER_BYTES
+from recalld.api.mcp.tools.tool import ANSWER_BYTES
 from tests.support.cli import COMMAND
 from tests.support.waiting import wait_for
 from tests.support.world import LONG_TEXT, LONG_TURNS, SECRET

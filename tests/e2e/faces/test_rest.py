@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from fastapi.openapi.models import OpenAPI
 
-from recalld.api import client
+from recalld.client import local
 from recalld.core.errors import NotFoundError
 from tests.support.world import LONG_TURNS, SECRET
 
@@ -218,13 +218,13 @@ def _references(value):
 
 def test_the_private_socket_needs_no_token_and_follows_the_folder(world):
     instance = world.recalld.instance
-    in_shop = client.search(instance, world.shop, q="ledger")
+    in_shop = local.search(instance, world.shop, q="ledger")
     assert in_shop.narrowed
     assert b"round tax" in in_shop.json
     assert SECRET.encode() not in in_shop.json
-    outside = client.search(instance, world.recalld.home, q="ledger \udcff")
+    outside = local.search(instance, world.recalld.home, q="ledger \udcff")
     assert not outside.narrowed
     assert SECRET.encode() in outside.json
     with pytest.raises(NotFoundError, match="nowhere"):
-        client.search(instance, world.shop, q="ledger", project="nowhere")
-    assert client.socket_path(instance.home).parent.stat().st_mode & 0o077 == 0
+        local.search(instance, world.shop, q="ledger", project="nowhere")
+    assert local.socket_path(instance.home).parent.stat().st_mode & 0o077 == 0

@@ -5,9 +5,10 @@ from urllib.parse import quote
 
 import pytest
 
-from recalld.api import client, routes, routing
+from recalld.api.rest import router, routes
+from recalld.client import local
 from recalld.core.events import Repository
-from recalld.memory.whereabouts import Spot, Whereabouts
+from recalld.history.locations import Spot, Whereabouts
 from tests.support.world import SECRET, noon, running_world
 
 VAULT = "remote:git.example.com/acme/vault"
@@ -66,10 +67,10 @@ def attempts(world, aims, operation, known, required):
     least = {name: aims.get(f"{operation}.{name}", aims[name]) for name in required}
     elsewhere = Spot("/elsewhere", Repository(VAULT, "safe", "/elsewhere"))
     yield least, {}
-    yield least, {client.FOLDER: quote(str(world.vault))}
-    yield least, {client.WHEREABOUTS: Whereabouts(elsewhere).encode()}
+    yield least, {local.FOLDER: quote(str(world.vault))}
+    yield least, {local.WHEREABOUTS: Whereabouts(elsewhere).encode()}
     if "project" in known:
-        named = {client.WHEREABOUTS: Whereabouts(named=elsewhere).encode()}
+        named = {local.WHEREABOUTS: Whereabouts(named=elsewhere).encode()}
         yield least | {"project": "/elsewhere"}, named
     for name, value in (
         ("project", "vault"),
@@ -138,7 +139,7 @@ def showing_vault(world, aims, token):
 
 
 def test_every_route_says_what_a_token_must_allow():
-    kinds = (routing.Reading, routing.Writing, routing.Overseeing, routing.Managing)
+    kinds = (router.Reading, router.Writing, router.Overseeing, router.Managing)
     guards = {kind.__metadata__[0].dependency for kind in kinds}
     modules = routes.modules()
     for route in (route for module in modules for route in module.router.routes):

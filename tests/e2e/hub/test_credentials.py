@@ -11,7 +11,7 @@ import nats
 import pytest
 
 from recalld.core import invites, queue, tls
-from recalld.daemon import questions
+from recalld.daemon.reconcile import questions
 from tests.support.hub import invite, joined, texts
 from tests.support.transcripts import Transcript
 from tests.support.waiting import wait_for

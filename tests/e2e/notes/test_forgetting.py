@@ -3,7 +3,8 @@ import shutil
 
 import httpx
 
-from recalld.daemon import access, backups
+from recalld.daemon import access
+from recalld.daemon.backup import backups
 from tests.support import traces
 from tests.support.notes import Repo
 from tests.support.transcripts import Transcript

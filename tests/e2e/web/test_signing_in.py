@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from recalld.api.errors import RefusedError
-from recalld.api.page import files, links
-from recalld.memory.access import Access
+from recalld.api.web import files, links
+from recalld.auth.access import Access
 from tests.support.world import SECRET, noon
 
 

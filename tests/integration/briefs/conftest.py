@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.agents.hooks.contract import Moment
-from recalld.api.context import Caller, Context, Services
-from recalld.api.hooks import answering
-from recalld.api.pool import Pool
-from recalld.memory.access import Access
-from recalld.memory.briefs.calls import Call
+from recalld.auth.access import Access
+from recalld.briefs.calls import Call
+from recalld.service import briefs
+from recalld.service.context import Caller, Context, Services
+from recalld.store.pool import Pool
 from tests.support.notes import Desk, Repo
 from tests.support.transcripts import Transcript
 
@@ -27,8 +27,8 @@ class Session:
 
     def ask(self, moment, **fields):
         call = Call(moment=moment, tool=self.tool, at=datetime.now(UTC), session=self.id, **fields)
-        project = answering.own_project(self.context)
-        return answering.brief(self.context, call, project, self.deadline)
+        project = briefs.own_project(self.context)
+        return briefs.brief(self.context, call, project, self.deadline)
 
     def start(self):
         return self.ask(Moment.START, fresh=True)

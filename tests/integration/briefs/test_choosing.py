@@ -2,9 +2,10 @@ import threading
 import time
 
 from recalld.agents.hooks.contract import Moment
-from recalld.memory.briefs.calls import Outcome
-from recalld.memory.briefs.frame import CAP_BYTES
-from recalld.memory.notes import Author, events
+from recalld.briefs.calls import Outcome
+from recalld.briefs.frame import CAP_BYTES
+from recalld.notes import events
+from recalld.notes.events import Author
 from tests.support.notes import PERSON, Repo
 
 ROUNDING = "How should the ledger round tax on refunds?"

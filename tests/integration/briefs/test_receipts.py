@@ -3,12 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from recalld.agents.hooks.contract import Moment
-from recalld.cli import connecting
-from recalld.consumers.resetting import reset_everything
-from recalld.memory import notes
-from recalld.memory.briefs import checkup, failures, receipts, standby, stocking
-from recalld.memory.briefs.calls import Call, Outcome
-from recalld.memory.search import Query
+from recalld.briefs import failures, offline_cache, offline_selection, receipts
+from recalld.briefs.calls import Call, Outcome
+from recalld.cli import connect
+from recalld.consumers.resets import reset_everything
+from recalld.health import hooks
+from recalld.notes import lookup
+from recalld.search.query import Query
 from tests.support.notes import Repo
 
 PROMPT = "Add the zebra package with npm install"
@@ -21,7 +22,7 @@ def note(desk):
 
 @pytest.fixture
 def report(connection, instance):
-    return lambda: checkup.recall_health(connection, instance.identity.machine)
+    return lambda: hooks.recall_health(connection, instance.identity.machine)
 
 
 def soon():
@@ -80,7 +81,7 @@ def test_a_note_injected_and_captured_ten_times_gains_nothing_and_does_not_echo(
             mine.transcript.tool_result(f"Refused: {brief.text}")
         pipeline.sync()
 
-    assert [(n.id, n.trust) for n in notes.current(connection, desk.reader)] == [
+    assert [(n.id, n.trust) for n in lookup.current(connection, desk.reader)] == [
         (note.id, "unverified")
     ]
     assert services.searcher.search(connection, Query("quokka")).results == []
@@ -107,7 +108,7 @@ def test_after_connect_only_a_later_session_without_hooks_calls_for_it_again(
     session, pipeline, report
 ):
     session().talk("Hello", timestamp=(datetime.now(UTC) - timedelta(hours=1)).isoformat())
-    connecting.connect(["claude-code"])
+    connect.connect(["claude-code"])
     pipeline.sync()
     assert report().notices == []
 
@@ -125,7 +126,7 @@ def test_failures_that_cannot_be_stored_yet_are_counted_once_later(instance, con
         failures.hand_over(instance, fail)
     failures.note(instance, "codex", Outcome.TIMEOUT)
     for _ in range(2):
-        checkup.collect_failures(connection, instance)
+        hooks.collect_failures(connection, instance)
 
     assert report().tools["codex"].failures == {"timeout": 2}
 
@@ -137,17 +138,17 @@ def test_the_offline_copy_keeps_to_the_project_and_says_that_it_is_cached(
     desk.remember("npm install is slow on Mondays")
     desk.at(Repo.create(tmp_path / "other")).remember("Another project's", pin=True)
     everything = desk.at(None).reader
-    stock = stocking.stock(connection, everything, None)
+    stock = offline_selection.stock(connection, everything, None)
     [project] = desk.reader.projects
 
     def answer(moment, seen=(), **fields):
         now, settings = datetime.now(UTC), instance.settings.briefs
         call = Call(moment=moment, tool="codex", at=now, **fields)
-        brief = standby.answer(stock.cards, now, settings, call, project, seen)
+        brief = offline_cache.answer(stock.cards, now, settings, call, project, seen)
         assert not brief.items or "from a copy cached on" in brief.text
         return [item.text for item in brief.items[1:]]
 
     assert answer(Moment.START) == ["Prices are in cents"]
     assert answer(Moment.PROMPT, prompt=PROMPT) == [note.text]
     assert answer(Moment.PROMPT, {note.id}, prompt=PROMPT) == []
-    assert stocking.stock(connection, everything, stock.revision).cards is None
+    assert offline_selection.stock(connection, everything, stock.revision).cards is None

@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.memory.distil import models
+from recalld.distil import models
 from tests.support.distilling import Model, Shop, serving
 
 

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from recalld.core.settings.distil import Distil
-from recalld.memory.distil import models
+from recalld.distil import models
 from tests.support.waiting import wait_for
 
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from recalld.api import gathering
-from recalld.memory.distil.scan import scan
+from recalld.distil.scan import scan
+from recalld.service import repositories
 from tests.support.distilling import serving
 from tests.support.github import NAME, Github
 from tests.support.pipeline import dump
@@ -23,7 +23,7 @@ def github(shop):
 
 
 def poll(shop, *, now=True):
-    [found] = gathering.github(shop.pipeline.instance, shop.connection, now=now)
+    [found] = repositories.github(shop.pipeline.instance, shop.connection, now=now)
     return found
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from recalld.api import forgetting
 from recalld.consumers import erasure_plan
-from recalld.memory.distil import profile, profile_files
+from recalld.distil import profile, profile_files
+from recalld.service import forget
 from tests.support.distilling import Shop
 
 RULE = "Always use pnpm instead of npm."
@@ -35,7 +35,7 @@ def test_an_approved_rule_is_in_a_file_of_its_own_until_it_is_forgotten(shop, pa
     assert path.read_text().endswith("\n- Use pnpm, as `@/etc/hosts` says.\n")
     assert shop.repo.git("status", "--porcelain", "--ignored") == ""
     plan = erasure_plan.of_id(shop.connection, note.id)
-    forgetting.forget(shop.pipeline.instance, shop.connection, plan)
+    forget.forget(shop.pipeline.instance, shop.connection, plan)
     assert "pnpm" not in path.read_text()
 
 

@@ -1,13 +1,14 @@
 import pytest
 
-from recalld.api import forgetting, gathering, noting
 from recalld.consumers import erasure_plan
-from recalld.memory import overview, writings
-from recalld.memory.distil import status
-from recalld.memory.distil.scan import scan
-from recalld.memory.recall import recall
-from recalld.memory.search import Query, Searcher
+from recalld.distil import status
+from recalld.distil.scan import scan
+from recalld.history import repository_items
 from recalld.producers import commits
+from recalld.search.query import Query
+from recalld.search.searcher import Searcher
+from recalld.service import authors, forget, overview, repositories
+from recalld.service.search_results import recall
 from tests.support.notes import Repo
 from tests.support.pipeline import dump
 
@@ -31,12 +32,12 @@ One server less.
 def search(shop, text, **options):
     shop.pipeline.configure("[embeddings]\nenabled = false")
     instance, connection = shop.pipeline.instance, shop.connection
-    reader = noting.reader(instance, connection, None, None)
+    reader = authors.reader(instance, connection, None, None)
     return recall(connection, Searcher(instance), Query(text, **options), reader).results
 
 
 def gather(shop, seconds=60):
-    return gathering.commits(shop.pipeline.instance, shop.connection, seconds)
+    return repositories.commits(shop.pipeline.instance, shop.connection, seconds)
 
 
 def swap(shop, *dependencies, message):
@@ -70,7 +71,7 @@ def test_a_secret_in_a_commit_is_redacted_and_a_commit_can_be_forgotten(shop):
     shop.distil()
     assert token not in dump(shop.connection) and len(shop.inbox()) == 1
     plan = erasure_plan.of_id(shop.connection, search(shop, "walrus")[0].id)
-    forgetting.forget(shop.pipeline.instance, shop.connection, plan)
+    forget.forget(shop.pipeline.instance, shop.connection, plan)
     shop.commit("Go on")
     shop.distil()
     assert "walrus" not in dump(shop.connection).lower()
@@ -100,7 +101,7 @@ def test_a_long_history_is_capped_and_a_pass_is_bounded_and_both_say_so(shop, mo
     assert gather(shop, seconds=0)[0].missing
     assert [code for code, _, _ in status.notices(shop.connection)] == ["commits_behind"]
     gather(shop)
-    assert [(g.total, g.missing, g.capped) for g in writings.coverage(shop.connection)] == [
+    assert [(g.total, g.missing, g.capped) for g in repository_items.coverage(shop.connection)] == [
         (5, 0, True)
     ]
 
@@ -151,7 +152,7 @@ def test_a_shallow_clone_is_read_and_its_last_commit_again_once_it_is_deepened(s
     swap(shop, "vitest", message="Speed up the tests")
     shop.pipeline.configure(f'[capture]\nallow = ["{tmp_path}/shallow"]')
     shop.repo.git("clone", "--depth=1", f"file://{shop.repo.path}", tmp_path / "shallow")
-    gathering.introduce(shop.pipeline.instance, tmp_path / "shallow")
+    repositories.introduce(shop.pipeline.instance, tmp_path / "shallow")
     assert (shop.distil().notices, shop.inbox()) == ([], [])
     Repo(tmp_path / "shallow").git("fetch", "--unshallow")
     shop.distil()
@@ -160,7 +161,7 @@ def test_a_shallow_clone_is_read_and_its_last_commit_again_once_it_is_deepened(s
 
 def test_an_empty_repository_is_fine_and_a_broken_one_says_so(shop, tmp_path):
     shop.repo.git("init", tmp_path / "empty")
-    gathering.introduce(shop.pipeline.instance, tmp_path / "empty")
+    repositories.introduce(shop.pipeline.instance, tmp_path / "empty")
     assert shop.distil().notices == []
     first = shop.repo.git("rev-parse", "HEAD")
     shop.commit("Second")

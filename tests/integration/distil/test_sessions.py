@@ -3,13 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from recalld.api import distilling, distilling_backlog, distilling_round, forgetting
-from recalld.api.distilling_round import Round
+from recalld.api import distilling_backlog
 from recalld.consumers import erasure_plan
 from recalld.core import own_calls
 from recalld.core.errors import NotFoundError, UnavailableError
-from recalld.memory import overview
-from recalld.memory.notes import Author
+from recalld.notes.events import Author
+from recalld.service import background_distil, distil, forget, overview
+from recalld.service.background_distil import Round
 from tests.support.distilling import EARLIER, LATER, long_session
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
@@ -115,24 +115,24 @@ def test_a_contradiction_supersedes_the_older_note_once_it_is_accepted(shop):
     shop.distil()
     [candidate] = shop.inbox()
     assert (candidate.supersedes.id, [note.id for note in shop.notes()]) == (old.id, [old.id])
-    distilling.accept(shop.connection, shop.writer, candidate.id[:6], "Jobs queue in Postgres.")
+    distil.accept(shop.connection, shop.writer, candidate.id[:6], "Jobs queue in Postgres.")
     assert [(n.text, n.trust) for n in shop.notes()] == [("Jobs queue in Postgres.", "confirmed")]
     assert shop.inbox() == []
     with pytest.raises(NotFoundError):
-        distilling.accept(shop.connection, shop.writer, candidate.id)
+        distil.accept(shop.connection, shop.writer, candidate.id)
 
 
 def test_an_agent_that_accepts_does_not_sign_off(shop):
     shop.session("Always use jest for unit tests.")
     shop.distil()
     agent = replace(shop.writer, author=Author("cli", "ada", "codex"))
-    assert distilling.accept(shop.connection, agent, shop.inbox()[0].id).trust == "unverified"
+    assert distil.accept(shop.connection, agent, shop.inbox()[0].id).trust == "unverified"
 
 
 def test_a_rejected_candidate_stays_rejected(shop):
     shop.session(EARLIER, CENTS)
     shop.distil()
-    distilling.reject(shop.connection, shop.writer, shop.inbox()[1].id)
+    distil.reject(shop.connection, shop.writer, shop.inbox()[1].id)
     waiting = shop.inbox()
     shop.rebuild()
     assert shop.inbox() == waiting
@@ -177,7 +177,7 @@ def test_forget_reaches_candidates_fold_state_and_model_output(shop, model, way)
             shop.connection, shop.writer.repository.identity
         ),
     }[way]()
-    forgetting.forget(shop.pipeline.instance, shop.connection, plan)
+    forget.forget(shop.pipeline.instance, shop.connection, plan)
     assert "Zanzibar" not in dump(shop.connection)
     shop.distil()
     assert shop.quotes() == ([CENTS] if way in ("message", "text") else [])
@@ -202,13 +202,13 @@ def test_the_daemon_distils_a_session_once_it_has_rested(shop, database_url):
 
 
 def test_what_one_turn_cannot_finish_goes_to_a_child_process(shop, database_url, monkeypatch):
-    monkeypatch.setattr(distilling_round, "_RULES_SECONDS", 0)
+    monkeypatch.setattr(background_distil, "_RULES_SECONDS", 0)
     shop.session(CENTS), shop.session(EARLIER), shop.session("hello")
     shop.session().say(LATER, timestamp=soon())
     shop.pipeline.sync()
     Round(database_url).work(shop.pipeline.instance, shop.connection)
     assert sorted(shop.quotes()) == sorted([CENTS, EARLIER])
-    assert distilling.fold_due(shop.pipeline.instance, shop.connection, None).folded == 1
+    assert distil.fold_due(shop.pipeline.instance, shop.connection, None).folded == 1
 
 
 def test_a_child_that_cannot_reach_the_database_is_an_outage(shop, tmp_path):

@@ -7,16 +7,19 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from recalld.api import forgetting, residue
-from recalld.api.context import Services
-from recalld.api.pool import Pool
 from recalld.consumers import log, projector, tombstones
-from recalld.consumers.resetting import reset_everything
+from recalld.consumers.resets import reset_everything
 from recalld.core.journal import Journal
 from recalld.core.settings import Embeddings
-from recalld.memory import notes, projects, vectors
-from recalld.memory.notes import Author, Evidence, tenants
+from recalld.history import projects
+from recalld.notes import actions, tenants
+from recalld.notes.events import Author, Evidence
+from recalld.search import vectors
+from recalld.service import forget as forgetting
+from recalld.service import vacuum
+from recalld.service.context import Services
 from recalld.store.connection import connect
+from recalld.store.pool import Pool
 from tests.integration.briefs.conftest import Session
 from tests.support.notes import Repo
 from tests.support.traces import in_database, in_files
@@ -28,7 +31,7 @@ SECRET = "quokkaverdigris"
 @pytest.fixture
 def forget(pipeline, monkeypatch):
     """The servers' files are left to the end-to-end tests."""
-    monkeypatch.setattr("recalld.api.residue.clear", lambda *_: [])
+    monkeypatch.setattr("recalld.service.vacuum.clear", lambda *_: [])
 
     def run(id=None, matching=None, project=None):
         pipeline.sync()
@@ -156,7 +159,7 @@ def test_a_note_goes_from_the_briefs_that_carried_it_into_a_session(
     pipeline, home, desk, database_url, forget
 ):
     note = desk.remember(f"It is {SECRET}")
-    notes.pin(desk.connection, desk.writer, note.id)
+    actions.pin(desk.connection, desk.writer, note.id)
     with closing(Pool(database_url)) as pool:
         session = Session(Services(desk.instance, pool, None), home, desk.repo.path)
         session.talk("Before").receive(session.start())
@@ -191,7 +194,7 @@ def test_an_erasure_cut_short_after_its_entry_is_finished_later(
 ):
     note = desk.remember(f"It is {SECRET}")
     with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):
-        crash.setattr("recalld.api.recording.catch_up", lambda *_: 1 / 0)
+        crash.setattr("recalld.service.recorder.catch_up", lambda *_: 1 / 0)
         forget(note.id)
     assert in_files(pipeline.instance.home, SECRET) == {"journal"}
     pipeline.sync()
@@ -232,11 +235,11 @@ def test_rows_that_an_open_transaction_can_still_see_are_named_as_out_of_reach(
     instance, connection, database_url, monkeypatch
 ):
     with connect(database_url) as reader, reader.transaction(), monkeypatch.context() as hurry:
-        hurry.setattr(residue, "_PATIENCE_SECONDS", 0.1)
+        hurry.setattr(vacuum, "_PATIENCE_SECONDS", 0.1)
         reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         connection.execute("INSERT INTO decisions (kind, subject) VALUES ('test', 'later')")
-        assert "long transaction" in residue.clear(instance, connection, None)[0]
-    assert residue.clear(instance, connection, None) == []
+        assert "long transaction" in vacuum.clear(instance, connection, None)[0]
+    assert vacuum.clear(instance, connection, None) == []
 
 
 @pytest.mark.parametrize("kind", ["prompt", "tool_result"])

@@ -4,12 +4,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from recalld.api import forgetting, noting
-from recalld.api.importing import Importer
 from recalld.consumers import projector
-from recalld.consumers.resetting import reset_everything
-from recalld.memory import exporting, notes
-from recalld.memory.importers import claude_mem, export
+from recalld.consumers.resets import reset_everything
+from recalld.importers import claude_mem, export
+from recalld.notes import lookup
+from recalld.service import authors, forget
+from recalld.service import export as exporting
+from recalld.service.imports import Importer
 from recalld.store.connection import connect
 from recalld.store.migrate import migrate
 from tests.support.isolation import scratch_environment
@@ -42,7 +43,7 @@ def take(pipeline, found, *, dry_run=False):
     if isinstance(found, bytes):
         stream = io.BufferedReader(io.BytesIO(found))
         found = export.read(stream, "export", pipeline.instance.identity.key)
-    here = noting.repository_at(pipeline.instance.user_home)
+    here = authors.repository_at(pipeline.instance.user_home)
     importer = Importer(pipeline.instance, pipeline.connection, here, None, dry_run=dry_run)
     report = importer.run(found, lambda *_: None)
     return report.notes, report.sessions, report.messages
@@ -73,7 +74,7 @@ def test_an_export_is_imported_whole_once_and_without_its_trust(pipeline, home, 
     projector.drain(elsewhere.connection)
     assert essence(exported(elsewhere)) == essence(data)
     reader = Desk(elsewhere.instance, elsewhere.connection, desk.repo).reader
-    current = notes.current(elsewhere.connection, reader)
+    current = lookup.current(elsewhere.connection, reader)
     assert [(n.trust, n.stale, n.tier) for n in current] == [("unverified", False, 3)] * 2
 
     install(SAMPLE, elsewhere.instance.user_home)
@@ -84,7 +85,7 @@ def test_an_export_is_imported_whole_once_and_without_its_trust(pipeline, home, 
 def test_an_import_does_not_bring_back_what_was_forgotten(
     pipeline, home, desk, elsewhere, monkeypatch
 ):
-    monkeypatch.setattr("recalld.api.residue.clear", lambda *_: [])
+    monkeypatch.setattr("recalld.service.vacuum.clear", lambda *_: [])
     install(SAMPLE, home)
     pipeline.sync()
     text = "What does cart.py do?"
@@ -92,8 +93,8 @@ def test_an_import_does_not_bring_back_what_was_forgotten(
     data = exported(pipeline)
     take(elsewhere, data)
     for place in (pipeline, elsewhere):
-        plan = forgetting.plan(place.connection, None, text, None, Path("/"))
-        forgetting.forget(place.instance, place.connection, plan)
+        plan = forget.plan(place.connection, None, text, None, Path("/"))
+        forget.forget(place.instance, place.connection, plan)
         assert take(place, data) == (0, 0, 0)
         assert text.encode() not in exported(place)
     install(SAMPLE, elsewhere.instance.user_home)
@@ -106,5 +107,5 @@ def test_claude_mem_is_imported_once(pipeline, home):
     found = list(claude_mem.read(path, str))
     written, _, _ = take(pipeline, found)
     assert take(pipeline, found) == (0, 0, 0)
-    shown = [(note["trust"], note["tier"]) for note in notes.export(pipeline.connection)]
+    shown = [(note["trust"], note["tier"]) for note in lookup.export(pipeline.connection)]
     assert shown == [("unverified", 3)] * written != []

@@ -4,15 +4,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from recalld.api.patrol import patrol
-from recalld.memory import notes
-from recalld.memory.notes import Draft
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.events import entry
-from recalld.memory.notes.writing import placed
-from recalld.memory.recall import NoteHit, recall
-from recalld.memory.search import Hit, Query, Results, Searcher
-from recalld.memory.search.query import QueryError
+from recalld.notes import bulk, lookup, note_search
+from recalld.notes.additions import placed
+from recalld.notes.directory import Directory
+from recalld.notes.drafts import Draft
+from recalld.notes.events import entry
+from recalld.search.query import Hit, Query, QueryError, Results
+from recalld.search.searcher import Searcher
+from recalld.service.anchor_checks import patrol
+from recalld.service.search_results import NoteHit, recall
 from tests.support.notes import AGENT, Repo
 
 FIRST = ["Dana", "Bob", "Priya", "Chen", "Olga", "Yusuf", "Mei", "Tom", "Ines", "Kofi"]
@@ -64,10 +64,10 @@ def test_a_correction_comes_with_the_note_that_it_corrects_and_at_its_trigger(de
     pnpm = desk.correct("Using the wrong installer", "Use pnpm", triggers=["npm install"])
     assert desk.search("where is the staging database") == [moved.id, note.id]
     assert desk.search("please run NPM install and then fix the flaky login page") == [pnpm.id]
-    assert [n.id for n in notes.triggered(desk.connection, desk.reader, "npm  install x")] == [
+    assert [n.id for n in lookup.triggered(desk.connection, desk.reader, "npm  install x")] == [
         pnpm.id
     ]
-    assert notes.triggered(desk.connection, desk.reader, "pnpm install") == []
+    assert lookup.triggered(desk.connection, desk.reader, "pnpm install") == []
 
 
 def test_code_and_other_scripts_are_found_as_they_are_in_history(desk):
@@ -88,7 +88,7 @@ def test_code_and_other_scripts_are_found_as_they_are_in_history(desk):
 
 def test_a_bulk_import_does_not_crowd_out_what_was_written_on_purpose(desk):
     note = desk.remember("The cache is warmed by a nightly job before anyone logs in")
-    notes.write_all(desk.connection, desk.writer, [Draft(f"Warmed cache {n}") for n in range(200)])
+    bulk.write_all(desk.connection, desk.writer, [Draft(f"Warmed cache {n}") for n in range(200)])
     found = desk.search("warmed cache")
     assert (found[0], len(found)) == (note.id, 10)
     assert desk.search("warmed cache", archive=False) == [note.id]
@@ -101,9 +101,9 @@ def test_meaning_finds_a_note_with_no_word_in_common_and_lateness_is_told(desk):
     assert desk.search("when do we ship", searcher) == [note.id]
 
     write_many(desk, [f"Fact number {number}" for number in range(30)])
-    assert notes.search(desk.connection, searcher, desk.reader, "ship it").unembedded > 0
+    assert note_search.search(desk.connection, searcher, desk.reader, "ship it").unembedded > 0
     patrol(desk.instance, desk.connection, searcher)
-    found = notes.search(desk.connection, searcher, desk.reader, "ship it now")
+    found = note_search.search(desk.connection, searcher, desk.reader, "ship it now")
     assert (found.unembedded, found.matches[0].cosine, found.matches[0].share) == (0, 1, 0)
 
 
@@ -134,7 +134,7 @@ def test_notes_go_ahead_of_history_within_the_limit_and_the_filters(desk, tmp_pa
     assert ids(kinds=frozenset(["prompt"])) == ids(sessions=True) == ids(branch="side") == []
     assert ids(until=datetime.now(UTC) - timedelta(days=1)) == []
     assert ids(projects=blog.reader.projects) == []
-    assert [n.id for n in notes.anchored_to(desk.connection, desk.reader, "src/cart.py")] == [
+    assert [n.id for n in lookup.anchored_to(desk.connection, desk.reader, "src/cart.py")] == [
         lesson.id
     ]
     with pytest.raises(QueryError, match="no kind 'rumour'"):

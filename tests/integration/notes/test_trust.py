@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from recalld.api.patrol import patrol
+from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
-from recalld.memory import notes
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes import Author, checkouts
+from recalld.notes import actions, checkouts, lookup, story, tiers
+from recalld.notes.events import Author
+from recalld.service.anchor_checks import patrol
 from tests.integration.notes.conftest import CART
 from tests.support.notes import AGENT, Repo, unreadable
 
@@ -18,15 +18,15 @@ def jest(desk):
 
 
 def history(desk, note):
-    return [event.type for event in notes.why(desk.connection, desk.reader, note.id).history]
+    return [event.type for event in story.why(desk.connection, desk.reader, note.id).history]
 
 
 def test_repeating_reading_and_voting_earn_no_trust(desk):
     agent = desk.by(AGENT)
     for _ in range(3):
         note = agent.remember("Deploys go out on Fridays")
-        notes.count_reads(desk.connection, [note.id])
-        notes.vote(desk.connection, agent.writer, note.id, helpful=True)
+        tiers.count_reads(desk.connection, [note.id])
+        actions.vote(desk.connection, agent.writer, note.id, helpful=True)
     assert (desk.get(note).trust, desk.get(note).tier) == ("unverified", 1)
 
 
@@ -43,40 +43,40 @@ def test_an_agent_can_neither_sign_off_nor_verify(desk, tmp_path):
     for author in (AGENT, Author("mcp", "ada"), Author("cli", "ada", "claude-code")):
         agent = desk.by(author)
         with pytest.raises(ForbiddenError):
-            notes.confirm(desk.connection, agent.writer, note.id)
+            actions.confirm(desk.connection, agent.writer, note.id)
         with pytest.raises(ForbiddenError):
-            notes.verify(desk.connection, agent.writer, note.id, ["touch", str(trace)])
+            actions.verify(desk.connection, agent.writer, note.id, ["touch", str(trace)])
         with pytest.raises(ForbiddenError):
             agent.remember("Anything goes", confirm=True)
     assert not trace.exists()
-    assert [n.trust for n in notes.current(desk.connection, desk.reader)] == ["unverified"]
+    assert [n.trust for n in lookup.current(desk.connection, desk.reader)] == ["unverified"]
 
 
 def test_a_command_confirms_at_its_commit_and_is_never_run_again(desk, shop, tmp_path):
     note, runs = desk.remember("The build passes"), tmp_path / "runs"
     command = [sys.executable, "-c", f"open({str(runs)!r}, 'a').write('x')"]
-    passed, code = notes.verify(desk.connection, desk.writer, note.id, command)
+    passed, code = actions.verify(desk.connection, desk.writer, note.id, command)
     assert (code, passed.earned_by) == (0, "command")
     assert shop.git("rev-parse", "--short=7", "HEAD") in passed.trust_reason
 
     shop.commit()
     patrol(desk.instance, desk.connection)
     with pytest.raises(RecalldError, match="Cannot run"):
-        notes.verify(desk.connection, desk.writer, note.id, ["no-such-command"])
+        actions.verify(desk.connection, desk.writer, note.id, ["no-such-command"])
     assert (desk.get(note).trust, runs.read_text()) == ("confirmed", "x")
 
-    failed, code = notes.verify(desk.connection, desk.writer, note.id, ["false"])
+    failed, code = actions.verify(desk.connection, desk.writer, note.id, ["false"])
     assert (code, failed.trust) == (1, "unverified")
     assert "`false` failed" in failed.trust_reason
 
 
 def test_a_break_outweighs_a_sign_off_until_the_anchor_holds_again(desk, shop, jest):
-    notes.confirm(desk.connection, desk.writer, jest.id)
+    actions.confirm(desk.connection, desk.writer, jest.id)
     shop.depend_on()
     broken = desk.get(jest)
     assert (broken.trust, broken.stale) == ("unverified", True)
     assert "dep:jest" in broken.trust_reason
-    assert notes.confirm(desk.connection, desk.writer, jest.id).stale
+    assert actions.confirm(desk.connection, desk.writer, jest.id).stale
 
     shop.commit()
     assert desk.get(jest).stale_since
@@ -160,7 +160,7 @@ def test_a_changed_symbol_is_stale_until_a_person_looks_again(desk, shop):
     shop.commit()
     assert "has changed" in desk.get(note).trust_reason
     assert desk.by(AGENT).remember(note.text, anchors=note.anchors).stale
-    assert notes.confirm(desk.connection, desk.writer, note.id).earned_by == "sign-off"
+    assert actions.confirm(desk.connection, desk.writer, note.id).earned_by == "sign-off"
     assert not desk.at(None).get(note).stale
 
     shop.write("src/cart.py", CART)

@@ -6,13 +6,16 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from recalld.api.recording import catch_up
-from recalld.cli import remembering
+from recalld.auth.access import ForbiddenError
+from recalld.cli import remember
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
-from recalld.memory import notes, projects
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes import Author, Draft, projection, tenants, tiers
+from recalld.history import projects
+from recalld.notes import actions, additions, bulk, lookup, projection, story, tenants, tiers
+from recalld.notes import tiers as note_tiers
+from recalld.notes.drafts import Draft
+from recalld.notes.events import SCOPES, Author
+from recalld.service.recorder import catch_up
 from recalld.store.connection import connect
 from tests.support.endpoint import running_endpoint
 from tests.support.notes import AGENT, Desk, Repo
@@ -59,7 +62,7 @@ def test_a_secret_reaches_neither_the_journal_nor_the_database(desk):
     secret = "ghp" + "_" + "aB3dE6gH9" * 4
     note = desk.by(AGENT).remember(f"The token is {secret}")
     desk.correct(f"use {secret}", f"never use {secret} again", triggers=[secret])
-    notes.verify(desk.connection, desk.writer, note.id, ["echo", secret])
+    actions.verify(desk.connection, desk.writer, note.id, ["echo", secret])
     stored = str(desk.connection.execute("SELECT notes::text FROM notes").fetchall())
     assert secret not in journalled(desk.instance) + stored
     assert desk.remember(f"The token is {secret}").id == note.id
@@ -95,10 +98,10 @@ def test_a_close_note_is_offered_and_once_superseded_stays_in_the_history_alone(
         assert desk.remember(new.text, supersedes=old.id[:8]).id == new.id
     assert desk.search("unit tests") == [new.id]
     assert desk.get(old).superseded_by == new.id
-    assert [n.id for n in notes.why(desk.connection, desk.reader, new.id).supersedes] == [old.id]
+    assert [n.id for n in story.why(desk.connection, desk.reader, new.id).supersedes] == [old.id]
     with pytest.raises(RecalldError, match=f"superseded by {new.id[:12]}"):
         desk.remember("We use Mocha", supersedes=old.id)
-    exported = {row["id"]: row["superseded_by"] for row in notes.export(desk.connection)}
+    exported = {row["id"]: row["superseded_by"] for row in lookup.export(desk.connection)}
     assert (exported[old.id], exported[new.id]) == (new.id, None)
 
 
@@ -116,9 +119,9 @@ def test_a_note_stays_superseded_when_its_successor_is_erased(desk):
 
 def test_neither_a_wrong_clock_nor_a_rebuild_changes_a_note(desk):
     note = desk.remember("Deploys go out on Fridays", pin=True)
-    notes.vote(desk.connection, desk.writer, note.id, helpful=True)
-    notes.count_reads(desk.connection, [note.id])
-    before = notes.pin(desk.connection, desk.writer, note.id, pinned=False)
+    actions.vote(desk.connection, desk.writer, note.id, helpful=True)
+    note_tiers.count_reads(desk.connection, [note.id])
+    before = actions.pin(desk.connection, desk.writer, note.id, pinned=False)
     desk.connection.execute("UPDATE journal SET at = '2000-01-01' WHERE body->>'pinned' = 'false'")
     projection.clear(desk.connection)
     projection.refresh(desk.connection, projection.damaged(desk.connection))
@@ -143,7 +146,7 @@ def test_each_scope_reaches_its_own_and_no_further(desk, tmp_path):
     billing, blog = (desk.at(Repo.create(tmp_path / name)) for name in ("billing", "blog"))
     desk.join("acme")
     billing.join("acme")
-    for scope in notes.SCOPES:
+    for scope in SCOPES:
         desk.by(AGENT).remember(f"for the {scope}", scope=scope)
     stranger = desk.by(replace(AGENT, session_id="session-2"))
 
@@ -180,49 +183,49 @@ def test_a_limited_writer_touches_nothing_that_reaches_further(desk, tmp_path):
     billing.join("acme")
     theirs, shared = billing.remember("Theirs"), desk.remember("Shared", scope="tenant")
     limited = replace(desk.writer, limit=desk.reader.projects)
-    assert notes.write(desk.connection, limited, Draft("Mine")).project == "shop"
+    assert additions.write(desk.connection, limited, Draft("Mine")).project == "shop"
     for draft in (
         Draft("x", scope="global"),
         Draft("x", scope="tenant"),
         Draft("x", supersedes=shared.id),
     ):
         with pytest.raises(ForbiddenError):
-            notes.write(desk.connection, limited, draft)
+            additions.write(desk.connection, limited, draft)
     with pytest.raises(NotFoundError):
-        notes.vote(desk.connection, limited, theirs.id, helpful=False)
+        actions.vote(desk.connection, limited, theirs.id, helpful=False)
 
 
 def test_age_votes_and_pins_move_notes_between_tiers(desk):
     def vote(note, helpful):
-        return notes.vote(desk.connection, desk.writer, note.id, helpful=helpful).tier
+        return actions.vote(desk.connection, desk.writer, note.id, helpful=helpful).tier
 
     old = desk.remember("Long forgotten", dated=LONG_AGO)
     assert old.tier == 3
-    notes.count_reads(desk.connection, [old.id])
+    note_tiers.count_reads(desk.connection, [old.id])
     assert desk.get(old).tier == 2
     assert [vote(old, helpful) for helpful in (True, True, *[False] * 4)] == [2, 1, 2, 2, 2, 3]
-    assert notes.pin(desk.connection, desk.writer, old.id).tier == 1
+    assert actions.pin(desk.connection, desk.writer, old.id).tier == 1
     assert desk.correct("a", "b", dated=LONG_AGO).tier == 2
     critical = desk.correct("c", "d", severity="critical")
-    first = notes.current(desk.connection, desk.reader, tier=1)
+    first = lookup.current(desk.connection, desk.reader, tier=1)
     assert [note.id for note in first] == [critical.id, old.id]
 
 
 def test_tier_one_stays_small_and_is_left_by_what_is_no_longer_used(desk):
     drafts = [Draft(f"Fact number {number}") for number in range(tiers.PLACES + 3)]
-    ids = [item.id for item in notes.write_all(desk.connection, desk.writer, drafts)]
+    ids = [item.id for item in bulk.write_all(desk.connection, desk.writer, drafts)]
     for _ in range(10):
-        notes.count_reads(desk.connection, ids)
+        note_tiers.count_reads(desk.connection, ids)
     tiers.move(desk.connection)
-    assert len(notes.current(desk.connection, desk.reader, tier=1)) == tiers.PLACES
+    assert len(lookup.current(desk.connection, desk.reader, tier=1)) == tiers.PLACES
     desk.connection.execute("UPDATE note_use SET used_at = now() - interval '31 days'")
     tiers.move(desk.connection)
-    assert notes.current(desk.connection, desk.reader, tier=1) == []
+    assert lookup.current(desk.connection, desk.reader, tier=1) == []
 
 
 def test_importing_is_idempotent_unverified_and_goes_to_the_archive(desk):
     def run(**options):
-        return [i.outcome for i in notes.write_all(desk.connection, writer, drafts, **options)]
+        return [i.outcome for i in bulk.write_all(desk.connection, writer, drafts, **options)]
 
     writer = desk.by(Author("import", "ada")).writer
     jest = Draft(
@@ -232,17 +235,17 @@ def test_importing_is_idempotent_unverified_and_goes_to_the_archive(desk):
     assert run(dry_run=True) == ["written", "written", "known", "refused"]
     assert desk.texts() == set()
     assert run() == ["written", "written", "known", "refused"]
-    fresh, old = notes.current(desk.connection, desk.reader)
+    fresh, old = lookup.current(desk.connection, desk.reader)
     assert {(note.trust, note.tier) for note in (fresh, old)} == {("unverified", 3)}
     assert old.at == LONG_AGO
 
-    notes.supersede_all(desk.connection, writer, {old.id: fresh.id})
+    bulk.supersede_all(desk.connection, writer, {old.id: fresh.id})
     assert run() == ["known", "known", "known", "refused"]
     assert desk.texts() == {"Fresh"}
     assert desk.remember("Fresh").tier == 2
 
-    notes.count_reads(desk.connection, [desk.remember("By hand").id] * 2)
-    usage = notes.usage(desk.connection, desk.reader.projects)
+    note_tiers.count_reads(desk.connection, [desk.remember("By hand").id] * 2)
+    usage = lookup.usage(desk.connection, desk.reader.projects)
     assert [(u.origin, u.written, u.read) for u in usage] == [("import", 2, 0), ("cli", 1, 1)]
 
 
@@ -252,6 +255,6 @@ def test_the_console_finds_a_like_note_by_its_meaning(pipeline, database_url, mo
     with running_endpoint() as endpoint:
         pipeline.configure(f'[embeddings]\nurl = "{endpoint.url}"\nmodel = "small"')
         for text in ("automobile physician", "car doctor"):
-            remembering.remember([text], scope="global", as_json=True)
+            remember.remember([text], scope="global", as_json=True)
     first, second = map(json.loads, capsys.readouterr().out.splitlines()[-2:])
     assert [note["id"] for note in second["similar"]] == [first["id"]]

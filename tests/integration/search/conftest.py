@@ -4,9 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from recalld.consumers.embedder import catch_up
-from recalld.memory import projects, vectors
-from recalld.memory.embedders import open_embedder
-from recalld.memory.search import Query, Searcher
+from recalld.history import projects
+from recalld.search import vectors
+from recalld.search.embedders import open_embedder
+from recalld.search.query import Query
+from recalld.search.searcher import Searcher
 from tests.support.endpoint import running_endpoint
 
 

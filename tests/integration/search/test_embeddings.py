@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from recalld.consumers import resetting
+from recalld.consumers import resets
 from recalld.core.settings import Embeddings
-from recalld.memory import vectors
-from recalld.memory.embedders import ModelError, open_embedder
-from recalld.memory.embedders.remote import RemoteEmbedder
+from recalld.search import vectors
+from recalld.search.embedders import ModelError, open_embedder
+from recalld.search.embedders.remote import RemoteEmbedder
 
 CAR, DOCTOR = "My car will not start.", "The doctor is in."
 
@@ -83,7 +83,7 @@ def test_prose_is_embedded_newest_first_and_once(history, endpoint, monkeypatch)
     assert progress(history) == (0, 4)
     history.embed()
     assert endpoint.texts[-3:] == ["Written last.", DOCTOR, CAR] and progress(history) == (4, 4)
-    resetting.reset_everything(history.connection)
+    resets.reset_everything(history.connection)
     history.pipeline.sync()
     history.embed()
     assert endpoint.texts.count(CAR) == 1 and history.texts("physician") == [DOCTOR]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recalld.memory.search.query import QueryError
+from recalld.search.query import QueryError
 from tests.support.transcripts import Transcript
 
 CODE = {

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
-from recalld.api.context import Context
-from recalld.api.tools.tool import Tool
+from recalld.api.mcp.tools.tool import Tool
 from recalld.core.errors import NotFoundError
+from recalld.service.context import Context
 
 MODULES = (
     "history",

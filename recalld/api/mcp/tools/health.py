@@ -2,16 +2,16 @@
 
 import msgspec
 
-from recalld.api.context import Context
-from recalld.api.tools.tool import Arguments, Tool
+from recalld.api.mcp.tools.tool import Arguments, Tool
 from recalld.core.text import one_line
+from recalld.service.context import Context
 
 
 def health(context: Context, _: Arguments) -> str:
     """Check that everything the agents wrote has been captured. Use it when a search misses
     something that should be there.
     """
-    from recalld.memory.health import judge
+    from recalld.health.reports import judge
 
     report = judge(context.check())
     lines = ["Capture is ok." if report.ok else "Capture has problems, so memory may have gaps."]

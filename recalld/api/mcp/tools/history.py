@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from recalld.api import searching
-from recalld.api.context import Context
-from recalld.api.tools.notes import describe
-from recalld.api.tools.tool import (
+from recalld.api.mcp.tools.notes import describe
+from recalld.api.mcp.tools.tool import (
     ANSWER_BYTES,
     AllProjects,
     Arguments,
@@ -21,11 +19,13 @@ from recalld.api.tools.tool import (
     size,
 )
 from recalld.core.text import one_line
+from recalld.service import search as searching
+from recalld.service.context import Context
 
 if TYPE_CHECKING:
-    from recalld.memory.recall import NoteHit
-    from recalld.memory.search import Hit
-    from recalld.memory.sessions import Message, Summary
+    from recalld.history.sessions import Message, Summary
+    from recalld.search.query import Hit
+    from recalld.service.search_results import NoteHit
 
 Limit = Annotated[int, Meta(ge=1, le=100, description="The most to return.")]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="How many to skip, for the next page.")]
@@ -79,14 +79,14 @@ def search(context: Context, asked: Search) -> str:
     """Search this project's notes and earlier sessions, from every agent, by words and meaning.
     Use it to learn what was decided, tried or fixed before, or when the user refers to past work.
     """
-    from recalld.api import noting
+    from recalld.service import authors
 
     end = asked.offset + asked.limit
     filters = {name: getattr(asked, name) for name in _FILTERS}
     wanted = searching.Asked(asked.query, end + 1, kind=[asked.kind], **filters)
     with context.connection() as connection:
         scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
-        reader = noting.caller_reader(context, connection, scope)
+        reader = authors.caller_reader(context, connection, scope)
         found = searching.search(connection, context.searcher, wanted, reader)
     warnings = [f"Search is degraded: {found.reason}"] * found.degraded + found.notices
     page = _fitting(map(_hit, found.results[asked.offset : end]))
@@ -100,7 +100,7 @@ def search(context: Context, asked: Search) -> str:
 
 def recent(context: Context, asked: Recent) -> str:
     """List the latest coding sessions in this project, from every agent, newest first."""
-    from recalld.memory import sessions
+    from recalld.history import sessions
 
     with context.connection() as connection:
         scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
@@ -115,7 +115,7 @@ def recent(context: Context, asked: Recent) -> str:
 
 def read(context: Context, asked: Read) -> str:
     """Read one earlier session, a page at a time. memory_search and memory_recent give the ids."""
-    from recalld.memory import sessions
+    from recalld.history import sessions
 
     with context.connection() as connection:
         session = sessions.find(connection, asked.session_id, context.access.projects)
@@ -165,7 +165,7 @@ def _time(at: datetime) -> str:
 
 
 def _hit(hit: Hit | NoteHit) -> str:
-    from recalld.memory.recall import NoteHit
+    from recalld.service.search_results import NoteHit
 
     if isinstance(hit, NoteHit):
         return describe(hit)

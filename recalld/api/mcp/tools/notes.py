@@ -9,12 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
-from recalld.api.context import Context
-from recalld.api.tools.tool import ANSWER_BYTES, AllProjects, Arguments, Project, Tool, quoted, size
+from recalld.api.mcp.tools.tool import (
+    ANSWER_BYTES,
+    AllProjects,
+    Arguments,
+    Project,
+    Tool,
+    quoted,
+    size,
+)
 from recalld.core.text import one_line
+from recalld.service.context import Context
 
 if TYPE_CHECKING:
-    from recalld.memory.notes import Draft, Note
+    from recalld.notes.drafts import Draft
+    from recalld.notes.views import Note
 
 Kind = Literal["lesson", "fact", "decision", "research", "state", "summary", "correction"]
 Scope = Annotated[
@@ -76,21 +85,22 @@ def facts(context: Context, asked: Facts) -> str:
     """List this project's corrections, decisions, lessons and facts, most important first, each
     with how far it can be trusted. Check an unverified or stale one before you rely on it.
     """
-    from recalld.api import noting
-    from recalld.memory import notes
-    from recalld.memory.notes.drafts import one_of
+    from recalld.notes import lookup, tiers
+    from recalld.notes.drafts import one_of
+    from recalld.notes.events import KINDS
+    from recalld.service import authors
 
-    kinds = [one_of(asked.kind, notes.KINDS, "kind")] if asked.kind else None
+    kinds = [one_of(asked.kind, KINDS, "kind")] if asked.kind else None
     with context.connection() as connection:
         if asked.id:
-            reader = noting.caller_reader(context, connection, context.access.projects)
-            found = [notes.get(connection, reader, asked.id)]
+            reader = authors.caller_reader(context, connection, context.access.projects)
+            found = [lookup.get(connection, reader, asked.id)]
         else:
             everything = asked.all_projects
             scope = context.scope(connection, asked.project, everything=everything, widen=False)
-            reader = noting.caller_reader(context, connection, scope)
+            reader = authors.caller_reader(context, connection, scope)
             limit = asked.offset + asked.limit + 1
-            found = notes.current(connection, reader, kinds=kinds, limit=limit)[asked.offset :]
+            found = lookup.current(connection, reader, kinds=kinds, limit=limit)[asked.offset :]
         wanted = [note for note in found if note.tier < 3 or asked.archive or asked.id]
         page: list[str] = []
         room = _PAGE_BYTES
@@ -99,7 +109,7 @@ def facts(context: Context, asked: Facts) -> str:
             if room < 0 and page:
                 break
             page.append(block)
-        notes.count_reads(connection, [note.id for note in wanted[: len(page)]])
+        tiers.count_reads(connection, [note.id for note in wanted[: len(page)]])
     ending = []
     if len(page) < len(wanted):
         ending = [f"There are more notes: pass offset={asked.offset + len(page)}."]
@@ -112,7 +122,7 @@ def write(context: Context, asked: Write) -> str:
     """Save a decision, lesson or fact that a later session will need and cannot read from the
     code. It starts unverified. If it replaces an older note, say so with `supersedes`.
     """
-    from recalld.memory.notes import Draft
+    from recalld.notes.drafts import Draft
 
     draft = Draft(asked.text, asked.kind, asked.scope, asked.anchors, asked.supersedes or None)
     return _save(context, draft, asked.project)
@@ -122,7 +132,7 @@ def correct(context: Context, asked: Correct) -> str:
     """Save a correction whenever the user tells you that you got something wrong, so that no
     agent repeats the mistake.
     """
-    from recalld.memory.notes import Draft
+    from recalld.notes.drafts import Draft
 
     draft = Draft(
         scope=asked.scope,
@@ -138,19 +148,19 @@ def correct(context: Context, asked: Correct) -> str:
 
 def feedback(context: Context, asked: Feedback) -> str:
     """Say whether a note helped. That decides how readily it is offered, never its trust."""
-    from recalld.api import noting
-    from recalld.memory import notes
+    from recalld.notes import actions
+    from recalld.service import authors
 
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "mcp")
-        note = notes.vote(connection, writer, asked.id, helpful=asked.helpful)
+        writer = authors.caller_writer(context, connection, "mcp")
+        note = actions.vote(connection, writer, asked.id, helpful=asked.helpful)
     return f"Counted. Note {note.id}: {note.helpful} helpful, {note.unhelpful} not; {_trust(note)}"
 
 
 def _save(context: Context, draft: Draft, project: str) -> str:
-    from recalld.api import noting
+    from recalld.service import authors
 
-    saved = noting.save(context, "mcp", draft, project or None)
+    saved = authors.save(context, "mcp", draft, project or None)
     opening = "This was known already." if saved.duplicate else "Saved."
     blocks = [" ".join([opening, *saved.notices]), describe(saved, _SHORT)]
     if saved.similar:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from recalld.api.context import Context
 from recalld.core.errors import RecalldError
 from recalld.core.text import printable
+from recalld.service.context import Context
 
 ANSWER_BYTES = 20_000
 """Codex cuts a result near 40 KB, and Claude Code swaps a long one for a file's path."""

@@ -1,4 +1,4 @@
-"""The REST routes. A module has a `router`, as `recalld.api.routing` shows, and a line here.
+"""The REST routes. A module has a `router`, as `recalld.api.rest.router` shows, and a line here.
 
 A module may also list in `OPEN` the exact paths that need no token. They get no context, and so
 no data.
@@ -9,15 +9,15 @@ from importlib import import_module
 from types import ModuleType
 
 MODULES = (
-    "searching",
-    "reading",
+    "search",
+    "history",
     "overview",
     "notes",
     "capture",
     "dead",
-    "calls",
-    "forgetting",
-    "briefing",
+    "mcp_tools",
+    "forget",
+    "briefs",
     "inbox",
     "hub",
     "members",

@@ -10,20 +10,20 @@ from pydantic import Field
 
 from recalld.agents.hooks import wirings
 from recalld.agents.registry import MODULES
-from recalld.api import noting
-from recalld.api.context import Context
-from recalld.api.hooks import answering, calling
+from recalld.api.hooks import payloads
 from recalld.api.hooks.listener import SEARCH_SECONDS
-from recalld.api.routing import Body, Reading, Router, Text
+from recalld.api.rest.router import Body, Reading, Router, Text
+from recalld.auth.access import ForbiddenError
+from recalld.briefs import offline_selection, receipts
+from recalld.briefs.calls import Brief, Call, Outcome
+from recalld.briefs.offline_cache import Standby
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.git.identity import of_remote
 from recalld.core.own_calls import is_own_call
-from recalld.memory.access import ForbiddenError
-from recalld.memory.briefs import receipts, stocking
-from recalld.memory.briefs.calls import Brief, Call, Outcome
-from recalld.memory.briefs.standby import Standby
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
+from recalld.notes.cache import shelf
+from recalld.notes.directory import Directory
+from recalld.service import authors, briefs
+from recalld.service.context import Context
 
 router = Router(tags=["briefs"])
 
@@ -66,8 +66,8 @@ async def _body(request: Request) -> bytes:
 @router.post("/v1/brief")
 def brief(context: Reading, asked: BriefRequest) -> Brief:
     """What a hook would inject: at a session's start, for a prompt, or before a tool runs."""
-    call = calling.call_for(**asked.model_dump(exclude={"project"}))
-    return answering.brief(context, call, _project(context, asked.project), None)
+    call = payloads.call_for(**asked.model_dump(exclude={"project"}))
+    return briefs.brief(context, call, _project(context, asked.project), None)
 
 
 @router.post("/v1/hooks/{agent}", response_model=Output)
@@ -83,14 +83,14 @@ def hook(
     if (wiring := wirings().get(agent)) is None:
         raise NotFoundError(f"There is no agent {agent[:50]!r}. There are: {', '.join(wirings())}.")
     try:
-        event = wiring.read(payload := calling.payload_of(body))
+        event = wiring.read(payload := payloads.payload_of(body))
     except ValueError as error:
         raise RecalldError(f"The body is not the input of a hook of {agent}: {error}.") from None
     found = Brief()
     if event and not is_own_call(event.folder):
-        call = calling.call_of(agent, event, local=False)
-        found = answering.brief(context, call, _project(context, project, remote), deadline)
-    output = calling.output_of(wiring, payload, found) or b"{}"
+        call = payloads.call_of(agent, event, local=False)
+        found = briefs.brief(context, call, _project(context, project, remote), deadline)
+    output = payloads.output_of(wiring, payload, found) or b"{}"
     return Response(output, headers={"cache-control": "no-store"}, media_type="application/json")
 
 
@@ -99,11 +99,11 @@ def relay_call(context: Reading, asked: RelayedCall) -> Brief:
     """A hook of a joined machine."""
     deadline = time.monotonic() + asked.seconds
     try:
-        call = calling.cleaned(msgspec.convert(asked.call, Call))
+        call = payloads.cleaned(msgspec.convert(asked.call, Call))
     except msgspec.ValidationError as error:
         raise RecalldError(f"`call`: {error}.") from None
     _check_tools(call.tool)
-    found = answering.brief(context, call, answering.own_project(context), deadline)
+    found = briefs.brief(context, call, briefs.own_project(context), deadline)
     with context.connection() as connection:
         return msgspec.structs.replace(found, revision=shelf(connection).revision)
 
@@ -112,8 +112,8 @@ def relay_call(context: Reading, asked: RelayedCall) -> Brief:
 def relay_standby(context: Reading, asked: StandbyRequest) -> Standby:
     """Tier 1 and the corrections, for a joined machine to answer from while it is cut off."""
     with context.connection() as connection:
-        reader = noting.caller_reader(context, connection, context.access.projects)
-        return stocking.stock(connection, reader, asked.revision)
+        reader = authors.caller_reader(context, connection, context.access.projects)
+        return offline_selection.stock(connection, reader, asked.revision)
 
 
 @router.post("/v1/relay/report")

@@ -7,15 +7,15 @@ import msgspec
 from fastapi import Query
 from pydantic import AwareDatetime
 
-from recalld.api.routing import Overseeing, Router
-from recalld.core.logging import without_passwords
-from recalld.memory import flow, health
+from recalld.api.rest.router import Overseeing, Router
+from recalld.core.logs import without_passwords
+from recalld.health import flow, reports
 
 router = Router(tags=["capture"])
 
 
 class Log(msgspec.Struct, frozen=True):
-    events: list[health.Activity]
+    events: list[reports.Activity]
 
 
 class Timeline(msgspec.Struct, frozen=True):
@@ -40,15 +40,15 @@ class Status(msgspec.Struct, frozen=True):
 
 
 @router.get("/v1/health")
-def check_health(context: Overseeing, deep: bool = False) -> health.Health:
+def check_health(context: Overseeing, deep: bool = False) -> reports.Health:
     """Compare the disk with the database. The status is 200 even if `ok` is false."""
-    return health.judge(context.check(deep=deep))
+    return reports.judge(context.check(deep=deep))
 
 
 @router.get("/v1/sources")
-def sources(context: Overseeing) -> health.Sources:
+def sources(context: Overseeing) -> reports.Sources:
     """List the agents' folders that were found, with the coverage of each."""
-    return health.sources(context.check())
+    return reports.sources(context.check())
 
 
 @router.get("/v1/log")
@@ -57,7 +57,7 @@ def log(
 ) -> Log:
     """Recent captures, failures and repairs, newest first."""
     with context.connection() as connection:
-        return Log(health.activity(connection, limit, failures=failures))
+        return Log(reports.activity(connection, limit, failures=failures))
 
 
 @router.get("/v1/timeline")

@@ -6,10 +6,10 @@ import msgspec
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api.routing import Body, Overseeing, Reading, Router, Text, Writing
+from recalld.api.rest.router import Body, Overseeing, Reading, Router, Text, Writing
 from recalld.core.errors import RecalldError
-from recalld.memory import dead
-from recalld.memory.dead import DeadLetter, Loss
+from recalld.history import dead
+from recalld.history.dead import DeadLetter, Loss
 
 router = Router(tags=["dead letters"])
 

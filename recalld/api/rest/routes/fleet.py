@@ -1,7 +1,7 @@
 """Every machine of the hub."""
 
-from recalld.api.routing import Overseeing, Router
-from recalld.memory import fleet
+from recalld.api.rest.router import Overseeing, Router
+from recalld.health import fleet
 
 router = Router(tags=["capture"])
 

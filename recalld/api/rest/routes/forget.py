@@ -4,11 +4,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from recalld.api import forgetting, noting
-from recalld.api.forgetting import Forgotten
-from recalld.api.routing import Body, Router, Text, Writing
-from recalld.memory import machine_limits
-from recalld.memory.notes import require_person
+from recalld.api.rest.router import Body, Router, Text, Writing
+from recalld.auth import machine_limits
+from recalld.notes.callers import require_person
+from recalld.service import authors
+from recalld.service import forget as forgetting
+from recalld.service.forget import Forgotten
 
 router = Router(tags=["forgetting"])
 
@@ -26,7 +27,7 @@ class Forget(Body):
 def forget(context: Writing, asked: Forget) -> Forgotten:
     """Preview what would be erased, or erase it for good."""
     machine = context.limited_machine()
-    require_person(noting.caller_author(context, "rest"), "erase")
+    require_person(authors.caller_author(context, "rest"), "erase")
     forgetting.check_target(asked.id, asked.matching, asked.project)
     folder = context.caller.folder or Path("/")
     with context.connection() as connection:

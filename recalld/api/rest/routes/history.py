@@ -6,9 +6,9 @@ from uuid import UUID
 import msgspec
 from fastapi import Query
 
-from recalld.api.routing import Offset, Project, Reading, Router
-from recalld.memory import outline, projects, sessions
-from recalld.memory.briefs import receipts
+from recalld.api.rest.router import Offset, Project, Reading, Router
+from recalld.briefs import receipts
+from recalld.history import outline, projects, sessions
 
 router = Router(tags=["sessions"])
 

@@ -4,12 +4,12 @@ import msgspec
 from fastapi import Request
 from pydantic import Field
 
-from recalld.api.context import Services
-from recalld.api.routing import SERVICES, Body, Router
-from recalld.core import listening
+from recalld.api.rest.router import SERVICES, Body, Router
+from recalld.auth import members
+from recalld.core import hub_address
 from recalld.core.errors import NotFoundError
 from recalld.core.invites import Invitation, Welcome
-from recalld.memory import members
+from recalld.service.context import Services
 
 router = Router(tags=["hub"])
 
@@ -28,7 +28,7 @@ class Certificate(msgspec.Struct, frozen=True):
 def hub_certificate(request: Request) -> Certificate:
     """The certificate whose fingerprint is in the invites."""
     instance = _services(request).instance
-    anchor = listening.anchor(instance) if instance.settings.hub.listen else None
+    anchor = hub_address.anchor(instance) if instance.settings.hub.listen else None
     if anchor is None:
         raise NotFoundError("This hub's invites pin no certificate now. Make a new invite.")
     return Certificate(anchor[1])

@@ -3,11 +3,21 @@
 import msgspec
 from pydantic import Field
 
-from recalld.api import distilling, noting
-from recalld.api.routing import Body, Managing, Overseeing, Project, Reading, Router, Text, Writing
+from recalld.api.rest.router import (
+    Body,
+    Managing,
+    Overseeing,
+    Project,
+    Reading,
+    Router,
+    Text,
+    Writing,
+)
 from recalld.core.instance import Instance
-from recalld.memory.distil import inbox, profile, scan
-from recalld.memory.notes import Saved
+from recalld.distil import inbox, profile, scan
+from recalld.notes.additions import Saved
+from recalld.service import authors
+from recalld.service import distil as distilling
 
 router = Router(tags=["distillation"])
 
@@ -42,7 +52,7 @@ def accept_candidate(context: Writing, id: str, how: Acceptance | None = None) -
     """Make it a note, as it is or edited."""
     text, supersede = (how.text, how.supersede) if how else (None, True)
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "rest")
+        writer = authors.caller_writer(context, connection, "rest")
         return distilling.accept(connection, writer, id, text, supersede=supersede)
 
 
@@ -50,7 +60,7 @@ def accept_candidate(context: Writing, id: str, how: Acceptance | None = None) -
 def reject_candidate(context: Writing, id: str) -> Rejected:
     """It is never proposed again."""
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "rest")
+        writer = authors.caller_writer(context, connection, "rest")
         return Rejected(distilling.reject(connection, writer, id))
 
 

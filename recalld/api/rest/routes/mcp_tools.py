@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from recalld.api import tools
-from recalld.api.routing import Reading, Router
+from recalld.api.mcp import tools
+from recalld.api.rest.router import Reading, Router
 
 router = Router(tags=["tools"])
 

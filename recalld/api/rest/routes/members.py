@@ -7,15 +7,16 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from recalld.api import noting
-from recalld.api.hub_client import Anchors
-from recalld.api.routing import Body, Overseeing, Reading, Router, Text, Writing
-from recalld.memory import exporting
-from recalld.memory.access import ForbiddenError
-from recalld.memory.notes import Note, acts
-from recalld.memory.notes.directory import Directory
-from recalld.memory.notes.shelf import shelf
-from recalld.memory.whereabouts import Wanted
+from recalld.api.rest.router import Body, Overseeing, Reading, Router, Text, Writing
+from recalld.auth.access import ForbiddenError
+from recalld.backend.hub_requests import Anchors
+from recalld.history.locations import Wanted
+from recalld.notes import actions
+from recalld.notes.cache import shelf
+from recalld.notes.directory import Directory
+from recalld.notes.views import Note
+from recalld.service import authors
+from recalld.service import export as exporting
 
 router = Router(tags=["hub"])
 
@@ -59,8 +60,8 @@ def relay_verified(context: Writing, run: Verification) -> Note:
     if context.caller.machine is None:
         raise ForbiddenError("Only a joined machine reports a command that it ran.")
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "rest")
-        return acts.verified(connection, writer, run.id, run.command, run.exit_code)
+        writer = authors.caller_writer(context, connection, "rest")
+        return actions.verified(connection, writer, run.id, run.command, run.exit_code)
 
 
 @router.get("/v1/export", response_model=Exported)

@@ -6,12 +6,24 @@ import msgspec
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api import noting
-from recalld.api.routing import Body, Offset, Overseeing, Project, Reading, Router, Text, Writing
+from recalld.api.rest.router import (
+    Body,
+    Offset,
+    Overseeing,
+    Project,
+    Reading,
+    Router,
+    Text,
+    Writing,
+)
 from recalld.core.errors import RecalldError
-from recalld.memory import notes
-from recalld.memory.notes import Draft, Note, Saved, Story, tenants
-from recalld.memory.notes.events import Kind, Scope, Severity
+from recalld.notes import actions, additions, lookup, story, tenants
+from recalld.notes.additions import Saved
+from recalld.notes.drafts import Draft
+from recalld.notes.events import Kind, Scope, Severity
+from recalld.notes.story import Story
+from recalld.notes.views import Note
+from recalld.service import authors
 
 router = Router(tags=["notes"])
 
@@ -83,8 +95,8 @@ def list_notes(
     """The current notes, most important first, with their trust as it is now."""
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything)
-        reader = noting.caller_reader(context, connection, scope)
-        found = (notes.superseded if superseded else notes.current)(connection, reader)
+        reader = authors.caller_reader(context, connection, scope)
+        found = (lookup.superseded if superseded else lookup.current)(connection, reader)
     found = [
         note
         for note in found
@@ -98,28 +110,28 @@ def list_notes(
 @router.post("/v1/notes")
 def remember(context: Writing, new: NewNote) -> Saved:
     """Write a note. A duplicate returns the note that exists."""
-    return noting.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
+    return authors.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
 
 
 @router.post("/v1/corrections")
 def correct(context: Writing, new: NewCorrection) -> Saved:
     """Write down a mistake and what is right."""
-    return noting.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
+    return authors.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
 
 
 @router.get("/v1/notes/{id}")
 def why(context: Reading, id: Text) -> Story:
     """A note, who wrote it, how it earned its trust, and all that happened to it."""
     with context.connection() as connection:
-        reader = noting.caller_reader(context, connection, context.access.projects)
-        return notes.why(connection, reader, id)
+        reader = authors.caller_reader(context, connection, context.access.projects)
+        return story.why(connection, reader, id)
 
 
 @router.post("/v1/notes/{id}/confirm")
 def confirm_note(context: Writing, id: Text) -> Note:
     """Sign a note off, in the token's name."""
     with context.connection() as connection:
-        return notes.confirm(connection, noting.caller_writer(context, connection, "rest"), id)
+        return actions.confirm(connection, authors.caller_writer(context, connection, "rest"), id)
 
 
 @router.post("/v1/notes/{id}/supersede")
@@ -128,7 +140,7 @@ def supersede_note(context: Writing, id: Text, new: Successor) -> Saved:
     if new.text is not None and (new.wrong is not None or new.right is not None):
         raise RecalldError("Give either `text`, or `wrong` and `right`.")
     with context.connection() as connection:
-        writer, old = noting.successor_writer(context, connection, id)
+        writer, old = authors.successor_writer(context, connection, id)
         correcting = new.text is None
         triggers = old.triggers if new.triggers is None else new.triggers
         severity = new.severity or old.severity or "normal"
@@ -146,23 +158,23 @@ def supersede_note(context: Writing, id: Text, new: Successor) -> Saved:
             triggers=triggers,
             refuse=correcting and old.refuse and severity == "critical" and bool(triggers),
         )
-        return notes.write(connection, writer, draft, context.searcher)
+        return additions.write(connection, writer, draft, context.searcher)
 
 
 @router.post("/v1/notes/{id}/pin")
 def pin_note(context: Writing, id: Text, asked: Pinning | None = None) -> Note:
     """Keep a note in tier 1, or with `pinned: false` let it go."""
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "rest")
-        return notes.pin(connection, writer, id, pinned=asked is None or asked.pinned)
+        writer = authors.caller_writer(context, connection, "rest")
+        return actions.pin(connection, writer, id, pinned=asked is None or asked.pinned)
 
 
 @router.post("/v1/notes/{id}/feedback")
 def vote_on_note(context: Writing, id: Text, feedback: Feedback) -> Note:
     """Say whether a note helped. Votes move it between tiers, and never change its trust."""
     with context.connection() as connection:
-        writer = noting.caller_writer(context, connection, "rest")
-        return notes.vote(connection, writer, id, helpful=feedback.helpful)
+        writer = authors.caller_writer(context, connection, "rest")
+        return actions.vote(connection, writer, id, helpful=feedback.helpful)
 
 
 @router.get("/v1/tenants")

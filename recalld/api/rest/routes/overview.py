@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from recalld.api.routing import Project, Reading, Router
-from recalld.memory import overview
-from recalld.memory.digest import Digest, digest
+from recalld.api.rest.router import Project, Reading, Router
+from recalld.service import overview
+from recalld.service.digest import Digest, digest
 
 router = Router(tags=["overview"])
 

@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from fastapi import Request
 
-from recalld.api.context import Services
-from recalld.api.page import files, links
-from recalld.api.routing import SERVICES, Body, Reading, Router, Text
+from recalld.api.rest.router import SERVICES, Body, Reading, Router, Text
+from recalld.api.web import files, links
+from recalld.auth import revocations, tokens
+from recalld.auth.access import Access, ForbiddenError
 from recalld.core.errors import RecalldError
-from recalld.memory import revocations, tokens
-from recalld.memory.access import Access, ForbiddenError
+from recalld.service.context import Services
 
 router = Router(tags=["web page"])
 OPEN = (*files.PATHS, "/page/sign-in")

@@ -6,12 +6,14 @@ from fastapi import Query as InUrl
 from fastapi import Response
 from pydantic import Field
 
-from recalld.api import client, noting, searching
-from recalld.api.context import Context
-from recalld.api.routing import Body, Reading, Router, Text, answer
+from recalld.api.rest.router import Body, Reading, Router, Text, answer
+from recalld.client import local
 from recalld.core.errors import RecalldError
-from recalld.memory.recall import Results
-from recalld.memory.search.query import MAX_LIMIT, Ranking
+from recalld.search.query import MAX_LIMIT, Ranking
+from recalld.service import authors
+from recalld.service import search as searching
+from recalld.service.context import Context
+from recalld.service.search_results import Results
 
 router = Router(tags=["search"])
 
@@ -53,7 +55,7 @@ def _search(context: Context, asked: SearchRequest) -> Response:
     wanted = searching.Asked(**asked.model_dump(exclude={"project", "all"}))
     with context.connection() as connection:
         scope = context.scope(connection, asked.project, everything=asked.all)
-        reader = noting.caller_reader(context, connection, scope)
+        reader = authors.caller_reader(context, connection, scope)
         results = searching.search(connection, context.searcher, wanted, reader)
     reach = "all" if scope == context.access.projects else "project"
-    return answer(results, headers={client.SCOPE: reach})
+    return answer(results, headers={local.SCOPE: reach})

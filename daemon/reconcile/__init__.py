@@ -1,0 +1,1 @@
+"""Comparing the disk with the log, on a hub or from a joined machine."""

@@ -1,0 +1,1 @@
+"""The MCP server, over HTTP and on standard input and output."""

@@ -1,0 +1,1 @@
+"""Tokens and joined machines, and what each may see and do."""

@@ -1,0 +1,1 @@
+"""All that a command can ask, answered directly or by the hub."""

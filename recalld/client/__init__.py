@@ -1,0 +1,1 @@
+"""HTTP to this machine's daemon or to a hub."""

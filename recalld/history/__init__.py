@@ -1,0 +1,1 @@
+"""Sessions, projects, tenants, receipts and dead letters, as they are stored."""

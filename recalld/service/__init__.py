@@ -1,0 +1,1 @@
+"""Each use case once, with its scope, redaction and permission."""

@@ -7,7 +7,7 @@ import msgspec
 import structlog
 
 from recalld.agents import exported, registry
-from recalld.agents.base import Message, Parsed, Parser, UnreadableError, Usage
+from recalld.agents.base import Message, Parsed, Parser, TokenUsage, UnreadableError
 from recalld.agents.tags import without_injections
 from recalld.consumers import log, tombstones
 from recalld.consumers.log import LogRow
@@ -41,7 +41,7 @@ class Result(msgspec.Struct):
     row: LogRow
     messages: list[Placed] = []
     retracts: list[UUID] = []
-    usage: list[Usage] = []
+    usage: list[TokenUsage] = []
     """Each with its time settled."""
     title: str | None = None
     unrecognised: bool = False
@@ -151,7 +151,7 @@ class Follower:
         owner, tool = row.envelope.owner, self._origin.tool
         order = (row.depth + place if row.parent else record.line) * _MESSAGES_PER_RECORD
         # What an erasure spared of a record has recalld's own shape.
-        parser = exported.Parser() if record.erased else self.parser
+        parser = exported.ExportParser() if record.erased else self.parser
         for value in record.values:
             try:
                 parsed = parser.feed(value)

@@ -22,7 +22,7 @@ from recalld.distil.finding_groups import Noted, matters
 from recalld.distil.model_judge import BadAnswer, ModelJudge
 from recalld.distil.repeats import repeats, was_delivered
 from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.shapes import RULES, Answer, Finding, Fold, Judge, Repeat, Turn
+from recalld.distil.shapes import RULES, Finding, Fold, Judge, ModelAnswer, Repeat, Turn
 from recalld.distil.threads import SQL, Thread
 from recalld.distil.verdicts import Verdicts
 from recalld.notes import anchors
@@ -100,7 +100,7 @@ class _Pass:
     def _name(self, text: str) -> str:
         return self._keyed(self._thread.project or "", text.casefold().rstrip(".!"))
 
-    def _ask(self, model: models.Model, prompt: str, is_sound: Callable[[str], bool]) -> str:
+    def _ask(self, model: models.JudgeModel, prompt: str, is_sound: Callable[[str], bool]) -> str:
         connection, budget = self._connection, self._distiller.settings.daily_calls
         where = {"source": self._source, "question": self._keyed(prompt)}
         known = connection.execute(SQL["answer"], where).fetchone()
@@ -115,7 +115,7 @@ class _Pass:
             status.spend(connection, 0 if isinstance(error, models.ModelTimeoutError) else -1)
             raise
         self._distiller.calls += 1
-        self._publish(Answer(self._keyed(prompt), answer))
+        self._publish(ModelAnswer(self._keyed(prompt), answer))
         return answer
 
     def _claims_of_others(self) -> claims.Register[None]:
@@ -156,7 +156,7 @@ class _Pass:
         [(count,)] = self._connection.execute(SQL["erasures"])
         return int(count)
 
-    def _publish(self, event: Fold | Answer) -> None:
+    def _publish(self, event: Fold | ModelAnswer) -> None:
         if self._count_erasures() != self._erasures:
             raise ErasedMeanwhileError
         redactor, thread = self._distiller.redactor, self._thread
@@ -183,7 +183,7 @@ class _Pass:
             )
         for id, bad in letters.items():
             label, now = self._redact(self._thread.label), datetime.now(UTC)
-            site = dead_letters.Site(
+            site = dead_letters.FailureSite(
                 self._identity.machine, DISTIL, label, now, self._source, line=bad.turn
             )
             dead_letters.write(self._connection, id, site, Stage.DISTIL, bad.fault)

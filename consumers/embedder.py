@@ -16,7 +16,7 @@ from recalld.core.text import storable
 from recalld.core.threads import when_orphaned
 from recalld.search import vectors
 from recalld.search.embedders import Embedder, ModelError, open_embedder
-from recalld.store.connection import Connection, Link
+from recalld.store.connection import Connection, RetryingConnection
 
 _BATCH = 32
 _LINGER_SECONDS = 10  # The next turn often follows, and loading the model costs many passages.
@@ -67,7 +67,7 @@ def main() -> None:
     if not urgent:
         os.nice(19)
     when_orphaned(lambda: os._exit(0))
-    os._exit(Link(url, listen=CHANNEL).run(partial(_work, settings=settings)))
+    os._exit(RetryingConnection(url, listen=CHANNEL).run(partial(_work, settings=settings)))
 
 
 if __name__ == "__main__":

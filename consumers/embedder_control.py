@@ -18,7 +18,7 @@ from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import Embeddings
 from recalld.core.threads import in_thread, until
 from recalld.search import vectors
-from recalld.store.connection import Connection, Link, hear
+from recalld.store.connection import Connection, RetryingConnection, hear
 
 CHANNEL = "recalld_messages"
 MODEL_FAILED = 3
@@ -42,7 +42,7 @@ def yield_to_capture(connection: Connection) -> None:
 
 async def _supervise(instance: Instance, endpoints: Endpoints) -> None:
     settings = instance.settings.embeddings
-    link = Link(endpoints.database_url, listen=CHANNEL)
+    link = RetryingConnection(endpoints.database_url, listen=CHANNEL)
     await in_thread(partial(link.run, partial(_set_error, settings=settings, error=None)))
     failures = 0
     while True:
@@ -91,7 +91,7 @@ def _hurried(connection: Connection, seconds: float) -> bool:
 
 
 async def _run_child(
-    instance: Instance, endpoints: Endpoints, link: Link, *, urgent: bool
+    instance: Instance, endpoints: Endpoints, link: RetryingConnection, *, urgent: bool
 ) -> int | None:
     """Return its exit code, or None if it has to start again, as a priority cannot be raised.
 

@@ -137,7 +137,7 @@ def _bystanders(result: Result, gone: set[UUID]) -> tuple[dict[str, Any], ...]:
     lines = (
         msgspec.convert(
             msgspec.structs.asdict(p.message) | {"id": p.id, "at": p.at, "position": p.position},
-            exported.Line,
+            exported.ExportedLine,
         )
         for p in spared
         if p.message.text and (result.record.erased or not p.message.copied)

@@ -122,6 +122,6 @@ def _refuse(
     text = delivery.data[: queue.PART_BYTES].decode(errors="replace")
     fault = Fault(reason, redactor.damaged(detail), redactor.damaged(text)[:_PAYLOAD_LIMIT])
     subject = storable(delivery.subject[:_SUBJECT_LIMIT])
-    site = dead_letters.Site(*delivery.sender, subject, datetime.now(UTC))
+    site = dead_letters.FailureSite(*delivery.sender, subject, datetime.now(UTC))
     letter = events.digest("refused", subject, fault.payload)
     dead_letters.write(connection, letter, site, Stage.STORE, fault)

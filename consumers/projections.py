@@ -44,10 +44,10 @@ def projections() -> list[Projection]:
     return [projection(topic) for topic in TOPICS]
 
 
-class Writer(Protocol):
+class RecordWriter(Protocol):
     def write(self, connection: Connection, source: UUID, results: list[Result]) -> Changes:
         """Write what some records of one source hold."""
 
 
-def writer(tool: str) -> Writer:
-    return cast(Writer, import_module(WRITERS.get(tool, "recalld.consumers.messages")))
+def writer(tool: str) -> RecordWriter:
+    return cast(RecordWriter, import_module(WRITERS.get(tool, "recalld.consumers.messages")))

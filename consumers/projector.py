@@ -208,7 +208,7 @@ def _give_receipt(connection: Connection, source: UUID, row: LogRow, results: li
     for result in results:
         if result.failure:
             failing.append(UUID(bytes=result.id))
-            site = dead_letters.Site(
+            site = dead_letters.FailureSite(
                 machine=envelope.machine,
                 tool=envelope.origin.tool,
                 path=envelope.path,

@@ -14,7 +14,7 @@ from recalld.health.accounts import unprojected
 from recalld.search import index
 from recalld.store import outcomes
 from recalld.store.connection import Connection, despite_conflicts, is_outage
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
 
 SQL = queries("mending")
@@ -31,16 +31,20 @@ def repair(connection: Connection, machine: str) -> bool:
             with connection.transaction():
                 topic.refresh(connection, subjects)
             detail = f"rows were missing from the {name} projection"
-            outcomes.record(connection, machine, Outcome.REPROJECTED, detail, count=len(subjects))
+            outcomes.record(
+                connection, machine, LoggedOutcome.REPROJECTED, detail, count=len(subjects)
+            )
     if gaps := unprojected(connection):
         for source in gaps:
             reset(connection, source)
         detail = "rows were missing from the projections"
-        outcomes.record(connection, machine, Outcome.REPROJECTED, detail, count=sum(gaps.values()))
+        outcomes.record(
+            connection, machine, LoggedOutcome.REPROJECTED, detail, count=sum(gaps.values())
+        )
     elif count := index.unsearchable(connection):
         index.repair(connection)
         detail = "the search index did not match the messages"
-        outcomes.record(connection, machine, Outcome.REINDEXED, detail, count=count)
+        outcomes.record(connection, machine, LoggedOutcome.REINDEXED, detail, count=count)
         return True
     return bool(gaps)
 

@@ -10,9 +10,9 @@ from recalld.consumers.chain import Result
 from recalld.consumers.messages import Changes
 from recalld.core.events import Batch, Reason
 from recalld.core.text import storable, storable_json
-from recalld.distil.shapes import Answer, Fold
+from recalld.distil.shapes import Fold, ModelAnswer
 from recalld.history import projects, repository_items
-from recalld.history.repository_items import Writing
+from recalld.history.repository_items import RepositoryItem
 from recalld.search.index.terms import terms
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -42,9 +42,11 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
         project = envelope.repository.identity if envelope.repository else None
         for value in result.record.values:
             if envelope.origin.tool == DISTIL:
-                put(connection, source, project, msgspec.convert(value, Fold | Answer))
+                put(connection, source, project, msgspec.convert(value, Fold | ModelAnswer))
             elif project:
-                rows.append(_columns(source, project, result, msgspec.convert(value, Writing)))
+                rows.append(
+                    _columns(source, project, result, msgspec.convert(value, RepositoryItem))
+                )
             else:
                 result.fail(Reason.UNEXPECTED_SHAPE, "it names no repository")
     with connection.cursor() as cursor:
@@ -52,7 +54,9 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
     return Changes()
 
 
-def put(connection: Connection, source: UUID, project: str | None, event: Fold | Answer) -> None:
+def put(
+    connection: Connection, source: UUID, project: str | None, event: Fold | ModelAnswer
+) -> None:
     if isinstance(event, Fold):
         columns = {"thread": event.thread, "project": project, "mark": event.mark}
         state = storable_json(event)
@@ -62,7 +66,9 @@ def put(connection: Connection, source: UUID, project: str | None, event: Fold |
         connection.execute(SQL["put_answer"], columns | {"source": source})
 
 
-def _columns(source: UUID, project: str, result: Result, writing: Writing) -> dict[str, object]:
+def _columns(
+    source: UUID, project: str, result: Result, writing: RepositoryItem
+) -> dict[str, object]:
     changed = (name for change in writing.dependencies for name in change.added + change.removed)
     words = terms(" ".join([writing.text, writing.name, *changed, *writing.schemas]))
     return {

@@ -17,7 +17,7 @@ from recalld.core.threads import backoff, in_thread, until
 from recalld.history import dead
 from recalld.search import index
 from recalld.store import dead_letters
-from recalld.store.connection import Connection, Link, hear
+from recalld.store.connection import Connection, RetryingConnection, hear
 
 _TAKE_OVER_SECONDS = 5  # While another consumer has the work, and might die with it.
 _IDLE_SECONDS = 30  # Work is notified. This is for what was changed by hand.
@@ -38,15 +38,17 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
 
     async def consume() -> None:
         client = await queue.connect(endpoints.nats_url, instance.identity.machine)
-        letters = Link(url, listen=dead_letters.CHANNEL)
+        letters = RetryingConnection(url, listen=dead_letters.CHANNEL)
         await until(
             stop,
-            _through_outages(client, partial(_store, client, Link(url), redactor, owner)),
+            _through_outages(
+                client, partial(_store, client, RetryingConnection(url), redactor, owner)
+            ),
             _through_outages(client, partial(_announce, client, letters)),
-            _release(Link(url), redactor, owner),
+            _release(RetryingConnection(url), redactor, owner),
         )
 
-    projecting = in_thread(partial(_project, Link(url, listen="recalld_log")))
+    projecting = in_thread(partial(_project, RetryingConnection(url, listen="recalld_log")))
     await until(stop, consume(), projecting, embedder_control.serve(instance, endpoints, stop))
 
 
@@ -62,7 +64,9 @@ async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) 
     raise ConnectionError("the connection to NATS was closed for good")
 
 
-async def _store(client: Client, link: Link, redactor: Callable[[], Redactor], owner: str) -> None:
+async def _store(
+    client: Client, link: RetryingConnection, redactor: Callable[[], Redactor], owner: str
+) -> None:
     async with queue_reader.puller(client) as puller:
         while messages := await puller.pull():
             deliveries = [Delivery(m.subject, m.headers or {}, m.data) for m in messages]
@@ -71,7 +75,7 @@ async def _store(client: Client, link: Link, redactor: Callable[[], Redactor], o
             await queue_reader.settle(messages, storing)
 
 
-async def _release(link: Link, redactor: Callable[[], Redactor], owner: str) -> None:
+async def _release(link: RetryingConnection, redactor: Callable[[], Redactor], owner: str) -> None:
     """Not only at the start: a consumer that is not upgraded yet may set more events aside."""
     while True:
         work = partial(intake.release, redactor=redactor(), owner=owner)
@@ -81,7 +85,7 @@ async def _release(link: Link, redactor: Callable[[], Redactor], owner: str) -> 
         await asyncio.sleep(_RELEASE_SECONDS)
 
 
-def _project(link: Link) -> None:
+def _project(link: RetryingConnection) -> None:
     def work(connection: Connection) -> None:
         if projector.step(connection):
             list(connection.notifies(timeout=0))
@@ -93,7 +97,7 @@ def _project(link: Link) -> None:
         link.run(work)
 
 
-async def _announce(client: Client, link: Link) -> None:
+async def _announce(client: Client, link: RetryingConnection) -> None:
     """Each dead letter is marked only after it is published, so none goes unannounced."""
     jetstream = client.jetstream()
     await queue.ensure_streams(jetstream)

@@ -37,7 +37,7 @@ class AlreadyRunningError(RecalldError):
     """Another daemon has this home."""
 
 
-class Status(msgspec.Struct, frozen=True):
+class DaemonStatus(msgspec.Struct, frozen=True):
     """`ready` means that the daemon has started up and that none of its processes is down."""
 
     running: bool
@@ -83,10 +83,10 @@ def roles_of(instance: Instance) -> tuple[Role, ...]:
     return endpoints.roles if endpoints else instance.settings.roles
 
 
-def status(instance: Instance) -> Status:
+def status(instance: Instance) -> DaemonStatus:
     pids = {name: Slot(instance, name).pid() for name in ("daemon", "nats", "postgres", *WORKERS)}
     endpoints = serving(instance)
-    stopped = Status(pids["daemon"] is not None, False, pids, str(instance.home))
+    stopped = DaemonStatus(pids["daemon"] is not None, False, pids, str(instance.home))
     if joined := instance.membership:
         stopped = replace(stopped, hub=joined.hub, machine=joined.identity.machine)
         stopped = replace(stopped, api_url=joined.api_url, hub_url=joined.api_url)
@@ -102,7 +102,7 @@ def status(instance: Instance) -> Status:
     return replace(stopped, running=True, ready=ready, machine=instance.identity.machine, **urls)
 
 
-def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) -> Status:
+def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) -> DaemonStatus:
     """Start the daemon unless it runs, and return when it is ready. `tell` hears of delays."""
     if (current := status(instance)).ready:
         return current

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 
 def _run(background: bool) -> None:
-    manager = sd_notify.Systemd(os.environ)
+    manager = sd_notify.SystemdNotifier(os.environ)
     for name in sd_notify.VARIABLES:
         os.environ.pop(name, None)
     os.environ.pop(BOUND_HOME, None)

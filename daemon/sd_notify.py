@@ -12,7 +12,7 @@ log = structlog.get_logger()
 VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
 
 
-class Systemd:
+class SystemdNotifier:
     """The protocol of sd_notify(3)."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:

@@ -227,13 +227,13 @@ class Supervisor:
     async def _record_restarts(self) -> None:
         """Restarts wait here while the database is away."""
         from recalld.store.connection import connect
-        from recalld.store.outcomes import Outcome, record
+        from recalld.store.outcomes import LoggedOutcome, record
 
         def write() -> None:
             with connect(self._endpoints.database_url) as connection:
                 while self._restarts:
                     machine = self._instance.identity.machine
-                    record(connection, machine, Outcome.RESTARTED, self._restarts[0])
+                    record(connection, machine, LoggedOutcome.RESTARTED, self._restarts[0])
                     self._restarts.popleft()
 
         backoff = Backoff()

@@ -12,11 +12,18 @@ from recalld.core.errors import RecalldError
 from recalld.core.events import Batch
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
-from recalld.core.queue import Answer, Order
+from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
 from recalld.producers.exclusion import rules_signature
-from recalld.producers.finder import File, Signature, find_files, find_roots, is_lines, signature
+from recalld.producers.finder import (
+    Signature,
+    TranscriptFile,
+    find_files,
+    find_roots,
+    is_lines,
+    signature,
+)
 from recalld.producers.tailer import Tailer
 from recalld.producers.watcher import Watcher
 
@@ -43,22 +50,22 @@ class Agenda:
         self._roots: list[Root] = []
 
         self._wake = threading.Condition()
-        self._live: dict[str, File] = {}
-        self._resting: dict[str, File] = {}
+        self._live: dict[str, TranscriptFile] = {}
+        self._resting: dict[str, TranscriptFile] = {}
         self._rest_until: dict[str, float] = {}
-        self._resend: list[File] = []
+        self._resend: list[TranscriptFile] = []
         self._scan_wanted = True
         self._busy = True
         self._closed = False
 
-        self._backfill: dict[str, File] = {}
+        self._backfill: dict[str, TranscriptFile] = {}
         self._begun: dict[str, Iterator[None]] = {}
         self._looked_at: dict[str, Signature] = {}
-        self._again: dict[str, File] = {}
+        self._again: dict[str, TranscriptFile] = {}
         self._steps = 0
         self._scan_at = 0.0
 
-    def look(self, file: File | None) -> None:
+    def look(self, file: TranscriptFile | None) -> None:
         with self._wake:
             if file and time.monotonic() < self._rest_until.get(file.path, 0):
                 self._resting[file.path] = file
@@ -70,12 +77,14 @@ class Agenda:
             self._busy = True
             self._wake.notify()
 
-    def obey(self, order: Order) -> Answer:
+    def obey(self, order: ProducerRequest) -> ProducerStatus:
         with self._wake:
-            self._resend += [File(tool, *map(os.fsdecode, paths)) for tool, *paths in order.resend]
+            self._resend += [
+                TranscriptFile(tool, *map(os.fsdecode, paths)) for tool, *paths in order.resend
+            ]
             if order.look or order.resend:
                 self.look(None)
-            return Answer(self._busy, self._steps, self._trouble)
+            return ProducerStatus(self._busy, self._steps, self._trouble)
 
     def close(self) -> None:
         with self._wake:
@@ -174,7 +183,7 @@ class Agenda:
         cost = time.monotonic() - began
         self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
 
-    def _advance(self, tailer: Tailer, file: File) -> bool:
+    def _advance(self, tailer: Tailer, file: TranscriptFile) -> bool:
         """Take one step in a file. Return whether it needs more."""
         began = time.monotonic()
         if file.path not in self._begun:

@@ -19,8 +19,8 @@ from recalld.core.redaction import Redactor
 from recalld.core.text import storable
 from recalld.producers import forgotten
 from recalld.producers.exclusion import Exclusion
-from recalld.producers.preparation import Draft, finish
-from recalld.producers.reader import Cursor, Reading
+from recalld.producers.preparation import DecodedRecord, finish
+from recalld.producers.reader import ReadPosition, SourceReader
 from recalld.producers.repositories import Repositories
 
 _BATCH_BYTES = 4 * 1024**2
@@ -51,7 +51,7 @@ class Batcher:
         if source.origin.tool == journal.TOOL:
             return Location()
         module = agent(source.origin.tool)
-        for raw in islice(Reading(self.instance, source, content=True), _RECORDS_TO_LOCATE):
+        for raw in islice(SourceReader(self.instance, source, content=True), _RECORDS_TO_LOCATE):
             for value in () if raw.oversize else decode(raw.data).values:
                 if place := module.place(source, value):
                     return self.judge(place)
@@ -72,19 +72,19 @@ class Batcher:
         return Location(place.folder, repository, self.exclusion.excludes(place.folder, repository))
 
     def batches(
-        self, reading: Reading, location: Location, skip: Container[bytes] = ()
-    ) -> Iterator[tuple[Batch, Cursor]]:
+        self, reading: SourceReader, location: Location, skip: Container[bytes] = ()
+    ) -> Iterator[tuple[Batch, ReadPosition]]:
         """Each event, with the cursor to save once it is published."""
         module = agent(reading.source.origin.tool)
         start = after = reading.cursor
         depth = start.depth
         parent: bytes | None = start.head or reading.seed
         ids: list[bytes] = []
-        drafts: list[Draft] = []
+        drafts: list[DecodedRecord] = []
         verdicts: dict[Place, bool] = {}
         withholding, size = start.withholding, 0
 
-        def flush(*, torn: bool = False) -> Iterator[tuple[Batch, Cursor]]:
+        def flush(*, torn: bool = False) -> Iterator[tuple[Batch, ReadPosition]]:
             nonlocal depth, parent, ids, drafts, size
             if ids:
                 records = finish(drafts, module, self.redactor)
@@ -102,7 +102,7 @@ class Batcher:
                     continue
                 if raw.torn:
                     yield from flush()
-                draft = Draft(raw)
+                draft = DecodedRecord(raw)
                 for value in draft.values if self.exclusion.active else ():
                     if place := module.place(reading.source, value):
                         if place not in verdicts:

@@ -11,7 +11,7 @@ from recalld.core.events import ID_BYTES, record_hash
 from recalld.core.instance import Instance
 from recalld.core.state import StateFile
 from recalld.producers.finder import Signature
-from recalld.producers.reader import Cursor
+from recalld.producers.reader import ReadPosition
 
 _SAVE_SECONDS = 10
 _WINDOW_BYTES = 4096
@@ -25,7 +25,7 @@ class Checkpoint(msgspec.Struct, omit_defaults=True):
     stamps: dict[str, str] = {}
     """For sources of rows: the stamp that was published, by name."""
     source: str = ""
-    cursor: Cursor = Cursor()
+    cursor: ReadPosition = ReadPosition()
     fingerprint: bytes = b""
 
 

@@ -20,10 +20,10 @@ from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.state import StateFile
 from recalld.core.text import one_line
-from recalld.history.repository_items import Gathering, Writing
+from recalld.history.repository_items import Gathering, RepositoryItem
 from recalld.producers import git_history
 from recalld.producers.exclusion import Exclusion
-from recalld.producers.log_writer import Held, Outlet, Publish
+from recalld.producers.log_writer import Held, LogWriter, Publish
 from recalld.producers.repositories import Repositories, file_stamp
 
 _BATCH_COMMITS = 250
@@ -60,7 +60,7 @@ def capture(
     before, visits = file.load_or_forget() or {}, {}
     for repository in _clones(instance) if settings.distil.commits else ():
         place = repository.folder
-        outlet, last = Outlet(instance, GIT, repository, place), before.get(place)
+        outlet, last = LogWriter(instance, GIT, repository, place), before.get(place)
         try:
             checkout = checkout_at(Path(place))
             if not (checkout and os.path.lexists(checkout.common / "refs")):
@@ -103,7 +103,7 @@ def _stamp(checkout: Checkout, repository: Repository, limit: int) -> str:
 def _publish(
     instance: Instance,
     checkout: Checkout,
-    outlet: Outlet,
+    outlet: LogWriter,
     held: set[bytes],
     publish: Publish,
     redactor: Callable[[], Redactor],
@@ -116,7 +116,7 @@ def _publish(
     )
     wanted: set[bytes] = set()
 
-    def send(ids: list[bytes], writings: Iterator[Writing]) -> None:
+    def send(ids: list[bytes], writings: Iterator[RepositoryItem]) -> None:
         publish(outlet.batch(list(zip(ids, writings, strict=True)), redactor()))
         held.update(ids)
 

@@ -30,7 +30,7 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 log = structlog.get_logger()
 
 
-class File(msgspec.Struct, frozen=True):
+class TranscriptFile(msgspec.Struct, frozen=True):
     """Paths are plain strings here, as `Path` costs more than the `stat` does."""
 
     tool: str
@@ -137,19 +137,19 @@ def is_gone(path: str | Path) -> bool:
     return False
 
 
-def find_files(roots: list[Root]) -> dict[str, File]:
+def find_files(roots: list[Root]) -> dict[str, TranscriptFile]:
     """The files by path. A folder that cannot be listed stands in for its files."""
-    files: dict[str, File] = {}
+    files: dict[str, TranscriptFile] = {}
     for root in roots:
         if os.path.isfile(root.path):  # noqa: PTH113
-            files.setdefault(root.path, File(root.tool, root.path, root.path))
+            files.setdefault(root.path, TranscriptFile(root.tool, root.path, root.path))
             continue
         found = list(_closed_around(root.path))
         for pattern in agent(root.tool).patterns():
             found += _matches(root.path, pattern.split("/"))
         for path in found:
             if not _SQLITE_SIDE_FILE.search(path) or os.path.isdir(path):  # noqa: PTH112
-                files.setdefault(path, File(root.tool, root.path, path))
+                files.setdefault(path, TranscriptFile(root.tool, root.path, path))
     return files
 
 

@@ -11,7 +11,7 @@ from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout
 from recalld.core.git.config import read_text
 from recalld.core.text import TRIM_MARK, storable
-from recalld.history.repository_items import DependencyChange, Writing
+from recalld.history.repository_items import DependencyChange, RepositoryItem
 from recalld.notes import anchors
 from recalld.notes.anchors.files import decoded
 from recalld.notes.anchors.manifests import is_foreign
@@ -51,14 +51,14 @@ def shallow_ends(checkout: Checkout) -> set[str]:
     return set(read_text(checkout.common / "shallow").split())
 
 
-def commits(checkout: Checkout, ids: Sequence[str]) -> Iterator[Writing]:
+def commits(checkout: Checkout, ids: Sequence[str]) -> Iterator[RepositoryItem]:
     raw = commands.objects(checkout.common, ids, _LARGEST_OBJECT)
     changes, blobs = _changes(checkout, ids)
     for commit in ids:
         header, _, message = raw.get(commit, b"\n\n" + TRIM_MARK.encode()).partition(b"\n\n")
         author, changed = _AUTHOR.search(header), changes.get(commit, [])
         paths = [change.path for change in changed]
-        yield Writing(
+        yield RepositoryItem(
             kind="commit",
             name=commit,
             text=storable(_text(header, message)).strip(),
@@ -84,13 +84,13 @@ def documents(checkout: Checkout) -> dict[str, str]:
     return found
 
 
-def document(checkout: Checkout, path: str, blob: str) -> Writing:
+def document(checkout: Checkout, path: str, blob: str) -> RepositoryItem:
     """It is dated by the commit that last changed it."""
     last = commands.run(checkout.common, "rev-list", "-1", "--timestamp", "HEAD", "--", path)
     seconds, commit = last.split() or (b"0", b"")
     content = commands.objects(checkout.common, [blob], _LARGEST_OBJECT).get(blob)
     text = TRIM_MARK if content is None else storable(decoded(content)).replace("\r\n", "\n")
-    return Writing("document", path, text, _time(seconds), commit.decode() or None)
+    return RepositoryItem("document", path, text, _time(seconds), commit.decode() or None)
 
 
 def _is_document(path: str) -> bool:

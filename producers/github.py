@@ -21,9 +21,9 @@ from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.settings.distil import Github
 from recalld.core.text import storable
-from recalld.history.repository_items import Gathering, Writing
+from recalld.history.repository_items import Gathering, RepositoryItem
 from recalld.producers.github_client import Client, GithubError
-from recalld.producers.log_writer import Held, Outlet, Publish
+from recalld.producers.log_writer import Held, LogWriter, Publish
 
 _LISTINGS = {
     "issues": "state=all&",
@@ -78,7 +78,7 @@ def poll(
     redactor: Redactor,
 ) -> Gathering:
     """Publish what is new. Once a week, or if the log has lost any, all is compared again."""
-    outlet = Outlet(instance, GITHUB, repository, name)
+    outlet = LogWriter(instance, GITHUB, repository, name)
     ids, now = held(outlet.source), time.time()
     cursors = dict(last.cursors) if last and len(ids) >= last.total else {}
     if now - float(cursors.get("relisted", 0)) > _RELIST_SECONDS:
@@ -132,12 +132,12 @@ def _changed(
             return
 
 
-def _read(item: _Item) -> Writing:
+def _read(item: _Item) -> RepositoryItem:
     """Anyone may write on GitHub, so only a merge or a maintainer's word can decide anything."""
     parent = (item.pull_request_url or item.issue_url).rpartition("/")[2]
     pull, is_person = item.pull_request, not (item.user and item.user.type == "Bot")
     text = "\n\n".join(filter(None, [item.title, (item.body or "").replace("\r\n", "\n")]))
-    return Writing(
+    return RepositoryItem(
         kind="pull_request" if pull or re.search(r"/pull/\d+#", item.html_url) else "issue",
         name=str(item.number) if item.number else f"{parent}/{item.id}",
         text=storable(text).strip(),

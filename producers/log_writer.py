@@ -11,7 +11,7 @@ from recalld.core.events import Batch, Envelope, Origin, Record, Repository
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import TRIM_MARK, storable
-from recalld.history.repository_items import Writing
+from recalld.history.repository_items import RepositoryItem
 
 TEXT_LIMIT = 64 * 1024
 
@@ -20,7 +20,7 @@ Held = Callable[[UUID], set[bytes]]
 Publish = Callable[[Batch], None]
 
 
-class Outlet:
+class LogWriter:
     """One repository's source. Every clone has the same one, so a commit is stored once."""
 
     def __init__(self, instance: Instance, tool: str, repository: Repository, place: str) -> None:
@@ -43,7 +43,7 @@ class Outlet:
         digest.update(name.encode(errors="replace"))
         return digest.digest()[: events.ID_BYTES]
 
-    def batch(self, writings: Sequence[tuple[bytes, Writing]], redactor: Redactor) -> Batch:
+    def batch(self, writings: Sequence[tuple[bytes, RepositoryItem]], redactor: Redactor) -> Batch:
         """Text is redacted before it is cut, so that no secret is cut in two."""
         values = [msgspec.json.decode(msgspec.json.encode(writing)) for _, writing in writings]
         counts = redactor.values([[value] for value in values])

@@ -18,7 +18,7 @@ _MARGIN = 128 * 1024
 _PRIVATE = re.compile("<private", re.IGNORECASE)
 
 
-class Draft:
+class DecodedRecord:
     """A record that is decoded but not yet safe to keep."""
 
     def __init__(self, raw: Raw) -> None:
@@ -53,7 +53,7 @@ class Draft:
                     self.trimmed |= _trim(_slots(value), TEXT_LIMIT, margin)
 
 
-def finish(drafts: list[Draft], agent: Agent, redactor: Redactor) -> list[Record]:
+def finish(drafts: list[DecodedRecord], agent: Agent, redactor: Redactor) -> list[Record]:
     """Redact slimmed drafts, all in one scan."""
     records = []
     counts = redactor.values([draft.values for draft in drafts])

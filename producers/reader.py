@@ -23,7 +23,7 @@ _PIECE_BYTES = 4 * 1024**2
 _SAMPLE_BYTES = 16 * 1024
 
 
-class Cursor(msgspec.Struct, frozen=True, array_like=True):
+class ReadPosition(msgspec.Struct, frozen=True, array_like=True):
     """A point just after a newline."""
 
     offset: int = 0
@@ -43,15 +43,20 @@ class Raw(msgspec.Struct, frozen=True, gc=False):
     torn: bool = False
 
 
-class Reading:
+class SourceReader:
     """One pass over a source. `cursor` and `waiting` describe how far it has come."""
 
     def __init__(
-        self, instance: Instance, source: Source, start: Cursor | None = None, *, content: bool
+        self,
+        instance: Instance,
+        source: Source,
+        start: ReadPosition | None = None,
+        *,
+        content: bool,
     ) -> None:
         self.source = source
         self.seed = source.origin.id(instance.identity.owner).bytes
-        self.cursor = start or Cursor()
+        self.cursor = start or ReadPosition()
         self.waiting = False
         """The last line is half written, and its writer may yet finish it."""
         self._key = instance.identity.key
@@ -107,7 +112,7 @@ class Reading:
             offset += size
             if data:
                 depth, head = depth + 1, raw.id
-            self.cursor = Cursor(offset, line, depth, head)
+            self.cursor = ReadPosition(offset, line, depth, head)
             if data:
                 yield raw
 

@@ -11,7 +11,7 @@ from recalld.agents.base import Place
 from recalld.core.events import Repository
 from recalld.core.git.checkout import Checkout, apparent_top, find_checkout, is_folder, real
 from recalld.core.git.identity import describe, of_folder, of_remote
-from recalld.core.git.worktrees import Survey, gone_folders
+from recalld.core.git.worktrees import WorktreeFinder, gone_folders
 from recalld.core.instance import Instance
 from recalld.core.state import DamagedStateError, StateFile, locked
 from recalld.core.text import storable
@@ -31,7 +31,7 @@ class Repositories:
         self._home = real(instance.user_home)
         self._memory = _Memory(instance)
         self._described: dict[Checkout, tuple[object, Repository]] = {}
-        self._survey = Survey()
+        self._survey = WorktreeFinder()
         self._survey_expiry = time.monotonic() + _SURVEY_SECONDS
 
     def identify(self, place: Place) -> Repository:
@@ -97,7 +97,7 @@ class Repositories:
         if above and above.top != self._home:
             return self._describe(above)
         if time.monotonic() >= self._survey_expiry:
-            self._survey, self._survey_expiry = Survey(), time.monotonic() + _SURVEY_SECONDS
+            self._survey, self._survey_expiry = WorktreeFinder(), time.monotonic() + _SURVEY_SECONDS
         known = [repository.folder for repository in self._memory.repositories().values()]
         if record := self._survey.on_record(folder, known):
             worktree, checkout = record

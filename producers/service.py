@@ -33,7 +33,7 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
     )
 
     async def answer(message: Msg) -> None:
-        order = msgspec.msgpack.decode(message.data, type=queue.Order)
+        order = msgspec.msgpack.decode(message.data, type=queue.ProducerRequest)
         await message.respond(msgspec.msgpack.encode(agenda.obey(order)))
 
     async def listen() -> None:

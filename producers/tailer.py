@@ -10,8 +10,8 @@ from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.core.events import Batch, split_ids
 from recalld.producers.batcher import Batcher, Location
 from recalld.producers.checkpoints import Checkpoint, Checkpoints
-from recalld.producers.finder import File, Signature, may_be_committing, signature
-from recalld.producers.reader import Cursor, Reading
+from recalld.producers.finder import Signature, TranscriptFile, may_be_committing, signature
+from recalld.producers.reader import ReadPosition, SourceReader
 
 _REMEMBERED_SOURCES = 64
 
@@ -28,13 +28,13 @@ class Tailer:
         # For the sources in use now: where each began, and which of its rows were sent.
         self._recent: OrderedDict[tuple[str, str], tuple[Location, set[bytes]]] = OrderedDict()
 
-    def forget(self, file: File) -> None:
+    def forget(self, file: TranscriptFile) -> None:
         """Make the next `sync` publish the file from its start."""
         self._checkpoints.drop(file.path)
         for key in [key for key in self._recent if key[0] == file.path]:
             del self._recent[key]
 
-    def sync(self, file: File) -> Iterator[None]:
+    def sync(self, file: TranscriptFile) -> Iterator[None]:
         """Publish one event at each step, so that a long file cannot hold up a live one.
 
         A checkpoint moves only after the queue has acknowledged what precedes it. A crash in
@@ -61,7 +61,7 @@ class Tailer:
             self._checkpoints.put(file.path, replace(checkpoint, signature=current))
 
     def _sync_source(
-        self, file: File, source: Source, current: Signature
+        self, file: TranscriptFile, source: Source, current: Signature
     ) -> Generator[None, None, bool]:
         """Return False if it is excluded, which is not remembered, as rules can be lifted."""
         checkpoint, name = self._checkpoints.of(file.path), source.origin.name
@@ -72,7 +72,7 @@ class Tailer:
         location, sent = self._recall(file, source)
         if location.excluded:
             return False
-        reading = Reading(self._batcher.instance, source, start, content=True)
+        reading = SourceReader(self._batcher.instance, source, start, content=True)
         for batch, cursor in self._batcher.batches(reading, location, sent):
             fingerprint = self._fingerprint(source, cursor)
             self._publish(batch)
@@ -88,7 +88,7 @@ class Tailer:
             self._checkpoints.put(file.path, checkpoint)
         return True
 
-    def _recall(self, file: File, source: Source) -> tuple[Location, set[bytes]]:
+    def _recall(self, file: TranscriptFile, source: Source) -> tuple[Location, set[bytes]]:
         key = (file.path, source.origin.name)
         location, sent = self._recent.pop(key, (Location(), set()))
         if location.folder is None:
@@ -98,18 +98,20 @@ class Tailer:
             self._recent.popitem(last=False)
         return location, sent
 
-    def _fingerprint(self, source: Source, cursor: Cursor) -> bytes:
+    def _fingerprint(self, source: Source, cursor: ReadPosition) -> bytes:
         if source.stamp is not None or not source.path.exists():
             return b""
         return self._checkpoints.fingerprint(source.path, cursor.offset)
 
-    def _resume_point(self, source: Source, checkpoint: Checkpoint, current: Signature) -> Cursor:
+    def _resume_point(
+        self, source: Source, checkpoint: Checkpoint, current: Signature
+    ) -> ReadPosition:
         """Go on from the checkpoint only if the file has plainly just grown.
 
         An edit in the middle that comes with an append passes here; the reconciler finds it.
         """
         if not checkpoint.cursor.offset:
-            return Cursor()
+            return ReadPosition()
         if checkpoint.source != source.origin.name:
             reason = "it holds another source"
         elif checkpoint.signature and current[1:2] <= checkpoint.signature[1:2]:
@@ -121,4 +123,4 @@ class Tailer:
         else:
             return checkpoint.cursor
         log.info("starting_over", path=str(source.path), reason=reason)
-        return Cursor()
+        return ReadPosition()

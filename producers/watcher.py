@@ -13,7 +13,7 @@ from watchdog.observers.api import ObservedWatch
 
 from recalld.agents.registry import agent
 from recalld.core.inventory import Root
-from recalld.producers.finder import File, main_file
+from recalld.producers.finder import TranscriptFile, main_file
 
 # Without a filter our own reads raise events, and with one, lost events must be listed.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -29,7 +29,9 @@ log = structlog.get_logger()
 
 
 class _Handler(events.FileSystemEventHandler):
-    def __init__(self, root: Root, pattern: str, look: Callable[[File | None], None]) -> None:
+    def __init__(
+        self, root: Root, pattern: str, look: Callable[[TranscriptFile | None], None]
+    ) -> None:
         self._root, self._look = root, look
         self._parts = pattern.split("/")
 
@@ -41,7 +43,7 @@ class _Handler(events.FileSystemEventHandler):
             path = main_file(path)
             names = path.removeprefix(self._root.path + "/").split("/")
             if path == self._root.path or self._matches(names):
-                self._look(File(self._root.tool, self._root.path, path))
+                self._look(TranscriptFile(self._root.tool, self._root.path, path))
 
     def _matches(self, names: list[str]) -> bool:
         fits = len(names) == len(self._parts) or (
@@ -53,7 +55,7 @@ class _Handler(events.FileSystemEventHandler):
 class Watcher:
     """Calls `look` with a file that changed, or with None if anything may have."""
 
-    def __init__(self, look: Callable[[File | None], None]) -> None:
+    def __init__(self, look: Callable[[TranscriptFile | None], None]) -> None:
         self._look = look
         self._observer = Observer(timeout=60)
         self._observer.start()

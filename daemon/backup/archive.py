@@ -33,13 +33,13 @@ class _Version(msgspec.Struct, frozen=True):
     format: int
 
 
-class Manifest(_Version, frozen=True):
+class BackupManifest(_Version, frozen=True):
     created_at: datetime
     identity: Identity
     contents: snapshot.Contents
 
 
-def write(path: Path, connection: Connection, identity: Identity) -> Manifest:
+def write(path: Path, connection: Connection, identity: Identity) -> BackupManifest:
     """`path` appears only once the backup is on disk and has been read back."""
     descriptor, name = tempfile.mkstemp(DRAFT_SUFFIX, _draft_prefix(path), path.parent)
     draft = Path(name)
@@ -48,7 +48,7 @@ def write(path: Path, connection: Connection, identity: Identity) -> Manifest:
             now = datetime.now(UTC)
             with zipfile.ZipFile(file, "w") as archive:
                 contents = snapshot.dump(connection, partial(_table_writer, archive))
-                manifest = Manifest(FORMAT, now, identity, contents)
+                manifest = BackupManifest(FORMAT, now, identity, contents)
                 archive.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
                 archive.comment = _SEAL + bytes(_DIGEST_BYTES)
             file.write(_digest(file))
@@ -76,7 +76,7 @@ def _draft_prefix(path: Path) -> str:
 
 
 @contextmanager
-def read(path: Path) -> Iterator[tuple[Manifest, snapshot.Opener]]:
+def read(path: Path) -> Iterator[tuple[BackupManifest, snapshot.Opener]]:
     """Open a backup. One that differs by a byte from what was written is refused."""
     if not path.is_file():
         raise RecalldError(f"There is no backup file at {path}.")
@@ -90,7 +90,7 @@ def read(path: Path) -> Iterator[tuple[Manifest, snapshot.Opener]]:
             archive = zipfile.ZipFile(file)
             text = archive.read(_MANIFEST)
             known = msgspec.json.decode(text, type=_Version).format == FORMAT
-            manifest = msgspec.json.decode(text, type=Manifest) if known else None
+            manifest = msgspec.json.decode(text, type=BackupManifest) if known else None
         except (zipfile.BadZipFile, KeyError, msgspec.DecodeError) as error:
             raise _damaged(path, str(error)) from error
         if manifest is None:

@@ -17,7 +17,7 @@ from recalld.core.state import locked
 from recalld.daemon.backup import archive
 from recalld.service import forget
 from recalld.store.connection import Connection, connect
-from recalld.store.outcomes import Outcome, record
+from recalld.store.outcomes import LoggedOutcome, record
 
 log = structlog.get_logger()
 
@@ -44,14 +44,14 @@ def folder_of(instance: Instance) -> Path:
     return instance.home / folder
 
 
-def back_up(instance: Instance, connection: Connection, path: Path) -> archive.Manifest:
+def back_up(instance: Instance, connection: Connection, path: Path) -> archive.BackupManifest:
     """Write a backup to a file of the user's choice, and record it."""
     path = path.resolve()
     if path.exists() and not path.is_file():
         raise RecalldError(f"{path} is not an ordinary file. Give the backup a file's name.")
     with _alone(instance):
         manifest = _write(instance, connection, path)
-    record(connection, instance.identity.machine, Outcome.BACKED_UP, str(path))
+    record(connection, instance.identity.machine, LoggedOutcome.BACKED_UP, str(path))
     return manifest
 
 
@@ -103,7 +103,7 @@ def back_up_for(
 def kept(instance: Instance, connection: Connection) -> list[Path]:
     """The backups that are known and still there: recalld's own, and those that were asked for."""
     query = "SELECT detail FROM outcomes WHERE outcome = %s"
-    asked = {Path(path) for (path,) in connection.execute(query, (Outcome.BACKED_UP.value,))}
+    asked = {Path(path) for (path,) in connection.execute(query, (LoggedOutcome.BACKED_UP.value,))}
     return sorted({path.resolve() for path in asked | own(instance) if path.is_file()})
 
 
@@ -115,7 +115,7 @@ def is_own(path: Path) -> bool:
 def replace_all(instance: Instance, connection: Connection) -> Path:
     """Make a fresh backup, and only then remove all the older ones of recalld's own."""
     fresh = back_up_for(Occasion.SCHEDULED, instance, connection)
-    record(connection, instance.identity.machine, Outcome.BACKED_UP, str(fresh))
+    record(connection, instance.identity.machine, LoggedOutcome.BACKED_UP, str(fresh))
     with _alone(instance):
         machine = instance.identity.machine
         drafts = folder_of(instance).glob(f".*-{machine}-*{archive.DRAFT_SUFFIX}")
@@ -143,7 +143,7 @@ def replace_outdated(
     except (RecalldError, OSError, psycopg.Error) as error:
         cause = without_passwords(str(error))
         detail = f"{cause} The older backups may hold what was forgotten."
-        record(connection, instance.identity.machine, Outcome.BACKUP_FAILED, detail)
+        record(connection, instance.identity.machine, LoggedOutcome.BACKUP_FAILED, detail)
         return [f"recalld's own backups, until the daemon can make a fresh one ({cause})"]
     return []
 
@@ -196,13 +196,13 @@ def _attempt(instance: Instance, connection: Connection) -> Path | None:
     try:
         path = back_up_for(Occasion.SCHEDULED, instance, connection)
     except (RecalldError, OSError, psycopg.Error) as error:
-        record(connection, machine, Outcome.BACKUP_FAILED, without_passwords(str(error)))
+        record(connection, machine, LoggedOutcome.BACKUP_FAILED, without_passwords(str(error)))
         return None
-    record(connection, machine, Outcome.BACKED_UP, str(path))
+    record(connection, machine, LoggedOutcome.BACKED_UP, str(path))
     return path
 
 
-def _write(instance: Instance, connection: Connection, path: Path) -> archive.Manifest:
+def _write(instance: Instance, connection: Connection, path: Path) -> archive.BackupManifest:
     try:
         _drop_drafts(path)
         _note_target(instance, path)
@@ -229,4 +229,6 @@ def _existing(instance: Instance, occasion: Occasion) -> dict[Path, datetime]:
 
 def _failed_since(connection: Connection, since: datetime) -> bool:
     query = "SELECT FROM outcomes WHERE outcome = %s AND at BETWEEN %s AND now()"
-    return connection.execute(query, (Outcome.BACKUP_FAILED.value, since)).fetchone() is not None
+    return (
+        connection.execute(query, (LoggedOutcome.BACKUP_FAILED.value, since)).fetchone() is not None
+    )

@@ -12,7 +12,7 @@ from recalld.health import outdated
 from recalld.service import forget
 from recalld.store import outcomes
 from recalld.store.connection import Connection, despite_conflicts
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 
 Show = Callable[[int, int], None]
 
@@ -40,7 +40,7 @@ def scrub(
             if changed := change():
                 forget.leave_residue(instance)
                 machine, detail = instance.identity.machine, "the redaction rules have changed"
-                outcomes.record(connection, machine, Outcome.REDACTED, detail, count=changed)
+                outcomes.record(connection, machine, LoggedOutcome.REDACTED, detail, count=changed)
 
     Journal(instance).rewrite(scrub_entry)
     count(partial(revisions.scrub_letters, connection, redactor))
@@ -65,5 +65,5 @@ def rescrub(instance: Instance, show: Show) -> tuple[int, list[str]]:
         left = forget.finish(instance, connection)
         [(changed,)] = connection.execute(outdated.SQL["redacted_since_rescrub"])
         machine, detail = instance.identity.machine, "every record was checked"
-        outcomes.record(connection, machine, Outcome.RESCRUBBED, detail)
+        outcomes.record(connection, machine, LoggedOutcome.RESCRUBBED, detail)
         return changed, left

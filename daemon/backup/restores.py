@@ -21,7 +21,7 @@ from recalld.daemon.servers.postgres import Postgres
 from recalld.service import forget
 from recalld.store import migrate, snapshot
 from recalld.store.connection import Connection
-from recalld.store.outcomes import Outcome, record
+from recalld.store.outcomes import LoggedOutcome, record
 
 Tell = Callable[[str], object]
 
@@ -116,7 +116,7 @@ def _keep_revocations(
 def _replace(
     instance: Instance,
     connection: Connection,
-    manifest: archive.Manifest,
+    manifest: archive.BackupManifest,
     open_table: snapshot.Opener,
     standing: revocations.Standing | None,
 ) -> None:
@@ -125,7 +125,7 @@ def _replace(
         snapshot.load(connection, manifest.contents, open_table)
         revocations.apply(instance, connection, standing)
         detail = f"the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC"
-        record(connection, manifest.identity.machine, Outcome.RESTORED, detail)
+        record(connection, manifest.identity.machine, LoggedOutcome.RESTORED, detail)
         # From the commit until the key is in place, capture would give old records new ids.
         write_atomically(marker, b"")
     if _identity(instance) != manifest.identity:

@@ -13,7 +13,7 @@ _PATIENCE_OFFLINE = 48
 """Times `after_seconds`: eight awake hours by default, as a laptop is often away from its hub."""
 
 
-class Lookout:
+class MemberConcerns:
     def __init__(self, instance: Instance, clock: Callable[[], float] = time.monotonic) -> None:
         self._notifier = Notifier(instance.folder("state") / "notifications.json", clock)
 

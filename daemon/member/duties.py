@@ -12,7 +12,7 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import in_thread, until
-from recalld.daemon.member.concerns import Lookout
+from recalld.daemon.member.concerns import MemberConcerns
 from recalld.daemon.member.remote_checks import erase_from_old_database, reconciled, send_commits
 from recalld.daemon.reconcile import pace
 
@@ -34,7 +34,7 @@ async def serve(
 
 async def _keep_reconciling(instance: Instance) -> None:
     every = instance.settings.capture.reconcile_seconds
-    lookout = Lookout(instance)
+    lookout = MemberConcerns(instance)
     await asyncio.sleep(min(every, _FIRST_SECONDS))
     for turn in itertools.count():
         work = partial(_reconcile, instance, lookout, thorough=turn % _THOROUGH_EVERY == 0)
@@ -42,7 +42,7 @@ async def _keep_reconciling(instance: Instance) -> None:
         await asyncio.sleep(pace.pause(every, cost))
 
 
-def _reconcile(instance: Instance, lookout: Lookout, *, thorough: bool) -> None:
+def _reconcile(instance: Instance, lookout: MemberConcerns, *, thorough: bool) -> None:
     today = Instance(instance.environ)  # With today's settings.
     failure = None
     try:

@@ -32,7 +32,7 @@ from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.servers.postgres import Postgres
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.finder import find_files, find_roots
-from recalld.producers.reader import Reading
+from recalld.producers.reader import SourceReader
 from recalld.producers.service import publish
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -134,7 +134,9 @@ class _Handover:
         """For each old id of a record that is still on disk, its new one."""
         found = {}
         for file in self._files.get(source, ()):
-            readings = (Reading(i, file, content=False) for i in (self._former, self._instance))
+            readings = (
+                SourceReader(i, file, content=False) for i in (self._former, self._instance)
+            )
             try:
                 for old, new in zip(*readings, strict=False):
                     if old.data == new.data:  # A live store may change between the two passes.

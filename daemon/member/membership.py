@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from recalld.client.hub import Line
+from recalld.client.hub import HubConnection
 from recalld.core import invites, tls
 from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Identity, Instance, Membership
@@ -68,7 +68,7 @@ class Applicant:
         """Nothing secret is sent until what the server hands out matches the invite."""
         anyone = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         anyone.check_hostname, anyone.verify_mode = False, ssl.CERT_NONE
-        with Line(self._invite.url, anyone) as line:
+        with HubConnection(self._invite.url, anyone) as line:
             answer = line.ask("/hub/certificate", None, _ANSWER_SECONDS)
         pem = self._read(answer.body, dict[str, str]).get("pem", "")
         if invites.fingerprint(pem) != self._invite.fingerprint:
@@ -82,7 +82,7 @@ class Applicant:
         invite = self._invite
         secure = invite.url.startswith("https:")
         context = tls.client_context(invite.trust, self._certificate) if secure else None
-        with Line(invite.url, context) as line:
+        with HubConnection(invite.url, context) as line:
             body = msgspec.json.encode({"secret": invite.secret.hex()})
             return self._read(line.ask(path, body, _ANSWER_SECONDS).body, shape)
 

@@ -17,7 +17,7 @@ from recalld.producers.finder import signature
 log = structlog.get_logger()
 
 
-class Share(msgspec.Struct, frozen=True):
+class ProjectPreview(msgspec.Struct, frozen=True):
     """One project. None stands for sessions and notes that belong to no project."""
 
     name: str | None
@@ -26,7 +26,7 @@ class Share(msgspec.Struct, frozen=True):
     notes: int
 
 
-def shares(instance: Instance) -> list[Share]:
+def shares(instance: Instance) -> list[ProjectPreview]:
     """Excluded projects are left out, as they are in capture."""
     sessions = {(o.tool, o.session): found for o, found in _origins(instance) if o.session}
     notes = [
@@ -37,7 +37,9 @@ def shares(instance: Instance) -> list[Share]:
     projects = {_key(found): found for found in (*notes, *sessions.values())}
     of_sessions, of_notes = Counter(map(_key, sessions.values())), Counter(map(_key, notes))
     listed = [
-        Share(p.name if p else None, p.folder if p else None, of_sessions[key], of_notes[key])
+        ProjectPreview(
+            p.name if p else None, p.folder if p else None, of_sessions[key], of_notes[key]
+        )
         for key, p in projects.items()
     ]
     return sorted(listed, key=lambda share: (-share.sessions, share.name or ""))

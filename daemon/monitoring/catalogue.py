@@ -8,17 +8,17 @@ from recalld.briefs import calls
 from recalld.core.events import Reason, Stage
 from recalld.core.inventory import Presence
 from recalld.daemon.monitoring.figure import OTHER, Figure, Rows, one
-from recalld.daemon.monitoring.machine_figures import Reading
+from recalld.daemon.monitoring.machine_figures import MachineFigures
 from recalld.daemon.monitoring.totals import NOTE_STATES, Totals
 from recalld.distil import shapes
 from recalld.health.accounts import Coverage
 from recalld.health.roster import Member, State
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 
 _TOOL = {"tool": (*MODULES, *OWN_MODULES)}
 _STATES = ("stored", "pending", "dead", "missing", "erased")
 _STALLING = (Stage.READ, Stage.STORE, Stage.PROJECT)
-_REPAIRS = (Outcome.REPUBLISHED, Outcome.REPROJECTED, Outcome.REINDEXED)
+_REPAIRS = (LoggedOutcome.REPUBLISHED, LoggedOutcome.REPROJECTED, LoggedOutcome.REINDEXED)
 _PROBLEMS = (
     "catching_up", "missing", "lost_sources", "dead_letters", "old_damage", "no_sources",
     "daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused", "read_stalled",
@@ -26,7 +26,7 @@ _PROBLEMS = (
 )  # fmt: skip
 
 
-def _by_tool(number: Callable[[Coverage], int]) -> Callable[[Reading], Rows]:
+def _by_tool(number: Callable[[Coverage], int]) -> Callable[[MachineFigures], Rows]:
     return lambda r: [(tool, number(covered)) for tool, covered in r.health.tools.items()]
 
 
@@ -41,24 +41,24 @@ def _ratios(rows: Rows) -> Rows:
     return [(tool, parts[tool] / whole) for tool, whole in wholes.items() if whole]
 
 
-def _records(reading: Reading) -> Rows:
+def _records(reading: MachineFigures) -> Rows:
     for tool, covered in reading.health.tools.items():
         yield from ((tool, state, getattr(covered.records, state)) for state in _STATES)
 
 
-def _coverage(reading: Reading) -> Rows:
+def _coverage(reading: MachineFigures) -> Rows:
     records = {tool: covered.records for tool, covered in reading.health.tools.items()}
     return _ratios((tool, r.stored + r.erased, r.total) for tool, r in records.items())
 
 
-def _sessions(reading: Reading) -> Rows:
+def _sessions(reading: MachineFigures) -> Rows:
     for tool, covered in reading.health.tools.items():
         yield tool, "complete", covered.sessions.complete
         yield tool, "incomplete", covered.sessions.total - covered.sessions.complete
 
 
 # fmt: off
-OF_A_MACHINE: list[Figure[Reading]] = [
+OF_A_MACHINE: list[Figure[MachineFigures]] = [
     Figure("recalld_healthy", "1 if `recalld health` finds no problem.",
            {}, lambda r: one(r.health.ok)),
     Figure("recalld_problems", "The problems that `recalld health` lists, by code.",
@@ -103,7 +103,7 @@ OF_A_MACHINE: list[Figure[Reading]] = [
     Figure("recalld_repairs_total", "Records that the reconciler had to bring back.",
            {"reason": _REPAIRS}, lambda r: [(kind, r.count(kind)) for kind in _REPAIRS]),
     Figure("recalld_restarts_total", "Restarts of a server or a worker.",
-           {}, lambda r: one(r.count(Outcome.RESTARTED))),
+           {}, lambda r: one(r.count(LoggedOutcome.RESTARTED))),
     Figure("recalld_last_reconcile_timestamp_seconds", "When the machine last reported.",
            {}, lambda r: one(r.reported_at.timestamp())),
     Figure("recalld_waiting_events", "Events from a newer version, which wait for an upgrade.",
@@ -111,7 +111,7 @@ OF_A_MACHINE: list[Figure[Reading]] = [
     Figure("recalld_clock_offset_seconds", "How far the clock was ahead of the database's.",
            {}, lambda r: one(r.clock_offset)),
     Figure("recalld_upkeep_failures_total", "Periodic jobs of the daemon that failed.",
-           {}, lambda r: one(r.count(Outcome.UPKEEP_FAILED))),
+           {}, lambda r: one(r.count(LoggedOutcome.UPKEEP_FAILED))),
     Figure("recalld_injections", "What hooks offered, by whether the transcript shows it.",
            _TOOL | {"state": ("delivered", "pending", "missing", "unverifiable")},
            lambda r: r.rows["injections"]),

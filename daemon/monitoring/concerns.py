@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from recalld.core.settings import Settings
 from recalld.daemon.monitoring.concern import Concern
-from recalld.daemon.monitoring.machine_figures import Reading
-from recalld.daemon.monitoring.monitor import View
+from recalld.daemon.monitoring.machine_figures import MachineFigures
+from recalld.daemon.monitoring.monitor import FleetFigures
 from recalld.health.problems import Problem
 
 _RESTART = "recalld stop && recalld start"
@@ -14,12 +14,12 @@ _SEEN_BY_THE_HUB = {"machine_silent", "newer_version"}  # They last while the ma
 _TOLD_NOTICES = {"backup_failed"}
 
 
-def reconciler_is_silent(view: View, settings: Settings) -> bool:
+def reconciler_is_silent(view: FleetFigures, settings: Settings) -> bool:
     limit = max(_SILENT_INTERVALS * settings.capture.reconcile_seconds, 120)
     return (view.unreconciled_seconds or 0) > limit
 
 
-def concerns(view: View, settings: Settings) -> Iterator[Concern]:
+def concerns(view: FleetFigures, settings: Settings) -> Iterator[Concern]:
     if view.outage:
         message = f"The database cannot be read, so nothing is stored or found: {view.outage}"
         yield Concern(view.machine, "database_down", message, _RESTART)
@@ -33,7 +33,7 @@ def concerns(view: View, settings: Settings) -> Iterator[Concern]:
             yield Concern(machine, problem.code, problem.message, problem.fix, witnessed)
 
 
-def _problems(reading: Reading, *, own: bool) -> list[Problem]:
+def _problems(reading: MachineFigures, *, own: bool) -> list[Problem]:
     # A backfill that moves is no problem, however long it takes. If it stops, a stage stalls.
     harmless = set() if reading.blocked else {"catching_up", "mending"}
     if own:

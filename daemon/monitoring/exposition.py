@@ -9,12 +9,12 @@ from recalld.core.settings import Settings
 from recalld.daemon.monitoring import catalogue
 from recalld.daemon.monitoring.concerns import reconciler_is_silent
 from recalld.daemon.monitoring.figure import Figure, T
-from recalld.daemon.monitoring.monitor import View
+from recalld.daemon.monitoring.monitor import FleetFigures
 from recalld.health import fleet
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 
 
-def families(view: View, settings: Settings) -> Iterator[Metric]:
+def families(view: FleetFigures, settings: Settings) -> Iterator[Metric]:
     for name, text, value in _of_the_daemon(view, settings):
         family = _family(name, text, [])
         family.add_metric([view.machine], value)
@@ -40,7 +40,7 @@ def _family(name: str, text: str, labels: list[str]) -> CounterMetricFamily | Ga
     return kind(name, text, labels=["machine", *labels])
 
 
-def _of_the_daemon(view: View, settings: Settings) -> Iterator[tuple[str, str, float]]:
+def _of_the_daemon(view: FleetFigures, settings: Settings) -> Iterator[tuple[str, str, float]]:
     """What there is one of, however many machines report to it."""
     yield (
         "recalld_database_up",
@@ -61,12 +61,12 @@ def _of_the_daemon(view: View, settings: Settings) -> Iterator[tuple[str, str, f
             not reconciler_is_silent(view, settings),
         )
     if own := view.readings.get(fleet.host(view.members.values(), view.machine) or ""):
-        made = own.last(Outcome.BACKED_UP)
+        made = own.last(LoggedOutcome.BACKED_UP)
         yield "recalld_last_backup_timestamp_seconds", "When a backup was last made, or 0.", made
         yield (
             "recalld_backup_failures_total",
             "Scheduled backups that failed.",
-            own.count(Outcome.BACKUP_FAILED),
+            own.count(LoggedOutcome.BACKUP_FAILED),
         )
         if settings.backup.enabled:
             yield (

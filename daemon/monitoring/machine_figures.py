@@ -8,20 +8,20 @@ import msgspec
 
 from recalld.agents import gathered
 from recalld.core.events import Stage
-from recalld.core.inventory import Report
+from recalld.core.inventory import MachineReport
 from recalld.health import fleet
 from recalld.health.hooks import silent_tools
-from recalld.health.observations import Evidence, LetterGroup, gather_all
+from recalld.health.observations import LetterGroup, Observations, gather_all
 from recalld.health.reports import Health
 from recalld.health.roster import Member
 from recalld.store.connection import Connection
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
 
 
-class Reading(msgspec.Struct, frozen=True):
+class MachineFigures(msgspec.Struct, frozen=True):
     health: Health
-    report: Report
+    report: MachineReport
     reported_at: datetime
     """By the database's clock, as the machine's own may be wrong."""
     letters: list[LetterGroup]
@@ -37,17 +37,17 @@ class Reading(msgspec.Struct, frozen=True):
     rows: dict[str, list[tuple[Any, ...]]]
     """The result of each query in `metrics.sql`."""
 
-    def count(self, outcome: Outcome) -> int:
+    def count(self, outcome: LoggedOutcome) -> int:
         return sum(count for name, count, _ in self.rows["outcomes"] if name == outcome)
 
-    def last(self, outcome: Outcome) -> float:
+    def last(self, outcome: LoggedOutcome) -> float:
         """A Unix time, or 0 if it never happened."""
         return max((at for name, _, at in self.rows["outcomes"] if name == outcome), default=0.0)
 
 
 def read(
     connection: Connection, members: list[Member], due: list[str], own: str
-) -> dict[str, Reading]:
+) -> dict[str, MachineFigures]:
     """The machines that are `due`, in one pass over the log."""
     counted = {member.name: member for member in members if member.counts}
     host = fleet.host(members, own)
@@ -64,8 +64,13 @@ def read(
 
 
 def _reading(
-    connection: Connection, evidence: Evidence, member: Member, *, hosts: bool, serves_others: bool
-) -> Reading:
+    connection: Connection,
+    evidence: Observations,
+    member: Member,
+    *,
+    hosts: bool,
+    serves_others: bool,
+) -> MachineFigures:
     entries = [account.entry for account in evidence.accounts if account.entry]
     health = fleet.assess(evidence, member.state, serves_others=serves_others)
     scope = {
@@ -74,7 +79,7 @@ def _reading(
         "installed_at": evidence.report.installed_at,
         "gathered": list(gathered.TOOLS),
     }
-    return Reading(
+    return MachineFigures(
         health=health,
         report=evidence.report,
         reported_at=evidence.report.at - timedelta(seconds=evidence.clock_offset),

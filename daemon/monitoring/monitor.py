@@ -15,7 +15,7 @@ from recalld.core.settings import Settings
 from recalld.core.text import one_line
 from recalld.core.threads import in_thread
 from recalld.daemon.monitoring.latency import Latency
-from recalld.daemon.monitoring.machine_figures import Reading, read
+from recalld.daemon.monitoring.machine_figures import MachineFigures, read
 from recalld.daemon.monitoring.totals import Totals, read_totals
 from recalld.health import roster
 from recalld.health.roster import Member
@@ -34,12 +34,12 @@ _LONGEST_PAUSE_SECONDS = 600
 log = structlog.get_logger()
 
 
-class View(msgspec.Struct, frozen=True):
+class FleetFigures(msgspec.Struct, frozen=True):
     """What is known at one moment."""
 
     machine: str
     """The one that this daemon runs on."""
-    readings: dict[str, Reading]
+    readings: dict[str, MachineFigures]
     members: dict[str, Member]
     totals: Totals | None
     outage: str | None = None
@@ -61,7 +61,7 @@ class _Marker(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    reading: Reading
+    reading: MachineFigures
     marker: _Marker
     rests_until: float
 
@@ -90,7 +90,7 @@ class Monitor:
         self._own_report: Member | None = None
         self._own_report_seen = clock()
 
-    async def look(self) -> View:
+    async def look(self) -> FleetFigures:
         """Never raises, and returns in time whatever the database does."""
         try:
             marker = await asyncio.wait_for(in_thread(self._marker), ANSWER_SECONDS)
@@ -107,7 +107,7 @@ class Monitor:
         done, _ = await asyncio.wait([refresh], timeout=READ_SECONDS)
         return self._view(refresh.result()) if done else self._view(self._outage, behind=True)
 
-    def _view(self, outage: str | None, *, behind: bool = False) -> View:
+    def _view(self, outage: str | None, *, behind: bool = False) -> FleetFigures:
         if outage and not self._outage:
             log.warning("metrics_unreadable", error=outage)
         if outage or self._outage:  # The reconciler has had nowhere to report.
@@ -115,9 +115,11 @@ class Monitor:
         self._outage = outage
         quiet = self._clock() - self._own_report_seen if self._reconciles else None
         if outage:
-            return View(self._machine, {}, {}, None, outage, behind, quiet)
+            return FleetFigures(self._machine, {}, {}, None, outage, behind, quiet)
         readings = {name: kept.reading for name, kept in self._kept.items()}
-        return View(self._machine, readings, self._members, self._totals, None, behind, quiet)
+        return FleetFigures(
+            self._machine, readings, self._members, self._totals, None, behind, quiet
+        )
 
     def _connect(self, patience: float) -> Connection:
         connection = connect(self._url)

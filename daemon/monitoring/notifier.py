@@ -20,7 +20,7 @@ _ASLEEP_SECONDS = 660  # An awake machine reports more often than this.
 log = structlog.get_logger()
 
 
-class Standing(msgspec.Struct):
+class OpenProblem(msgspec.Struct):
     """A problem that has not cleared yet."""
 
     lasted: float = 0
@@ -34,7 +34,7 @@ class Notifier:
     """A crash between a delivery and the next save tells twice, which beats never."""
 
     def __init__(self, path: Path, clock: Callable[[], float] = time.monotonic) -> None:
-        self._file = StateFile(path, dict[str, Standing], durable=False)
+        self._file = StateFile(path, dict[str, OpenProblem], durable=False)
         self._standing = self._file.load_or_forget() or {}
         self._saved = msgspec.json.encode(self._standing)
         self._clock, self._last = clock, clock()
@@ -56,7 +56,7 @@ class Notifier:
             self._retries = {r: wait for r, wait in self._retries.items() if r[0] in current}
         for key, concern in current.items():
             if (standing := self._standing.get(key)) is None:
-                standing = self._standing[key] = Standing()
+                standing = self._standing[key] = OpenProblem()
             elif standing.lasted < after_seconds:
                 standing.lasted += _awake(standing, concern, elapsed)
             if standing.lasted < after_seconds:
@@ -100,7 +100,7 @@ class Notifier:
                 self._saved = state
 
 
-def _awake(standing: Standing, concern: Concern, elapsed: float) -> float:
+def _awake(standing: OpenProblem, concern: Concern, elapsed: float) -> float:
     """Another machine is known to be awake only between two reports that are close together."""
     if concern.witnessed is None or standing.witnessed is None:
         return elapsed

@@ -7,7 +7,7 @@ import msgspec
 from recalld.core.settings import Settings
 from recalld.distil import inbox, status
 from recalld.notes import states, trust
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -36,7 +36,7 @@ def read_totals(connection: Connection, settings: Settings) -> Totals:
     )
 
 
-def _state(note: Standing) -> str:
+def _state(note: NoteState) -> str:
     """As last seen on the default branch, since a scrape looks at no checkout."""
     if note.superseded_by:
         return "superseded"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.inventory import Ledger
-from recalld.core.queue import Order
+from recalld.core.queue import ProducerRequest
 from recalld.daemon import access, control
 from recalld.daemon.member import remote_checks as member
 from recalld.daemon.reconcile import questions
@@ -20,7 +20,7 @@ from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.roles import use_database
 from recalld.health import outdated
 from recalld.health.hooks import collect_failures
-from recalld.health.observations import Evidence, gather
+from recalld.health.observations import Observations, gather
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
 from recalld.health.reports import sources as sources_of
@@ -40,7 +40,7 @@ def probing(instance: Instance) -> Iterator[Probe]:
         yield probe
 
 
-def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Evidence:
+def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Observations:
     """Compare the disk with the database, whether or not the daemon runs."""
     machine = instance.identity.machine
     _require_producers(instance)
@@ -222,10 +222,10 @@ def _wait_until_quiet(
 ) -> None:
     """Cheap polling, for as long as it sees movement."""
     with _pipeline(instance) as (ledger, probe):
-        order, began = Order(look=True), time.monotonic()
+        order, began = ProducerRequest(look=True), time.monotonic()
         while True:
             asked_at, pipeline = time.monotonic(), probe.ask(order)
-            order = Order() if pipeline.producers else order
+            order = ProducerRequest() if pipeline.producers else order
             logged, pending = ledger.progress()
             watch.see(logged=logged, pending=pending)
             if pipeline.producers and pipeline.producers.busy and not pipeline.backlog:

@@ -11,10 +11,10 @@ from recalld.agents.base import BusyError, Place, UnreadableError
 from recalld.agents.registry import agent
 from recalld.core.events import Origin, Rules, digest
 from recalld.core.git.config import UnreadableRepositoryError
-from recalld.core.inventory import Entry, Extent, Ledger, Presence, Summary
+from recalld.core.inventory import Extent, InventoryEntry, Ledger, Presence, RecordSetDigest
 from recalld.core.text import storable
-from recalld.daemon.reconcile.survey import Claim, Survey
-from recalld.producers.finder import File
+from recalld.daemon.reconcile.survey import FileRecords, Survey
+from recalld.producers.finder import TranscriptFile
 
 _MENTION, _FILE = "mention:", "file:"
 
@@ -31,8 +31,8 @@ class Comparison:
         self._survey, self._ledger, self._notebook = survey, ledger, survey.notebook
         self._owner = survey.instance.identity.owner
         self._book = ledger.book()
-        self.entries: dict[UUID, Entry] = {}
-        self.holders: dict[UUID, list[tuple[File, Claim]]] = defaultdict(list)
+        self.entries: dict[UUID, InventoryEntry] = {}
+        self.holders: dict[UUID, list[tuple[TranscriptFile, FileRecords]]] = defaultdict(list)
 
         self._list_files()
         seen = {*self.holders, *(claim.origin.id(self._owner) for claim in self._notebook.departed)}
@@ -47,13 +47,13 @@ class Comparison:
         self._find_losses(in_flight)
         self._list_mentions()
 
-    def changes(self) -> dict[UUID, Entry | None]:
+    def changes(self) -> dict[UUID, InventoryEntry | None]:
         before = self._book.entries
         changed = {s: entry for s, entry in self.entries.items() if entry != before.get(s)}
         return dict.fromkeys(before.keys() - self.entries.keys()) | changed
 
-    def _summary(self, source: UUID) -> Summary:
-        return self._summaries.get(source, Summary())
+    def _summary(self, source: UUID) -> RecordSetDigest:
+        return self._summaries.get(source, RecordSetDigest())
 
     def _list_files(self) -> None:
         for file, seen in self._survey.seen():
@@ -62,24 +62,24 @@ class Comparison:
             if seen.fault or seen.busy:
                 origin = Origin(file.tool, _FILE + digest(file.path).hex, "")
                 where = storable(file.root), storable(file.path), Presence.PRESENT
-                entry = Entry(origin, *where, fault=seen.fault, busy=seen.busy)
+                entry = InventoryEntry(origin, *where, fault=seen.fault, busy=seen.busy)
                 self.entries[origin.id(self._owner)] = entry
         for file, store in self._survey.stores.items():
             for table, fault in store.faults():
                 origin = Origin(file.tool, _FILE + digest(file.path, "table", table).hex, "")
                 where = storable(file.root), storable(file.path), Presence.PRESENT
-                self.entries[origin.id(self._owner)] = Entry(origin, *where, fault=fault)
+                self.entries[origin.id(self._owner)] = InventoryEntry(origin, *where, fault=fault)
 
     def _present(
         self,
         source: UUID,
-        holders: list[tuple[File, Claim]],
-        verdicts: dict[str, tuple[list[Summary], int]],
-    ) -> Entry:
+        holders: list[tuple[TranscriptFile, FileRecords]],
+        verdicts: dict[str, tuple[list[RecordSetDigest], int]],
+    ) -> InventoryEntry:
         claim = max((claim for _, claim in holders), key=lambda claim: claim.summary.count)
         logged, wanted = self._summary(source), [(f, c) for f, c in holders if not c.excluded]
         summaries = [logged, *(held.summary for _, held in wanted)]
-        if all(summary in (logged, Summary()) for summary in summaries):
+        if all(summary in (logged, RecordSetDigest()) for summary in summaries):
             missing = 0
         elif not logged.count:
             missing = claim.summary.count
@@ -88,7 +88,7 @@ class Comparison:
             if compared != summaries:
                 missing = self._count_missing(source, wanted)
             self._notebook.verdicts[source.hex] = summaries, missing
-        return Entry(
+        return InventoryEntry(
             claim.origin,
             claim.account,
             claim.path,
@@ -99,7 +99,9 @@ class Comparison:
             waiting=sum(held.waiting for _, held in wanted),
         )
 
-    def _count_missing(self, source: UUID, holders: list[tuple[File, Claim]]) -> int:
+    def _count_missing(
+        self, source: UUID, holders: list[tuple[TranscriptFile, FileRecords]]
+    ) -> int:
         """Record by record: for a source with a gap, or one that was rewritten."""
         on_disk: set[bytes] = set()
         for file, claim in holders:
@@ -138,7 +140,7 @@ class Comparison:
         return rules.slimming < version
 
     def _holds_any(
-        self, source: UUID, holders: list[tuple[File, Claim]], made_by: list[str]
+        self, source: UUID, holders: list[tuple[TranscriptFile, FileRecords]], made_by: list[str]
     ) -> bool:
         ids = self._ledger.ids_made_by(source, made_by)
         try:
@@ -151,14 +153,14 @@ class Comparison:
         earlier = self._book.entries | self._book.unlisted
         for claim in self._notebook.departed:
             if claim.summary.count and not claim.excluded:
-                entry = Entry(claim.origin, claim.account, claim.path, Presence.GONE)
+                entry = InventoryEntry(claim.origin, claim.account, claim.path, Presence.GONE)
                 earlier.setdefault(claim.origin.id(self._owner), entry)
         for source, old in earlier.items():
             logged = self._summary(source).count
             real = not old.origin.name.startswith((_MENTION, _FILE))
             wanted = old.presence is not Presence.EXCLUDED
             if source not in self.entries and real and (wanted or logged):
-                self.entries[source] = Entry(
+                self.entries[source] = InventoryEntry(
                     old.origin, old.account, old.path, Presence.GONE, logged=logged
                 )
 
@@ -181,7 +183,7 @@ class Comparison:
                 owed_still = tuple(e for e in open_extents if e not in lost)
                 self.entries[source] = replace(entry, lost=lost, owed=owed_still)
 
-    def _uncovered(self, source: UUID, entry: Entry, extents: set[Extent]) -> list[Extent]:
+    def _uncovered(self, source: UUID, entry: InventoryEntry, extents: set[Extent]) -> list[Extent]:
         short = {extent for extent in extents if extent.count > entry.logged + entry.missing}
         heads = {extent.head for extent in extents - short if extent.head} - {entry.extent.head}
         if heads:
@@ -210,7 +212,7 @@ class Comparison:
                     storable(root.path),
                     f"{storable(root.path)} (session {origin.session})",
                 )
-                entry = Entry(origin, account, path, Presence.BEFORE_INSTALL)
+                entry = InventoryEntry(origin, account, path, Presence.BEFORE_INSTALL)
                 if mention.at >= installed_at:
                     entry = replace(entry, presence=Presence.GONE, lost=(Extent(1),))
                 self.entries[origin.id(self._owner)] = entry

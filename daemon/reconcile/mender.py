@@ -16,7 +16,7 @@ from recalld.daemon.backup import rescrub
 from recalld.health import outdated
 from recalld.producers.finder import signature
 from recalld.service import forget
-from recalld.store.connection import Connection, Link, hear
+from recalld.store.connection import Connection, RetryingConnection, hear
 
 _CONFIG_SECONDS = 3
 
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 
 async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -> None:
-    link = Link(endpoints.database_url, listen=outdated.CHANNEL)
+    link = RetryingConnection(endpoints.database_url, listen=outdated.CHANNEL)
     mender = in_thread(partial(link.run, partial(_keep_mending, instance)))
     await until(stop, service.serve(instance, endpoints, stop), mender)
 

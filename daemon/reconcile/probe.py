@@ -16,7 +16,7 @@ from recalld.core import queue
 from recalld.core.compression import zstd
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.logs import without_passwords
-from recalld.core.queue import Answer, Order
+from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.daemon.reconcile import questions
 from recalld.daemon.reconcile.questions import Question
 
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 class Pipeline(NamedTuple):
     """None stands for no answer."""
 
-    producers: Answer | None = None
+    producers: ProducerStatus | None = None
     backlog: int | None = None
 
     @property
@@ -68,11 +68,11 @@ class Probe:
         self._runner.run(self._disconnect())
         self._runner.close()
 
-    def ask(self, order: Order | None = None) -> Pipeline:
+    def ask(self, order: ProducerRequest | None = None) -> Pipeline:
         if not self.running:
             return Pipeline()
         try:
-            return self.run(partial(self._ask, order or Order()))
+            return self.run(partial(self._ask, order or ProducerRequest()))
         except (UnavailableError, RevokedError) as error:
             if self._remote:  # Without NATS there is no log to compare with either.
                 raise
@@ -128,7 +128,7 @@ class Probe:
                 f"The hub's answer cannot be read ({error}). Upgrade the older of the two."
             ) from error
 
-    async def _ask(self, order: Order, client: Client) -> Pipeline:
+    async def _ask(self, order: ProducerRequest, client: Client) -> Pipeline:
         # In this order, an event that is in neither place is in the log.
         answer = await self._producers(client, order)
         if self._remote:
@@ -136,14 +136,14 @@ class Probe:
         jetstream = client.jetstream(timeout=_TIMEOUT_SECONDS)
         return Pipeline(answer, await queue.backlog(jetstream, self._machine))
 
-    async def _producers(self, client: Client, order: Order) -> Answer | None:
+    async def _producers(self, client: Client, order: ProducerRequest) -> ProducerStatus | None:
         subject, data = queue.control_subject(self._machine), msgspec.msgpack.encode(order)
         try:
             reply = await client.request(subject, data, timeout=_TIMEOUT_SECONDS)
         except queue.OUTAGES as error:
             log.info("producers_silent", error=repr(error))
             return None
-        return msgspec.msgpack.decode(reply.data, type=Answer)
+        return msgspec.msgpack.decode(reply.data, type=ProducerStatus)
 
     async def _disconnect(self) -> None:
         client, self._client = self._client, None

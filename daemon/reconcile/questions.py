@@ -6,7 +6,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.core.compression import zstd
-from recalld.core.inventory import Entry, Report
+from recalld.core.inventory import InventoryEntry, MachineReport
 from recalld.core.queue import PART_BYTES
 
 # An answer's first byte: another part follows, this is the last, or the rest is an error's text.
@@ -75,9 +75,9 @@ class AskSources(_Question, frozen=True):
 
 
 class Filing(_Question, frozen=True):
-    report: Report
-    changes: list[tuple[UUID, Entry | None]] = []
-    resent: list[Entry] = []
+    report: MachineReport
+    changes: list[tuple[UUID, InventoryEntry | None]] = []
+    resent: list[InventoryEntry] = []
 
 
 Question = (

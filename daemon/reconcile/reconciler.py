@@ -13,13 +13,13 @@ from recalld.agents.hooks.additions import connected_at
 from recalld.agents.registry import agent
 from recalld.core import journal
 from recalld.core.instance import Instance
-from recalld.core.inventory import LATE_SECONDS, Entry, Ledger, Report, Root
-from recalld.core.queue import Order
+from recalld.core.inventory import LATE_SECONDS, InventoryEntry, Ledger, MachineReport, Root
+from recalld.core.queue import ProducerRequest
 from recalld.core.state import locked
 from recalld.core.text import storable
 from recalld.daemon.reconcile.comparison import Comparison
 from recalld.daemon.reconcile.probe import Pipeline, Probe
-from recalld.daemon.reconcile.survey import Notebook, Survey, notebook_file
+from recalld.daemon.reconcile.survey import Survey, SurveyState, notebook_file
 
 _RESEND_FILES = 1000
 _UNCLAIMED_EXAMPLES = 50
@@ -34,14 +34,14 @@ def surveying(
     """Read the disk. What was seen is kept even if the log cannot be asked about it."""
     file = notebook_file(instance)
 
-    def save(notebook: Notebook) -> None:
+    def save(notebook: SurveyState) -> None:
         try:
             file.save(notebook)
         except OSError as error:
             log.warning("survey_not_saved", error=str(error))
 
     with locked(instance.folder("run") / "survey.lock"):
-        notebook = file.load_or_forget() or Notebook()
+        notebook = file.load_or_forget() or SurveyState()
         notebook.tick(time.monotonic())
         survey = Survey(instance, notebook, deep=deep, again=again)
         departed = list(notebook.departed)
@@ -56,13 +56,13 @@ def surveying(
 
 def reconcile(
     survey: Survey, ledger: Ledger, probe: Probe, *, repair: bool, settle_seconds: float = 2
-) -> Report:
+) -> MachineReport:
     pipeline = _settled(probe, settle_seconds, look=survey.changed)
     in_flight = probe.running and not pipeline.quiet
     comparison = Comparison(survey, ledger, in_flight=in_flight)
 
     # With anything in flight, what looks missing may be on its way, and a resend only adds load.
-    resent: list[Entry] = []
+    resent: list[InventoryEntry] = []
     if repair and pipeline.quiet:
         gaps = [source for source, entry in comparison.entries.items() if entry.missing]
         gaps = gaps[:_RESEND_FILES]
@@ -70,7 +70,7 @@ def reconcile(
         wanted = [*gaps, *outdated][:_RESEND_FILES]
         files = {file for source in wanted for file, _ in comparison.holders[source]}
         resend = tuple((f.tool, os.fsencode(f.root), os.fsencode(f.path)) for f in files)
-        if resend and probe.ask(Order(resend=resend)).producers:
+        if resend and probe.ask(ProducerRequest(resend=resend)).producers:
             resent = [comparison.entries[source] for source in gaps]
 
     answer = pipeline.producers
@@ -80,7 +80,7 @@ def reconcile(
         if r.tool != journal.TOOL
     ]
     unclaimed = survey.unclaimed()
-    report = Report(
+    report = MachineReport(
         at=datetime.now(UTC),
         installed_at=survey.instance.identity.created_at,
         running=probe.running,
@@ -105,7 +105,7 @@ def _cleanups(survey: Survey) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(storable, filter(None, told))))
 
 
-def await_projection(ledger: Ledger, report: Report) -> None:
+def await_projection(ledger: Ledger, report: MachineReport) -> None:
     """Give what has just reached the log the time to become searchable."""
     deadline = time.monotonic() + (LATE_SECONDS if report.running else 0)
     while ledger.progress()[1] and time.monotonic() < deadline:
@@ -115,14 +115,14 @@ def await_projection(ledger: Ledger, report: Report) -> None:
 def _settled(probe: Probe, seconds: float, *, look: bool) -> Pipeline:
     """Give lines that were written a moment ago the time to arrive."""
     deadline = time.monotonic() + seconds
-    pipeline = probe.ask(Order(look=look))
+    pipeline = probe.ask(ProducerRequest(look=look))
     while probe.running and not pipeline.quiet and time.monotonic() < deadline:
         time.sleep(0.02)
         pipeline = probe.ask()
     return pipeline
 
 
-def _oldest_gap(notebook: Notebook, comparison: Comparison) -> float:
+def _oldest_gap(notebook: SurveyState, comparison: Comparison) -> float:
     """A live source that is always a little behind has a young gap, not an old one."""
     gaps = {}
     for source, entry in comparison.entries.items():

@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.core.events import split_ids
-from recalld.core.inventory import Book, Entry, Report, Summary
+from recalld.core.inventory import Inventory, InventoryEntry, MachineReport, RecordSetDigest
 from recalld.core.journal import Subject
 from recalld.core.queue import PART_BYTES
 from recalld.daemon.reconcile import questions
@@ -22,13 +22,13 @@ class RemoteLedger:
     def __init__(self, probe: Probe) -> None:
         self._ask = probe.ask_hub
 
-    def book(self) -> Book:
-        return self._ask(questions.AskBook(), Book)
+    def book(self) -> Inventory:
+        return self._ask(questions.AskBook(), Inventory)
 
-    def summaries(self, sources: Collection[UUID]) -> dict[UUID, Summary]:
-        found: dict[UUID, Summary] = {}
+    def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]:
+        found: dict[UUID, RecordSetDigest] = {}
         for some in portions(sources):
-            found |= self._ask(questions.AskSummaries(some), dict[UUID, Summary])
+            found |= self._ask(questions.AskSummaries(some), dict[UUID, RecordSetDigest])
         return found
 
     def ids(self, source: UUID) -> set[bytes]:
@@ -37,7 +37,12 @@ class RemoteLedger:
     def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
         return set(split_ids(self._ask(questions.AskIdsMadeBy(source, rules), bytes)))
 
-    def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
+    def file(
+        self,
+        report: MachineReport,
+        changes: dict[UUID, InventoryEntry | None],
+        resent: list[InventoryEntry],
+    ) -> None:
         """If this is cut short, the next reconcile finds the rest of the changes again."""
         filings = [questions.Filing(report, changes=some) for some in portions(changes.items())]
         filings += [questions.Filing(report, resent=some) for some in portions(resent)]

@@ -16,7 +16,7 @@ from recalld.daemon.reconcile.reconciler import reconcile, surveying
 from recalld.daemon.reconcile.survey import Survey
 from recalld.history import dead
 from recalld.history.dead import DeadLetter
-from recalld.producers.reader import Reading
+from recalld.producers.reader import SourceReader
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -61,7 +61,7 @@ def _reread(survey: Survey, connection: Connection, source: Source) -> set[bytes
     """Put the file in the log as it is now. Return its ids, or none if it cannot be read."""
     batcher, ids = survey.batcher, set()
     try:
-        reading = Reading(survey.instance, source, content=True)
+        reading = SourceReader(survey.instance, source, content=True)
         for batch, _ in batcher.batches(reading, batcher.locate(source)):
             with connection.transaction():
                 log.lock(connection, [batch.envelope.source])

@@ -13,22 +13,22 @@ from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.agents.registry import agent, agents
 from recalld.core.events import Fault, Origin, Reason, checksum, split_ids
 from recalld.core.instance import Instance
-from recalld.core.inventory import Extent, Root, Summary
+from recalld.core.inventory import Extent, RecordSetDigest, Root
 from recalld.core.state import StateFile
 from recalld.core.text import storable
 from recalld.daemon.reconcile import unclaimed
 from recalld.daemon.reconcile.unclaimed import Unclaimed
 from recalld.producers.batcher import Batcher
 from recalld.producers.finder import (
-    File,
     Signature,
+    TranscriptFile,
     find_files,
     find_roots,
     is_gone,
     may_be_committing,
     signature,
 )
-from recalld.producers.reader import Reading
+from recalld.producers.reader import SourceReader
 
 _ROTA_SECONDS = 7 * 24 * 3600
 _YOUNG_SECONDS = 600
@@ -37,13 +37,13 @@ _ROTA_BYTES = 64 * 1024**2
 log = structlog.get_logger()
 
 
-class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
+class FileRecords(msgspec.Struct, frozen=True, omit_defaults=True):
     """The records that one file holds of one source."""
 
     origin: Origin
     account: str
     path: str
-    summary: Summary = Summary()
+    summary: RecordSetDigest = RecordSetDigest()
     head: bytes = b""
     stamp: str | None = None
     waiting: bool = False
@@ -58,25 +58,25 @@ class Seen(msgspec.Struct, frozen=True, omit_defaults=True):
     signature: Signature
     """Empty if the file must be read again even though it has not changed."""
     read_at: float
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[FileRecords, ...] = ()
     unclaimed: bool = False
     fault: Fault | None = None
     busy: str | None = None
     """Why it cannot be read just now."""
 
 
-class Notebook(msgspec.Struct):
+class SurveyState(msgspec.Struct):
     """Kept between reconciles, so that an unchanged file costs one `stat`."""
 
     rules: str = ""
     files: dict[bytes, Seen] = {}
     stores: dict[bytes, Unclaimed] | None = None
     """None until they have been counted once."""
-    departed: list[Claim] = []
+    departed: list[FileRecords] = []
     """What the disk no longer holds, until the log is known to."""
-    verdicts: dict[str, tuple[list[Summary], int]] = {}
+    verdicts: dict[str, tuple[list[RecordSetDigest], int]] = {}
     """By source: the summaries last compared record by record, and how many were missing."""
-    beyond_rereading: dict[str, tuple[list[Summary], list[str]]] = {}
+    beyond_rereading: dict[str, tuple[list[RecordSetDigest], list[str]]] = {}
     """By source: the summaries and older rules for which the disk had none of their records."""
     gaps: dict[str, tuple[float, int]] = {}
     """By source: when a gap was first seen, and the size of the log that closes it."""
@@ -90,8 +90,8 @@ class Notebook(msgspec.Struct):
         self.clock = clock
 
 
-def notebook_file(instance: Instance) -> StateFile[Notebook]:
-    return StateFile(instance.folder("state") / "survey.json", Notebook, durable=False)
+def notebook_file(instance: Instance) -> StateFile[SurveyState]:
+    return StateFile(instance.folder("state") / "survey.json", SurveyState, durable=False)
 
 
 class Survey:
@@ -101,7 +101,7 @@ class Survey:
     """
 
     def __init__(
-        self, instance: Instance, notebook: Notebook, *, deep: bool, again: Container[str]
+        self, instance: Instance, notebook: SurveyState, *, deep: bool, again: Container[str]
     ) -> None:
         self.instance, self.notebook = instance, notebook
         self.batcher = Batcher(instance)
@@ -113,7 +113,7 @@ class Survey:
         self._read_all(deep, again)
         self.stores = self._count_stores()
 
-    def seen(self) -> list[tuple[File, Seen]]:
+    def seen(self) -> list[tuple[TranscriptFile, Seen]]:
         return [(file, self.notebook.files[os.fsencode(path)]) for path, file in self.files.items()]
 
     def unclaimed(self) -> list[str]:
@@ -124,10 +124,10 @@ class Survey:
             found.update(f"{file.path}#{t}" if is_read else file.path for t in store.sizes)
         return sorted(map(storable, found))
 
-    def ids(self, file: File, claim: Claim) -> set[bytes]:
+    def ids(self, file: TranscriptFile, claim: FileRecords) -> set[bytes]:
         """Read a claim's record ids again. What was added or rewritten since does not count."""
         source = Source(claim.origin, Path(file.root), Path(file.path), claim.stamp)
-        reading = Reading(self.instance, source, content=False)
+        reading = SourceReader(self.instance, source, content=False)
         if (surveyed := self._row_ids.get((file.path, claim.origin))) is not None:
             return {raw.id for raw in reading}.intersection(split_ids(bytes(surveyed)))
         return {raw.id for raw in islice(reading, claim.summary.count)}
@@ -154,7 +154,7 @@ class Survey:
         self.changed |= bool(before)
         self.notebook.files, self.notebook.rules = after, rules
 
-    def _count_stores(self) -> dict[File, Unclaimed]:
+    def _count_stores(self) -> dict[TranscriptFile, Unclaimed]:
         before = self.notebook.stores
         since = None if before is None else self.instance.identity.created_at
         stores = {}
@@ -174,9 +174,11 @@ class Survey:
         self.notebook.stores = {os.fsencode(file.path): each for file, each in stores.items()}
         return stores
 
-    def _read(self, file: File, current: Signature, old: Seen | None, *, thorough: bool) -> Seen:
+    def _read(
+        self, file: TranscriptFile, current: Signature, old: Seen | None, *, thorough: bool
+    ) -> Seen:
         known = {claim.origin: claim for claim in (old.claims if old else ())}
-        claims: dict[Origin, Claim] = {}
+        claims: dict[Origin, FileRecords] = {}
         read_at = old.read_at if old and not thorough else time.time()
         committing = may_be_committing(file.path)
         try:
@@ -218,10 +220,12 @@ class Survey:
             )
         return Seen(current, read_at, tuple((known | claims).values()), fault=fault)
 
-    def _claim(self, source: Source, earlier: Claim | None, claims: dict[Origin, Claim]) -> None:
+    def _claim(
+        self, source: Source, earlier: FileRecords | None, claims: dict[Origin, FileRecords]
+    ) -> None:
         """Add a source's claim; if the file is damaged, for the records before the damage."""
         excluded = self.batcher.locate(source).excluded
-        reading = Reading(self.instance, source, content=False)
+        reading = SourceReader(self.instance, source, content=False)
         count, total, head, extends, finished = 0, 0, b"", False, False
         if source.stamp is not None:
             self._row_ids[str(source.path), source.origin] = bytearray()
@@ -238,11 +242,11 @@ class Survey:
                 self.notebook.departed.append(earlier)
         finally:
             if finished or not earlier:
-                claims[source.origin] = Claim(
+                claims[source.origin] = FileRecords(
                     origin=source.origin,
                     account=storable(str(source.root)),
                     path=storable(str(source.path)),
-                    summary=Summary(count, total),
+                    summary=RecordSetDigest(count, total),
                     head=head,
                     stamp=source.stamp if finished else source.stamp and "unfinished",
                     waiting=reading.waiting,

@@ -19,7 +19,7 @@ from recalld.agents.registry import OWN_MODULES, agent
 from recalld.core.events import Fault, Reason
 from recalld.core.inventory import Root
 from recalld.core.text import storable
-from recalld.producers.finder import File, Signature
+from recalld.producers.finder import Signature, TranscriptFile
 
 _SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3", ".vscdb")
 _WHOLE_FILE = ""
@@ -43,7 +43,7 @@ class Unclaimed(msgspec.Struct, frozen=True, omit_defaults=True):
             yield table, Fault(Reason.UNKNOWN_SCHEMA, f"{what} grows, and nothing reads it")
 
 
-def stores(roots: Iterable[Root], files: Mapping[str, File]) -> Iterator[File]:
+def stores(roots: Iterable[Root], files: Mapping[str, TranscriptFile]) -> Iterator[TranscriptFile]:
     """Those among `files`, beside them and in the roots, without the declared side stores."""
     found = {p: file for p, file in files.items() if p.endswith(_SUFFIXES) or p == file.root}
     folders = {root.path: root for root in roots if root.tool not in OWN_MODULES}
@@ -55,7 +55,7 @@ def stores(roots: Iterable[Root], files: Mapping[str, File]) -> Iterator[File]:
         with suppress(OSError), os.scandir(folder) as listing:
             for entry in listing:
                 if entry.name.endswith(_SUFFIXES) and entry.is_file():
-                    found.setdefault(entry.path, File(root.tool, root.path, entry.path))
+                    found.setdefault(entry.path, TranscriptFile(root.tool, root.path, entry.path))
     for path, file in found.items():
         name = path.rpartition("/")[2]
         if not any(fnmatchcase(name, side) for side in agent(file.tool).side_stores):

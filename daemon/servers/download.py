@@ -14,7 +14,7 @@ from recalld.core.logs import without_passwords
 from recalld.core.state import locked, write_atomically
 from recalld.core.threads import when_orphaned
 from recalld.daemon.servers import cache
-from recalld.daemon.servers.unprivileged import Account, account_for
+from recalld.daemon.servers.unprivileged import SystemUser, account_for
 
 _LONGEST_PREFIX = 255  # The room that conda's packages leave in their binaries.
 
@@ -55,7 +55,7 @@ def _install_postgres(prefix: Path, scratch: Path) -> None:
     rename = "ALTER DATABASE postgres RENAME TO recalld\n"
     single: list[str | Path] = [programs / "postgres", "--single", "-F", "-D", cluster, "template1"]
     _run(*account.prefix, *single, cwd=scratch, text=rename)
-    Account((), os.geteuid()).take(cluster)
+    SystemUser((), os.geteuid()).take(cluster)
     for path in (cluster, *cluster.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)
     cluster.rename(prefix / "empty-cluster")

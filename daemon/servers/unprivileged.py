@@ -14,7 +14,7 @@ from recalld.core.errors import RecalldError
 NOBODY = 65534
 
 
-class Account(NamedTuple):
+class SystemUser(NamedTuple):
     """A prefix for commands, and the uid that has to own the files they work on."""
 
     prefix: tuple[str, ...]
@@ -28,12 +28,12 @@ class Account(NamedTuple):
 
 
 # Root under another number. Every file stays root's, and the process has no capabilities.
-IN_NAMESPACE = Account(("unshare", "--user", f"--map-user={NOBODY}", f"--map-group={NOBODY}"), 0)
+IN_NAMESPACE = SystemUser(("unshare", "--user", f"--map-user={NOBODY}", f"--map-group={NOBODY}"), 0)
 
 # For containers, which forbid user namespaces. Without the securebit, access(2) would ignore the
 # capability. Other processes of `nobody` lack it, so they can neither trace this one nor pass
 # through the private folder above its files.
-WITH_CAPABILITY = Account(
+WITH_CAPABILITY = SystemUser(
     (
         "setpriv",
         f"--reuid={NOBODY}",
@@ -48,10 +48,10 @@ WITH_CAPABILITY = Account(
 )
 
 
-def account_for(program: Path, folder: Path) -> Account:
+def account_for(program: Path, folder: Path) -> SystemUser:
     """An account other than root that can run `program` and write in `folder`."""
     if os.geteuid() != 0:
-        return Account((), os.geteuid())
+        return SystemUser((), os.geteuid())
     refusals = []
     for account in (IN_NAMESPACE, WITH_CAPABILITY):
         name, *options = account.prefix
@@ -62,7 +62,7 @@ def account_for(program: Path, folder: Path) -> Account:
         check = ["/bin/sh", "-c", 'test -x "$0" && test -w "$1"', str(program), str(folder)]
         trial = subprocess.run([tool, *options, *check], capture_output=True, text=True)
         if trial.returncode == 0:
-            return Account((tool, *options), account.uid)
+            return SystemUser((tool, *options), account.uid)
         refusals.append(trial.stderr.strip() or f"{name}: cannot reach {folder} and {program}")
     raise RecalldError(
         f"Postgres does not run as root, and no other account can be had ({'; '.join(refusals)})."

@@ -117,7 +117,7 @@ class Message(msgspec.Struct, frozen=True):
     """The agent marked this tool result as an error. An exit code but 0 implies it."""
 
 
-class Usage(msgspec.Struct, frozen=True):
+class TokenUsage(msgspec.Struct, frozen=True):
     """The tokens of one request to a model."""
 
     key: str
@@ -145,7 +145,7 @@ class Parsed(msgspec.Struct, frozen=True):
     """Keys of earlier messages with a `revision` that these messages stand in for."""
     unrecognised: bool = False
     """An unknown type with no conversation in it. One with conversation is unreadable."""
-    usage: tuple[Usage, ...] = ()
+    usage: tuple[TokenUsage, ...] = ()
 
 
 class Parser(Protocol):

@@ -16,7 +16,7 @@ PREFIX = "//export/"
 """It starts the name of an imported source, and of no agent's."""
 
 
-class Line(msgspec.Struct, frozen=True, omit_defaults=True):
+class ExportedLine(msgspec.Struct, frozen=True, omit_defaults=True):
     """One message, as the log keeps it."""
 
     id: UUID
@@ -45,10 +45,10 @@ def is_exported(source: Origin) -> bool:
     return source.name.startswith(PREFIX)
 
 
-class Parser:
+class ExportParser:
     def feed(self, value: Json) -> Parsed:
         try:
-            fields = msgspec.structs.asdict(msgspec.convert(value, Line))
+            fields = msgspec.structs.asdict(msgspec.convert(value, ExportedLine))
         except msgspec.ValidationError as error:
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, str(error)) from error
         return Parsed((ExportedMessage(fields.pop("id").hex, copied=True, **fields),))

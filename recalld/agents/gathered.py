@@ -10,7 +10,7 @@ TOOLS = (GIT, GITHUB, DISTIL)
 """No count of an agent's records, sessions or messages includes these."""
 
 
-class Parser:
+class NullParser:
     """The projector hands the values to a writer of their own."""
 
     def feed(self, value: Json) -> Parsed:

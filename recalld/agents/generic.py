@@ -17,8 +17,8 @@ from recalld.agents.base import (
     Place,
     Slot,
     Source,
+    TokenUsage,
     UnreadableError,
-    Usage,
 )
 from recalld.agents.keys import Namer
 from recalld.agents.unknown import unknown
@@ -138,7 +138,7 @@ class _Parser:
             failed=kind is Kind.TOOL_RESULT and _first(value, "failed", "is_error") is True,
         )
 
-    def _usage(self, value: Json) -> tuple[Usage, ...]:
+    def _usage(self, value: Json) -> tuple[TokenUsage, ...]:
         usage = as_dict(value.get("usage"))
         read, written, cache_read, cache_write = counts = [
             max(as_int(usage.get(name)) or 0, 0) for name in _TOKENS
@@ -150,7 +150,7 @@ class _Parser:
         name = f"#{self._state.requests}" if request is None else f"={compact(request)}"
         key = f"{self._session}:{as_text(value.get('subagent')) or ''}:{name}"
         model, at = as_text(value.get("model")), _time(value)
-        return (Usage(key, model, read, written, cache_read, cache_write, at),)
+        return (TokenUsage(key, model, read, written, cache_read, cache_write, at),)
 
 
 def _time(value: Json) -> datetime | None:

@@ -40,9 +40,9 @@ def agents() -> list[Agent]:
 def parser(origin: Origin, state: bytes | None) -> Parser | None:
     """The parser of any source in the log, or None for a tool that this build does not know."""
     if exported.is_exported(origin):
-        return exported.Parser()
+        return exported.ExportParser()
     if origin.tool in gathered.TOOLS:
-        return gathered.Parser()
+        return gathered.NullParser()
     return agent(origin.tool).parser(origin, state) if is_known(origin.tool) else None
 
 

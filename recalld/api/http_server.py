@@ -11,7 +11,7 @@ from fastapi import FastAPI
 
 from recalld.api.rest import routes
 from recalld.api.rest.app import build
-from recalld.api.token_check import BODY_LIMIT, Gate
+from recalld.api.token_check import BODY_LIMIT, TokenCheck
 from recalld.service.context import Services
 
 _MODULES = routes.modules()  # Now, since this module is imported off the event loop.
@@ -55,7 +55,9 @@ async def listen(
     """Serve one socket until cancelled. `tls` is the paths of a certificate and its key."""
     certificate, key = tls or (None, None)
     config = uvicorn.Config(
-        Gate(_app(), services, routes.open_paths(_MODULES), private=private, tls=tls is not None),
+        TokenCheck(
+            _app(), services, routes.open_paths(_MODULES), private=private, tls=tls is not None
+        ),
         http="h11",
         ws="none",
         lifespan="off",

@@ -79,6 +79,6 @@ def _attempt(services: Services, name: str, work: Round, told: str | None) -> st
             log.exception("round_failed", round=name)
             with services.pool.connection() as connection:
                 machine = services.instance.identity.machine
-                outcomes.record(connection, machine, outcomes.Outcome.UPKEEP_FAILED, failure)
+                outcomes.record(connection, machine, outcomes.LoggedOutcome.UPKEEP_FAILED, failure)
         return failure
     return None

@@ -20,7 +20,7 @@ from recalld.auth.access import Access
 from recalld.client import local
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.text import one_line, storable
-from recalld.history.locations import Spot, Whereabouts
+from recalld.history.locations import CallerLocation, LocatedFolder
 from recalld.service.context import Caller, Context, Services
 
 BODY_LIMIT = 1 << 20
@@ -33,7 +33,7 @@ _DRAIN_SECONDS = 1
 log = structlog.get_logger()
 
 
-class Gate:
+class TokenCheck:
     """On the `private` socket the folder's permissions have already shown who is asking."""
 
     def __init__(
@@ -171,11 +171,11 @@ def _caller(bearer: tokens.Bearer | None, headers: Headers, *, afar: bool) -> Ca
     machine = bearer.name if bearer and bearer.machine else None
     whereabouts = None
     if described := headers.get(local.WHEREABOUTS):
-        whereabouts = Whereabouts.decode(described)
+        whereabouts = CallerLocation.decode(described)
         if not machine:  # What a checkout shows goes on record, which not every token may cause.
             whereabouts = replace(whereabouts, glimpse=None)
     elif afar or machine:
-        whereabouts = Whereabouts(Spot(storable(folder)) if folder else None)
+        whereabouts = CallerLocation(LocatedFolder(storable(folder)) if folder else None)
     return Caller(
         token=bearer.name if bearer else None,
         machine=machine,

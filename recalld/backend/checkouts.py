@@ -7,20 +7,20 @@ from recalld.core.instance import Instance
 from recalld.history.locations import Wanted
 from recalld.notes import anchors, checkouts
 from recalld.notes.directory import Directory
-from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.remote_checkouts import RemoteCheckout
 
 
 def look(
     instance: Instance, folder: Path, wanted: list[Wanted], typed: Iterable[str], *, afresh: bool
-) -> Glimpse | None:
+) -> RemoteCheckout | None:
     """With `afresh` each anchor is also taken as it is now, as a sign-off needs."""
-    site = checkouts.Sites(Directory(None), instance.identity.machine).at(folder)
+    site = checkouts.CheckoutStates(Directory(None), instance.identity.machine).at(folder)
     if site is None:
         return None
     checks: dict[str, tuple[anchors.Check, anchors.Check]] = {}
 
     def check(anchor: str, baseline: str | None) -> tuple[anchors.Check, anchors.Check]:
-        if (key := Glimpse.key(anchor, baseline)) not in checks:
+        if (key := RemoteCheckout.key(anchor, baseline)) not in checks:
             here = checkouts.check(site, anchor, baseline)
             checks[key] = here, checkouts.check_tip(site, anchor, baseline)
         return checks[key]
@@ -33,4 +33,6 @@ def look(
                 check(anchor, found.fingerprint)
     tip, seen = site.position.default_commit, {item.seen_at for item in wanted if item.seen_at}
     behind = {other for other in seen - {tip} if tip and not checkouts.has_passed(site, tip, other)}
-    return Glimpse(site.identity, site.clone, site.position, checks, parsed, frozenset(behind))
+    return RemoteCheckout(
+        site.identity, site.clone, site.position, checks, parsed, frozenset(behind)
+    )

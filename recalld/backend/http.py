@@ -123,10 +123,10 @@ class Hub:
         )
 
     def export(self) -> Iterator[bytes]:
-        from recalld.client.hub import Line
+        from recalld.client.hub import HubConnection
 
         assert self._instance.membership
-        with Line.of(self._instance.membership) as line:
+        with HubConnection.of(self._instance.membership) as line:
             yield from line.stream("/v1/export", _SLOW_SECONDS)
 
     def save(self, draft: Draft, project: str | None) -> Saved:

@@ -15,15 +15,15 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import msgspec
 
 from recalld.client import local
-from recalld.client.hub import GREETING_SECONDS, Line
-from recalld.client.local import Answer, NotRunningError
+from recalld.client.hub import GREETING_SECONDS, HubConnection
+from recalld.client.local import HttpAnswer, NotRunningError
 from recalld.client.outgoing import Outgoing
 from recalld.core.errors import UnavailableError
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance, Membership, expanded
 from recalld.core.text import storable
-from recalld.history.locations import Spot, Wanted, Whereabouts
+from recalld.history.locations import CallerLocation, LocatedFolder, Wanted
 from recalld.service.context import Caller
 
 _WRITES_NOTES = re.compile("/v1/(notes|corrections|relay/verified|tools/memory_(write|correct))")
@@ -42,7 +42,7 @@ def ask(
     caller: Caller,
     headers: Mapping[str, str],
     timeout: float,
-) -> Answer:
+) -> HttpAnswer:
     """While the hub is away, the tools that write a note are run here."""
     assert instance.membership
     try:
@@ -53,7 +53,7 @@ def ask(
         from recalld.backend import offline
 
         text = offline.call(instance, caller, tool, body or {}, away)
-        return Answer(msgspec.json.encode({"text": text}), HTTPMessage())
+        return HttpAnswer(msgspec.json.encode({"text": text}), HTTPMessage())
 
 
 def _ask(
@@ -64,16 +64,16 @@ def _ask(
     headers: Mapping[str, str],
     folder: Path | None,
     timeout: float,
-) -> Answer:
+) -> HttpAnswer:
     fields, writing = body or {}, body is not None and bool(_WRITES_NOTES.match(path))
     project = fields.get("project") or parse_qs(urlsplit(path).query).get("project", [""])[0]
     named = named_folder(folder, project) if project and isinstance(project, str) else None
-    whereabouts = Whereabouts(_spot(folder), _spot(named))
+    whereabouts = CallerLocation(_spot(folder), _spot(named))
     checkout, spot = named or folder, whereabouts.named or whereabouts.here
     outgoing = Outgoing.of(instance)
     path, fields = outgoing.path(path), outgoing.body(path, dict(fields))
     headers = {name: value for name, value in headers.items() if name != local.FOLDER}
-    with Line.of(membership) as line:
+    with HubConnection.of(membership) as line:
         if checkout and spot and (spot.repository or writing):
             wanted = _wanted(line, outgoing.spot(spot), min(timeout, GREETING_SECONDS))
             if wanted or writing:
@@ -98,14 +98,14 @@ def named_folder(folder: Path | None, project: str) -> Path | None:
     return path if "\0" not in project and is_folder(path) else None
 
 
-def _spot(folder: Path | None) -> Spot | None:
+def _spot(folder: Path | None) -> LocatedFolder | None:
     if folder is None:
         return None
     folder = real(folder)
-    return Spot(storable(str(folder)), repository_of(folder))
+    return LocatedFolder(storable(str(folder)), repository_of(folder))
 
 
-def _wanted(line: Line, spot: Spot, timeout: float) -> list[Wanted]:
+def _wanted(line: HubConnection, spot: LocatedFolder, timeout: float) -> list[Wanted]:
     """It also finds a hub that hangs, before a note is sent whose fate would be in doubt."""
     path = "/v1/relay/anchors?" + urlencode({"repository": spot.project.identity})
     try:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import msgspec
 
-from recalld.agents.hooks.contract import Event
+from recalld.agents.hooks.contract import HookEvent
 from recalld.briefs.items import Item
 
 READ_CHARACTERS = 8000
@@ -39,7 +39,7 @@ Counts = list[tuple[str, Outcome, int]]
 """For an agent and an outcome, a number of calls."""
 
 
-class Call(Event, frozen=True, kw_only=True, omit_defaults=True):
+class Call(HookEvent, frozen=True, kw_only=True, omit_defaults=True):
     """Its `files` start at the repository's top. With no `session` it is a preview."""
 
     tool: str

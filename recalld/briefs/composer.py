@@ -22,7 +22,7 @@ from recalld.briefs.relevance import Topic
 from recalld.core.settings.briefs import Briefs
 from recalld.core.threads import begin
 from recalld.notes import tiers
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.search.index.terms import fold
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -43,7 +43,7 @@ class Composer:
     """For one call. Hooks never widen: with no `project`, only global notes are read."""
 
     connect: Callable[[], AbstractContextManager[Connection]]
-    reader: Callable[[Connection], Reader]
+    reader: Callable[[Connection], NoteReader]
     """Its projects and session are set here."""
     searcher: Searcher
     settings: Briefs
@@ -64,7 +64,7 @@ class Composer:
                 self._record(call, brief)
         return brief
 
-    def _reader(self, connection: Connection, call: Call) -> Reader:
+    def _reader(self, connection: Connection, call: Call) -> NoteReader:
         projects = frozenset([self.project] if self.project else [])
         session = call.session or "-"  # With None, it would see the notes of every session.
         return replace(self.reader(connection), projects=projects, session_id=session)

@@ -13,14 +13,14 @@ from recalld.briefs.items import Item, Section, of_note
 from recalld.briefs.relevance import Topic, note_evidence
 from recalld.notes import embeddings, lookup, tiers, views
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
 from recalld.notes.directory import Directory
 from recalld.notes.events import SEVERITIES
 from recalld.notes.lookup import anchored_paths
 from recalld.notes.ranker import trigger_in
 from recalld.notes.signals import Signals
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.search.index.terms import fold
 from recalld.search.query_text import Phrase
@@ -43,7 +43,7 @@ class Matched(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    note: Standing
+    note: NoteState
     why: str
     named: bool
     score: float
@@ -55,7 +55,7 @@ class _Candidate(NamedTuple):
 
 
 def for_prompt(
-    connection: Connection, searcher: Searcher | None, reader: Reader, call: Call, topic: Topic
+    connection: Connection, searcher: Searcher | None, reader: NoteReader, call: Call, topic: Topic
 ) -> Matched:
     """Corrections, the gravest first, and then notes. Without a searcher, by words alone."""
     directory = Directory(connection)
@@ -85,7 +85,7 @@ def _leading(found: list[_Candidate]) -> list[_Candidate]:
     return [c for c in found if c.named or c.score >= least or c.rank()[0] == 0]
 
 
-def _wrote(call: Call, note: Standing) -> bool:
+def _wrote(call: Call, note: NoteState) -> bool:
     """Whether the asking agent wrote the note itself, in what is now its context."""
     by = note.written.by
     own = call.session and (by.tool, by.session_id) == (call.tool, call.session)
@@ -96,7 +96,7 @@ def _candidates(
     connection: Connection,
     directory: Directory,
     searcher: Searcher | None,
-    reader: Reader,
+    reader: NoteReader,
     call: Call,
     topic: Topic,
 ) -> list[_Candidate]:
@@ -134,7 +134,7 @@ def _candidates(
     return candidates
 
 
-def _named(note: Standing, folded: str, shares_a_term: bool) -> str | None:
+def _named(note: NoteState, folded: str, shares_a_term: bool) -> str | None:
     if trigger := trigger_in(note, folded):
         return f"the prompt has its trigger {trigger!r}"
     correction = note.written.correction
@@ -152,7 +152,7 @@ def refuses(note: Note) -> bool:
     return note.refuse and note.severity == "critical" and note.trust == "confirmed"
 
 
-def for_tool(connection: Connection, reader: Reader, call: Call) -> tuple[list[Item], bool]:
+def for_tool(connection: Connection, reader: NoteReader, call: Call) -> tuple[list[Item], bool]:
     """The items, and whether they are the reason to refuse the call."""
     triggered = lookup.triggered(connection, reader, call.command) if call.command else []
     if call.may_refuse and (refusing := list(filter(refuses, triggered))):

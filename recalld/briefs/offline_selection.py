@@ -9,20 +9,20 @@ from recalld.briefs.note_matches import refuses
 from recalld.briefs.offline_cache import Card, Standby
 from recalld.notes import lookup, tiers
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.directory import Directory
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 
 _MOST = 5000
 
 
-def stock(connection: Connection, reader: Reader, known: str | None) -> Standby:
+def stock(connection: Connection, reader: NoteReader, known: str | None) -> Standby:
     directory = Directory(connection)
     standings = {note.id: note for note in shelf(connection).notes}
     promoted = {id for id, use in tiers.uses(connection, standings).items() if use.promoted}
 
-    def keep(note: Standing) -> bool:
+    def keep(note: NoteState) -> bool:
         wanted = note.written.kind == "correction" or note.pinned or note.id in promoted
         return wanted and note.id in standings and note.written.scope != "session"
 

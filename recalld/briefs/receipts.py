@@ -47,7 +47,7 @@ class Deliveries(msgspec.Struct, frozen=True):
     unverifiable: int = 0
 
 
-class Tally(Deliveries, frozen=True, kw_only=True):
+class AgentDeliveries(Deliveries, frozen=True, kw_only=True):
     machine: str
     tool: str
 
@@ -115,8 +115,8 @@ def settle(connection: Connection) -> None:
 
 def totals(
     connection: Connection, machine: str | None = None, since: datetime | None = None
-) -> list[Tally]:
-    return fetch(connection, Tally, SQL["totals"], machine=machine, since=since)
+) -> list[AgentDeliveries]:
+    return fetch(connection, AgentDeliveries, SQL["totals"], machine=machine, since=since)
 
 
 def of_session(connection: Connection, tool: str, session_id: str) -> list[Injection]:

@@ -41,14 +41,14 @@ class Topic(NamedTuple):
         return len(self.terms) >= _HISTORY_TERMS
 
 
-class Evidence(NamedTuple):
+class Relevance(NamedTuple):
     strength: float
     why: str
 
 
 def note_evidence(
     topic: Topic, counts: Collection[int], length: int, cosine: float | None, *, correction: bool
-) -> Evidence | None:
+) -> Relevance | None:
     """Why a note is relevant, if it is.
 
     `counts` says how often the note has each term that it shares with the prompt, and `length` how
@@ -62,7 +62,7 @@ def note_evidence(
     else:
         strength = cosine + min(0.15 * overlap, 0.1 + 0.05 * overlap, 0.25)
         passes = cosine >= _LEAST_COSINE and strength >= (0.39 if correction else 0.52)
-    return Evidence(strength, _explained(topic, len(counts), cosine)) if passes else None
+    return Relevance(strength, _explained(topic, len(counts), cosine)) if passes else None
 
 
 def history_evidence(topic: Topic, hit: Hit) -> str | None:

@@ -12,8 +12,8 @@ from recalld.core.text import counted, one_line
 from recalld.distil.inbox import waiting
 from recalld.history import dead
 from recalld.notes import lookup
-from recalld.notes.callers import Reader
-from recalld.notes.states import Standing
+from recalld.notes.callers import NoteReader
+from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
@@ -25,12 +25,12 @@ _BEHIND_SECONDS = 60
 _INBOX_EVERY = timedelta(days=7)
 
 
-def first_notes(connection: Connection, reader: Reader) -> list[Item]:
+def first_notes(connection: Connection, reader: NoteReader) -> list[Item]:
     """Tier 1, which has critical corrections at its head."""
     return [of_note(note, _why_first(note)) for note in lookup.current(connection, reader, tier=1)]
 
 
-def just_stale(connection: Connection, reader: Reader) -> list[Item]:
+def just_stale(connection: Connection, reader: NoteReader) -> list[Item]:
     """A break in this checkout alone has no date, and counts for as long as it lasts."""
     anchored = lookup.current(
         connection, reader, tier=2, limit=_MOST_ANCHORED, keep=lambda note: bool(note.anchors)
@@ -40,8 +40,8 @@ def just_stale(connection: Connection, reader: Reader) -> list[Item]:
     return [of_note(note, "an anchor has just broken") for note in stale[:_MOST_STALE]]
 
 
-def session_notes(connection: Connection, reader: Reader, call: Call) -> list[Item]:
-    def is_own(note: Standing) -> bool:
+def session_notes(connection: Connection, reader: NoteReader, call: Call) -> list[Item]:
+    def is_own(note: NoteState) -> bool:
         return call.session is not None and note.written.by.session_id == call.session
 
     own = lookup.current(connection, reader, keep=is_own)

@@ -17,7 +17,7 @@ from recalld.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
     from recalld.distil.inbox import Candidate
-    from recalld.distil.shapes import Evidence
+    from recalld.distil.shapes import FindingEvidence
     from recalld.distil.status import Figures
     from recalld.notes.additions import Saved
 
@@ -26,7 +26,7 @@ _BOTH = {"b": "accept and keep both"}
 _END_OF_INPUT = "\x04"
 
 
-class Desk(Protocol):
+class InboxReview(Protocol):
     """Where verdicts go: to this instance's database, or to its hub."""
 
     def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved: ...
@@ -47,7 +47,7 @@ def show_candidate(candidate: Candidate) -> None:
     say()
 
 
-def show_evidence(evidence: Evidence) -> None:
+def show_evidence(evidence: FindingEvidence) -> None:
     commit = evidence.commit and f"commit {evidence.commit[:10]}"
     session = evidence.session_id and f"session {evidence.session_id}"
     where = evidence.url or evidence.path or commit or session or "a note"
@@ -61,7 +61,7 @@ def show_figures(figures: Figures) -> None:
         say(f"Of {counted(figures.cut, 'very long turn')}, only the start was read.")
 
 
-def review(desk: Desk, candidates: Sequence[Candidate]) -> None:
+def review(desk: InboxReview, candidates: Sequence[Candidate]) -> None:
     for number, candidate in enumerate(candidates, 1):
         show_candidate(candidate)
         keys = _KEYS | (_BOTH if candidate.supersedes else {})
@@ -94,7 +94,7 @@ def _pressed(question: str, keys: Collection[str]) -> str:
         termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
-def _act(desk: Desk, candidate: Candidate, key: str) -> str:
+def _act(desk: InboxReview, candidate: Candidate, key: str) -> str:
     if key == "s":
         return "Skipped."
     if key == "r":

@@ -12,7 +12,7 @@ from recalld.core.logs import without_passwords
 from recalld.core.settings import ROLES, ROLES_VARIABLE
 
 if TYPE_CHECKING:
-    from recalld.daemon.control import Status
+    from recalld.daemon.control import DaemonStatus
 
 app = typer.Typer()
 
@@ -78,7 +78,7 @@ def status(as_json: AsJson = False) -> None:
     raise typer.Exit(0 if current.running else 1)
 
 
-def _describe(current: "Status") -> None:
+def _describe(current: "DaemonStatus") -> None:
     alive = ", ".join(f"{name} {pid}" for name, pid in current.pids.items() if pid)
     if current.ready:
         say("recalld is running.")

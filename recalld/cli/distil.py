@@ -22,7 +22,7 @@ from recalld.core.text import counted, one_line
 if TYPE_CHECKING:
     from recalld.backend.http import Hub
     from recalld.notes.additions import Saved
-    from recalld.notes.callers import Writer
+    from recalld.notes.callers import NoteWriter
     from recalld.service.distil import Distilled
     from recalld.store.connection import Connection
 
@@ -43,7 +43,7 @@ _PLACES = {
 
 
 @contextmanager
-def writing() -> Iterator[tuple[Connection, Writer]]:
+def writing() -> Iterator[tuple[Connection, NoteWriter]]:
     from recalld.daemon.access import database
     from recalld.service import authors
 
@@ -56,7 +56,7 @@ def writing() -> Iterator[tuple[Connection, Writer]]:
 @dataclass(frozen=True)
 class _OwnDesk:
     connection: Connection
-    writer: Writer
+    writer: NoteWriter
 
     def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved:
         from recalld.service import distil as distilling

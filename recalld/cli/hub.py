@@ -18,7 +18,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted
 
 if TYPE_CHECKING:
-    from recalld.daemon.member.preview import Share
+    from recalld.daemon.member.preview import ProjectPreview
 
 app = typer.Typer()
 commands = typer.Typer(help="Let other machines share this memory.", no_args_is_help=True)
@@ -165,7 +165,7 @@ def join(
     say(f"Joined {hub} as {machine}. `recalld sync` waits until all has arrived.")
 
 
-def _disclosure(instance: Instance, hub: str, shares: list[Share]) -> str:
+def _disclosure(instance: Instance, hub: str, shares: list[ProjectPreview]) -> str:
     lines = [f"This machine will send these projects to {hub}:", ""]
     if not shares:
         lines = [f"This machine has no projects to send to {hub} yet."]

@@ -13,7 +13,7 @@ from recalld.core.instance import Instance
 from recalld.core.text import counted
 
 if TYPE_CHECKING:
-    from recalld.importers.report import Report
+    from recalld.importers.report import ImportReport
 
 app = typer.Typer()
 
@@ -59,7 +59,7 @@ def import_(
         raise typer.Exit(1)
 
 
-def _show(report: Report) -> None:
+def _show(report: ImportReport) -> None:
     if report.preview:
         say_table(
             ("kind", "project", "note"), [(n.kind, n.project, n.text) for n in report.preview]

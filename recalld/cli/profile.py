@@ -13,7 +13,7 @@ from recalld.cli.distil import Id, Wording, writing
 from recalld.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from recalld.distil.profile_files import File
+    from recalld.distil.profile_files import ProfileFile
 
 app = typer.Typer()
 profile_app = typer.Typer(invoke_without_command=True)
@@ -84,7 +84,7 @@ def reject(id: Id, as_json: AsJson = False) -> None:
     )
 
 
-def _show_files(files: list[File]) -> None:
+def _show_files(files: list[ProfileFile]) -> None:
     for file in files:
         say(f"\n{counted(len(file.rules), 'rule')} for {file.project or 'every project'}")
         for rule in file.rules:

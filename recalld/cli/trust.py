@@ -15,7 +15,7 @@ from recalld.cli.notes import Id, joined_hub
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
-    from recalld.notes.callers import Writer
+    from recalld.notes.callers import NoteWriter
     from recalld.notes.views import Note
     from recalld.store.connection import Connection
 
@@ -76,7 +76,7 @@ def _pin(id: str, *, pinned: bool) -> Note:
 
 
 @contextmanager
-def _acting(person_to: str | None = None) -> Iterator[tuple[Connection, Writer]]:
+def _acting(person_to: str | None = None) -> Iterator[tuple[Connection, NoteWriter]]:
     from recalld.daemon.access import database
     from recalld.notes import callers
     from recalld.service import authors

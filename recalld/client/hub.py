@@ -9,7 +9,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from recalld.client import local
-from recalld.client.local import Answer, NotRunningError
+from recalld.client.local import HttpAnswer, NotRunningError
 from recalld.core import tls
 from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.instance import Membership
@@ -17,7 +17,7 @@ from recalld.core.instance import Membership
 GREETING_SECONDS = 10
 
 
-class Line:
+class HubConnection:
     """Good for several requests in a row. `NotRunningError` means that nothing was sent."""
 
     def __init__(self, url: str, context: ssl.SSLContext | None, token: str | None = None) -> None:
@@ -44,10 +44,10 @@ class Line:
 
     def ask(
         self, path: str, data: bytes | None, timeout: float, headers: Mapping[str, str] = {}
-    ) -> Answer:
+    ) -> HttpAnswer:
         """GET `path`, or POST JSON to it."""
         with self._response(path, data, timeout, headers) as response:
-            return Answer(response.read(), response.headers)
+            return HttpAnswer(response.read(), response.headers)
 
     def stream(self, path: str, timeout: float) -> Iterator[bytes]:
         """A long answer, piece by piece. One that is cut short raises an error."""
@@ -67,7 +67,7 @@ class Line:
             if response.status == HTTPStatus.UNAUTHORIZED and self._headers:
                 raise RevokedError
             if response.status >= HTTPStatus.BAD_REQUEST:
-                local.checked(response.status, Answer(response.read(), response.headers))
+                local.checked(response.status, HttpAnswer(response.read(), response.headers))
             yield response
         except (OSError, HTTPException) as error:
             raise UnavailableError(self._away(error)) from error

@@ -39,7 +39,7 @@ class NotRunningError(UnavailableError):
     """No daemon listens, or the hub is away, so nothing was sent."""
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     body: bytes
     headers: HTTPMessage
 
@@ -79,7 +79,7 @@ def ask(
     session: str | None = None,
     client: str = "recalld",
     timeout: float = PATIENCE_SECONDS,
-) -> Answer:
+) -> HttpAnswer:
     """GET `path`, or POST `body` to it. A refusal is raised as the error that it was."""
     caller = {FOLDER: folder and os.fsencode(folder), SESSION: session, CLIENT: client}
     headers = {name: _quoted(value) for name, value in caller.items() if value}
@@ -98,7 +98,7 @@ def ask(
         _connect(connection.sock, instance)
         connection.request("GET" if data is None else "POST", path, data, headers)
         response = connection.getresponse()
-        answer = Answer(response.read(), response.headers)
+        answer = HttpAnswer(response.read(), response.headers)
     except (OSError, HTTPException) as error:
         raise UnavailableError(
             f"The daemon did not answer ({error}). See `recalld status` and {instance.home}/logs."
@@ -108,7 +108,7 @@ def ask(
     return checked(response.status, answer)
 
 
-def checked(status: int, answer: Answer) -> Answer:
+def checked(status: int, answer: HttpAnswer) -> HttpAnswer:
     if status >= HTTPStatus.BAD_REQUEST:
         raise _ERRORS.get(status, RecalldError)(_reason(status, answer.body))
     return answer

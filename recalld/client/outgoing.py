@@ -15,7 +15,7 @@ from recalld.api.hooks import rules
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
 from recalld.core.text import storable
-from recalld.history.locations import Spot, Whereabouts
+from recalld.history.locations import CallerLocation, LocatedFolder
 
 _ID_FIELDS = frozenset({
     "id", "ids", "session", "session_id", "subagent", "around", "supersedes", "withdrawn",
@@ -43,12 +43,12 @@ class Outgoing(NamedTuple):
         # The text to erase goes as typed: as a mark it would match every other redacted secret.
         return safe | {"matching": body.get("matching")} if path == "/v1/forget" else safe
 
-    def spot(self, spot: Spot) -> Spot:
+    def spot(self, spot: LocatedFolder) -> LocatedFolder:
         found = spot.repository
         repository = found and Repository(*map(self.redact, msgspec.structs.astuple(found)))
-        return Spot(self.redact(spot.folder), repository)
+        return LocatedFolder(self.redact(spot.folder), repository)
 
-    def whereabouts(self, given: Whereabouts) -> Whereabouts:
+    def whereabouts(self, given: CallerLocation) -> CallerLocation:
         """The anchors in a glimpse came from the hub, or from a body that is redacted already."""
         glimpse = given.glimpse
         if glimpse:

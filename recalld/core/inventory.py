@@ -21,7 +21,7 @@ class Root(msgspec.Struct, frozen=True):
     path: str
 
 
-class Summary(msgspec.Struct, frozen=True, array_like=True):
+class RecordSetDigest(msgspec.Struct, frozen=True, array_like=True):
     """Names a set of records: two sets with one summary are the same set."""
 
     count: int = 0
@@ -43,7 +43,7 @@ class Presence(StrEnum):
     """Named by the agent's prompt history, but deleted before recalld was here."""
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class InventoryEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     """One source, as its machine last saw it."""
 
     origin: Origin
@@ -67,7 +67,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """The log has records of the file as older rules made them, so it is to be read again."""
 
 
-class Report(msgspec.Struct, frozen=True):
+class MachineReport(msgspec.Struct, frozen=True):
     """A machine's state at the end of a reconcile."""
 
     at: datetime
@@ -95,11 +95,11 @@ class Report(msgspec.Struct, frozen=True):
         return self.backlog is not None and bool(self.backlog or self.busy)
 
 
-class Book(msgspec.Struct, frozen=True):
-    summaries: dict[UUID, Summary]
+class Inventory(msgspec.Struct, frozen=True):
+    summaries: dict[UUID, RecordSetDigest]
     """Of the entries and the unlisted, counting what any machine published."""
-    entries: dict[UUID, Entry]
-    unlisted: dict[UUID, Entry]
+    entries: dict[UUID, InventoryEntry]
+    unlisted: dict[UUID, InventoryEntry]
     """Sources that this machine published but has not listed yet."""
     rules: dict[str, list[UUID]] = {}
     """The sources in which each `Envelope.rules` made any of this machine's records."""
@@ -108,9 +108,9 @@ class Book(msgspec.Struct, frozen=True):
 class Ledger(Protocol):
     """The log, as one machine's reconciler sees it."""
 
-    def book(self) -> Book: ...
+    def book(self) -> Inventory: ...
 
-    def summaries(self, sources: Collection[UUID]) -> dict[UUID, Summary]: ...
+    def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]: ...
 
     def progress(self) -> tuple[int, int]:
         """The records that this machine put in the log, and those of them not yet projected."""
@@ -120,5 +120,10 @@ class Ledger(Protocol):
     def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
         """This machine's records of a source, if any of these keys of `Book.rules` made them."""
 
-    def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
+    def file(
+        self,
+        report: MachineReport,
+        changes: dict[UUID, InventoryEntry | None],
+        resent: list[InventoryEntry],
+    ) -> None:
         """Keep a reconcile's result. None removes an entry."""

@@ -28,7 +28,7 @@ class Period(NamedTuple):
     end: datetime
 
 
-class Mention(NamedTuple):
+class TimeExpression(NamedTuple):
     """A time expression in a text. One with no year has a period in each year, latest first."""
 
     span: tuple[int, int]
@@ -62,16 +62,16 @@ def parse_range(
     return max(starts, default=None), min(ends, default=None)
 
 
-def find_mentions(text: str, now: datetime) -> list[Mention]:
+def find_mentions(text: str, now: datetime) -> list[TimeExpression]:
     """The time expressions in free text. Where two overlap, the more exact one is taken."""
-    found: list[Mention] = []
+    found: list[TimeExpression] = []
     for pattern, read in _FORMS:
         for match in pattern.finditer(text):
             start, end = match.span()
             if all(end <= other.span[0] or start >= other.span[1] for other in found):
                 fields = {key: value.lower() for key, value in match.groupdict().items() if value}
                 if periods := list(read(fields, now.astimezone())):
-                    found.append(Mention((start, end), periods))
+                    found.append(TimeExpression((start, end), periods))
     return sorted(found)
 
 

@@ -44,7 +44,7 @@ log = structlog.get_logger()
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
 
 
-class Order(msgspec.Struct, frozen=True):
+class ProducerRequest(msgspec.Struct, frozen=True):
     """A reconciler's request to the producers of its machine. An empty one only asks."""
 
     look: bool = False
@@ -52,7 +52,7 @@ class Order(msgspec.Struct, frozen=True):
     """The tool, root and path of each file to publish again from its start."""
 
 
-class Answer(msgspec.Struct, frozen=True):
+class ProducerStatus(msgspec.Struct, frozen=True):
     busy: bool
     steps: int
     """Grows with every piece of work done, so that slow can be told from stuck."""

@@ -15,7 +15,7 @@ from recalld.distil.shapes import Finding
 from recalld.distil.verdicts import Ruling, Verdicts
 from recalld.notes.cache import shelf
 from recalld.notes.directory import Directory
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -24,7 +24,7 @@ _FINDINGS = msgspec.json.Decoder(list[Finding])
 
 
 @dataclass
-class Matter:
+class FindingGroup:
     project: str | None
     project_name: str | None
     findings: list[Finding] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Matter:
 
 def matters(
     connection: Connection, projects: Collection[str] | None, without: str | None = None
-) -> list[Matter]:
+) -> list[FindingGroup]:
     """Oldest first within each project. `without` names a thread to leave out."""
     within = {"projects": None if projects is None else list(projects)}
     by_project: dict[tuple[str | None, str | None], list[Finding]] = defaultdict(list)
@@ -54,9 +54,9 @@ def matters(
 
 def _merged(
     home: tuple[str | None, str | None], findings: list[Finding], verdicts: Verdicts
-) -> list[Matter]:
-    found: list[Matter] = []
-    register, by_id = Register[Matter](), dict[str, Matter]()
+) -> list[FindingGroup]:
+    found: list[FindingGroup] = []
+    register, by_id = Register[FindingGroup](), dict[str, FindingGroup]()
     for finding in sorted(findings, key=lambda finding: finding.at):
         claim, same = claims.read(finding.text), by_id.get(finding.id)
         same = None if same and same.reversed else same
@@ -69,7 +69,7 @@ def _merged(
             elif same is None and claims.restates(claim, other):
                 same = matter
         if same is None:
-            found.append(same := Matter(*home))
+            found.append(same := FindingGroup(*home))
             register.add(claim, same)
         same.findings.append(finding)
         same.ruling = same.ruling or verdicts.of(finding)
@@ -82,17 +82,17 @@ class Noted:
 
     def __init__(self, connection: Connection, project: str | None) -> None:
         reach = Directory(connection).reach([project] if project else [])
-        self._register = Register[Standing]()
+        self._register = Register[NoteState]()
         for note in reversed(shelf(connection).within(reach, None)):
             if note.written.scope != "session" and note.written.kind not in ("state", "summary"):
                 self._register.add(claims.read(note.written.text), note)
 
-    def saying(self, claim: Claim) -> Standing | None:
+    def saying(self, claim: Claim) -> NoteState | None:
         return next((n for c, n in self._register.near(claim) if claims.restates(claim, c)), None)
 
-    def against(self, claim: Claim) -> Standing | None:
+    def against(self, claim: Claim) -> NoteState | None:
         near = self._register.near(claim)
         return next((note for other, note in near if claims.contradicts(claim, other)), None)
 
-    def insisted_on(self, claim: Claim) -> list[Standing]:
+    def insisted_on(self, claim: Claim) -> list[NoteState]:
         return [note for other, note in self._register.near(claim) if claims.insists(claim, other)]

@@ -9,8 +9,8 @@ from recalld.core.events import digest
 from recalld.distil import sentences
 from recalld.distil.shapes import (
     RULES,
-    Evidence,
     Finding,
+    FindingEvidence,
     Fold,
     Judge,
     Proposal,
@@ -106,9 +106,11 @@ def _digest(turns: Sequence[Turn]) -> str:
 def _finding(proposal: Proposal, turn: Turn, judge: Judge, name: Name) -> Finding:
     if writing := turn.writing:
         path = writing.name if writing.kind == "document" else None
-        evidence = Evidence(proposal.quote, commit=writing.commit, path=path, url=writing.url)
+        evidence = FindingEvidence(
+            proposal.quote, commit=writing.commit, path=path, url=writing.url
+        )
     else:
-        evidence = Evidence(proposal.quote, turn.session_id, turn.id)
+        evidence = FindingEvidence(proposal.quote, turn.session_id, turn.id)
     return Finding(
         id=name(proposal.text),
         kind=proposal.kind,

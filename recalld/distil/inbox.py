@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from recalld.distil import claims, status, verdicts
-from recalld.distil.finding_groups import SQL, Matter, Noted, matters
-from recalld.distil.shapes import Evidence, Kind
+from recalld.distil.finding_groups import SQL, FindingGroup, Noted, matters
+from recalld.distil.shapes import FindingEvidence, Kind
 from recalld.notes import additions, anchors, events
 from recalld.notes.additions import Saved
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
@@ -41,7 +41,7 @@ class Candidate(msgspec.Struct, frozen=True):
     anchors: tuple[str, ...]
     supersedes: Contradicted | None
     """The note that it contradicts, and would replace."""
-    evidence: list[Evidence]
+    evidence: list[FindingEvidence]
 
 
 class Inbox(msgspec.Struct, frozen=True):
@@ -50,12 +50,12 @@ class Inbox(msgspec.Struct, frozen=True):
     """What never got here, by the stage that threw it away."""
 
 
-class Waiting(msgspec.Struct, frozen=True):
+class WaitingCandidate(msgspec.Struct, frozen=True):
     candidate: Candidate
-    matter: Matter
+    matter: FindingGroup
 
 
-def contents(connection: Connection, projects: Collection[str] | None) -> list[Waiting]:
+def contents(connection: Connection, projects: Collection[str] | None) -> list[WaitingCandidate]:
     """Newest first."""
     noted, found = cache(partial(Noted, connection)), []
     for matter in matters(connection, projects):
@@ -64,7 +64,7 @@ def contents(connection: Connection, projects: Collection[str] | None) -> list[W
             old = noted(matter.project).against(claim)
             local = old and old.written.project  # One project does not overrule a wider note.
             replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
-            found.append(Waiting(_candidate(matter, replaced), matter))
+            found.append(WaitingCandidate(_candidate(matter, replaced), matter))
     return sorted(found, key=lambda item: (item.candidate.at, item.candidate.id), reverse=True)
 
 
@@ -77,7 +77,7 @@ def waiting(connection: Connection, projects: Collection[str] | None) -> int:
     return len(contents(connection, projects))
 
 
-def find(connection: Connection, projects: Collection[str] | None, prefix: str) -> Waiting:
+def find(connection: Connection, projects: Collection[str] | None, prefix: str) -> WaitingCandidate:
     matches = [
         w for w in contents(connection, projects) if w.candidate.id.startswith(prefix.lower())
     ]
@@ -97,8 +97,8 @@ def alone(connection: Connection) -> Iterator[None]:
 
 def accept(
     connection: Connection,
-    writer: Writer,
-    item: Waiting,
+    writer: NoteWriter,
+    item: WaitingCandidate,
     *,
     text: str | None = None,
     supersede: bool = True,
@@ -122,16 +122,16 @@ def accept(
     return saved
 
 
-def reject(writer: Writer, item: Waiting) -> None:
+def reject(writer: NoteWriter, item: WaitingCandidate) -> None:
     writer.record([verdicts.entry(item.candidate.id, "rejected", _body(item))])
 
 
-def _body(item: Waiting, note: str | None = None) -> verdicts.Body:
+def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.Verdict:
     others = {finding.id for finding in item.matter.findings} - {item.candidate.id}
-    return verdicts.Body(item.matter.project, tuple(sorted(others)), note)
+    return verdicts.Verdict(item.matter.project, tuple(sorted(others)), note)
 
 
-def _candidate(matter: Matter, replaced: Contradicted | None) -> Candidate:
+def _candidate(matter: FindingGroup, replaced: Contradicted | None) -> Candidate:
     lead = matter.lead
     return Candidate(
         id=lead.id,

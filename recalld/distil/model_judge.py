@@ -11,7 +11,7 @@ import msgspec
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
 from recalld.distil import claims, prompts, sentences
-from recalld.distil.models import RefusedError, TooLongError
+from recalld.distil.models import PromptRefusedError, TooLongError
 from recalld.distil.shapes import Finding, Kind, Proposal, Window, WindowTooLongError
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ class ModelJudge:
 
         try:
             value, fault = examine(self._ask(prompt, lambda answer: not examine(answer)[1]))
-        except RefusedError as error:
+        except PromptRefusedError as error:
             if divisible and isinstance(error, TooLongError):
                 raise WindowTooLongError from error
             value, fault = nothing, Fault(Reason.MALFORMED_OUTPUT, self._redact(str(error)))

@@ -59,11 +59,11 @@ class ModelTimeoutError(ModelDownError):
     """It may have done the work, and charged for it."""
 
 
-class RefusedError(Exception):
+class PromptRefusedError(Exception):
     """The model will not take this prompt, though it takes others."""
 
 
-class TooLongError(RefusedError):
+class TooLongError(PromptRefusedError):
     """The prompt and its answer do not fit the model's context."""
 
 
@@ -73,17 +73,17 @@ class _Completion(NamedTuple):
     prompt_tokens: int
 
 
-class Model(Protocol):
+class JudgeModel(Protocol):
     name: str
 
     def complete(self, prompt: str) -> str: ...
 
 
-def open_model(settings: Distil, environ: Mapping[str, str]) -> Model:
+def open_model(settings: Distil, environ: Mapping[str, str]) -> JudgeModel:
     return (Endpoint if settings.judge == "endpoint" else AgentCommand)(settings, environ)
 
 
-def ask(model: Model, prompt: str) -> str:
+def ask(model: JudgeModel, prompt: str) -> str:
     """Ride out a short outage."""
     for pause in _PAUSES:
         try:
@@ -109,7 +109,7 @@ class Endpoint:
             answer = self._post(prompt)
         except TooLongError:
             raise
-        except RefusedError:
+        except PromptRefusedError:
             self._check_account()
             raise
         if self._was_cut(prompt, answer.prompt_tokens):
@@ -120,14 +120,14 @@ class Endpoint:
         if answer.finish_reason == "length":
             raise TooLongError(f"the answer of {self.name} was cut off. {_MORE_CONTEXT}")
         if answer.finish_reason == "content_filter":
-            raise RefusedError(f"the answer of {self.name} was stopped by a content filter")
+            raise PromptRefusedError(f"the answer of {self.name} was stopped by a content filter")
         return answer.text
 
     def _check_account(self) -> None:
         """No credit, or a wrong model, may get the same status as a bad prompt."""
         try:
             self._post(_TRIVIAL_PROMPT)
-        except RefusedError as error:
+        except PromptRefusedError as error:
             raise ModelDownError(str(error)) from error
 
     def _was_cut(self, prompt: str, tokens: int) -> bool:
@@ -173,7 +173,7 @@ class Endpoint:
             if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(response.text)):
                 raise TooLongError(message)
             if status in (400, 422):
-                raise RefusedError(message)
+                raise PromptRefusedError(message)
             raise ModelDownError(message.strip(), int(pause) if pause.isdecimal() else 0)
         try:
             body = response.json()

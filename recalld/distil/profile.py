@@ -9,12 +9,12 @@ import msgspec
 from recalld.core.events import digest
 from recalld.distil import claims, verdicts
 from recalld.distil.finding_groups import Noted, matters
-from recalld.distil.shapes import Evidence
-from recalld.distil.verdicts import Body, Verdicts
+from recalld.distil.shapes import FindingEvidence
+from recalld.distil.verdicts import Verdict, Verdicts
 from recalld.notes import additions
 from recalld.notes.additions import Saved
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
@@ -28,7 +28,7 @@ class Pattern(msgspec.Struct, frozen=True):
     id: str
     text: str
     projects: list[str]
-    evidence: list[Evidence]
+    evidence: list[FindingEvidence]
     sightings: list[str]
     """An id for each time that it was seen. A verdict holds for all of them."""
 
@@ -38,7 +38,7 @@ class _Sighting(NamedTuple):
     id: str
     text: str
     project: str
-    evidence: Evidence
+    evidence: FindingEvidence
 
 
 def patterns(connection: Connection) -> list[Pattern]:
@@ -80,7 +80,7 @@ def _sightings(connection: Connection) -> Iterator[_Sighting]:
         if name and written.scope == "project" and written.kind in _RULE_KINDS:
             text = written.correction.right if written.correction else written.text
             yield _Sighting(
-                note.at, _id(note.id), text, name, Evidence(text, written.by.session_id)
+                note.at, _id(note.id), text, name, FindingEvidence(text, written.by.session_id)
             )
 
 
@@ -95,7 +95,7 @@ def find(connection: Connection, prefix: str) -> Pattern:
 
 
 def approve(
-    connection: Connection, writers: Sequence[Writer], pattern: Pattern, text: str | None = None
+    connection: Connection, writers: Sequence[NoteWriter], pattern: Pattern, text: str | None = None
 ) -> list[Saved]:
     """It becomes a signed-off note for each writer: its project's, or with none a global one."""
     saved = []
@@ -104,11 +104,11 @@ def approve(
         wording = pattern.text if text is None else text
         draft = Draft(wording, "lesson", scope, confirm=True, source="a pattern across projects")
         saved.append(additions.write(connection, writer, draft))
-        body = Body(also=tuple(pattern.sightings), note=saved[-1].id, profile=True)
+        body = Verdict(also=tuple(pattern.sightings), note=saved[-1].id, profile=True)
         writer.record([verdicts.entry(pattern.id, "accepted", body)])
     return saved
 
 
-def reject(writer: Writer, pattern: Pattern) -> None:
-    body = Body(also=tuple(pattern.sightings), profile=True)
+def reject(writer: NoteWriter, pattern: Pattern) -> None:
+    body = Verdict(also=tuple(pattern.sightings), profile=True)
     writer.record([verdicts.entry(pattern.id, "rejected", body)])

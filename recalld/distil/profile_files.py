@@ -26,7 +26,7 @@ class Rule(msgspec.Struct, frozen=True):
     text: str
 
 
-class File(msgspec.Struct, frozen=True):
+class ProfileFile(msgspec.Struct, frozen=True):
     path: str
     project: str | None
     """None for the rules of every project."""
@@ -35,7 +35,7 @@ class File(msgspec.Struct, frozen=True):
     """False if a file that recalld did not write is in the way."""
 
 
-def write(instance: Instance, connection: Connection) -> list[File]:
+def write(instance: Instance, connection: Connection) -> list[ProfileFile]:
     """Make the files match the notes. One whose rules have gone stays, as it is pointed to."""
     approved = {body.note for _, body in Verdicts(connection).given if body.profile and body.note}
     folder, directory = instance.home / "profile", Directory(connection)
@@ -47,7 +47,7 @@ def write(instance: Instance, connection: Connection) -> list[File]:
     for project, rules in homes.items():
         path = instance.folder("profile") / _name(project)
         name = project and directory.name(directory.effective(project))
-        files.append(File(str(path), name, rules, _put(path, rules)))
+        files.append(ProfileFile(str(path), name, rules, _put(path, rules)))
     for path in set(folder.glob("*.md")) - {Path(file.path) for file in files}:
         _put(path, [])
     return files

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from recalld.distil import claims, sentences, signals
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import RULES, Finding, Proposal, Turn, Window
-from recalld.history.repository_items import Writing
+from recalld.history.repository_items import RepositoryItem
 
 _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
@@ -133,7 +133,7 @@ def _written(turn: Turn) -> Iterator[Proposal]:
             yield Proposal(turn.id, quote, _tidy(quote), *signal)
 
 
-def _committed(turn: Turn, commit: Writing, held: Sequence[Finding]) -> Iterator[Proposal]:
+def _committed(turn: Turn, commit: RepositoryItem, held: Sequence[Finding]) -> Iterator[Proposal]:
     """A commit makes one proposal at most."""
     subject, _, body = turn.text.partition("\n")
     said = [s for s in _statements(body, wrapped=True) if not _REVERT.search(s)]
@@ -168,7 +168,7 @@ def _committed(turn: Turn, commit: Writing, held: Sequence[Finding]) -> Iterator
         yield Proposal(turn.id, stated, _tidy(stated), *(signals.in_prose(plain(stated)) or ()))
 
 
-def _swap(commit: Writing) -> str | None:
+def _swap(commit: RepositoryItem) -> str | None:
     """Type stubs follow their package, and a large change is a clean-up and no choice."""
     added = {name for change in commit.dependencies for name in change.added}
     removed = {name for change in commit.dependencies for name in change.removed}

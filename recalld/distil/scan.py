@@ -7,7 +7,7 @@ from datetime import datetime
 import msgspec
 
 from recalld.distil.finding_groups import matters
-from recalld.distil.shapes import PLACES, Evidence, Place
+from recalld.distil.shapes import PLACES, FindingEvidence, Place
 from recalld.store.connection import Connection
 
 
@@ -16,7 +16,7 @@ class Decision(msgspec.Struct, frozen=True):
     place: Place
     project: str | None
     at: datetime
-    evidence: list[Evidence]
+    evidence: list[FindingEvidence]
 
 
 class Scan(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, get_args
 
 import msgspec
 
-from recalld.history.repository_items import Writing
+from recalld.history.repository_items import RepositoryItem
 
 Kind = Literal["decision", "rule", "correction"]
 Place = Literal["document", "pull_request", "issue", "commit", "session"]
@@ -26,7 +26,7 @@ class Turn(msgspec.Struct, frozen=True):
     text: str
     at: datetime
     session_id: str | None = None
-    writing: Writing | None = None
+    writing: RepositoryItem | None = None
     context: str = ""
     """The end of the reply that it answers."""
     cut: bool = False
@@ -37,7 +37,7 @@ class Turn(msgspec.Struct, frozen=True):
         return self.writing.kind if self.writing else "session"
 
 
-class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
+class FindingEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
     quote: str
     session_id: str | None = None
     message_id: str | None = None
@@ -66,7 +66,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     at: datetime
     place: Place
     turn: str
-    evidence: Evidence
+    evidence: FindingEvidence
     signal: str
     judge: str
     anchors: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class Fold(msgspec.Struct, frozen=True, omit_defaults=True, tag="fold"):
     repeats: tuple[Repeat, ...] = ()
 
 
-class Answer(msgspec.Struct, frozen=True, tag="answer"):
+class ModelAnswer(msgspec.Struct, frozen=True, tag="answer"):
     question: str
     answer: str
 

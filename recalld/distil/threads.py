@@ -9,7 +9,7 @@ import msgspec
 from recalld.agents.gathered import DISTIL
 from recalld.core.events import Origin, Repository, digest
 from recalld.distil.shapes import Turn
-from recalld.history.repository_items import Writing
+from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -81,7 +81,7 @@ def turns(connection: Connection, thread: Thread, *, context: bool) -> list[Turn
         rows = connection.execute(
             SQL["written_turns"], {"source": thread.source, "part": thread.part}
         )
-        writings = [(id, msgspec.json.decode(body, type=Writing)) for id, body in rows]
+        writings = [(id, msgspec.json.decode(body, type=RepositoryItem)) for id, body in rows]
         if any(
             (w.kind, w.name, w.binding) == ("pull_request", thread.part, False) for _, w in writings
         ):

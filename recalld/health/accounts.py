@@ -8,7 +8,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents import gathered
-from recalld.core.inventory import Entry, Presence
+from recalld.core.inventory import InventoryEntry, Presence
 from recalld.health import outdated
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -45,7 +45,7 @@ class Coverage(msgspec.Struct, frozen=True):
     redactions: int
 
 
-class Tally(NamedTuple):
+class SourceCounts(NamedTuple):
     """What the log holds of one source."""
 
     logged: int = 0
@@ -61,13 +61,13 @@ class Tally(NamedTuple):
     stored_today: int = 0
 
 
-class Account(msgspec.Struct, frozen=True):
+class SourceAccount(msgspec.Struct, frozen=True):
     """One source. `entry` is None until a reconciler has listed it."""
 
     source: UUID | None
     tool: str
-    entry: Entry | None
-    tally: Tally
+    entry: InventoryEntry | None
+    tally: SourceCounts
     records: Records
     lost: bool = False
     session: str | None = None
@@ -93,27 +93,29 @@ class Census:
         self._sessionless: dict[UUID, str | None] = dict(
             connection.execute(SQL["sessionless"], binary=True).fetchall()
         )
-        self._tallies: dict[UUID, Tally] = {}
+        self._tallies: dict[UUID, SourceCounts] = {}
         self._sent: dict[str, dict[UUID, str]] = defaultdict(dict)
         for source, tool, senders, *counts in connection.execute(SQL["tallies"], binary=True):
-            self._tallies[source] = Tally(*counts)
+            self._tallies[source] = SourceCounts(*counts)
             for machine in senders if tool not in gathered.TOOLS else ():
                 self._sent[machine][source] = tool
 
     def accounts(
-        self, machine: str, entries: dict[UUID, Entry], lost: set[UUID], *, in_flight: bool
-    ) -> list[Account]:
+        self, machine: str, entries: dict[UUID, InventoryEntry], lost: set[UUID], *, in_flight: bool
+    ) -> list[SourceAccount]:
         """`in_flight` says that what the log lacks may simply be on its way."""
         tools = {source: entry.origin.tool for source, entry in entries.items()}
         found = []
         for source, tool in (tools | self._sent[machine]).items():
-            entry, tally = entries.get(source), self._tallies.get(source, Tally())
+            entry, tally = entries.get(source), self._tallies.get(source, SourceCounts())
             records = _records(entry, tally, self.gaps.get(source, 0), in_flight)
             session = self._session(source, entry, records) if entry else None
-            found.append(Account(source, tool, entry, tally, records, source in lost, session))
+            found.append(
+                SourceAccount(source, tool, entry, tally, records, source in lost, session)
+            )
         return found
 
-    def _session(self, source: UUID, entry: Entry, records: Records) -> str | None:
+    def _session(self, source: UUID, entry: InventoryEntry, records: Records) -> str | None:
         """None for a file that was read in full and holds no message, such as one of titles."""
         if source not in self._sessionless or entry.origin.subagent or not entry.origin.session:
             return entry.origin.session
@@ -121,7 +123,9 @@ class Census:
         return self._sessionless[source] or (None if read_in_full else entry.origin.session)
 
 
-def _records(entry: Entry | None, tally: Tally, gap: int, in_flight: bool) -> Records:
+def _records(
+    entry: InventoryEntry | None, tally: SourceCounts, gap: int, in_flight: bool
+) -> Records:
     stored = tally.records - tally.pending - tally.dead - tally.erased - gap
     pending, dead, missing = tally.pending, tally.dead, gap
     if entry:
@@ -143,9 +147,9 @@ def _records(entry: Entry | None, tally: Tally, gap: int, in_flight: bool) -> Re
     )
 
 
-def coverage(group: Iterable[Account]) -> Coverage:
+def coverage(group: Iterable[SourceAccount]) -> Coverage:
     group = list(group)
-    tally = Tally(*map(sum, zip(*(account.tally for account in group), strict=True)))
+    tally = SourceCounts(*map(sum, zip(*(account.tally for account in group), strict=True)))
     columns = zip(*(msgspec.structs.astuple(account.records) for account in group), strict=True)
     excluded = [a.entry for a in group if a.entry and a.entry.presence is Presence.EXCLUDED]
     unreadable = {a.entry.path for a in group if a.entry and a.entry.fault}
@@ -176,7 +180,9 @@ def coverage(group: Iterable[Account]) -> Coverage:
     )
 
 
-def coverage_by(group: Iterable[Account], key: Callable[[Account], K]) -> dict[K, Coverage]:
+def coverage_by(
+    group: Iterable[SourceAccount], key: Callable[[SourceAccount], K]
+) -> dict[K, Coverage]:
     groups = defaultdict(list)
     for account in group:
         groups[key(account)].append(account)

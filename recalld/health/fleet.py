@@ -7,8 +7,8 @@ from uuid import UUID
 from msgspec.structs import asdict, replace
 
 from recalld.health import roster
-from recalld.health.accounts import Account, Coverage, coverage
-from recalld.health.observations import Evidence, gather_all
+from recalld.health.accounts import Coverage, SourceAccount, coverage
+from recalld.health.observations import Observations, gather_all
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, LastDay, judge
 from recalld.health.roster import Member, State
@@ -49,7 +49,7 @@ def host(members: Iterable[Member], own: str) -> str | None:
     return own if own in names else next(iter(names), None)
 
 
-def assess(evidence: Evidence, state: State, *, serves_others: bool) -> Health:
+def assess(evidence: Observations, state: State, *, serves_others: bool) -> Health:
     """A machine's health as the hub sees it."""
     health = judge(evidence)
     unknown = _PASSING if state is not State.REPORTING else set()
@@ -88,7 +88,7 @@ def survey(connection: Connection, own: str) -> Fleet:
     )
 
 
-def _machine(member: Member, evidence: Evidence, *, serves_others: bool) -> Machine:
+def _machine(member: Member, evidence: Observations, *, serves_others: bool) -> Machine:
     return Machine(
         **asdict(assess(evidence, member.state, serves_others=serves_others)),
         **asdict(member),
@@ -97,14 +97,14 @@ def _machine(member: Member, evidence: Evidence, *, serves_others: bool) -> Mach
     )
 
 
-def _once(accounts: Iterable[Account]) -> list[Account]:
+def _once(accounts: Iterable[SourceAccount]) -> list[SourceAccount]:
     """Of several machines' accounts of one source, that with the most to answer for."""
 
-    def weight(account: Account) -> tuple[int, int, bool]:
+    def weight(account: SourceAccount) -> tuple[int, int, bool]:
         return account.records.total, account.records.missing, account.lost
 
     ordered = sorted(accounts, key=weight)
-    by_source: dict[UUID, Account] = {a.source: a for a in ordered if a.source}
+    by_source: dict[UUID, SourceAccount] = {a.source: a for a in ordered if a.source}
     return [*by_source.values(), *(account for account in ordered if not account.source)]
 
 

@@ -10,7 +10,7 @@ import msgspec
 from recalld.agents.hooks import wirings
 from recalld.briefs import failures, receipts
 from recalld.briefs.calls import Outcome
-from recalld.briefs.receipts import SQL, Deliveries, Tally
+from recalld.briefs.receipts import SQL, AgentDeliveries, Deliveries
 from recalld.core.instance import Instance
 from recalld.core.text import counted
 from recalld.store.connection import Connection
@@ -74,7 +74,7 @@ def silent_tools(connection: Connection, machine: str) -> list[str]:
     return list(_silence(connection, machine))
 
 
-def _summed(tallies: Sequence[Tally]) -> dict[str, int]:
+def _summed(tallies: Sequence[AgentDeliveries]) -> dict[str, int]:
     return {name: sum(getattr(t, name) for t in tallies) for name in Deliveries.__struct_fields__}
 
 
@@ -83,7 +83,7 @@ def _connected(connection: Connection, machine: str) -> dict[str, datetime]:
     return report.connected if report else {}
 
 
-def _lately(connection: Connection, machine: str) -> list[Tally]:
+def _lately(connection: Connection, machine: str) -> list[AgentDeliveries]:
     """Of the last 24 hours, or since the agent was connected if that is less."""
     yesterday, connected = datetime.now(UTC) - timedelta(days=1), _connected(connection, machine)
     starts = {tool: max(at, yesterday) for tool, at in connected.items()}
@@ -116,7 +116,7 @@ def _failing(calls: Sequence[_Calls]) -> Iterator[Notice]:
         yield Notice("hooks_failing", f"{message} (in all: {counts})", "recalld status")
 
 
-def _missing(today: Sequence[Tally]) -> Iterator[Notice]:
+def _missing(today: Sequence[AgentDeliveries]) -> Iterator[Notice]:
     for tally in today:
         if tally.missing:
             message = (

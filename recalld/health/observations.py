@@ -10,12 +10,12 @@ import msgspec
 
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
-from recalld.core.inventory import Report
+from recalld.core.inventory import MachineReport
 from recalld.core.redaction import current
 from recalld.distil import status
 from recalld.health import accounts as accounting
 from recalld.health import outdated
-from recalld.health.accounts import Account, Records, Tally
+from recalld.health.accounts import Records, SourceAccount, SourceCounts
 from recalld.health.hooks import RecallHealth, recall_health
 from recalld.history import dead, repository_items
 from recalld.search import index, vectors
@@ -55,7 +55,7 @@ class RecentOutcome(NamedTuple):
     at: datetime
 
 
-class Waiting(NamedTuple):
+class WaitingEvents(NamedTuple):
     """A machine's events from a newer version."""
 
     machine: str
@@ -74,17 +74,17 @@ class Mending(msgspec.Struct, frozen=True):
         return any(msgspec.structs.astuple(self))
 
 
-class Evidence(msgspec.Struct, frozen=True):
+class Observations(msgspec.Struct, frozen=True):
     machine: str
-    report: Report
-    accounts: list[Account]
+    report: MachineReport
+    accounts: list[SourceAccount]
     letters: list[LetterGroup]
     losses: list[dead.Loss]
     unsearchable: int
     pace: Pace
     outcomes: dict[str, RecentOutcome]
     """Those of the last 24 hours."""
-    waiting: list[Waiting]
+    waiting: list[WaitingEvents]
     clock_offset: float
     """Seconds that the machine's clock was ahead of the database's when it reported."""
     needs_mending: bool
@@ -98,7 +98,7 @@ class Evidence(msgspec.Struct, frozen=True):
 
 def gather(
     connection: Connection, machine: str, instance: Instance | None = None, *, hub: bool = True
-) -> Evidence:
+) -> Observations:
     """The disk as the machine's reconciler last saw it, and the database as it is now."""
     redactor = current.usable_redactor(instance) if instance else None
     rules, host = redactor.version if redactor else None, machine if hub else None
@@ -120,7 +120,7 @@ def gather_all(
     *,
     hub: str | None,
     redaction: str | None = None,
-) -> dict[str, Evidence]:
+) -> dict[str, Observations]:
     """For those that have reported. The `hub` also answers for what only it can mend.
 
     `redaction` is the version of the rules that the log should have passed.
@@ -145,7 +145,7 @@ class _Shared:
         self.census = accounting.Census(connection)
         self.losses = dead.losses(connection)
         self.paces = {machine: Pace(*rest) for machine, *rest in connection.execute(SQL["paces"])}
-        self.waiting = [Waiting(*row) for row in connection.execute(SQL["waiting_events"])]
+        self.waiting = [WaitingEvents(*row) for row in connection.execute(SQL["waiting_events"])]
 
     @cached_property
     def unsearchable(self) -> int:
@@ -153,8 +153,8 @@ class _Shared:
 
 
 def _of_machine(
-    connection: Connection, machine: str, report: Report, shared: _Shared, *, hub: bool
-) -> Evidence:
+    connection: Connection, machine: str, report: MachineReport, shared: _Shared, *, hub: bool
+) -> Observations:
     who = {"machine": machine}
     losses = [loss for loss in shared.losses if loss.machine == machine]
     accounts = shared.census.accounts(
@@ -167,7 +167,9 @@ def _of_machine(
     scope = who | {"installed_at": report.installed_at, "sources": with_dead, "hub": hub}
     letters = [LetterGroup(*row) for row in connection.execute(SQL["letters"], scope)]
     accounts += [
-        Account(None, group.tool, None, Tally(), Records(total=group.size, dead=group.size))
+        SourceAccount(
+            None, group.tool, None, SourceCounts(), Records(total=group.size, dead=group.size)
+        )
         for group in letters
         if group.sourceless
     ]
@@ -181,7 +183,7 @@ def _of_machine(
         return len(sources if hub else sources & own)
 
     rereads = sum(account.entry.outdated for account in accounts if account.entry)
-    return Evidence(
+    return Observations(
         machine=machine,
         report=report,
         accounts=_without(accounts, unsearchable),
@@ -197,7 +199,7 @@ def _of_machine(
     )
 
 
-def _without(accounts: list[Account], unsearchable: int) -> list[Account]:
+def _without(accounts: list[SourceAccount], unsearchable: int) -> list[SourceAccount]:
     """A record that cannot be found is not stored. The index cannot say whose it is."""
     found = []
     for account in accounts:

@@ -13,8 +13,8 @@ from recalld.core.events import VERSION, Reason
 from recalld.core.inventory import LATE_SECONDS, Presence
 from recalld.core.text import counted
 from recalld.health.accounts import Coverage
-from recalld.health.observations import Evidence
-from recalld.store.outcomes import Outcome
+from recalld.health.observations import Observations
+from recalld.store.outcomes import LoggedOutcome
 
 STALL_SECONDS = 60
 CLOCK_TOLERANCE_SECONDS = 300
@@ -28,7 +28,7 @@ class Problem(msgspec.Struct, frozen=True):
     fix: str
 
 
-def waiting_lines(evidence: Evidence) -> int:
+def waiting_lines(evidence: Observations) -> int:
     return sum(
         min(account.entry.waiting, account.records.pending)
         for account in evidence.accounts
@@ -36,7 +36,7 @@ def waiting_lines(evidence: Evidence) -> int:
     )
 
 
-def problems(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
+def problems(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
     """Each of these makes `health` fail."""
     for machine, count, version in evidence.waiting:
         yield Problem(
@@ -68,7 +68,7 @@ def problems(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
         )
 
 
-def stalled_stages(evidence: Evidence) -> list[str]:
+def stalled_stages(evidence: Observations) -> list[str]:
     """A stage is stalled only if input has been waiting for it."""
     report, pace, stages = evidence.report, evidence.pace, []
 
@@ -83,11 +83,11 @@ def stalled_stages(evidence: Evidence) -> list[str]:
     return stages
 
 
-def _waits_for_upgrade(evidence: Evidence) -> bool:
+def _waits_for_upgrade(evidence: Observations) -> bool:
     return any(waiting.machine == evidence.machine for waiting in evidence.waiting)
 
 
-def _just_arrived(evidence: Evidence) -> int:
+def _just_arrived(evidence: Observations) -> int:
     """The pending records that reached the log a moment ago, if none there has waited longer."""
     waited = evidence.pace.oldest_pending
     if not evidence.report.running or waited is None or waited >= LATE_SECONDS:
@@ -95,7 +95,7 @@ def _just_arrived(evidence: Evidence) -> int:
     return sum(account.tally.pending for account in evidence.accounts)
 
 
-def _pipeline(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
+def _pipeline(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
     report = evidence.report
     pending = whole.records.pending - waiting_lines(evidence)
     if not report.running:
@@ -120,7 +120,7 @@ def _pipeline(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
         yield Problem("catching_up", message, "recalld sync")
 
 
-def _mending(evidence: Evidence) -> Iterator[Problem]:
+def _mending(evidence: Observations) -> Iterator[Problem]:
     left = evidence.mending
     work = [
         f"{counted(count, 'source')} to {task}"
@@ -136,7 +136,7 @@ def _mending(evidence: Evidence) -> Iterator[Problem]:
         yield Problem("mending", message, "recalld sync")
 
 
-def _dead_letters(evidence: Evidence) -> Iterator[Problem]:
+def _dead_letters(evidence: Observations) -> Iterator[Problem]:
     groups = [group for group in evidence.letters if group.open]
     if old := sum(group.size for group in groups if group.old):
         message = f"{counted(old, 'record')} in transcripts from before the install cannot be read"
@@ -172,12 +172,12 @@ def _dead_letters(evidence: Evidence) -> Iterator[Problem]:
         yield Problem("dead_letters", message, f"recalld dead {fix}")
 
 
-def _is_forbidden(evidence: Evidence, path: str) -> bool:
+def _is_forbidden(evidence: Observations, path: str) -> bool:
     faults = (a.entry.fault for a in evidence.accounts if a.entry and a.entry.path == path)
     return any(fault and fault.detail.startswith(f"[Errno {errno.EACCES}]") for fault in faults)
 
 
-def notices(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
+def notices(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
     """Worth knowing, but nothing is being lost."""
     report = evidence.report
     if waiting := waiting_lines(evidence):
@@ -207,7 +207,7 @@ def notices(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
     if evidence.embeddings and evidence.embeddings.error:
         message = f"Search is lexical only: {evidence.embeddings.error}"
         yield Problem("embeddings_failed", message, "recalld sync --embeddings")
-    repairs = (Outcome.REPUBLISHED, Outcome.REPROJECTED, Outcome.REINDEXED)
+    repairs = (LoggedOutcome.REPUBLISHED, LoggedOutcome.REPROJECTED, LoggedOutcome.REINDEXED)
     if repaired := sum(
         evidence.outcomes[kind].total for kind in repairs if kind in evidence.outcomes
     ):
@@ -219,10 +219,12 @@ def notices(evidence: Evidence, whole: Coverage) -> Iterator[Problem]:
     for notice in evidence.recall.notices if evidence.recall else ():
         yield Problem(notice.code, notice.message, notice.fix)
     yield from (Problem(*notice) for notice in evidence.distil_notices)
-    if upkeep := evidence.outcomes.get(Outcome.UPKEEP_FAILED):
+    if upkeep := evidence.outcomes.get(LoggedOutcome.UPKEEP_FAILED):
         message = f"Upkeep failed in the last 24 hours, and is tried again ({upkeep.detail})"
         yield Problem("upkeep_failed", message, "recalld log --failures")
-    failed, made = (evidence.outcomes.get(k) for k in (Outcome.BACKUP_FAILED, Outcome.BACKED_UP))
+    failed, made = (
+        evidence.outcomes.get(k) for k in (LoggedOutcome.BACKUP_FAILED, LoggedOutcome.BACKED_UP)
+    )
     if failed and not (made and made.at > failed.at):
         yield Problem(
             "backup_failed", f"The last backup failed: {failed.detail}", "recalld backup FILE"

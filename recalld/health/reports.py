@@ -7,7 +7,7 @@ import msgspec
 from recalld.core.inventory import Presence, Root
 from recalld.health.accounts import Coverage, coverage, coverage_by
 from recalld.health.hooks import RecallHealth
-from recalld.health.observations import Evidence, Mending
+from recalld.health.observations import Mending, Observations
 from recalld.health.problems import Problem, notices, problems, waiting_lines
 from recalld.history.repository_items import Gathering
 from recalld.search.vectors import Progress
@@ -66,7 +66,7 @@ class Activity(msgspec.Struct, frozen=True):
     detail: str
 
 
-def judge(evidence: Evidence) -> Health:
+def judge(evidence: Observations) -> Health:
     whole = coverage(evidence.accounts)
     found = list(problems(evidence, whole))
     tools = coverage_by(evidence.accounts, lambda account: account.tool)
@@ -90,7 +90,7 @@ def judge(evidence: Evidence) -> Health:
     )
 
 
-def sources(evidence: Evidence) -> Sources:
+def sources(evidence: Observations) -> Sources:
     """Coverage by account folder."""
     report, listed = evidence.report, [account for account in evidence.accounts if account.entry]
     by_root = {(root.tool, root.path): coverage(()) for root in report.roots}

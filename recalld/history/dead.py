@@ -6,7 +6,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.core.events import digest
-from recalld.core.inventory import Entry
+from recalld.core.inventory import InventoryEntry
 from recalld.store.connection import Connection, fetch
 from recalld.store.dead_letters import wake_announcer
 from recalld.store.ids import prefix_range, the_one
@@ -95,7 +95,7 @@ def losses(connection: Connection, only: str | None = None) -> list[Loss]:
     """
     found = []
     for machine, source, text in connection.execute(queries("ledger")["lost_entries"]).fetchall():
-        entry = msgspec.json.decode(text, type=Entry)
+        entry = msgspec.json.decode(text, type=InventoryEntry)
         loss = digest("lost", machine, source.hex, msgspec.json.encode(entry.lost).decode())
         origin = entry.origin
         found.append(Loss(loss.hex, entry.path, machine, origin.tool, origin.session, source))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from recalld.store.connection import Connection
 
 
-class Spot(msgspec.Struct, frozen=True, omit_defaults=True):
+class LocatedFolder(msgspec.Struct, frozen=True, omit_defaults=True):
     """A folder, and the repository that holds it."""
 
     folder: str
@@ -38,9 +38,9 @@ class Wanted(NamedTuple):
     """The commit of the default branch at which it was last seen to change."""
 
 
-class Whereabouts(msgspec.Struct, frozen=True, omit_defaults=True):
-    here: Spot | None = None
-    named: Spot | None = None
+class CallerLocation(msgspec.Struct, frozen=True, omit_defaults=True):
+    here: LocatedFolder | None = None
+    named: LocatedFolder | None = None
     """What the request's `project` is if it is taken for a folder."""
     glimpse: dict[str, Any] | None = None
     """The checkout as a `notes.glimpses.Glimpse`, which is slow to import."""
@@ -67,7 +67,7 @@ class Whereabouts(msgspec.Struct, frozen=True, omit_defaults=True):
 
         if name and (found := look_up("project_named", name=name)):
             return found
-        spot = (self.named or Spot(name)) if name else self.here
+        spot = (self.named or LocatedFolder(name)) if name else self.here
         if spot and spot.repository:
             identity = spot.repository.identity
             return look_up("project_named", name=identity) or identity

@@ -26,7 +26,7 @@ class DependencyChange(msgspec.Struct, frozen=True, omit_defaults=True):
     removed: tuple[str, ...] = ()
 
 
-class Writing(msgspec.Struct, frozen=True, omit_defaults=True):
+class RepositoryItem(msgspec.Struct, frozen=True, omit_defaults=True):
     """The value of one record."""
 
     kind: Kind

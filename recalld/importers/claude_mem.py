@@ -8,7 +8,7 @@ from recalld.agents import sqlite
 from recalld.agents.base import BusyError, UnreadableError
 from recalld.agents.values import moment
 from recalld.core.errors import RecalldError
-from recalld.importers.items import Found, FoundNote, Home, Skipped
+from recalld.importers.items import Found, FoundNote, ProjectHint, Skipped
 from recalld.importers.long_texts import fitted
 from recalld.notes.drafts import Draft
 
@@ -74,7 +74,7 @@ def _read(path: Path, redact: Callable[[str], str]) -> Iterator[Found]:
             dated = moment(row.get("created_at_epoch")) or moment(row.get("created_at"))
             draft = Draft(kind=kind, dated=dated, source=f"claude-mem {table} {row['rowid']}")
             agent_session = session.get("content_session_id") or session.get("claude_session_id")
-            note = FoundNote(where, draft, Home(project, session_id=agent_session or None))
+            note = FoundNote(where, draft, ProjectHint(project, session_id=agent_session or None))
             body = "\n".join(dict.fromkeys(filter(None, parts)))
             yield from fitted(note, redact(title) if body else "", redact(body or title))
     if prompts:

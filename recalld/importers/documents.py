@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recalld.core.git.checkout import children, is_folder, real
 from recalld.importers import markdown
-from recalld.importers.items import Found, Home, Skipped
+from recalld.importers.items import Found, ProjectHint, Skipped
 from recalld.notes import anchors
 from recalld.notes.anchors.files import decoded
 
@@ -41,7 +41,9 @@ def read(paths: Sequence[Path], user_home: Path, redact: Callable[[str], str]) -
         elif "\0" in text:
             yield Skipped(str(path), "the file is not text", lost=True)
         else:
-            document = markdown.Document(path, text, modified_at, *_placed(path, real(user_home)))
+            document = markdown.MarkdownFile(
+                path, text, modified_at, *_placed(path, real(user_home))
+            )
             yield from markdown.read(document, redact, files)
 
 
@@ -64,17 +66,17 @@ def _below(top: Path) -> Iterator[Path | Skipped]:
         yield Skipped(error.filename, f"the folder cannot be read ({error.strerror})", lost=True)
 
 
-def _placed(path: Path, user_home: Path) -> tuple[str, Home]:
+def _placed(path: Path, user_home: Path) -> tuple[str, ProjectHint]:
     """The scope and the project. Instructions that an agent reads everywhere are global."""
     for folder in path.parents:
         if folder.name == "memory" and folder.parent.parent.name == "projects":
             encoded = folder.parent.name
             if encoded.startswith("-"):
-                return "project", Home(folder=_spelled_out(Path("/"), encoded))
+                return "project", ProjectHint(folder=_spelled_out(Path("/"), encoded))
     for folder in (real(user_home / name) for name in _AGENT_FOLDERS):
         if path.parent == folder or path.is_relative_to(folder / "rules"):
-            return "global", Home()
-    return "project", Home(folder=anchors.top(path.parent))
+            return "global", ProjectHint()
+    return "project", ProjectHint(folder=anchors.top(path.parent))
 
 
 def _spelled_out(folder: Path, encoded: str) -> Path | None:

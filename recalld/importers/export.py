@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from recalld.agents.exported import Line
+from recalld.agents.exported import ExportedLine
 from recalld.agents.values import moment
 from recalld.core.decoder import decode
 from recalld.core.errors import RecalldError
@@ -22,7 +22,7 @@ from recalld.importers.items import (
     FoundMessage,
     FoundNote,
     FoundSession,
-    Home,
+    ProjectHint,
     Skipped,
 )
 from recalld.notes.drafts import Draft
@@ -141,7 +141,9 @@ class _Reader:
 
     def _session(self, value: dict[str, Any], where: str) -> FoundSession:
         found = msgspec.convert(value, _Session)
-        home = Home(found.project, found.repository, Path(found.folder) if found.folder else None)
+        home = ProjectHint(
+            found.project, found.repository, Path(found.folder) if found.folder else None
+        )
         session = FoundSession(
             where,
             found.tool,
@@ -164,7 +166,7 @@ class _Reader:
         own = str(value.get("id"))
         if not _ID.fullmatch(own):
             own = self._made_up_id(key, own, value.get("at"), value.get("kind"), value.get("text"))
-        line = msgspec.convert(value | {"id": own, "at": moment(value.get("at"))}, Line)
+        line = msgspec.convert(value | {"id": own, "at": moment(value.get("at"))}, ExportedLine)
         return FoundMessage(where, session, line, self._places[key])
 
     def _note(self, note: _Note, where: str) -> FoundNote:
@@ -186,7 +188,7 @@ class _Reader:
         return FoundNote(
             where,
             draft,
-            Home(note.project, note.repository, session_id=note.session_id),
+            ProjectHint(note.project, note.repository, session_id=note.session_id),
             _note_id(note.id) or self._made_up_id(note.project, note.scope, note.kind, note.text),
             note.tenant,
             _note_id(note.superseded_by),

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
 from recalld.importers.items import FoundAnchor, FoundNote, Skipped
-from recalld.importers.project_finder import Homes
-from recalld.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.importers.project_finder import ProjectFinder
+from recalld.importers.report import FORGOTTEN, KNOWN, ImportReport
 from recalld.notes import anchors, similarity
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import one_of
-from recalld.notes.events import SCOPES, Mooring, Superseded, Written, entry
-from recalld.notes.states import Standing, load, wording_digest
+from recalld.notes.events import SCOPES, NoteAnchor, Superseded, Written, entry
+from recalld.notes.states import NoteState, load, wording_digest
 from recalld.store.connection import Connection
 
 _NO_SUCH_FINGERPRINT = "changed"
@@ -23,9 +23,9 @@ _NO_SUCH_FINGERPRINT = "changed"
 
 def entries(
     connection: Connection,
-    writer: Writer,
-    homes: Homes,
-    report: Report,
+    writer: NoteWriter,
+    homes: ProjectFinder,
+    report: ImportReport,
     notes: Sequence[FoundNote],
     forgotten: Container[str],
 ) -> Iterator[list[Entry]]:
@@ -62,7 +62,7 @@ def entries(
         yield [entry(id, event) for event in (written, superseded) if event]
 
 
-def _is_unclaimed(note: Standing) -> bool:
+def _is_unclaimed(note: NoteState) -> bool:
     """A file may retire only a note that came from a file, and that nobody has vouched for."""
     vouched = note.sign_off or note.verification
     return note.written.by.origin == "import" and not (vouched or note.superseded_by)
@@ -72,7 +72,7 @@ def _key(directory: Directory, written: Written) -> object:
     return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
-def _written(writer: Writer, homes: Homes, note: FoundNote) -> Written:
+def _written(writer: NoteWriter, homes: ProjectFinder, note: FoundNote) -> Written:
     note.draft.check()
     scope, repository = one_of(note.draft.scope, SCOPES, "scope"), None
     if scope in ("project", "session"):
@@ -91,10 +91,10 @@ def _written(writer: Writer, homes: Homes, note: FoundNote) -> Written:
     )
 
 
-def _mooring(found: FoundAnchor) -> Mooring:
+def _mooring(found: FoundAnchor) -> NoteAnchor:
     """It can make the note stale, but never confirmed. A symbol that had changed stays changed."""
     anchor = anchors.load(found.anchor)
     if found.broken is None:
-        return Mooring(str(anchor), "unknown", baseline=found.baseline)
+        return NoteAnchor(str(anchor), "unknown", baseline=found.baseline)
     baseline = found.baseline or (_NO_SUCH_FINGERPRINT if anchor.kind == "symbol" else None)
-    return Mooring(str(anchor), "broken", reason=found.broken, baseline=baseline)
+    return NoteAnchor(str(anchor), "broken", reason=found.broken, baseline=baseline)

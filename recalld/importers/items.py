@@ -4,12 +4,12 @@ from pathlib import Path
 
 import msgspec
 
-from recalld.agents.exported import Line
+from recalld.agents.exported import ExportedLine
 from recalld.core.events import Repository
 from recalld.notes.drafts import Draft
 
 
-class Home(msgspec.Struct, frozen=True):
+class ProjectHint(msgspec.Struct, frozen=True):
     """All that the input says about the project that something belongs to."""
 
     name: str | None = None
@@ -28,7 +28,7 @@ class FoundAnchor(msgspec.Struct, frozen=True):
 class FoundNote(msgspec.Struct, frozen=True):
     where: str
     draft: Draft
-    home: Home = Home()
+    home: ProjectHint = ProjectHint()
     id: str | None = None
     tenant: str | None = None
     superseded_by: str | None = None
@@ -39,7 +39,7 @@ class FoundSession(msgspec.Struct, frozen=True):
     where: str
     tool: str
     session_id: str
-    home: Home
+    home: ProjectHint
     title: str | None = None
     account: str = ""
 
@@ -47,7 +47,7 @@ class FoundSession(msgspec.Struct, frozen=True):
 class FoundMessage(msgspec.Struct, frozen=True):
     where: str
     session: FoundSession
-    line: Line
+    line: ExportedLine
     place: int
     """Its number within the session, from 1."""
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from recalld.agents.values import moment
-from recalld.importers.items import FoundNote, Home, Skipped
+from recalld.importers.items import FoundNote, ProjectHint, Skipped
 from recalld.importers.long_texts import fitted
 from recalld.notes.drafts import Draft
 from recalld.notes.events import KINDS
@@ -33,12 +33,12 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable("reference")
 _PARSER.core.ruler.disable("inline")
 
 
-class Document(NamedTuple):
+class MarkdownFile(NamedTuple):
     path: Path
     text: str
     modified_at: datetime
     scope: str
-    home: Home
+    home: ProjectHint
 
 
 class _Block(NamedTuple):
@@ -48,7 +48,7 @@ class _Block(NamedTuple):
 
 
 def read(
-    document: Document, redact: Callable[[str], str], companions: Container[Path] = ()
+    document: MarkdownFile, redact: Callable[[str], str], companions: Container[Path] = ()
 ) -> Iterator[FoundNote | Skipped]:
     """`companions` are the files that are imported with this one."""
     path = document.path

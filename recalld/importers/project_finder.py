@@ -11,8 +11,8 @@ from recalld.core.git.checkout import is_folder
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.text import one_line, storable
 from recalld.history import projects
-from recalld.importers.items import Home
-from recalld.importers.report import Report
+from recalld.importers.items import ProjectHint
+from recalld.importers.report import ImportReport
 from recalld.notes.directory import Directory
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -22,13 +22,13 @@ SQL = queries("importing")
 _NAME_LIMIT = 200
 
 
-class Homes:
+class ProjectFinder:
     """`here` is the current folder's project, and `chosen` the one that the user named."""
 
     def __init__(
         self,
         connection: Connection,
-        report: Report,
+        report: ImportReport,
         redact: Callable[[str], str],
         here: Repository,
         chosen: Repository | None,
@@ -44,7 +44,7 @@ class Homes:
         self._by_session = {id: project for _, id, project in connection.execute(SQL["sessions"])}
         self._at = cache(lambda folder: find_repository(folder) or of_folder(folder))
 
-    def of(self, home: Home) -> Repository | None:
+    def of(self, home: ProjectHint) -> Repository | None:
         """None if the input says nothing of a project."""
         found = self.chosen or self._find(home)
         if found is None:
@@ -52,7 +52,7 @@ class Homes:
         name = self._directory.name(self._directory.effective(found.identity))
         return replace(found, name=name or found.name)
 
-    def _find(self, home: Home) -> Repository | None:
+    def _find(self, home: ProjectHint) -> Repository | None:
         name = one_line(self._redact(storable(home.name or "")), _NAME_LIMIT)
         if home.repository:
             return replace(home.repository, name=name or home.repository.name)
@@ -64,7 +64,7 @@ class Homes:
             self._by_name[name] = self._introduce(name, home)
         return self._by_name[name]
 
-    def _introduce(self, name: str, home: Home) -> Repository:
+    def _introduce(self, name: str, home: ProjectHint) -> Repository:
         if home.folder and home.folder.is_absolute() and is_folder(home.folder):
             return replace(self._at(home.folder), name=name)
         if self.here.name == name:

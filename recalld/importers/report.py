@@ -26,7 +26,7 @@ class Preview(msgspec.Struct, frozen=True):
     text: str
 
 
-class Report(msgspec.Struct):
+class ImportReport(msgspec.Struct):
     """The counts are of what is new, or in a dry run would be."""
 
     dry_run: bool

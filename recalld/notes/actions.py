@@ -11,26 +11,26 @@ from msgspec.structs import replace
 from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
 from recalld.notes import checkouts, lookup, tiers
-from recalld.notes.callers import Writer, require_person
-from recalld.notes.checkouts import Site, Sites
+from recalld.notes.callers import NoteWriter, require_person
+from recalld.notes.checkouts import CheckoutState, CheckoutStates
 from recalld.notes.directory import Directory
 from recalld.notes.events import (
     AnyEvent,
     Confirmed,
-    Mooring,
+    NoteAnchor,
     Pinned,
     Verified,
     Voted,
     Written,
     entry,
 )
-from recalld.notes.remote_checkouts import Glimpse
-from recalld.notes.states import Standing
+from recalld.notes.remote_checkouts import RemoteCheckout
+from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.store.connection import Connection
 
 
-def confirm(connection: Connection, writer: Writer, id: str) -> Note:
+def confirm(connection: Connection, writer: NoteWriter, id: str) -> Note:
     """Sign a note off. A symbol that has changed is taken as it is now; what is gone stays so."""
     require_person(writer.author, "sign a note off")
     directory, note = _open(connection, writer, id)
@@ -38,10 +38,10 @@ def confirm(connection: Connection, writer: Writer, id: str) -> Note:
 
 
 def verify(
-    connection: Connection, writer: Writer, id: str, command: Sequence[str]
+    connection: Connection, writer: NoteWriter, id: str, command: Sequence[str]
 ) -> tuple[Note, int]:
     """Run a command once, with no shell, and record how it ended. Returns its exit code too."""
-    assert not isinstance(writer.folder, Glimpse)
+    assert not isinstance(writer.folder, RemoteCheckout)
     note, anchors, commit = _to_verify(connection, writer, id)
     code = run_check(command, writer.folder)
     event = Verified(writer.author, shlex.join(command), code, commit, () if code else anchors)
@@ -49,7 +49,7 @@ def verify(
     return _record(connection, writer, note, event), code
 
 
-def verified(connection: Connection, writer: Writer, id: str, command: str, code: int) -> Note:
+def verified(connection: Connection, writer: NoteWriter, id: str, command: str, code: int) -> Note:
     """Record how a command ended that a joined machine ran."""
     note, anchors, commit = _to_verify(connection, writer, id)
     event = Verified(writer.author, command, code, commit, () if code else anchors)
@@ -57,11 +57,11 @@ def verified(connection: Connection, writer: Writer, id: str, command: str, code
 
 
 def _to_verify(
-    connection: Connection, writer: Writer, id: str
-) -> tuple[Standing, tuple[Mooring, ...], str | None]:
+    connection: Connection, writer: NoteWriter, id: str
+) -> tuple[NoteState, tuple[NoteAnchor, ...], str | None]:
     require_person(writer.author, "verify a note")
     directory, note = _open(connection, writer, id)
-    sites = Sites(directory, writer.instance.identity.machine)
+    sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.at(writer.folder) if writer.folder else None
     anchors = _moored_again(note, sites.of(note, writer.folder))
     return note, anchors, site.position.commit if site else None
@@ -79,14 +79,14 @@ def run_check(command: Sequence[str], folder: Path | None) -> int:
         ) from error
 
 
-def pin(connection: Connection, writer: Writer, id: str, *, pinned: bool = True) -> Note:
+def pin(connection: Connection, writer: NoteWriter, id: str, *, pinned: bool = True) -> Note:
     _, note = _open(connection, writer, id)
     if note.pinned == pinned:
         return lookup.get(connection, writer.reader, note.id)
     return _record(connection, writer, note, Pinned(writer.author, pinned))
 
 
-def vote(connection: Connection, writer: Writer, id: str, *, helpful: bool) -> Note:
+def vote(connection: Connection, writer: NoteWriter, id: str, *, helpful: bool) -> Note:
     """Whoever can read a note can say whether it helped."""
     note = lookup.find(connection, Directory(connection), writer.reader, id)
     writer.record([entry(note.id, Voted(writer.author, helpful, step=note.step + 1))])
@@ -96,8 +96,8 @@ def vote(connection: Connection, writer: Writer, id: str, *, helpful: bool) -> N
     return lookup.get(connection, writer.reader, note.id)
 
 
-def sign_off(directory: Directory, writer: Writer, note: Standing) -> Confirmed:
-    sites = Sites(directory, writer.instance.identity.machine)
+def sign_off(directory: Directory, writer: NoteWriter, note: NoteState) -> Confirmed:
+    sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.of(note, writer.folder)
     if site is None and (home := sites.home(note)) and home.position.on_default_branch:
         site = home
@@ -105,7 +105,7 @@ def sign_off(directory: Directory, writer: Writer, note: Standing) -> Confirmed:
     return Confirmed(writer.author, commit, _moored_again(note, site))
 
 
-def check_allowed(directory: Directory, writer: Writer, written: Written) -> None:
+def check_allowed(directory: Directory, writer: NoteWriter, written: Written) -> None:
     """A limited writer may touch only a note that reaches no project beyond its limit."""
     if writer.limit is None:
         return
@@ -120,7 +120,7 @@ def check_allowed(directory: Directory, writer: Writer, written: Written) -> Non
         raise ForbiddenError("This token is limited to some projects, and the note reaches others.")
 
 
-def check_open(directory: Directory, writer: Writer, note: Standing) -> None:
+def check_open(directory: Directory, writer: NoteWriter, note: NoteState) -> None:
     check_allowed(directory, writer, note.written)
     if note.superseded_by:
         raise RecalldError(
@@ -128,14 +128,14 @@ def check_open(directory: Directory, writer: Writer, note: Standing) -> None:
         )
 
 
-def _open(connection: Connection, writer: Writer, id: str) -> tuple[Directory, Standing]:
+def _open(connection: Connection, writer: NoteWriter, id: str) -> tuple[Directory, NoteState]:
     directory = Directory(connection)
     note = lookup.find(connection, directory, writer.reader, id)
     check_open(directory, writer, note)
     return directory, note
 
 
-def _moored_again(note: Standing, site: Site | None) -> tuple[Mooring, ...]:
+def _moored_again(note: NoteState, site: CheckoutState | None) -> tuple[NoteAnchor, ...]:
     """The anchors that are there now, but not as they were."""
     if site is None:
         return ()
@@ -147,6 +147,6 @@ def _moored_again(note: Standing, site: Site | None) -> tuple[Mooring, ...]:
     )
 
 
-def _record(connection: Connection, writer: Writer, note: Standing, event: AnyEvent) -> Note:
+def _record(connection: Connection, writer: NoteWriter, note: NoteState, event: AnyEvent) -> Note:
     writer.record([entry(note.id, replace(event, step=note.step + 1))])
     return lookup.get(connection, writer.reader, note.id)

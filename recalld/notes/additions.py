@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.journal import Entry, Journal
 from recalld.notes import actions, anchors, checkouts, lookup, similarity, tiers, views
-from recalld.notes.callers import Writer, require_person
-from recalld.notes.checkouts import Sites
+from recalld.notes.callers import NoteWriter, require_person
+from recalld.notes.checkouts import CheckoutStates
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft, one_of
 from recalld.notes.events import (
@@ -24,7 +24,7 @@ from recalld.notes.events import (
     Written,
     entry,
 )
-from recalld.notes.states import SQL, Row, Standing, fold, load, wording_digest
+from recalld.notes.states import SQL, JournalRow, NoteState, fold, load, wording_digest
 from recalld.notes.views import Note
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -43,7 +43,10 @@ class Saved(Note, frozen=True):
 
 
 def write(
-    connection: Connection | None, writer: Writer, draft: Draft, searcher: Searcher | None = None
+    connection: Connection | None,
+    writer: NoteWriter,
+    draft: Draft,
+    searcher: Searcher | None = None,
 ) -> Saved:
     """Write a note or a correction. With no connection it waits in the journal.
 
@@ -89,7 +92,7 @@ def write(
     )
 
 
-def placed(directory: Directory, writer: Writer, draft: Draft) -> Written:
+def placed(directory: Directory, writer: NoteWriter, draft: Draft) -> Written:
     """A draft in its scope, if the writer may write there."""
     scope, repository, tenant = one_of(draft.scope, SCOPES, "scope"), writer.repository, None
     if scope != "global" and repository is None:
@@ -106,8 +109,8 @@ def placed(directory: Directory, writer: Writer, draft: Draft) -> Written:
     return written
 
 
-def _anchored(directory: Directory, writer: Writer, draft: Draft, written: Written) -> Written:
-    sites = Sites(directory, writer.instance.identity.machine)
+def _anchored(directory: Directory, writer: NoteWriter, draft: Draft, written: Written) -> Written:
+    sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.at(writer.folder) if writer.folder else None
     if site is None or writer.folder is None:
         if draft.anchors:
@@ -137,11 +140,11 @@ def _alone(connection: Connection | None) -> Iterator[None]:
 
 def _duplicate(
     connection: Connection | None,
-    writer: Writer,
+    writer: NoteWriter,
     directory: Directory,
     written: Written,
-    old: Standing | None,
-) -> Standing | None:
+    old: NoteState | None,
+) -> NoteState | None:
     digest = wording_digest(written.kind, written.text)
     if connection:
         same = load(connection, "by_digest", digest=digest)
@@ -155,11 +158,11 @@ def _duplicate(
 
 def _entries(
     directory: Directory,
-    writer: Writer,
+    writer: NoteWriter,
     draft: Draft,
     id: str,
     written: Written,
-    twin: Standing | None,
+    twin: NoteState | None,
 ) -> list[Entry]:
     events: list[AnyEvent] = [] if twin else [written]
     if draft.confirm:
@@ -176,28 +179,28 @@ def _entries(
     return [entry(id, replace(event, step=step)) for step, event in steps]
 
 
-def _row(writer: Writer, item: Entry) -> Row:
+def _row(writer: NoteWriter, item: Entry) -> JournalRow:
     machine = writer.instance.identity.machine
-    return Row(item.id, item.subject, item.type, machine, item.at, item.body)
+    return JournalRow(item.id, item.subject, item.type, machine, item.at, item.body)
 
 
-def _folded(writer: Writer, entries: list[Entry], id: str) -> Standing:
+def _folded(writer: NoteWriter, entries: list[Entry], id: str) -> NoteState:
     note = fold(_row(writer, item) for item in entries if item.subject == id)
     if note is None:
         raise RecalldError("The note was erased as it was written.")
     return note
 
 
-def _from_journal(writer: Writer) -> dict[str, Standing]:
+def _from_journal(writer: NoteWriter) -> dict[str, NoteState]:
     """The notes that were written on this machine, for when the database cannot be asked."""
-    stories: dict[str, list[Row]] = {}
+    stories: dict[str, list[JournalRow]] = {}
     for item in Journal(writer.instance).entries():
         if item.topic == TOPIC and not item.erased:
             stories.setdefault(item.subject, []).append(_row(writer, item))
     return {id: note for id, story in stories.items() if (note := fold(story))}
 
 
-def _notices(written: Written, twin: Standing | None, *, pending: bool) -> Iterator[str]:
+def _notices(written: Written, twin: NoteState | None, *, pending: bool) -> Iterator[str]:
     if pending:
         yield "The note is safe in the journal, and will be searchable once the database has it."
     if written.scope == "session" and not written.by.session_id:

@@ -11,10 +11,10 @@ from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
 from recalld.notes import anchors, similarity
 from recalld.notes.additions import placed
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
-from recalld.notes.events import Mooring, Superseded, Written, entry
+from recalld.notes.events import NoteAnchor, Superseded, Written, entry
 from recalld.notes.states import load, wording_digest
 from recalld.store.connection import Connection
 
@@ -29,7 +29,7 @@ class Imported(msgspec.Struct, frozen=True):
 
 
 def write_all(
-    connection: Connection, writer: Writer, drafts: Sequence[Draft], *, dry_run: bool = False
+    connection: Connection, writer: NoteWriter, drafts: Sequence[Draft], *, dry_run: bool = False
 ) -> list[Imported]:
     """Write those that are new, and tell what became of each draft.
 
@@ -64,7 +64,7 @@ def write_all(
     return outcomes
 
 
-def supersede_all(connection: Connection, writer: Writer, successors: dict[str, str]) -> None:
+def supersede_all(connection: Connection, writer: NoteWriter, successors: dict[str, str]) -> None:
     """Mark imported notes as superseded, each by the id that it maps to."""
     notes = load(connection, "by_ids", ids=list(successors))
     writer.record(
@@ -76,11 +76,11 @@ def supersede_all(connection: Connection, writer: Writer, successors: dict[str, 
     )
 
 
-def _prepare(directory: Directory, writer: Writer, draft: Draft) -> Written | Imported:
+def _prepare(directory: Directory, writer: NoteWriter, draft: Draft) -> Written | Imported:
     try:
         draft.check()
         names = dict.fromkeys(str(anchors.load(text)) for text in draft.anchors)
-        moorings = tuple(Mooring(name, "unknown") for name in names)
+        moorings = tuple(NoteAnchor(name, "unknown") for name in names)
         return replace(placed(directory, writer, draft), anchors=moorings)
     except RecalldError as error:
         return Imported("refused", reason=str(error))
@@ -90,12 +90,12 @@ def _key(directory: Directory, written: Written) -> object:
     return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
-def _derived_id(writer: Writer, key: object) -> str:
+def _derived_id(writer: NoteWriter, key: object) -> str:
     """Keyed, so that an id which outlives its erased note is no way to test guesses at the text."""
     return hmac.digest(writer.instance.identity.key, msgspec.json.encode(key), "sha256")[:16].hex()
 
 
-def _record(connection: Connection, writer: Writer, entries: list[Entry]) -> set[str]:
+def _record(connection: Connection, writer: NoteWriter, entries: list[Entry]) -> set[str]:
     """Returns the notes that did not arrive."""
     ids = [item.subject for item in writer.record(entries)]
     return set(ids) - {note.id for note in load(connection, "by_ids", ids=ids)}

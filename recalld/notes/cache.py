@@ -9,22 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.notes.directory import Reach
-from recalld.notes.states import SQL, Standing, decode
+from recalld.notes.states import SQL, NoteState, decode
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import hashed_terms, term_hash
 from recalld.store.connection import Connection
 
 
-class Card(NamedTuple):
-    note: Standing
+class CachedNote(NamedTuple):
+    note: NoteState
     digest: int
     terms: bytes
 
 
-class Shelf:
+class NoteCache:
     """Never changed once made. A note's place is its index in `cards`, the newest first."""
 
-    def __init__(self, by_stamp: dict[int, Card]) -> None:
+    def __init__(self, by_stamp: dict[int, CachedNote]) -> None:
         self.by_stamp = by_stamp
         self.revision = reduce(xor, by_stamp, 0)
         self.cards = sorted(by_stamp.values(), key=lambda c: (c.note.at, c.note.id), reverse=True)
@@ -45,7 +45,7 @@ class Shelf:
         ]
         return np.array(flags, bool)[self._home_of]
 
-    def within(self, reach: Reach, session_id: str | None) -> list[Standing]:
+    def within(self, reach: Reach, session_id: str | None) -> list[NoteState]:
         return [self.notes[at] for at in np.flatnonzero(self.visible(reach, session_id)).tolist()]
 
     def counts(self, terms: Sequence[str]) -> list[tuple[Array, Array]]:
@@ -66,19 +66,19 @@ class Shelf:
         return hashes[starts], places[starts], np.diff(starts, append=len(hashes))
 
 
-def _home(note: Standing) -> tuple[str | None, str | None, str | None]:
+def _home(note: NoteState) -> tuple[str | None, str | None, str | None]:
     written = note.written
     session = (written.by.session_id or "") if written.scope == "session" else None
     return written.project, written.tenant, session
 
 
-def _card(note: Standing, digest: int) -> Card:
+def _card(note: NoteState, digest: int) -> CachedNote:
     written = note.written
     body = [written.text]
     if correction := written.correction:
         body = [correction.wrong, correction.right, *correction.triggers]
     body += [mooring.anchor.partition(":")[2] for mooring in note.anchors]
-    return Card(note, digest, hashed_terms("\n".join(body)))
+    return CachedNote(note, digest, hashed_terms("\n".join(body)))
 
 
 class _Cache:
@@ -86,16 +86,16 @@ class _Cache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._shelf = Shelf({})
+        self._shelf = NoteCache({})
 
-    def __call__(self, connection: Connection) -> Shelf:
+    def __call__(self, connection: Connection) -> NoteCache:
         ((revision,),) = connection.execute(SQL["revision"])
         with self._lock:
             if revision != self._shelf.revision:
-                self._shelf = Shelf(self._read(connection))
+                self._shelf = NoteCache(self._read(connection))
             return self._shelf
 
-    def _read(self, connection: Connection) -> dict[int, Card]:
+    def _read(self, connection: Connection) -> dict[int, CachedNote]:
         """Fetch only what is new. A note that changes between the two queries is not missed."""
         cards = dict(self._shelf.by_stamp)
         while True:

@@ -9,9 +9,9 @@ from recalld.auth.access import ForbiddenError
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
 from recalld.notes.events import Author, Record
-from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.remote_checkouts import RemoteCheckout
 
-Where = Path | Glimpse
+Where = Path | RemoteCheckout
 """A folder of this machine, or a checkout on another."""
 
 # What each agent sets for the commands that it runs, and where it names its session.
@@ -25,7 +25,7 @@ _MARKS = {
 _SESSIONS = {"claude-code": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID"}
 
 
-class Reader(msgspec.Struct, frozen=True):
+class NoteReader(msgspec.Struct, frozen=True):
     instance: Instance
     projects: frozenset[str] | None = None
     """`projects.id` values, or None for all. Their tenants' notes and global ones come along."""
@@ -37,7 +37,7 @@ class Reader(msgspec.Struct, frozen=True):
     """To put on record a break or recovery that this read finds on the default branch."""
 
 
-class Writer(msgspec.Struct, frozen=True):
+class NoteWriter(msgspec.Struct, frozen=True):
     instance: Instance
     author: Author
     record: Record
@@ -50,8 +50,8 @@ class Writer(msgspec.Struct, frozen=True):
     """The only projects that this author may touch, if it is limited."""
 
     @property
-    def reader(self) -> Reader:
-        return Reader(self.instance, self.limit, self.folder, None, self.record)
+    def reader(self) -> NoteReader:
+        return NoteReader(self.instance, self.limit, self.folder, None, self.record)
 
 
 def agent_at_work(environ: Mapping[str, str]) -> str | None:

@@ -15,22 +15,22 @@ from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
 from recalld.notes import anchors
 from recalld.notes.anchors.commits import git
-from recalld.notes.anchors.files import UnreadableError
-from recalld.notes.callers import Reader, Where
+from recalld.notes.anchors.files import UnreadableFileError
+from recalld.notes.callers import NoteReader, Where
 from recalld.notes.directory import Directory, Reach
-from recalld.notes.events import Mooring, Observed, Sighting
-from recalld.notes.remote_checkouts import Glimpse
-from recalld.notes.states import Standing
+from recalld.notes.events import BranchCheck, NoteAnchor, Observed
+from recalld.notes.remote_checkouts import RemoteCheckout
+from recalld.notes.states import NoteState
 
 log = structlog.get_logger()
 
 _ROOT = re.compile("commit:[0-9a-f]+")
 
 
-class Site(NamedTuple):
+class CheckoutState(NamedTuple):
     """A checkout as it is now."""
 
-    checkout: Checkout | Glimpse
+    checkout: Checkout | RemoteCheckout
     identity: str
     identities: set[str]
     """All that it is or was known as, after merges."""
@@ -38,17 +38,17 @@ class Site(NamedTuple):
     clone: str
 
 
-class Sites:
+class CheckoutStates:
     """Looks at each folder once, so it lasts for one read."""
 
     def __init__(self, directory: Directory, machine: str) -> None:
         self._directory, self._machine = directory, machine
-        self._sites: dict[Where | str, Site | None] = {}
+        self._sites: dict[Where | str, CheckoutState | None] = {}
 
-    def at(self, folder: Where | str) -> Site | None:
-        if isinstance(folder, Glimpse):
+    def at(self, folder: Where | str) -> CheckoutState | None:
+        if isinstance(folder, RemoteCheckout):
             known = {self._directory.effective(folder.identity)}
-            return Site(folder, folder.identity, known, folder.position, folder.clone)
+            return CheckoutState(folder, folder.identity, known, folder.position, folder.clone)
         if folder not in self._sites:
             try:
                 self._sites[folder] = self._find(real(folder))
@@ -57,7 +57,7 @@ class Sites:
                 self._sites[folder] = None
         return self._sites[folder]
 
-    def of(self, note: Standing, folder: Where | str | None) -> Site | None:
+    def of(self, note: NoteState, folder: Where | str | None) -> CheckoutState | None:
         """The checkout that holds `folder`, if it is one of the note's repository."""
         repository = note.written.repository
         site = self.at(folder) if folder and repository else None
@@ -68,12 +68,12 @@ class Sites:
         )
         return site if same else None
 
-    def home(self, note: Standing) -> Site | None:
+    def home(self, note: NoteState) -> CheckoutState | None:
         """The clone that the note was written in, if it is here."""
         repository = note.written.repository
         return self.of(note, repository.folder) if repository else None
 
-    def _find(self, folder: Path) -> Site | None:
+    def _find(self, folder: Path) -> CheckoutState | None:
         checkout = find_checkout(folder) if is_folder(folder) else None
         if checkout is None or checkout.top == checkout.common:
             return None
@@ -88,7 +88,9 @@ class Sites:
                 raise
             identity = max(recorded)
         known = {identity} | _former_identities(self._directory, checkout, identity)
-        return Site(checkout, identity, set(map(self._directory.effective, known)), position, clone)
+        return CheckoutState(
+            checkout, identity, set(map(self._directory.effective, known)), position, clone
+        )
 
 
 @lru_cache(maxsize=256)
@@ -96,26 +98,26 @@ def _identity(checkout: Checkout, _stamp: object) -> str:
     return describe(checkout).identity
 
 
-def check(site: Site, anchor: str, baseline: str | None) -> anchors.Check:
+def check(site: CheckoutState, anchor: str, baseline: str | None) -> anchors.Check:
     """An anchor in the working tree."""
     return _checked(site, anchor, baseline, tip=False)
 
 
-def check_tip(site: Site, anchor: str, baseline: str | None) -> anchors.Check:
+def check_tip(site: CheckoutState, anchor: str, baseline: str | None) -> anchors.Check:
     """An anchor at the tip of the default branch."""
     return _checked(site, anchor, baseline, tip=True)
 
 
-def parse(site: Site, text: str, folder: Where) -> anchors.Anchor:
+def parse(site: CheckoutState, text: str, folder: Where) -> anchors.Anchor:
     """An anchor as it was typed in `folder`."""
-    if isinstance(site.checkout, Glimpse):
+    if isinstance(site.checkout, RemoteCheckout):
         return anchors.load(site.checkout.typed.get(text, text))
     assert isinstance(folder, Path)
     return anchors.parse(text, site.checkout.top, folder)
 
 
-def _checked(site: Site, anchor: str, baseline: str | None, *, tip: bool) -> anchors.Check:
-    if isinstance(site.checkout, Glimpse):
+def _checked(site: CheckoutState, anchor: str, baseline: str | None, *, tip: bool) -> anchors.Check:
+    if isinstance(site.checkout, RemoteCheckout):
         return site.checkout.check(anchor, baseline, tip=tip)
     how = anchors.check_default_branch if tip else anchors.check
     try:
@@ -124,17 +126,17 @@ def _checked(site: Site, anchor: str, baseline: str | None, *, tip: bool) -> anc
         return anchors.Check("unknown", str(error))
 
 
-def moor(site: Site, anchor: str, *, about: bool) -> Mooring:
+def moor(site: CheckoutState, anchor: str, *, about: bool) -> NoteAnchor:
     """Take an anchor as it is now for the measure of later checks."""
     here = check(site, anchor, None)
     tip, commit = check_tip(site, anchor, here.fingerprint), site.position.default_commit
     held = commit is not None and here.state == tip.state == "holds"
-    default = Sighting("holds", commit, site.clone) if commit and held else None
+    default = BranchCheck("holds", commit, site.clone) if commit and held else None
     reason = "" if here.state == "holds" else here.reason
-    return Mooring(anchor, here.state, about, reason, here.fingerprint, default)
+    return NoteAnchor(anchor, here.state, about, reason, here.fingerprint, default)
 
 
-def observe(note: Standing, sites: Iterable[Site]) -> Iterator[Observed]:
+def observe(note: NoteState, sites: Iterable[CheckoutState]) -> Iterator[Observed]:
     """What these clones' default branches show that is not on record: a break or a recovery."""
     clones = {site.clone: site for site in sites}.values()
     for mooring in note.anchors:
@@ -149,17 +151,17 @@ def observe(note: Standing, sites: Iterable[Site]) -> Iterator[Observed]:
                 continue
             reason = tip.reason if tip.state == "broken" else ""
             baseline = baseline or tip.fingerprint
-            last = Sighting(tip.state, commit, site.clone, reason)
+            last = BranchCheck(tip.state, commit, site.clone, reason)
             yield Observed(mooring.anchor, last, baseline)
 
 
-def _is_news(site: Site, commit: str, last: Sighting) -> bool:
+def _is_news(site: CheckoutState, commit: str, last: BranchCheck) -> bool:
     """A clone that is behind another must not undo what that one saw."""
     return site.clone == last.clone or has_passed(site, commit, last.commit)
 
 
-def has_passed(site: Site, commit: str, other: str) -> bool:
-    if isinstance(site.checkout, Glimpse):
+def has_passed(site: CheckoutState, commit: str, other: str) -> bool:
+    if isinstance(site.checkout, RemoteCheckout):
         return other not in site.checkout.behind
     return _ask(site.checkout, "merge-base", "--", commit, other) not in ("", commit)
 
@@ -169,7 +171,7 @@ def _ask(checkout: Checkout, *arguments: str) -> str:
     """Ask git about commits, once. The answer is empty if it does not have them."""
     try:
         return git(checkout, *arguments).decode(errors="replace").strip()
-    except UnreadableError as error:
+    except UnreadableFileError as error:
         log.debug("commit_unknown", repository=str(checkout.top), error=str(error))
         return ""
 
@@ -184,9 +186,9 @@ def _former_identities(directory: Directory, checkout: Checkout, identity: str) 
     }
 
 
-def reach(directory: Directory, reader: Reader) -> Reach:
+def reach(directory: Directory, reader: NoteReader) -> Reach:
     """The reader's projects, with the notes that its own repository got under another identity."""
-    site = reader.projects and reader.folder and Sites(directory, "").at(reader.folder)
+    site = reader.projects and reader.folder and CheckoutStates(directory, "").at(reader.folder)
     if reader.projects and site and directory.effective(site.identity) in reader.projects:
         return directory.reach(reader.projects | site.identities)
     return directory.reach(reader.projects)

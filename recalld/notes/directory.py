@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from recalld.core.events import Repository
-from recalld.notes.states import SQL, Standing
+from recalld.notes.states import SQL, NoteState
 from recalld.store.connection import Connection
 
 
@@ -27,7 +27,7 @@ class Reach(NamedTuple):
             return True
         return tenant in self.tenants if tenant else project is None or project in self.projects
 
-    def shows(self, note: Standing) -> bool:
+    def shows(self, note: NoteState) -> bool:
         return self.covers(note.written.project, note.written.tenant)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recalld.core.instance import Instance
-from recalld.notes.cache import Shelf
+from recalld.notes.cache import NoteCache
 from recalld.notes.states import SQL
 from recalld.search import vectors
 from recalld.search.index.segments import Array
@@ -59,7 +59,7 @@ class _Matrix:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._key: object = None
-        self._shelf = Shelf({})
+        self._shelf = NoteCache({})
         self._rows: Array = np.zeros((0, 0), np.float32)
         self._has: Array = np.zeros(0, bool)
 
@@ -68,7 +68,7 @@ class _Matrix:
         connection: Connection,
         instance: Instance,
         searcher: Searcher,
-        shelf: Shelf,
+        shelf: NoteCache,
         text: str,
         wanted: Array,
     ) -> Array | None:
@@ -98,7 +98,7 @@ class _Matrix:
                     has[place] = True
         return np.where(has, rows @ query[0], np.nan)
 
-    def _follow(self, shelf: Shelf, key: object, dimensions: int) -> None:
+    def _follow(self, shelf: NoteCache, key: object, dimensions: int) -> None:
         same_model = key == self._key and dimensions == self._rows.shape[1]
         if same_model and shelf is self._shelf:
             return

@@ -25,11 +25,11 @@ Record = Callable[[Sequence[Entry]], list[Entry]]
 """Redacts entries, journals them and, if the database is there, projects them. Returns them."""
 
 
-class Body(msgspec.Struct, frozen=True, omit_defaults=True):
+class EntryBody(msgspec.Struct, frozen=True, omit_defaults=True):
     """Defaults are left out of the journal, so a default can never be changed."""
 
 
-class Author(Body, frozen=True):
+class Author(EntryBody, frozen=True):
     origin: str
     """The way in: `cli`, `rest`, `mcp`, `import` or `distil`."""
     who: str
@@ -41,7 +41,7 @@ class Author(Body, frozen=True):
     """A joined machine that wrote through the hub, whose journal then holds the entry."""
 
 
-class Sighting(Body, frozen=True):
+class BranchCheck(EntryBody, frozen=True):
     """An anchor as it was at the tip of the default branch."""
 
     state: State
@@ -51,7 +51,7 @@ class Sighting(Body, frozen=True):
     reason: str = ""
 
 
-class Mooring(Body, frozen=True):
+class NoteAnchor(EntryBody, frozen=True):
     """An anchor as it was when a note was written or vouched for."""
 
     anchor: str
@@ -60,11 +60,11 @@ class Mooring(Body, frozen=True):
     """Whether the note's text is about it."""
     reason: str = ""
     baseline: str | None = None
-    default: Sighting | None = None
+    default: BranchCheck | None = None
     """None until the anchor has held on the default branch, as only then can it break there."""
 
 
-class Correction(Body, frozen=True):
+class Correction(EntryBody, frozen=True):
     wrong: str
     right: str
     severity: Severity = "normal"
@@ -73,18 +73,18 @@ class Correction(Body, frozen=True):
     """A command that matches a trigger is to be refused, once the correction is confirmed."""
 
 
-class Evidence(Body, frozen=True):
+class Evidence(EntryBody, frozen=True):
     quote: str
     session_id: str | None = None
     commit: str | None = None
 
 
-class Event(Body, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+class NoteEvent(EntryBody, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
     step: Step = 0
     """One more than the last step that its author knew of. It orders events; clocks do not."""
 
 
-class Written(Event, frozen=True):
+class Written(NoteEvent, frozen=True):
     by: Author
     kind: Kind
     scope: Scope
@@ -93,7 +93,7 @@ class Written(Event, frozen=True):
     """The note's project, or for a wider note the repository that its anchors are in."""
     tenant: str | None = None
     correction: Correction | None = None
-    anchors: tuple[Mooring, ...] = ()
+    anchors: tuple[NoteAnchor, ...] = ()
     commit: str | None = None
     branch: str | None = None
     dated: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
@@ -114,39 +114,39 @@ class Written(Event, frozen=True):
         return self.repository.identity if self.repository and local else None
 
 
-class Confirmed(Event, frozen=True):
+class Confirmed(NoteEvent, frozen=True):
     by: Author
     commit: str | None = None
-    anchors: tuple[Mooring, ...] = ()
+    anchors: tuple[NoteAnchor, ...] = ()
 
 
-class Verified(Event, frozen=True):
+class Verified(NoteEvent, frozen=True):
     by: Author
     command: str
     exit_code: int
     commit: str | None = None
-    anchors: tuple[Mooring, ...] = ()
+    anchors: tuple[NoteAnchor, ...] = ()
 
 
-class Observed(Event, frozen=True):
+class Observed(NoteEvent, frozen=True):
     anchor: str
-    sighting: Sighting
+    sighting: BranchCheck
     baseline: str | None = None
 
 
-class Superseded(Event, frozen=True):
+class Superseded(NoteEvent, frozen=True):
     """It is filed under the old note, which so stays superseded if the new one is erased."""
 
     by: Author
     successor: str = msgspec.field(name="successor_id")
 
 
-class Pinned(Event, frozen=True):
+class Pinned(NoteEvent, frozen=True):
     by: Author
     pinned: bool
 
 
-class Voted(Event, frozen=True):
+class Voted(NoteEvent, frozen=True):
     by: Author
     helpful: bool
 

@@ -8,12 +8,12 @@ import msgspec
 from recalld.core.text import storable
 from recalld.notes import tiers, trust, views
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
 from recalld.notes.directory import Directory
 from recalld.notes.events import SEVERITIES
 from recalld.notes.ranker import trigger_in
-from recalld.notes.states import SQL, Standing, load
+from recalld.notes.states import SQL, NoteState, load
 from recalld.notes.views import Note
 from recalld.search.index.terms import fold
 from recalld.store.connection import Connection, fetch
@@ -33,12 +33,12 @@ class Usage(msgspec.Struct, frozen=True):
 
 def current(
     connection: Connection,
-    reader: Reader,
+    reader: NoteReader,
     *,
     kinds: Collection[str] | None = None,
     tier: int | None = None,
     limit: int | None = None,
-    keep: Callable[[Standing], bool] | None = None,
+    keep: Callable[[NoteState], bool] | None = None,
 ) -> list[Note]:
     """The notes that are not superseded, most important first. `tier` is the last to include."""
     directory = Directory(connection)
@@ -47,7 +47,7 @@ def current(
     uses, now = tiers.uses(connection, [note.id for note in notes]), datetime.now(UTC)
     tier_of = {n.id: tiers.tier(n, uses.get(n.id, tiers.UNUSED), now) for n in notes}
 
-    def importance(note: Standing) -> tuple[bool, int, int, bool]:
+    def importance(note: NoteState) -> tuple[bool, int, int, bool]:
         correction = note.written.correction
         severity = SEVERITIES.index(correction.severity) if correction else len(SEVERITIES)
         return tier_of[note.id] == 3 or severity > 0, tier_of[note.id], severity, not note.pinned
@@ -56,38 +56,40 @@ def current(
     return views.show(connection, directory, reader, wanted[:limit])
 
 
-def superseded(connection: Connection, reader: Reader) -> list[Note]:
+def superseded(connection: Connection, reader: NoteReader) -> list[Note]:
     directory = Directory(connection)
     notes = filter(reach(directory, reader).shows, load(connection, "superseded"))
     return views.show(connection, directory, reader, list(notes))
 
 
-def triggered(connection: Connection, reader: Reader, command: str) -> list[Note]:
+def triggered(connection: Connection, reader: NoteReader, command: str) -> list[Note]:
     """The corrections that have a trigger in `command`."""
     folded = fold(command)
     return current(connection, reader, keep=lambda note: bool(trigger_in(note, folded)))
 
 
-def anchored_to(connection: Connection, reader: Reader, path: str) -> list[Note]:
+def anchored_to(connection: Connection, reader: NoteReader, path: str) -> list[Note]:
     """The notes anchored to a file or a symbol in it. `path` starts at the repository's top."""
     return current(connection, reader, keep=lambda note: path in anchored_paths(note))
 
 
-def anchored_paths(note: Standing) -> list[str]:
+def anchored_paths(note: NoteState) -> list[str]:
     pairs = (mooring.anchor.split(":", 1) for mooring in note.anchors if ":" in mooring.anchor)
     return [
         rest if kind == "file" else rest.partition(":")[0] for kind, rest in pairs if kind != "dep"
     ]
 
 
-def find(connection: Connection, directory: Directory, reader: Reader, prefix: str) -> Standing:
+def find(
+    connection: Connection, directory: Directory, reader: NoteReader, prefix: str
+) -> NoteState:
     """A note that is out of the reader's reach does not exist."""
     found = load(connection, "by_prefix", prefix=storable(prefix).lower()) if prefix else []
     matches = list(filter(reach(directory, reader).shows, found))
     return the_one(matches, "note", prefix, "recalld notes --all")
 
 
-def get(connection: Connection, reader: Reader, prefix: str) -> Note:
+def get(connection: Connection, reader: NoteReader, prefix: str) -> Note:
     """A note by its id or a unique prefix of it, superseded or not."""
     directory = Directory(connection)
     note = find(connection, directory, reader, prefix)

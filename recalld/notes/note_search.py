@@ -8,12 +8,12 @@ import numpy as np
 
 from recalld.notes import embeddings, tiers, views
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
 from recalld.notes.directory import Directory
 from recalld.notes.ranker import Match, Ranking
 from recalld.notes.signals import Signals
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.search.query_text import Phrase, read_wording
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -22,7 +22,7 @@ _SPARE = 30
 _READ_CHARACTERS = 20_000
 
 
-class Found(msgspec.Struct, frozen=True):
+class NoteMatches(msgspec.Struct, frozen=True):
     matches: list[Match]
     weights: dict[str, float] = {}
     """The IDF of each of the query's terms."""
@@ -34,14 +34,14 @@ class Found(msgspec.Struct, frozen=True):
 def search(
     connection: Connection,
     searcher: Searcher | None,
-    reader: Reader,
+    reader: NoteReader,
     text: str,
     limit: int = 10,
     *,
     quotes: bool = True,
     archive: bool = True,
-    keep: Callable[[Standing], bool] | None = None,
-) -> Found:
+    keep: Callable[[NoteState], bool] | None = None,
+) -> NoteMatches:
     """The best notes first. Without a searcher, or its model, by words alone.
 
     Turn `quotes` off for text that was not typed as a query, and `archive` to leave out tier 3.
@@ -49,13 +49,13 @@ def search(
     """
     stock = shelf(connection)
     if not stock.cards:
-        return Found([])
+        return NoteMatches([])
     directory = Directory(connection)
     visible = stock.visible(reach(directory, reader), reader.session_id)
     if keep:
         visible[[at for at in np.flatnonzero(visible) if not keep(stock.notes[at])]] = False
     if not visible.any():
-        return Found([])
+        return NoteMatches([])
     now = datetime.now(UTC)
     text = text[:_READ_CHARACTERS]
     wording = read_wording(text, now, quotes=quotes)
@@ -78,6 +78,6 @@ def search(
     }
     places = ranking.order([at for at in places if archive or at not in archived], archived)[:limit]
     shown = views.show(connection, directory, reader, [stock.notes[at] for at in places])
-    return Found(
+    return NoteMatches(
         list(map(ranking.match, places, shown)), signals.weights, wording.phrases, unembedded
     )

@@ -6,7 +6,7 @@ import msgspec
 
 from recalld.history import projects
 from recalld.notes.events import TOPIC
-from recalld.notes.states import SQL, Standing, digest, fold, rows, wording_digest
+from recalld.notes.states import SQL, NoteState, digest, fold, rows, wording_digest
 from recalld.store.connection import Connection
 
 
@@ -34,7 +34,7 @@ def damaged(connection: Connection) -> list[str]:
     return [subject for (subject,) in connection.execute(SQL["damaged"])]
 
 
-def _columns(note: Standing) -> dict[str, object]:
+def _columns(note: NoteState) -> dict[str, object]:
     written, standing = note.written, msgspec.json.encode(note)
     return {
         "id": note.id,

@@ -7,14 +7,14 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from recalld.notes.cache import Shelf
+from recalld.notes.cache import NoteCache
 from recalld.notes.events import SEVERITIES
 from recalld.notes.signals import Signals
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import fold
-from recalld.search.query_text import Phrase, Wording
+from recalld.search.query_text import Phrase, QueryText
 
 _ARCHIVE = 0.5
 _SHORTEST_QUOTE = 6
@@ -39,7 +39,7 @@ class Match(msgspec.Struct, frozen=True):
     """False for a note that only shares a word or two with the query."""
 
 
-def trigger_in(note: Standing, folded: str) -> str | None:
+def trigger_in(note: NoteState, folded: str) -> str | None:
     """The first of a correction's triggers that stands in `folded` as whole words."""
     triggers = note.written.correction.triggers if note.written.correction else ()
     return next((trigger for trigger in triggers if _phrase(trigger).spans(folded)), None)
@@ -48,7 +48,9 @@ def trigger_in(note: Standing, folded: str) -> str | None:
 class Ranking:
     """Corrections on the subject come first, then exact matches, then the rest by score."""
 
-    def __init__(self, stock: Shelf, visible: Array, signals: Signals, wording: Wording) -> None:
+    def __init__(
+        self, stock: NoteCache, visible: Array, signals: Signals, wording: QueryText
+    ) -> None:
         self._stock, self._visible, self._signals, self._wording = stock, visible, signals, wording
         self._score, self._relevant = signals.score(), signals.relevant()
         self._corrections: list[int] = np.flatnonzero(stock.corrections & visible).tolist()

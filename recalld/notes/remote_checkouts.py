@@ -7,7 +7,7 @@ from recalld.notes.anchors import Check, Position
 _UNSEEN = Check("unknown", "the machine with the checkout did not look at it")
 
 
-class Glimpse(msgspec.Struct, frozen=True, eq=False):
+class RemoteCheckout(msgspec.Struct, frozen=True, eq=False):
     identity: str
     clone: str
     position: Position

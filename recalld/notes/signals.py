@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from recalld.notes.cache import Shelf
+from recalld.notes.cache import NoteCache
 from recalld.search.index.segments import Array
 
 _K1, _B = 1.2, 0.75
@@ -18,7 +18,7 @@ _SAME_SHARE, _SAME_RARITY, _SAME_MEANING = 0.55, 0.75, 0.9
 class Signals:
     """What one query says of each note, as arrays over the places of a shelf."""
 
-    def __init__(self, stock: Shelf, visible: Array, terms: list[str]) -> None:
+    def __init__(self, stock: NoteCache, visible: Array, terms: list[str]) -> None:
         self._visible = visible
         size, count = len(visible), int(visible.sum()) + _IMAGINED_NOTES
         norm = _K1 * (1 - _B + _B * stock.lengths / max(stock.lengths[visible].mean(), 1))

@@ -4,10 +4,10 @@ import numpy as np
 
 from recalld.notes import embeddings
 from recalld.notes.cache import shelf
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.directory import Directory
 from recalld.notes.events import Written
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.search.query_text import content_terms
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -29,10 +29,10 @@ def home(directory: Directory, written: Written) -> tuple[str | None, ...]:
 def similar(
     connection: Connection,
     directory: Directory,
-    writer: Writer,
-    note: Standing,
+    writer: NoteWriter,
+    note: NoteState,
     searcher: Searcher | None,
-) -> list[Standing]:
+) -> list[NoteState]:
     """By the words and anchors that they share, and with a model by meaning too."""
     stock = shelf(connection)
     reach = directory.reach([writer.repository.identity] if writer.repository else [])
@@ -59,7 +59,7 @@ def similar(
     return [stock.notes[at] for at in close if stock.notes[at].id != note.id][:_MOST]
 
 
-def _terms(note: Standing) -> set[str]:
+def _terms(note: NoteState) -> set[str]:
     correction = note.written.correction
     text = f"{correction.wrong}\n{correction.right}" if correction else note.written.text
     return set(content_terms(text))

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.notes import events
-from recalld.notes.events import AnyEvent, Author, Mooring, Written
+from recalld.notes.events import AnyEvent, Author, NoteAnchor, Written
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -19,7 +19,7 @@ SQL = queries("notes")
 _CAPITALISED = re.compile(r"(?<![\w/.@-])[A-Z][a-z]*(?![\w/@-]|\.\w)")
 
 
-class Row(msgspec.Struct, frozen=True):
+class JournalRow(msgspec.Struct, frozen=True):
     """An entry, with the machine whose journal it is in."""
 
     id: str
@@ -30,7 +30,7 @@ class Row(msgspec.Struct, frozen=True):
     body: Any
 
 
-class Proof(events.Body, frozen=True):
+class Proof(events.EntryBody, frozen=True):
     by: Author
     at: datetime
     commit: str | None = None
@@ -38,13 +38,13 @@ class Proof(events.Body, frozen=True):
     exit_code: int = 0
 
 
-class Standing(events.Body, frozen=True):
+class NoteState(events.EntryBody, frozen=True):
     id: str
     at: datetime
     machine: str
     written: Written
     step: int = 0
-    anchors: tuple[Mooring, ...] = ()
+    anchors: tuple[NoteAnchor, ...] = ()
     sign_off: Proof | None = None
     verification: Proof | None = None
     """The latest, passed or failed. One that failed before a sign-off is dropped."""
@@ -56,21 +56,23 @@ class Standing(events.Body, frozen=True):
     unhelpful: int = 0
 
 
-decode = msgspec.json.Decoder(Standing).decode
+decode = msgspec.json.Decoder(NoteState).decode
 
 
-def load(connection: Connection, query: str, **parameters: object) -> list[Standing]:
+def load(connection: Connection, query: str, **parameters: object) -> list[NoteState]:
     return [decode(text) for (text,) in connection.execute(SQL[query], parameters)]
 
 
-def rows(connection: Connection, topic: str, subjects: Iterable[str]) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {subject: [] for subject in subjects}
-    for row in fetch(connection, Row, SQL["entries"], topic=topic, subjects=list(found)):
+def rows(
+    connection: Connection, topic: str, subjects: Iterable[str]
+) -> dict[str, list[JournalRow]]:
+    found: dict[str, list[JournalRow]] = {subject: [] for subject in subjects}
+    for row in fetch(connection, JournalRow, SQL["entries"], topic=topic, subjects=list(found)):
         found[row.subject].append(row)
     return found
 
 
-def in_order(entries: Iterable[Row]) -> list[tuple[Row, AnyEvent]]:
+def in_order(entries: Iterable[JournalRow]) -> list[tuple[JournalRow, AnyEvent]]:
     """Raises `msgspec.ValidationError` for an entry that is malformed."""
     read = []
     for row in entries:
@@ -80,20 +82,20 @@ def in_order(entries: Iterable[Row]) -> list[tuple[Row, AnyEvent]]:
     return sorted(read, key=lambda pair: (pair[1].step, pair[0].id))
 
 
-def fold(entries: Iterable[Row]) -> Standing | None:
+def fold(entries: Iterable[JournalRow]) -> NoteState | None:
     """None until the entry that wrote the note has arrived."""
     story = in_order(entries)
     for first, written in story:
         if isinstance(written, Written):
             at = written.dated or first.at
-            note = Standing(first.subject, at, first.machine, written, anchors=written.anchors)
+            note = NoteState(first.subject, at, first.machine, written, anchors=written.anchors)
             for row, event in story:
                 note = replace(after(note, event, row.at), step=event.step)
             return note
     return None
 
 
-def after(note: Standing, event: AnyEvent, at: datetime) -> Standing:
+def after(note: NoteState, event: AnyEvent, at: datetime) -> NoteState:
     match event:
         case events.Confirmed():
             passed = note.verification and not note.verification.exit_code
@@ -125,7 +127,7 @@ def after(note: Standing, event: AnyEvent, at: datetime) -> Standing:
     return note
 
 
-def _moored(note: Standing, anchors: Iterable[Mooring]) -> Standing:
+def _moored(note: NoteState, anchors: Iterable[NoteAnchor]) -> NoteState:
     new = {mooring.anchor: mooring for mooring in anchors}
     return replace(note, anchors=tuple(new.get(old.anchor, old) for old in note.anchors))
 

@@ -8,11 +8,11 @@ from msgspec.structs import asdict, replace
 from recalld.briefs import receipts
 from recalld.notes import events, lookup, views
 from recalld.notes import states as standing
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
 from recalld.notes.directory import Directory
 from recalld.notes.events import TOPIC, AnyEvent, Evidence
-from recalld.notes.states import Row
+from recalld.notes.states import JournalRow
 from recalld.notes.views import Note
 from recalld.store.connection import Connection
 
@@ -40,7 +40,7 @@ class Story(Note, frozen=True):
     """How often hooks offered it to an agent, and how often that is known to have arrived."""
 
 
-def why(connection: Connection, reader: Reader, id: str) -> Story:
+def why(connection: Connection, reader: NoteReader, id: str) -> Story:
     directory = Directory(connection)
     note = lookup.find(connection, directory, reader, id)
     replaced = standing.load(connection, "replaced_by", id=note.id)
@@ -60,7 +60,7 @@ def why(connection: Connection, reader: Reader, id: str) -> Story:
     )
 
 
-def _happening(row: Row, event: AnyEvent) -> Happening:
+def _happening(row: JournalRow, event: AnyEvent) -> Happening:
     what = _describe(event)
     if isinstance(event, events.Observed):
         commit = event.sighting.commit

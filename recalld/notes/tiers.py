@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from recalld.notes.states import SQL, Standing
+from recalld.notes.states import SQL, NoteState
 from recalld.store.connection import Connection
 
 Tier = Literal[1, 2, 3]
@@ -33,7 +33,7 @@ class Use(NamedTuple):
 UNUSED = Use()
 
 
-def tier(note: Standing, use: Use, now: datetime) -> Tier:
+def tier(note: NoteState, use: Use, now: datetime) -> Tier:
     written, votes = note.written, note.helpful - note.unhelpful
     if note.superseded_by:
         return 3

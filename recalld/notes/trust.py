@@ -12,9 +12,9 @@ from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
 from recalld.core.text import one_line
 from recalld.notes import checkouts
-from recalld.notes.checkouts import Site
-from recalld.notes.events import Mooring, Record, State, entry
-from recalld.notes.states import Proof, Standing, after
+from recalld.notes.checkouts import CheckoutState
+from recalld.notes.events import NoteAnchor, Record, State, entry
+from recalld.notes.states import NoteState, Proof, after
 
 log = structlog.get_logger()
 
@@ -33,7 +33,7 @@ class Trust(msgspec.Struct, frozen=True):
     stale: bool = False
 
 
-def catch_up(note: Standing, sites: Iterable[Site], news: list[Entry]) -> Standing:
+def catch_up(note: NoteState, sites: Iterable[CheckoutState], news: list[Entry]) -> NoteState:
     """The note with what the default branch shows now, which is added to `news`."""
     for observed in checkouts.observe(note, sites):
         event = replace(observed, step=note.step + 1)
@@ -51,7 +51,7 @@ def report(record: Record | None, news: Sequence[Entry]) -> None:
             log.warning("anchor_change_not_recorded", error=str(error))
 
 
-def check(mooring: Mooring, site: Site | None) -> AnchorCheck:
+def check(mooring: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
     """A break in the checkout counts, and so does one on the default branch."""
     anchor, default = mooring.anchor, mooring.default
     here = checkouts.check(site, anchor, mooring.baseline) if site else None
@@ -77,7 +77,7 @@ def check(mooring: Mooring, site: Site | None) -> AnchorCheck:
     return AnchorCheck(anchor, "unknown", "there is no checkout here to look at")
 
 
-def judge(note: Standing, checks: Sequence[AnchorCheck]) -> Trust:
+def judge(note: NoteState, checks: Sequence[AnchorCheck]) -> Trust:
     if broken := [f"{c.anchor} does not hold: {c.reason}" for c in checks if c.state == "broken"]:
         return Trust("; ".join(broken), stale=True)
     trust, run = _earned(note, checks), note.verification
@@ -87,7 +87,7 @@ def judge(note: Standing, checks: Sequence[AnchorCheck]) -> Trust:
     return replace(trust, reason="; ".join([trust.reason, *doubts]))
 
 
-def _earned(note: Standing, checks: Sequence[AnchorCheck]) -> Trust:
+def _earned(note: NoteState, checks: Sequence[AnchorCheck]) -> Trust:
     run = note.verification
     if note.sign_off:
         return Trust(f"signed off by {note.sign_off.by.who} {_when(note.sign_off)}", "sign-off")

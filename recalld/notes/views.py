@@ -8,11 +8,11 @@ import msgspec
 
 from recalld.core.journal import Entry
 from recalld.notes import tiers, trust
-from recalld.notes.callers import Reader
-from recalld.notes.checkouts import Sites
+from recalld.notes.callers import NoteReader
+from recalld.notes.checkouts import CheckoutStates
 from recalld.notes.directory import Directory
 from recalld.notes.events import Kind, Scope, Severity
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.notes.trust import AnchorCheck, Earned
 from recalld.store.connection import Connection
 
@@ -58,9 +58,12 @@ class Note(msgspec.Struct, frozen=True):
 
 
 def show(
-    connection: Connection | None, directory: Directory, reader: Reader, notes: Sequence[Standing]
+    connection: Connection | None,
+    directory: Directory,
+    reader: NoteReader,
+    notes: Sequence[NoteState],
 ) -> list[Note]:
-    sites = Sites(directory, reader.instance.identity.machine)
+    sites = CheckoutStates(directory, reader.instance.identity.machine)
     uses = tiers.uses(connection, [note.id for note in notes]) if connection else {}
     now = datetime.now(UTC)
     news: list[Entry] = []
@@ -79,7 +82,7 @@ def show(
 
 
 def view(
-    note: Standing, checks: list[AnchorCheck], directory: Directory, use: tiers.Use, now: datetime
+    note: NoteState, checks: list[AnchorCheck], directory: Directory, use: tiers.Use, now: datetime
 ) -> Note:
     written, correction = note.written, note.written.correction
     judged = trust.judge(note, checks)

@@ -7,12 +7,12 @@ import numpy as np
 
 from recalld.search import ranker, scope
 from recalld.search.case_fold import fold_text
-from recalld.search.index.reader import View
+from recalld.search.index.reader import IndexView
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import fold, is_hex
 from recalld.search.lexical import Lexical
 from recalld.search.query import Query
-from recalld.search.query_text import Phrase, Wording, content_terms
+from recalld.search.query_text import Phrase, QueryText, content_terms
 from recalld.store.connection import Connection
 
 MESSAGES = 120
@@ -31,13 +31,13 @@ class Candidates(NamedTuple):
     """Whether others may join them by meaning alone."""
 
 
-class Search(NamedTuple):
+class SearchState(NamedTuple):
     """What the steps of one search share."""
 
     connection: Connection
     query: Query
-    wording: Wording
-    view: View
+    wording: QueryText
+    view: IndexView
     lexical: Lexical
     notices: list[str]
 
@@ -48,7 +48,7 @@ class Search(NamedTuple):
         return [texts.get(number, "") for number in numbers]
 
 
-def by_words(search: Search) -> Candidates:
+def by_words(search: SearchState) -> Candidates:
     wording, lexical = search.wording, search.lexical
     if wording.phrases:
         exact = _having(search, wording.phrases)
@@ -71,7 +71,7 @@ def by_words(search: Search) -> Candidates:
     return Candidates(places, exact, phrases, wording.parts is None or not (len(places) or phrases))
 
 
-def _promise(search: Search, places: Array) -> Array:
+def _promise(search: SearchState, places: Array) -> Array:
     """A first score that is cheap enough for every match."""
     view, lexical = search.view, search.lexical
     own = lexical.messages[places] * ranker.credit(view.kind[places], view.length[places])
@@ -84,7 +84,7 @@ def _promise(search: Search, places: Array) -> Array:
     return scores
 
 
-def _best(search: Search, places: Array) -> Array:
+def _best(search: SearchState, places: Array) -> Array:
     """The most promising messages, and the most promising one of each leading session."""
     count = max(MESSAGES, 2 * search.query.limit)
     if len(places) <= count:
@@ -99,7 +99,7 @@ def _best(search: Search, places: Array) -> Array:
     return best
 
 
-def _having(search: Search, phrases: Sequence[Phrase]) -> Array:
+def _having(search: SearchState, phrases: Sequence[Phrase]) -> Array:
     """Read the messages that have the phrases' terms, best first, until enough of them match."""
     view, query = search.view, search.query
     possible = search.lexical.holding_all(term for phrase in phrases for term in phrase.terms)

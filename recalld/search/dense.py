@@ -11,7 +11,7 @@ import numpy as np
 
 from recalld.search import vectors
 from recalld.search.embedders import Meaning, ModelError, unit
-from recalld.search.index.reader import View
+from recalld.search.index.reader import IndexView
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import terms
 from recalld.search.lexical import Lexical
@@ -45,10 +45,10 @@ class PassageCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._passages = _no_passages(0)
-        self._placed: tuple[View, Array] | None = None
+        self._placed: tuple[IndexView, Array] | None = None
 
     def read(
-        self, connection: Connection, model: vectors.Model, view: View
+        self, connection: Connection, model: vectors.EmbeddingModel, view: IndexView
     ) -> tuple[Passages, Array]:
         """The passages, and the place in `view` of each one's message, or -1."""
         with self._lock:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 
-class Lull:
+class IdleRelease:
     """Calls `rest` once, when `seconds` have passed since `stir`. Then it holds no thread."""
 
     def __init__(self, seconds: float, rest: Callable[[], None]) -> None:

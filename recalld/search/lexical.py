@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from recalld.search.index.reader import Matches, Reader, View
+from recalld.search.index.reader import IndexReader, IndexView, Matches
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import hashed_terms, term_hash
-from recalld.search.query_text import STOP_TERMS, Wording
+from recalld.search.query_text import STOP_TERMS, QueryText
 from recalld.store.connection import Connection
 
 MAX_TERMS = 32
@@ -37,7 +37,12 @@ class Lexical:
     """The scores of one query. Only its `MAX_TERMS` rarest terms that occur at all are used."""
 
     def __init__(
-        self, connection: Connection, reader: Reader, view: View, mask: Array, wording: Wording
+        self,
+        connection: Connection,
+        reader: IndexReader,
+        view: IndexView,
+        mask: Array,
+        wording: QueryText,
     ) -> None:
         self._source = connection, reader
         self._view = view
@@ -115,7 +120,7 @@ class Lexical:
     def _known(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [pair for pair in pairs if pair[0] in self.idf and pair[1] in self.idf][:MAX_TERMS]
 
-    def _rarest(self, wording: Wording, size: int) -> tuple[dict[str, Matches], int]:
+    def _rarest(self, wording: QueryText, size: int) -> tuple[dict[str, Matches], int]:
         """The terms to use, and how many occur at all."""
 
         def rarity(item: tuple[str, Matches]) -> float:

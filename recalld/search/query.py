@@ -84,7 +84,7 @@ class Hit(msgspec.Struct, frozen=True, tag="message"):
     """With the message's nearest passage. None if it has no vector, or there is no model."""
 
 
-class Results(msgspec.Struct, frozen=True):
+class HistoryResults(msgspec.Struct, frozen=True):
     degraded: bool
     results: list[Hit]
     reason: str | None = None

@@ -63,7 +63,7 @@ class Phrase:
         return found
 
 
-class Wording(msgspec.Struct, frozen=True):
+class QueryText(msgspec.Struct, frozen=True):
     terms: list[str]
     """Distinct, in order, without stop words unless there is nothing else."""
     crumbs: frozenset[str]
@@ -91,7 +91,7 @@ def content_terms(text: str) -> list[str]:
     return [term for term in found if term not in STOP_TERMS] or found
 
 
-def read_wording(text: str, now: datetime, *, quotes: bool) -> Wording:
+def read_wording(text: str, now: datetime, *, quotes: bool) -> QueryText:
     typed = len(text) <= _TYPED_CHARACTERS
     quoted = _QUOTED.findall(text) if quotes and typed else []
     phrases = [Phrase(phrase) for phrase in quoted if phrase.strip()]
@@ -108,7 +108,7 @@ def read_wording(text: str, now: datetime, *, quotes: bool) -> Wording:
         if len(tokens) == 1 and not unspaced:
             parts = [term for word in words(bare) for term in TERMS[word][1:] or TERMS[word]]
     mentions = find_mentions(text[:_TYPED_CHARACTERS], now)
-    return Wording(
+    return QueryText(
         terms=list(dict.fromkeys(sequence)),
         crumbs=frozenset(sequence) - _whole_words(text),
         pairs=list(dict.fromkeys(pairwise(sequence))),

@@ -34,7 +34,7 @@ _REPEAT = 0.7
 _DAY = 86400
 
 
-class Evidence(msgspec.Struct):
+class CandidateSignals(msgspec.Struct):
     """A row for each candidate."""
 
     session: Array
@@ -52,7 +52,7 @@ class Evidence(msgspec.Struct):
     periods: Sequence[Period]
 
 
-class Order(NamedTuple):
+class Ranked(NamedTuple):
     rows: Array
     """Best first."""
     scores: Array
@@ -80,7 +80,7 @@ def timeliness(at: Array, periods: Sequence[Period]) -> Array:
     return np.where(nearest < 0, 1, 0.8 * np.exp(-nearest.clip(0)))
 
 
-def signals(evidence: Evidence) -> dict[str, Array]:
+def signals(evidence: CandidateSignals) -> dict[str, Array]:
     _, session = np.unique(evidence.session, return_inverse=True)
     credited = credit(evidence.kind, evidence.length)
     words = _of_best(evidence.words * credited)
@@ -112,7 +112,7 @@ def signals(evidence: Evidence) -> dict[str, Array]:
     return found
 
 
-def rank(evidence: Evidence, eligible: Array, first: Array) -> Order:
+def rank(evidence: CandidateSignals, eligible: Array, first: Array) -> Ranked:
     """Order the `eligible` rows, with those flagged `first` ahead of all others.
 
     A session lends its full weight to its best message and less to each further one, so that one
@@ -129,7 +129,7 @@ def rank(evidence: Evidence, eligible: Array, first: Array) -> Order:
     repeats = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
     scores = own[rows] + shared[rows] * _REPEAT**repeats
     order = np.argsort(-scores, kind="stable")
-    return Order(rows[order], scores[order], repeats[order])
+    return Ranked(rows[order], scores[order], repeats[order])
 
 
 def _of_best(values: Array) -> Array:

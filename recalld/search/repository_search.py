@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from recalld.history.repository_items import KINDS, SQL, Writing
+from recalld.history.repository_items import KINDS, SQL, RepositoryItem
 from recalld.search.excerpts import excerpt
 from recalld.search.index.terms import fold, terms
 from recalld.search.query import Hit, Query
-from recalld.search.query_text import Wording, read_wording
+from recalld.search.query_text import QueryText, read_wording
 from recalld.store.connection import Connection
 
 _SHORTLIST = 200
@@ -37,7 +37,7 @@ def among(connection: Connection, query: Query, history: list[Hit]) -> list[Hit]
 
 
 def _search(
-    connection: Connection, query: Query, wording: Wording, kinds: list[str] | None
+    connection: Connection, query: Query, wording: QueryText, kinds: list[str] | None
 ) -> list[Hit]:
     rows = connection.execute(
         SQL["matching"],
@@ -47,7 +47,7 @@ def _search(
     )
     hits: dict[tuple[str, str], Hit] = {}  # By their text, as a rebase repeats a commit's message.
     for id, tool, machine, project, body in rows:
-        found = msgspec.json.decode(body, type=Writing)
+        found = msgspec.json.decode(body, type=RepositoryItem)
         is_wanted = len(hits) < query.limit and (project, found.text) not in hits
         if is_wanted and all(phrase.spans(fold(found.text)) for phrase in wording.phrases):
             text, spans = excerpt(found.text, dict.fromkeys(wording.terms, 1), wording.phrases)

@@ -6,7 +6,7 @@ import numpy as np
 from psycopg.rows import dict_row
 
 from recalld.search import ranker
-from recalld.search.candidates import Candidates, Search
+from recalld.search.candidates import Candidates, SearchState
 from recalld.search.dense import Dense
 from recalld.search.excerpts import excerpt
 from recalld.search.index.segments import Array
@@ -19,7 +19,7 @@ MIN_COSINE = 0.25
 """Below this, a message that shares no word with the query is not a hit."""
 
 
-def retrieve(search: Search, candidates: Candidates, dense: Dense | None) -> list[Hit]:
+def retrieve(search: SearchState, candidates: Candidates, dense: Dense | None) -> list[Hit]:
     query, places = search.query, candidates.places
     # What the model cannot read is near everything else that it cannot read.
     widen = dense and candidates.open and (dense.legible or (len(places) and query.text.isascii()))
@@ -64,11 +64,11 @@ def retrieve(search: Search, candidates: Candidates, dense: Dense | None) -> lis
     return hits
 
 
-def _evidence(search: Search, places: Array, dense: Dense | None) -> ranker.Evidence:
+def _evidence(search: SearchState, places: Array, dense: Dense | None) -> ranker.CandidateSignals:
     view, lexical = search.view, search.lexical
     session = view.session[places]
     by_words = search.query.ranking != "dense"
-    return ranker.Evidence(
+    return ranker.CandidateSignals(
         session=session,
         kind=view.kind[places],
         at=view.at[places],
@@ -84,7 +84,9 @@ def _evidence(search: Search, places: Array, dense: Dense | None) -> ranker.Evid
     )
 
 
-def _pairs(search: Search, places: Array, evidence: ranker.Evidence, order: ranker.Order) -> Array:
+def _pairs(
+    search: SearchState, places: Array, evidence: ranker.CandidateSignals, order: ranker.Ranked
+) -> Array:
     """The index has no positions, so the leaders are read to see which words stand together."""
     worthwhile = (evidence.length <= ranker.LONG_TERMS) & (evidence.words > 0)
     rows = order.rows[worthwhile[order.rows]][:READ_CLOSELY]
@@ -95,7 +97,7 @@ def _pairs(search: Search, places: Array, evidence: ranker.Evidence, order: rank
     return pairs
 
 
-def _stored(search: Search, places: Array) -> list[dict[str, Any] | None]:
+def _stored(search: SearchState, places: Array) -> list[dict[str, Any] | None]:
     numbers = search.view.number[places].tolist()
     with search.connection.cursor(row_factory=dict_row, binary=True) as cursor:
         rows = {row.pop("number"): row for row in cursor.execute(SQL["hits"], {"numbers": numbers})}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from recalld.core.text import storable
-from recalld.search.index.reader import View
+from recalld.search.index.reader import IndexView
 from recalld.search.index.segments import KINDS, Array, read_numbers
 from recalld.search.query import Query
 from recalld.store.connection import Connection
@@ -12,7 +12,7 @@ from recalld.store.queries import queries
 SQL = queries("search")
 
 
-def allowed(connection: Connection, view: View, query: Query) -> Array:
+def allowed(connection: Connection, view: IndexView, query: Query) -> Array:
     """A flag for each document."""
     if query.kinds:
         mask = np.array([kind in query.kinds for kind in KINDS])[view.kind]
@@ -32,19 +32,19 @@ def allowed(connection: Connection, view: View, query: Query) -> Array:
     return np.asarray(mask)
 
 
-def containing(connection: Connection, view: View, text: str) -> Array:
+def containing(connection: Connection, view: IndexView, text: str) -> Array:
     """Flag the documents that have `text` in them, by reading them all."""
     numbers = read_numbers(connection, SQL["messages_containing"], text=storable(text))
     return flags(view, view.known_places(numbers))
 
 
-def flags(view: View, places: Array) -> Array:
+def flags(view: IndexView, places: Array) -> Array:
     mask = np.zeros(len(view), bool)
     mask[places] = True
     return mask
 
 
-def _sessions(connection: Connection, view: View, query: Query) -> Array:
+def _sessions(connection: Connection, view: IndexView, query: Query) -> Array:
     def listed(name: str, **parameters: str | list[str] | None) -> Array:
         clean = {k: storable(v) if isinstance(v, str) else v for k, v in parameters.items()}
         return np.isin(view.sessions, read_numbers(connection, SQL[name], **clean))

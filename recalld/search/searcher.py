@@ -14,15 +14,15 @@ from recalld.core.instance import Instance
 from recalld.core.settings import Embeddings
 from recalld.core.text import counted
 from recalld.search import scope, vectors
-from recalld.search.candidates import Candidates, Search, by_words
+from recalld.search.candidates import Candidates, SearchState, by_words
 from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
-from recalld.search.idle import Lull
-from recalld.search.index.reader import PROSE, Reader
+from recalld.search.idle import IdleRelease
+from recalld.search.index.reader import PROSE, IndexReader
 from recalld.search.index.segments import Array
 from recalld.search.index.upkeep import snapshot
 from recalld.search.lexical import Lexical
-from recalld.search.query import Query, Results
+from recalld.search.query import HistoryResults, Query
 from recalld.search.query_text import read_wording
 from recalld.search.retrieval import retrieve
 from recalld.store.connection import Connection
@@ -40,12 +40,12 @@ class Searcher:
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
         self._settings = instance.settings.embeddings
-        self._reader = Reader()
+        self._reader = IndexReader()
         self._passages = PassageCache()
         self._lock = threading.Lock()
         self._embedders: dict[Embeddings, Embedder] = {}
         self._failures: dict[Embeddings, tuple[float, str]] = {}
-        self._lull = Lull(_LULL_SECONDS, self.rest)
+        self._lull = IdleRelease(_LULL_SECONDS, self.rest)
 
     def warm(self, connection: Connection | None = None) -> None:
         """Load the model, and with a connection the index too. Only this call may download."""
@@ -75,7 +75,7 @@ class Searcher:
             self._note_failure(self._settings, error)
             return None
 
-    def search(self, connection: Connection, query: Query) -> Results:
+    def search(self, connection: Connection, query: Query) -> HistoryResults:
         """Raises `QueryError` for a bad query. A failure is raised too, never an empty list."""
         query.check()
         self._lull.stir()
@@ -92,7 +92,7 @@ class Searcher:
             view = self._reader.view(connection)
             mask = scope.allowed(connection, view, query)
             lexical = Lexical(connection, self._reader, view, mask, wording)
-            search = Search(connection, query, wording, view, lexical, notices)
+            search = SearchState(connection, query, wording, view, lexical, notices)
             candidates = Candidates() if query.ranking == "dense" else by_words(search)
             dense = None
             if wording.huge and lexical.matches:
@@ -115,11 +115,11 @@ class Searcher:
             notices.append(f"The query is long, so it was answered from its {rarest}.")
         if not lexical.whole:
             reasons.append(_DAMAGED)
-        return Results(bool(reasons), hits, "; ".join(reasons) or None, notices)
+        return HistoryResults(bool(reasons), hits, "; ".join(reasons) or None, notices)
 
     def _understand(
         self, connection: Connection, text: str
-    ) -> tuple[vectors.Model | None, Meaning]:
+    ) -> tuple[vectors.EmbeddingModel | None, Meaning]:
         """Embed the query with the model whose vectors serve best.
 
         While a new model catches up, the one before it goes on answering, unless that would send

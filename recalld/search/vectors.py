@@ -25,7 +25,7 @@ _PROBE = "The same weights give the same vector for this sentence."
 _SAME_WEIGHTS = 0.97
 
 
-class Model(msgspec.Struct, frozen=True):
+class EmbeddingModel(msgspec.Struct, frozen=True):
     id: int
     name: str
     endpoint: str
@@ -77,19 +77,21 @@ def drop_orphans(connection: Connection) -> None:
             connection.execute(SQL["drop_vectors"], {"model": model, "digests": list(unused)})
 
 
-def models(connection: Connection) -> list[Model]:
+def models(connection: Connection) -> list[EmbeddingModel]:
     """Latest first."""
-    return [Model(*row) for row in connection.execute(SQL["models"], binary=True)]
+    return [EmbeddingModel(*row) for row in connection.execute(SQL["models"], binary=True)]
 
 
-def register(connection: Connection, settings: Embeddings) -> Model:
+def register(connection: Connection, settings: Embeddings) -> EmbeddingModel:
     while (model := _find(connection, settings)) is None:
         names = {"name": settings.model, "endpoint": endpoint_name(settings.url)}
         connection.execute(SQL["add_model"], names)
     return model
 
 
-def check_weights(connection: Connection, settings: Embeddings, embedder: Embedder) -> Model:
+def check_weights(
+    connection: Connection, settings: Embeddings, embedder: Embedder
+) -> EmbeddingModel:
     """Register the model. If other weights had its name before, their vectors are useless."""
     model = register(connection, settings)
     (probe,) = embedder.embed([_PROBE]).astype("<f4")
@@ -185,7 +187,7 @@ def _passages(connection: Connection, numbers: Sequence[int]) -> dict[tuple[int,
     }
 
 
-def _find(connection: Connection, settings: Embeddings) -> Model | None:
+def _find(connection: Connection, settings: Embeddings) -> EmbeddingModel | None:
     return next((model for model in models(connection) if model.is_named_by(settings)), None)
 
 

@@ -4,9 +4,9 @@ from recalld.core.instance import Instance
 from recalld.core.journal import Entry
 from recalld.notes import embeddings, tiers, trust
 from recalld.notes.cache import shelf
-from recalld.notes.checkouts import Site, Sites
+from recalld.notes.checkouts import CheckoutState, CheckoutStates
 from recalld.notes.directory import Directory
-from recalld.notes.states import SQL, Standing
+from recalld.notes.states import SQL, NoteState
 from recalld.search.searcher import Searcher
 from recalld.service.recorder import record
 from recalld.store.connection import Connection
@@ -31,12 +31,12 @@ def patrol(instance: Instance, connection: Connection, searcher: Searcher | None
         embeddings.embed_waiting(connection, instance, searcher, _EMBEDDING_SECONDS)
 
 
-def _watch(instance: Instance, connection: Connection, notes: dict[int, Standing]) -> None:
+def _watch(instance: Instance, connection: Connection, notes: dict[int, NoteState]) -> None:
     if not notes:
         return
     machine, directory = instance.identity.machine, Directory(connection)
-    sites = Sites(directory, machine)
-    clones: dict[object, list[Site]] = {}
+    sites = CheckoutStates(directory, machine)
+    clones: dict[object, list[CheckoutState]] = {}
     news: list[Entry] = []
     visited = {}
     for stamp, note in notes.items():

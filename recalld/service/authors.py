@@ -17,12 +17,12 @@ from recalld.core.instance import Instance, expanded
 from recalld.core.text import one_line, storable
 from recalld.notes import additions, callers, lookup
 from recalld.notes.additions import Saved
-from recalld.notes.callers import Reader, Where, Writer
+from recalld.notes.callers import NoteReader, NoteWriter, Where
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.notes.lookup import find
-from recalld.notes.remote_checkouts import Glimpse
+from recalld.notes.remote_checkouts import RemoteCheckout
 from recalld.notes.views import Note
 from recalld.service.context import Context
 from recalld.service.recorder import record, redactor
@@ -43,8 +43,8 @@ def reader(
     projects: frozenset[str] | None,
     folder: Where | None,
     session_id: str | None = None,
-) -> Reader:
-    return Reader(instance, projects, folder, session_id, partial(record, instance, connection))
+) -> NoteReader:
+    return NoteReader(instance, projects, folder, session_id, partial(record, instance, connection))
 
 
 def writer(
@@ -53,9 +53,9 @@ def writer(
     author: Author,
     folder: Where | None = None,
     repository: Repository | None = None,
-) -> Writer:
+) -> NoteWriter:
     recorder = partial(record, instance, connection)
-    return Writer(instance, author, recorder, redactor(instance).text, repository, folder)
+    return NoteWriter(instance, author, recorder, redactor(instance).text, repository, folder)
 
 
 def console_author(instance: Instance, session_id: str | None = None) -> Author:
@@ -91,7 +91,9 @@ def locate(
 def _where(context: Context) -> Where | None:
     afar = context.caller.whereabouts
     try:
-        return msgspec.convert(afar.glimpse, Glimpse | None) if afar else context.caller.folder
+        return (
+            msgspec.convert(afar.glimpse, RemoteCheckout | None) if afar else context.caller.folder
+        )
     except msgspec.ValidationError as error:
         raise RecalldError(f"The header Recalld-Whereabouts is malformed: {error}") from error
 
@@ -119,7 +121,7 @@ def _caller_locate(
 
 def caller_reader(
     context: Context, connection: Connection, projects: frozenset[str] | None
-) -> Reader:
+) -> NoteReader:
     return reader(context.instance, connection, projects, _where(context), context.caller.session)
 
 
@@ -133,14 +135,14 @@ def caller_author(context: Context, origin: str) -> Author:
     return Author(origin, caller.token or _account(), tool, _name(caller.session), caller.machine)
 
 
-def caller_writer(context: Context, connection: Connection | None, origin: str) -> Writer:
+def caller_writer(context: Context, connection: Connection | None, origin: str) -> NoteWriter:
     """For acting on notes that exist."""
     author = caller_author(context, origin)
     plain = writer(context.instance, connection, author, _where(context))
     return replace(plain, limit=context.access.projects)
 
 
-def successor_writer(context: Context, connection: Connection, id: str) -> tuple[Writer, Note]:
+def successor_writer(context: Context, connection: Connection, id: str) -> tuple[NoteWriter, Note]:
     """A note, and a writer that stands where it was written, for the one that replaces it."""
     author, directory = caller_writer(context, connection, "rest"), Directory(connection)
     old = lookup.get(connection, author.reader, id)

@@ -16,23 +16,23 @@ from recalld.core.instance import Instance
 if TYPE_CHECKING:
     from recalld.core.events import Repository
     from recalld.core.invites import Welcome
-    from recalld.health.observations import Evidence
+    from recalld.health.observations import Observations
     from recalld.history.dead import DeadLetter
-    from recalld.history.locations import Whereabouts
+    from recalld.history.locations import CallerLocation
     from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
     from recalld.store.pool import Pool
 
 
-class Check(Protocol):
-    def __call__(self, instance: Instance, *, deep: bool = False) -> Evidence: ...
+class HealthCheck(Protocol):
+    def __call__(self, instance: Instance, *, deep: bool = False) -> Observations: ...
 
 
 @dataclass(frozen=True)
 class Daemon:
     """What only the daemon's layer can do, which this one may not import."""
 
-    check: Check
+    check: HealthCheck
     status: Callable[[Instance], object]
     replay: Callable[[Instance, Connection, list[DeadLetter]], object]
     admit: Callable[[Instance, Connection, bytes], Welcome]
@@ -72,7 +72,7 @@ class Caller:
     """The project to use when a call names none, in place of the folder's."""
     machine: str | None = None
     """The joined machine whose token it is."""
-    whereabouts: Whereabouts | None = None
+    whereabouts: CallerLocation | None = None
 
     @property
     def repository(self) -> Repository | None:
@@ -114,7 +114,7 @@ class Context:
             self.access.require_everything()
         return None if self.access.projects is None else self.caller.machine
 
-    def check(self, *, deep: bool = False) -> Evidence:
+    def check(self, *, deep: bool = False) -> Observations:
         """Compare this machine's disk with the database now, under today's settings.
 
         A joined machine is told of itself, as its reconciler last saw its disk.

@@ -20,7 +20,7 @@ from recalld.distil import inbox, status, threads
 from recalld.distil.models import ModelDownError
 from recalld.distil.threads import SQL, Thread
 from recalld.notes.additions import Saved
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.events import Author
 from recalld.service import authors, repositories
 from recalld.service.recorder import redactor
@@ -143,7 +143,7 @@ def _record(instance: Instance, connection: Connection, projects: Collection[str
     return len(plain)
 
 
-def at_home(connection: Connection, writer: Writer, project: str | None) -> Writer:
+def at_home(connection: Connection, writer: NoteWriter, project: str | None) -> NoteWriter:
     """The writer, standing in a project."""
     folder = writer.folder if isinstance(writer.folder, Path) else None
     repository, folder = (
@@ -154,7 +154,7 @@ def at_home(connection: Connection, writer: Writer, project: str | None) -> Writ
 
 def accept(
     connection: Connection,
-    writer: Writer,
+    writer: NoteWriter,
     prefix: str,
     text: str | None = None,
     *,
@@ -170,7 +170,7 @@ def accept(
         )
 
 
-def reject(connection: Connection, writer: Writer, prefix: str) -> str:
+def reject(connection: Connection, writer: NoteWriter, prefix: str) -> str:
     with inbox.alone(connection):
         item = inbox.find(connection, writer.limit, prefix)
         inbox.reject(writer, item)

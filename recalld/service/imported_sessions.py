@@ -17,8 +17,8 @@ from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import one_line, storable
 from recalld.importers.items import FoundMessage, FoundSession, Skipped
-from recalld.importers.project_finder import SQL, Homes
-from recalld.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.importers.project_finder import SQL, ProjectFinder
+from recalld.importers.report import FORGOTTEN, KNOWN, ImportReport
 from recalld.producers.exclusion import Exclusion
 from recalld.store.connection import Connection
 
@@ -32,8 +32,8 @@ class SessionWriter:
         instance: Instance,
         connection: Connection,
         redactor: Redactor,
-        homes: Homes,
-        report: Report,
+        homes: ProjectFinder,
+        report: ImportReport,
     ) -> None:
         self._identity, self._connection, self._redactor = instance.identity, connection, redactor
         self._homes, self._report = homes, report

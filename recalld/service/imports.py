@@ -9,11 +9,11 @@ from recalld.core.events import Repository
 from recalld.core.instance import Instance
 from recalld.importers import exported_notes
 from recalld.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
-from recalld.importers.project_finder import Homes
-from recalld.importers.report import FORGOTTEN, KNOWN, Report
+from recalld.importers.project_finder import ProjectFinder
+from recalld.importers.report import FORGOTTEN, KNOWN, ImportReport
 from recalld.notes import bulk
 from recalld.notes.bulk import Imported
-from recalld.notes.callers import Writer
+from recalld.notes.callers import NoteWriter
 from recalld.notes.events import TOPIC
 from recalld.notes.states import load, wording_digest
 from recalld.service import authors, recorder
@@ -35,14 +35,14 @@ class Importer:
         *,
         dry_run: bool,
     ) -> None:
-        self._connection, self._report = connection, Report(dry_run)
+        self._connection, self._report = connection, ImportReport(dry_run)
         author = replace(authors.console_author(instance), origin="import", session_id=None)
         self._writer = authors.writer(instance, connection, author)
-        self._homes = Homes(connection, self._report, self._writer.redact, here, chosen)
+        self._homes = ProjectFinder(connection, self._report, self._writer.redact, here, chosen)
         redactor = recorder.redactor(instance)
         self._sessions = SessionWriter(instance, connection, redactor, self._homes, self._report)
 
-    def run(self, items: Iterable[Found], show: Callable[[int, int], None]) -> Report:
+    def run(self, items: Iterable[Found], show: Callable[[int, int], None]) -> ImportReport:
         found: list[FoundNote] = []
         for item in items:
             match item:
@@ -101,7 +101,7 @@ class Importer:
             else:
                 yield note
 
-    def _new(self, writer: Writer, group: list[FoundNote]) -> list[FoundNote]:
+    def _new(self, writer: NoteWriter, group: list[FoundNote]) -> list[FoundNote]:
         """Looked at first, so that the text of a forgotten note never reaches the journal."""
         drafts = [note.draft for note in group]
         outcomes = bulk.write_all(self._connection, writer, drafts, dry_run=True)
@@ -116,7 +116,7 @@ class Importer:
                 self._skip(note, outcome)
         return new
 
-    def _store(self, writer: Writer, batch: list[FoundNote]) -> None:
+    def _store(self, writer: NoteWriter, batch: list[FoundNote]) -> None:
         outcomes = [Imported("written")] * len(batch)
         if not self._report.dry_run:
             outcomes = bulk.write_all(self._connection, writer, [note.draft for note in batch])

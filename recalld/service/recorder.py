@@ -15,7 +15,7 @@ from recalld.core.journal import Entry, Journal
 from recalld.core.redaction.current import redactor as redactor
 from recalld.core.text import storable
 from recalld.producers.batcher import Batcher, Location
-from recalld.producers.reader import Reading
+from recalld.producers.reader import SourceReader
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -63,7 +63,7 @@ def catch_up(instance: Instance, connection: Connection, paths: Iterable[Path]) 
     for path in paths:
         [source] = AGENT.sources(path.parent, path)
         sources.append(source.origin.id(instance.identity.owner))
-        reading = Reading(instance, source, content=True)
+        reading = SourceReader(instance, source, content=True)
         for batch, _ in batcher.batches(reading, Location(), ledger.ids(sources[-1])):
             with connection.transaction():
                 log.lock(connection, sources[-1:])

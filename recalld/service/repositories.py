@@ -20,7 +20,7 @@ from recalld.service.recorder import redactor
 from recalld.store import outcomes
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 
 
 def introduce(instance: Instance, folder: Path) -> None:
@@ -43,7 +43,7 @@ def commits(
         projector.drain(connection, only=source)
         detail = "rows were missing from a repository's commits and documents"
         outcomes.record(
-            connection, instance.identity.machine, Outcome.REPROJECTED, detail, tool=GIT
+            connection, instance.identity.machine, LoggedOutcome.REPROJECTED, detail, tool=GIT
         )
     return found
 

@@ -11,7 +11,7 @@ import msgspec
 from recalld.core import periods
 
 if TYPE_CHECKING:
-    from recalld.notes.callers import Reader
+    from recalld.notes.callers import NoteReader
     from recalld.search.searcher import Searcher
     from recalld.service.search_results import Results
     from recalld.store.connection import Connection
@@ -34,7 +34,7 @@ class Asked(msgspec.Struct, frozen=True):
     ranking: Literal["fused", "lexical", "dense"] = "fused"
 
 
-def search(connection: Connection, searcher: Searcher, asked: Asked, reader: Reader) -> Results:
+def search(connection: Connection, searcher: Searcher, asked: Asked, reader: NoteReader) -> Results:
     """Search the notes and the history of the reader's projects."""
     from recalld.search.query import Query
     from recalld.service.search_results import recall

@@ -8,18 +8,18 @@ from msgspec.structs import asdict, replace
 from recalld.core.text import counted
 from recalld.history import repository_items
 from recalld.notes import note_search, tiers
-from recalld.notes.callers import Reader
+from recalld.notes.callers import NoteReader
 from recalld.notes.events import KINDS
 from recalld.notes.lookup import anchored_paths
-from recalld.notes.note_search import Found
+from recalld.notes.note_search import NoteMatches
 from recalld.notes.ranker import Match
-from recalld.notes.states import Standing
+from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.search import repository_search
 from recalld.search.excerpts import excerpt
 from recalld.search.index.segments import KINDS as MESSAGE_KINDS
+from recalld.search.query import HistoryResults as History
 from recalld.search.query import Hit, Query, QueryError
-from recalld.search.query import Results as History
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
@@ -53,7 +53,7 @@ def check(query: Query) -> None:
     replace(query, kinds=None).check()
 
 
-def recall(connection: Connection, searcher: Searcher, query: Query, reader: Reader) -> Results:
+def recall(connection: Connection, searcher: Searcher, query: Query, reader: NoteReader) -> Results:
     """Search the projects that both the query and the reader allow, and count the notes as read.
 
     Notes take up to half of the limit, and more only where history leaves room.
@@ -109,9 +109,11 @@ def _history(connection: Connection, searcher: Searcher, query: Query) -> Histor
     return History(True, [], "there is no model, so notes are found by words alone")
 
 
-def _notes(connection: Connection, searcher: Searcher, query: Query, reader: Reader) -> Found:
+def _notes(
+    connection: Connection, searcher: Searcher, query: Query, reader: NoteReader
+) -> NoteMatches:
     if query.kinds and query.kinds.isdisjoint([_ANY_NOTE, *KINDS]):
-        return Found([])
+        return NoteMatches([])
     by_meaning = None if query.ranking == "lexical" else searcher
     limit, keep = 1 if query.sessions and not query.kinds else query.limit + 1, _filter(query)
     return note_search.search(
@@ -119,12 +121,12 @@ def _notes(connection: Connection, searcher: Searcher, query: Query, reader: Rea
     )
 
 
-def _filter(query: Query) -> Callable[[Standing], bool] | None:
+def _filter(query: Query) -> Callable[[NoteState], bool] | None:
     """A note has the tool, machine and branch that it was written in, and its anchors' files."""
     kinds = None if query.kinds and _ANY_NOTE in query.kinds else query.kinds
     file = query.file and "/" + query.file.removeprefix("./").removeprefix("/")
 
-    def keep(note: Standing) -> bool:
+    def keep(note: NoteState) -> bool:
         written = note.written
         return (
             (not kinds or written.kind in kinds)
@@ -140,7 +142,7 @@ def _filter(query: Query) -> Callable[[Standing], bool] | None:
     return keep if any(narrowing) else None
 
 
-def _hit(match: Match, found: Found, score: float) -> NoteHit:
+def _hit(match: Match, found: NoteMatches, score: float) -> NoteHit:
     """Its score only keeps the results in descending order."""
     note = match.note
     text, highlights = excerpt(note.text, found.weights, found.phrases)

@@ -96,7 +96,7 @@ def is_readable(connection: Connection, seconds: float = 0) -> bool:
         return bool(selector.select(seconds))
 
 
-class Link:
+class RetryingConnection:
     """A connection for work that waits out an outage, however long, instead of failing."""
 
     def __init__(self, url: str, *, listen: str | None = None) -> None:

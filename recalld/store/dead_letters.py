@@ -13,7 +13,7 @@ from recalld.store.queries import queries
 CHANNEL = "recalld_dead"
 
 
-class Site(msgspec.Struct, frozen=True):
+class FailureSite(msgspec.Struct, frozen=True):
     """Where a failure happened."""
 
     machine: str
@@ -25,7 +25,9 @@ class Site(msgspec.Struct, frozen=True):
     line: int | None = None
 
 
-def write(connection: Connection, letter: UUID, site: Site, stage: Stage, fault: Fault) -> None:
+def write(
+    connection: Connection, letter: UUID, site: FailureSite, stage: Stage, fault: Fault
+) -> None:
     """Idempotent. A letter that was dismissed stays so, even through a rebuild."""
     connection.execute(
         queries("dead")["write"],

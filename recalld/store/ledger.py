@@ -6,14 +6,20 @@ from uuid import UUID
 import msgspec
 
 from recalld.core.events import Envelope, Stage, digest, split_ids
-from recalld.core.inventory import Book, Entry, Presence, Report, Summary
+from recalld.core.inventory import (
+    Inventory,
+    InventoryEntry,
+    MachineReport,
+    Presence,
+    RecordSetDigest,
+)
 from recalld.store import dead_letters, outcomes
 from recalld.store.connection import Connection
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
 
 SQL = queries("ledger")
-_ENTRY = msgspec.json.Decoder(Entry)
+_ENTRY = msgspec.json.Decoder(InventoryEntry)
 
 
 class DatabaseLedger:
@@ -23,30 +29,30 @@ class DatabaseLedger:
         self._connection = connection
         self._machine = machine
 
-    def entries(self) -> dict[UUID, Entry]:
+    def entries(self) -> dict[UUID, InventoryEntry]:
         rows = self._connection.execute(SQL["entries"], {"machine": self._machine}, binary=True)
         return {source: _ENTRY.decode(entry) for source, entry in rows}
 
-    def report(self) -> Report | None:
+    def report(self) -> MachineReport | None:
         row = self._connection.execute(SQL["report"], {"machine": self._machine}).fetchone()
-        return msgspec.json.decode(row[0], type=Report) if row else None
+        return msgspec.json.decode(row[0], type=MachineReport) if row else None
 
-    def book(self) -> Book:
+    def book(self) -> Inventory:
         entries, unlisted = self.entries(), {}
         whose = {"machine": self._machine}
         published = self._connection.execute(SQL["published"], whose, binary=True)
         seqs = [seq for source, seq in published if source not in entries]
         for (text,) in self._connection.execute(SQL["envelopes"], {"seqs": seqs}):
             envelope = msgspec.json.decode(text, type=Envelope)
-            unlisted[envelope.source] = Entry(
+            unlisted[envelope.source] = InventoryEntry(
                 envelope.origin, envelope.account, envelope.path, Presence.GONE
             )
         rules = dict[str, list[UUID]](self._connection.execute(SQL["rules"], whose, binary=True))
-        return Book(self.summaries([*entries, *unlisted]), entries, unlisted, rules)
+        return Inventory(self.summaries([*entries, *unlisted]), entries, unlisted, rules)
 
-    def summaries(self, sources: Collection[UUID]) -> dict[UUID, Summary]:
+    def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]:
         rows = self._connection.execute(SQL["summaries"], {"sources": list(sources)}, binary=True)
-        return {source: Summary(count, checksum) for source, count, checksum in rows}
+        return {source: RecordSetDigest(count, checksum) for source, count, checksum in rows}
 
     def progress(self) -> tuple[int, int]:
         [(logged, pending)] = self._connection.execute(SQL["progress"], {"machine": self._machine})
@@ -67,7 +73,12 @@ class DatabaseLedger:
             found.update(held if made_by in rules else [held[place] for place in unread])
         return found
 
-    def file(self, report: Report, changes: dict[UUID, Entry | None], resent: list[Entry]) -> None:
+    def file(
+        self,
+        report: MachineReport,
+        changes: dict[UUID, InventoryEntry | None],
+        resent: list[InventoryEntry],
+    ) -> None:
         kept = {source: entry for source, entry in changes.items() if entry}
         who, execute = {"machine": self._machine}, self._connection.execute
         with self._connection.transaction():
@@ -83,20 +94,20 @@ class DatabaseLedger:
                 execute(queries("dead")["resolve_source"], {"ids": mended})
             for source, entry in kept.items():
                 if entry.fault:
-                    site = dead_letters.Site(
+                    site = dead_letters.FailureSite(
                         self._machine, entry.origin.tool, entry.path, report.at, source
                     )
                     letter = self._letter(source)
                     dead_letters.write(self._connection, letter, site, Stage.READ, entry.fault)
                 if set(entry.lost) - set(before[source].lost if source in before else ()):
-                    self._record(Outcome.SOURCE_LOST, entry, 1)
+                    self._record(LoggedOutcome.SOURCE_LOST, entry, 1)
             for entry in resent:
-                self._record(Outcome.REPUBLISHED, entry, entry.missing)
+                self._record(LoggedOutcome.REPUBLISHED, entry, entry.missing)
 
     def _letter(self, source: UUID) -> UUID:
         return digest("unreadable", self._machine, source.hex)
 
-    def _record(self, outcome: Outcome, entry: Entry, count: int) -> None:
+    def _record(self, outcome: LoggedOutcome, entry: InventoryEntry, count: int) -> None:
         tool = entry.origin.tool
         outcomes.record(
             self._connection, self._machine, outcome, entry.path, tool=tool, count=count

@@ -9,7 +9,7 @@ from recalld.store.connection import Connection
 log = structlog.get_logger()
 
 
-class Outcome(StrEnum):
+class LoggedOutcome(StrEnum):
     REPUBLISHED = "republished"
     REPROJECTED = "reprojected"
     REINDEXED = "reindexed"
@@ -26,7 +26,7 @@ class Outcome(StrEnum):
 def record(
     connection: Connection,
     machine: str,
-    outcome: Outcome,
+    outcome: LoggedOutcome,
     detail: str,
     *,
     tool: str | None = None,

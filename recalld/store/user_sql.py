@@ -9,12 +9,12 @@ from recalld.core.errors import RecalldError
 from recalld.store.connection import Connection
 
 
-class Table(msgspec.Struct, frozen=True):
+class SqlResult(msgspec.Struct, frozen=True):
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
 
-def query(connection: Connection, text: str) -> Table:
+def query(connection: Connection, text: str) -> SqlResult:
     """One statement only, since a second could end the read-only transaction."""
     try:
         with connection.transaction(force_rollback=True):
@@ -25,7 +25,7 @@ def query(connection: Connection, text: str) -> Table:
             cursor = connection.execute(text.encode(errors="replace"), prepare=True)
             if cursor.description is None:
                 raise RecalldError("`recalld sql` runs only queries that return rows.")
-            return Table([column.name for column in cursor.description], cursor.fetchall())
+            return SqlResult([column.name for column in cursor.description], cursor.fetchall())
     except (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.InsufficientPrivilege) as error:
         raise RecalldError(f"`recalld sql` is read-only: {error.diag.message_primary}") from error
     except (psycopg.ProgrammingError, psycopg.DataError) as error:

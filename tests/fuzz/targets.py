@@ -15,7 +15,7 @@ from recalld.agents.base import Kind, UnreadableError
 from recalld.agents.tags import without_injections
 from recalld.core.decoder import decode
 from recalld.core.redaction import Redactor
-from recalld.producers.preparation import Draft
+from recalld.producers.preparation import DecodedRecord
 from recalld.producers.reader import Raw
 from recalld.search.index.bulk import occurrences
 from recalld.search.index.terms import fold, term_hash, terms
@@ -103,7 +103,7 @@ def parsing(name, data):
     source, lines = bent_session(name, data)
     parser = agent.parser(source.origin, None)
     for line in lines:
-        draft = Draft(Raw(b"", 1, line))
+        draft = DecodedRecord(Raw(b"", 1, line))
         for value in draft.values:
             place = agent.place(source, value)
             assert place is None or type(place.folder) is str

@@ -89,14 +89,14 @@ def test_a_frozen_postgres_is_an_error_and_not_a_hang(instance):
 def test_root_keeps_its_data_where_user_namespaces_are_forbidden(instance, monkeypatch):
     with access.database(instance) as connection:
         connection.execute("CREATE TABLE kept AS SELECT 7 AS number")
-    monkeypatch.setattr(unprivileged, "IN_NAMESPACE", unprivileged.Account(("false",), 0))
+    monkeypatch.setattr(unprivileged, "IN_NAMESPACE", unprivileged.SystemUser(("false",), 0))
     with access.database(instance) as connection:
         assert connection.execute("TABLE kept").fetchone() == (7,)
     data = Postgres(instance).data
     assert data.stat().st_uid == unprivileged.NOBODY
     assert (data.parent.stat().st_uid, data.parent.stat().st_mode & 0o777) == (0, 0o700)
 
-    monkeypatch.setattr(unprivileged, "WITH_CAPABILITY", unprivileged.Account(("false",), 0))
+    monkeypatch.setattr(unprivileged, "WITH_CAPABILITY", unprivileged.SystemUser(("false",), 0))
     with pytest.raises(RecalldError, match="ordinary user"), access.database(instance):
         pass
 

@@ -10,7 +10,7 @@ from recalld.auth.access import ForbiddenError
 from recalld.core import journal
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.instance import Instance
-from recalld.core.inventory import Entry, Presence
+from recalld.core.inventory import InventoryEntry, Presence
 from recalld.core.journal import Journal
 from recalld.daemon.reconcile import questions
 from recalld.daemon.reconcile.ledger_server import _Desk
@@ -101,7 +101,7 @@ def test_it_is_told_nothing_of_another_projects_sources(box, pipeline):
 
     assert set(ask(questions.AskSummaries([own, other]))) == {own}
     assert (len(ask(questions.AskIds(own))), ask(questions.AskIds(other))) == (16, b"")
-    claim = Entry(entry.origin, "", "", Presence.PRESENT)
+    claim = InventoryEntry(entry.origin, "", "", Presence.PRESENT)
     ask(questions.Filing(DatabaseLedger(connection, hub).report(), [(other, claim)]))
     assert ask(questions.AskBook()).summaries == {}
 

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from recalld.consumers import log, projector
 from recalld.core.events import VERSION, Batch, Envelope, Fault, Origin, Reason, Record, Stage, pack
-from recalld.core.inventory import Entry, Presence, Report
+from recalld.core.inventory import InventoryEntry, MachineReport, Presence
 from recalld.core.settings import Backup, Settings
 from recalld.daemon.monitoring import monitor as monitoring
 from recalld.daemon.monitoring.concerns import concerns
@@ -17,11 +17,11 @@ from recalld.daemon.monitoring.exposition import families
 from recalld.daemon.monitoring.monitor import Monitor
 from recalld.store import dead_letters, outcomes
 from recalld.store.ledger import DatabaseLedger
-from recalld.store.outcomes import Outcome
+from recalld.store.outcomes import LoggedOutcome
 from tests.support.prometheus import Metrics
 
 INSTALLED = datetime.now(UTC) - timedelta(days=3)
-QUIET = Report(datetime.now(UTC), INSTALLED, True, 0, False, None, 0, (), (), 0, ())
+QUIET = MachineReport(datetime.now(UTC), INSTALLED, True, 0, False, None, 0, (), (), 0, ())
 
 
 class Hub:
@@ -58,7 +58,7 @@ def hub(database_url, connection, runner):
 
 def report(connection, machine, tool=None, missing=0, **fields):
     origin = Origin(tool or "", "name", "session")
-    entry = Entry(origin, "/root", "/root/file", Presence.PRESENT, missing=missing)
+    entry = InventoryEntry(origin, "/root", "/root/file", Presence.PRESENT, missing=missing)
     changes = {origin.id(machine): entry} if tool else {}
     filed = msgspec.structs.replace(QUIET, **{"at": datetime.now(UTC)} | fields)
     DatabaseLedger(connection, machine).file(filed, changes, [])
@@ -77,7 +77,9 @@ def log_row(connection, count, written_at, unrecognised=0):
 
 
 def letter(connection, tool="generic", written_at=None, source=None):
-    site = dead_letters.Site("hub", tool, "/root/file", written_at or datetime.now(UTC), source)
+    site = dead_letters.FailureSite(
+        "hub", tool, "/root/file", written_at or datetime.now(UTC), source
+    )
     dead_letters.write(connection, uuid4(), site, Stage.STORE, Fault(Reason.MALFORMED_EVENT, ""))
 
 
@@ -153,9 +155,9 @@ def test_a_backup_is_due_one_period_after_the_install_or_the_last_one(hub, conne
     assert hub.scrape()("backup_due_timestamp_seconds") == pytest.approx(
         INSTALLED.timestamp() + 86400, abs=1
     )
-    outcomes.record(connection, "hub", Outcome.BACKUP_FAILED, "disk full")
+    outcomes.record(connection, "hub", LoggedOutcome.BACKUP_FAILED, "disk full")
     assert "hub/backup_failed" in hub.concerns()
-    outcomes.record(connection, "hub", Outcome.BACKED_UP, "/file")
+    outcomes.record(connection, "hub", LoggedOutcome.BACKED_UP, "/file")
     assert "hub/backup_failed" not in hub.concerns()
     metrics = hub.scrape()
     made = metrics("last_backup_timestamp_seconds")

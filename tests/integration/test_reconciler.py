@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from recalld.daemon.reconcile.survey import Notebook, notebook_file
+from recalld.daemon.reconcile.survey import SurveyState, notebook_file
 from recalld.health.reports import sources
 from recalld.history import dead
 from recalld.producers import finder
@@ -252,7 +252,7 @@ def test_a_gap_that_lasts_while_the_queue_is_full_stalls_the_store_stage(pipelin
 
 
 def test_awake_time_goes_on_across_a_reboot():
-    notebook = Notebook()
+    notebook = SurveyState()
     for clock in (1000, 1060, 30):
         notebook.tick(clock)
     assert notebook.awake == 90

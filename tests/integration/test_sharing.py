@@ -17,7 +17,7 @@ from recalld.core.redaction import Redactor
 from recalld.core.settings import Embeddings
 from recalld.search import index, vectors
 from recalld.service import recorder
-from recalld.store.connection import Link, connect
+from recalld.store.connection import RetryingConnection, connect
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript, install
 from tests.support.waiting import wait_for
@@ -51,7 +51,7 @@ def test_consumers_that_race_over_repeated_and_shuffled_events_make_what_one_mak
     redactor = Redactor((), pipeline.instance.cache)
 
     def consume(share):
-        link = Link(database_url)
+        link = RetryingConnection(database_url)
         for start in range(0, len(share), 5):
             link.run(partial(intake.take, deliveries=share[start : start + 5], redactor=redactor))
             link.run(projector.step)

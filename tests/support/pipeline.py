@@ -4,7 +4,7 @@ from recalld.consumers import intake, projector, repairs
 from recalld.core import queue
 from recalld.core.events import unpack
 from recalld.core.instance import Instance
-from recalld.core.queue import Answer, Order
+from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.core.redaction import current
 from recalld.daemon.reconcile import mender, probe
 from recalld.daemon.reconcile.reconciler import reconcile, surveying
@@ -57,8 +57,8 @@ class Pipeline:
     def ask(self, order=None):
         """As `Probe.ask`, for producers that have nothing left to do."""
         if order and order.resend:
-            self.agenda.obey(Order(resend=order.resend))
-        return probe.Pipeline(Answer(busy=False, steps=0), len(self.queue))
+            self.agenda.obey(ProducerRequest(resend=order.resend))
+        return probe.Pipeline(ProducerStatus(busy=False, steps=0), len(self.queue))
 
     def evidence(self, *, repair=False, deep=False):
         instance = self.instance

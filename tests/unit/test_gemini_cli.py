@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from recalld.agents.base import BusyError, Kind, UnreadableError, Usage
+from recalld.agents.base import BusyError, Kind, TokenUsage, UnreadableError
 from recalld.agents.gemini_cli import AGENT
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import gemini_cli as cases
@@ -208,7 +208,7 @@ def test_a_request_has_one_key_however_often_its_message_is_written():
     record = {"id": "g", "type": "gemini", "tokens": tokens, "model": "pro"}
     parser = AGENT.parser(Origin("gemini-cli", "s", "s"), b'{"records":0,"recent":{}}')
     for value in (record, {"$set": {"messages": [record]}}):
-        assert parser.feed(AGENT.slim(value)).usage == (Usage("s:g", "pro", 43, 12, 60),)
+        assert parser.feed(AGENT.slim(value)).usage == (TokenUsage("s:g", "pro", 43, 12, 60),)
 
 
 def test_sessions_from_the_sandbox_are_read(home):

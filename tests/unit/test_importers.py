@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from recalld.core.errors import RecalldError
 from recalld.importers import claude_mem, documents, export, kinds, long_texts
-from recalld.importers.items import FoundMessage, FoundNote, Home, Skipped
+from recalld.importers.items import FoundMessage, FoundNote, ProjectHint, Skipped
 from recalld.notes.drafts import MAX_BYTES, Draft
 from tests.unit.test_repositories import create
 
@@ -138,7 +138,9 @@ def test_a_memory_folder_belongs_to_the_project_that_its_name_spells(markdown, h
     markdown("", f"{folder}/picture.png")
     found = list(documents.read([home / folder], home, str))
     assert texts(found) == ["Deploy on Tuesdays", "Use pnpm"]
-    assert {item.home for item in found if isinstance(item, FoundNote)} == {Home(folder=repository)}
+    assert {item.home for item in found if isinstance(item, FoundNote)} == {
+        ProjectHint(folder=repository)
+    }
     assert [item.lost for item in found if isinstance(item, Skipped)] == [False, False, True]
     assert markdown("Be brief", ".claude/CLAUDE.md")[0].draft.scope == "global"
 
@@ -175,10 +177,10 @@ def test_claude_mem_reads_the_same_in_old_and_new_columns_and_is_left_untouched(
     before = path.read_bytes()
     found = list(claude_mem.read(path, str))
     notes = [item for item in found if isinstance(item, FoundNote)]
-    shop = Home("shop", session_id="agent-1")
+    shop = ProjectHint("shop", session_id="agent-1")
     assert [(note.draft.kind, note.home, note.draft.text) for note in notes] == [
         ("decision", shop, "Use cents\nFloats drift.\n- Prices are ints\nFiles modified: cart.py"),
-        ("fact", Home("blog"), "Old style\n- not json"),
+        ("fact", ProjectHint("blog"), "Old style\n- not json"),
         ("summary", shop, "Fix totals\nLearned: Round last"),
     ]
     assert {note.draft.dated for note in notes} == {datetime(2025, 3, 4, tzinfo=UTC)}

@@ -1,13 +1,13 @@
 import threading
 import time
 
-from recalld.search.idle import Lull
+from recalld.search.idle import IdleRelease
 from tests.support.waiting import wait_for
 
 
 def test_it_rests_once_after_the_last_stir_and_leaves_no_thread():
     rests, before = [], set(threading.enumerate())
-    lull = Lull(0.3, lambda: rests.append(time.monotonic()))
+    lull = IdleRelease(0.3, lambda: rests.append(time.monotonic()))
     for spell in (1, 2):
         lull.stir()
         last = time.monotonic()

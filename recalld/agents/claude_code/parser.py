@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError, Usage
+from recalld.agents.base import Json, Kind, Message, Parsed, TokenUsage, UnreadableError
 from recalld.agents.claude_code.authorship import by_author
 from recalld.agents.claude_code.content import (
     OpenCalls,
@@ -36,7 +36,7 @@ _HOOKS_HEAD_START = timedelta(seconds=2)
 _SIDECHAIN_RECORDS = 64
 
 
-class State(msgspec.Struct, forbid_unknown_fields=True):
+class ClaudeState(msgspec.Struct, forbid_unknown_fields=True):
     open_calls: OpenCalls = msgspec.field(default_factory=OpenCalls)
     queue: Queue = msgspec.field(default_factory=Queue)
     sidechains: dict[str, str] = {}
@@ -55,7 +55,7 @@ class State(msgspec.Struct, forbid_unknown_fields=True):
 class TranscriptParser:
     def __init__(self, origin: Origin, state: bytes | None) -> None:
         self._origin = origin
-        self._state = msgspec.msgpack.decode(state, type=State) if state else State()
+        self._state = msgspec.msgpack.decode(state, type=ClaudeState) if state else ClaudeState()
 
     def save(self) -> bytes:
         return msgspec.msgpack.encode(self._state)
@@ -91,13 +91,13 @@ class TranscriptParser:
             state.copying = value["turnPromptId"] != value["promptId"]
         return self._said(value, user_parts(content, value, state.open_calls), value)
 
-    def _usage(self, value: Json) -> tuple[Usage, ...]:
+    def _usage(self, value: Json) -> tuple[TokenUsage, ...]:
         """Each block of a reply is a record of its own, and each repeats the reply's usage."""
         message, at = as_dict(value.get("message")), moment(value.get("timestamp"))
         if not (tokens := tokens_of(message)):
             return ()
         ids = [name for name in map(as_text, (message.get("id"), value.get("requestId"))) if name]
-        usage = Usage(
+        usage = TokenUsage(
             key=":".join(ids) or as_text(value.get("uuid")) or fingerprint(compact(value)),
             model=as_text(message.get("model")),
             input=tokens.get("input_tokens", 0),

@@ -17,7 +17,7 @@ _COMMAND_RUN = re.compile(r"<command-name>/?([\w:-]+)</command-name>")
 _LONGEST = 64
 
 
-class Stage(IntEnum):
+class QueueStage(IntEnum):
     WAITING = 0
     DEQUEUED = 1
     """A `user` record is about to repeat it."""
@@ -29,16 +29,16 @@ class Stage(IntEnum):
     """Absorbed and replied to. A `user` record with the same words is a new prompt."""
 
 
-class Entry(msgspec.Struct, array_like=True):
+class QueuedPrompt(msgspec.Struct, array_like=True):
     key: str
     digest: str
     length: int
     command: str | None
-    stage: Stage = Stage.WAITING
+    stage: QueueStage = QueueStage.WAITING
 
 
 class Queue(msgspec.Struct, array_like=True):
-    entries: list[Entry] = []
+    entries: list[QueuedPrompt] = []
     instant: tuple[datetime | None, int] = (None, 0)
     """The time of the last `enqueue`, and how many before it had the same."""
 
@@ -51,34 +51,38 @@ class Queue(msgspec.Struct, array_like=True):
         """Note a queued text. Returns the key of the withdrawn one that it sends again."""
         text = text.strip()
         command = SLASH_COMMAND.match(text)
-        entry = Entry(key, fingerprint(text), len(text), command and fingerprint(command[0][1:]))
-        resent = [e for e in self._at(Stage.WITHDRAWN) if e.digest == entry.digest][:1]
+        entry = QueuedPrompt(
+            key, fingerprint(text), len(text), command and fingerprint(command[0][1:])
+        )
+        resent = [e for e in self._at(QueueStage.WITHDRAWN) if e.digest == entry.digest][:1]
         self.entries = [*self.entries[-_LONGEST:], entry]
         return self._drop(resent)
 
     def leave(self, operation: object, text: str) -> None:
         """Note a `dequeue`, `remove` or `popAll`, which may or may not name its text."""
-        waiting = self._at(Stage.WAITING)
+        waiting = self._at(QueueStage.WAITING)
         if text:
             digest = fingerprint(text.strip())
             waiting = [entry for entry in waiting if entry.digest == digest]
         if operation == "popAll":
             for entry in waiting:
-                entry.stage = Stage.WITHDRAWN
+                entry.stage = QueueStage.WITHDRAWN
         elif waiting:
-            waiting[0].stage = Stage.ABSORBED if operation == "remove" else Stage.DEQUEUED
+            waiting[0].stage = QueueStage.ABSORBED if operation == "remove" else QueueStage.DEQUEUED
 
     def drop_dequeued(self) -> tuple[str, ...]:
-        return self._drop(self._at(Stage.DEQUEUED))
+        return self._drop(self._at(QueueStage.DEQUEUED))
 
     def answered(self) -> None:
         for entry in self.entries:
-            if entry.stage == Stage.ABSORBED:
-                entry.stage = Stage.ANSWERED
+            if entry.stage == QueueStage.ABSORBED:
+                entry.stage = QueueStage.ANSWERED
 
     def repeated_by(self, text: str, *, mid_turn: bool) -> tuple[str, ...]:
         """The keys of the queued texts that make up this one, alone or joined."""
-        entries = [entry for entry in self.entries if mid_turn or entry.stage != Stage.ANSWERED]
+        entries = [
+            entry for entry in self.entries if mid_turn or entry.stage != QueueStage.ANSWERED
+        ]
         if not entries:
             return ()
         if run := _COMMAND_RUN.search(text, 0, 1000):
@@ -87,7 +91,7 @@ class Queue(msgspec.Struct, array_like=True):
         rest, found = text.strip(), []
         digest = fingerprint(rest)
         if whole := [entry for entry in entries if entry.digest == digest]:
-            due = Stage.ABSORBED if mid_turn else Stage.DEQUEUED
+            due = QueueStage.ABSORBED if mid_turn else QueueStage.DEQUEUED
             return self._drop([min(whole, key=lambda entry: entry.stage != due)])
         for entry in entries:
             ends_here = rest[entry.length : entry.length + 1] in ("", "\n")
@@ -96,9 +100,9 @@ class Queue(msgspec.Struct, array_like=True):
                 rest = rest[entry.length :].lstrip()
         return self._drop(found)
 
-    def _at(self, stage: Stage) -> list[Entry]:
+    def _at(self, stage: QueueStage) -> list[QueuedPrompt]:
         return [entry for entry in self.entries if entry.stage == stage]
 
-    def _drop(self, entries: list[Entry]) -> tuple[str, ...]:
+    def _drop(self, entries: list[QueuedPrompt]) -> tuple[str, ...]:
         self.entries = [entry for entry in self.entries if entry not in entries]
         return tuple(entry.key for entry in entries if entry.key)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.common import CommonWiring, server, set_server
-from recalld.agents.hooks.contract import Edit, Event, Hookup, above
+from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, above
 from recalld.agents.hooks.json_text import json_edit
 
 
@@ -28,7 +28,7 @@ class ClaudeCodeWiring(CommonWiring):
             json_edit(state, lambda found: set_server(found, "mcpServers", entry)),
         ]
 
-    def read(self, payload: Json) -> Event | None:
+    def read(self, payload: Json) -> HookEvent | None:
         """Cursor runs these hooks as well as its own."""
         return None if "cursor_version" in payload else super().read(payload)
 

@@ -7,7 +7,7 @@ import msgspec
 
 from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
 from recalld.agents.codex import authorship, records, speech, tools
-from recalld.agents.codex.thread import Thread
+from recalld.agents.codex.thread import CodexThread
 from recalld.agents.codex.usage import Meter
 from recalld.agents.parts import Part
 from recalld.agents.unknown import NOTHING, unknown
@@ -35,8 +35,8 @@ _RECENT_CALLS = 128
 _REVIEWED = re.compile(r"^Reviewed Codex session id: ([0-9a-f-]{36})$", re.M)
 
 
-class State(msgspec.Struct):
-    thread: Thread
+class CodexState(msgspec.Struct):
+    thread: CodexThread
     twins: speech.Twins = msgspec.field(default_factory=speech.Twins)
     calls: dict[str, str | None] = {}
     """The tool of each recent call, or None once items have told all about it."""
@@ -62,7 +62,9 @@ class RolloutParser:
         thread = origin.subagent or origin.session
         self._is_subagent = origin.subagent is not None
         self._state = (
-            msgspec.msgpack.decode(state, type=State) if state else State(Thread(thread, thread))
+            msgspec.msgpack.decode(state, type=CodexState)
+            if state
+            else CodexState(CodexThread(thread, thread))
         )
         self._at: datetime | None = None
 

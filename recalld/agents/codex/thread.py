@@ -21,7 +21,7 @@ _GUARDIANS = ("guardian", "guardian_review")
 _CHORES = ("compact", "memory_consolidation")
 
 
-class Thread(msgspec.Struct):
+class CodexThread(msgspec.Struct):
     id: str
     lineage: str
     """The thread in which this history began, for turns with no unique id of their own."""

@@ -8,8 +8,8 @@ from datetime import datetime
 
 import msgspec
 
-from recalld.agents.base import Json, Usage
-from recalld.agents.codex.thread import Thread
+from recalld.agents.base import Json, TokenUsage
+from recalld.agents.codex.thread import CodexThread
 from recalld.agents.values import as_dict, as_int, as_text, fingerprint
 
 _COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
@@ -40,14 +40,18 @@ class Meter(msgspec.Struct):
     """A fingerprint of the last running total."""
     has_records: bool = False
 
-    def of_record(self, payload: Json, thread: Thread, at: datetime | None) -> tuple[Usage, ...]:
+    def of_record(
+        self, payload: Json, thread: CodexThread, at: datetime | None
+    ) -> tuple[TokenUsage, ...]:
         if not (response := as_text(payload.get("response_id"))):
             return ()
         self.has_records = True
         self.model = as_text(payload.get("model")) or self.model
         return self._usage(thread.own_key(response), payload.get("usage"), thread, at)
 
-    def of_event(self, payload: Json, thread: Thread, at: datetime | None) -> tuple[Usage, ...]:
+    def of_event(
+        self, payload: Json, thread: CodexThread, at: datetime | None
+    ) -> tuple[TokenUsage, ...]:
         if self.has_records or not (info := as_dict(payload.get("info"))):
             return ()
         counts = as_dict(info.get("last_token_usage"))
@@ -58,12 +62,14 @@ class Meter(msgspec.Struct):
         return self._usage(thread.own_key(thread.namer.prompt, total), counts, thread, at)
 
     def _usage(
-        self, key: str, counts: object, thread: Thread, at: datetime | None
-    ) -> tuple[Usage, ...]:
+        self, key: str, counts: object, thread: CodexThread, at: datetime | None
+    ) -> tuple[TokenUsage, ...]:
         sent, read, written, output = (
             max(as_int(as_dict(counts).get(name)) or 0, 0) for name in _COUNTS
         )
         if not (sent or output):  # An estimate of the context's size, not a request.
             return ()
         fresh = max(sent - read - written, 0)
-        return (Usage(key, self.model, fresh, output, read, written, at, copied=thread.replaying),)
+        return (
+            TokenUsage(key, self.model, fresh, output, read, written, at, copied=thread.replaying),
+        )

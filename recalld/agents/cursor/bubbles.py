@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Message, Usage
+from recalld.agents.base import Json, Kind, Message, TokenUsage
 from recalld.agents.values import (
     as_dict,
     as_int,
@@ -86,11 +86,13 @@ def arguments_of(bubble: Json) -> object:
     return tool.get("params") or tool.get("rawArgs")
 
 
-def usage_of(bubble: Json, chat: str) -> Usage | None:
+def usage_of(bubble: Json, chat: str) -> TokenUsage | None:
     if not (usage := as_dict(bubble.get("usage"))):
         return None
     read, written = (max(as_int(usage.get(n)) or 0, 0) for n in ("inputTokens", "outputTokens"))
-    return Usage(f"{chat}:{compact(usage.get('id'))}", as_text(usage.get("model")), read, written)
+    return TokenUsage(
+        f"{chat}:{compact(usage.get('id'))}", as_text(usage.get("model")), read, written
+    )
 
 
 def _output(tool: Json) -> str:

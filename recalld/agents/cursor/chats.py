@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from recalld.agents.base import Json, Row
 from recalld.agents.cursor import bubbles
-from recalld.agents.cursor.index import Entry
+from recalld.agents.cursor.index import ChatEntry
 from recalld.agents.cursor.turns import Turns, prompt_of, weave
 from recalld.agents.rows import load, prompt_mark, row
 from recalld.agents.sqlite import Store, raw, text
@@ -39,8 +39,8 @@ def stored_bubbles(store: Store, chat: str) -> Iterator[tuple[str, bytes]]:
         yield from ((key.removeprefix(start), values[key]) for key in batch if values.get(key))
 
 
-def rows(store: Store, chat: str, entries: dict[str, Entry]) -> Iterator[Row]:
-    entry = entries.get(chat, Entry())
+def rows(store: Store, chat: str, entries: dict[str, ChatEntry]) -> Iterator[Row]:
+    entry = entries.get(chat, ChatEntry())
     shared = {"cwd": entry.folder, "parent": entry.parent}
     yield row("chat", {"chat": {"name": entry.name}} | shared)
     stored = composer(store, chat)
@@ -108,7 +108,7 @@ def _time(bubble: Json) -> float:
 
 
 def _originals(
-    store: Store, times: dict[str, float], created: float, entries: dict[str, Entry]
+    store: Store, times: dict[str, float], created: float, entries: dict[str, ChatEntry]
 ) -> dict[str, str]:
     """The chat that each bubble was first in, if this one began as a duplicate of another.
 

@@ -16,7 +16,7 @@ from recalld.agents import sqlite
 from recalld.agents.base import Row, Source
 from recalld.agents.cursor import chats, index
 from recalld.agents.cursor.chats import TABLE, bubble_keys
-from recalld.agents.cursor.index import Entry
+from recalld.agents.cursor.index import ChatEntry
 from recalld.agents.rows import load, topmost
 from recalld.agents.sqlite import Stamp, Store, raw, text
 from recalld.core.events import Origin
@@ -37,7 +37,7 @@ class _Facts(msgspec.Struct, frozen=True):
     """What was learned from a whole `composerData`, kept until its stamp changes."""
 
     stamp: str
-    entry: Entry
+    entry: ChatEntry
     has_content: bool
 
 
@@ -45,7 +45,7 @@ class Editor:
     def __init__(self) -> None:
         self._workspaces = index.Workspaces()
         self._facts: dict[tuple[Path, str], _Facts] = {}
-        self._entries: dict[Path, dict[str, Entry]] = {}
+        self._entries: dict[Path, dict[str, ChatEntry]] = {}
 
     def sources(self, tool: str, root: Path, path: Path) -> list[Source]:
         storage = path.parent.parent / "workspaceStorage"
@@ -89,7 +89,7 @@ class Editor:
         return known
 
 
-def _stamped(store: Store, listed: dict[str, Entry]) -> list[_Chat]:
+def _stamped(store: Store, listed: dict[str, ChatEntry]) -> list[_Chat]:
     """Every chat, latest first."""
     query = f"SELECT key, rowid {_RANGE}"
     composers = {
@@ -101,7 +101,7 @@ def _stamped(store: Store, listed: dict[str, Entry]) -> list[_Chat]:
         query = f"SELECT count(*), total(rowid), coalesce(max(rowid), 0) {_RANGE}"
         ((bubbles, total, newest),) = store.all(query, *bubble_keys(name))
         own = composers.get(name, 0)
-        stamp = Stamp(bubbles, total, own, listed.get(name, Entry()).updated)
+        stamp = Stamp(bubbles, total, own, listed.get(name, ChatEntry()).updated)
         stamp.add(store.head(TABLE, "value", rowid, _HEAD_BYTES) for rowid in (own, newest))
         found.append(_Chat(name, stamp, max(own, newest), bubbles))
     found.sort(key=lambda chat: (-chat.newest, chat.name))
@@ -124,12 +124,12 @@ def _chats_with_bubbles(store: Store) -> Iterator[str]:
         yield text(name)
 
 
-def _joined(first: dict[str, Entry], second: dict[str, Entry]) -> dict[str, Entry]:
+def _joined(first: dict[str, ChatEntry], second: dict[str, ChatEntry]) -> dict[str, ChatEntry]:
     """The entries of `first`, with their gaps filled from `second`."""
     joined = {}
     for name, own in first.items():
         other = second.get(name, own)
-        joined[name] = Entry(
+        joined[name] = ChatEntry(
             own.name or other.name,
             own.folder or other.folder,
             own.parent or other.parent,
@@ -139,7 +139,7 @@ def _joined(first: dict[str, Entry], second: dict[str, Entry]) -> dict[str, Entr
     return joined
 
 
-def _with_families(entries: dict[str, Entry]) -> dict[str, Entry]:
+def _with_families(entries: dict[str, ChatEntry]) -> dict[str, ChatEntry]:
     """Either side may name the other. A subagent works in its parent's folder."""
     parents = {child: name for name in sorted(entries) for child in entries[name].children}
     parents |= {name: entry.parent for name, entry in entries.items() if entry.parent}

@@ -19,7 +19,7 @@ _URI = re.compile(r"[\w+.-]+://[^/]*(/.*)", re.S)
 log = structlog.get_logger()
 
 
-class Entry(msgspec.Struct, frozen=True):
+class ChatEntry(msgspec.Struct, frozen=True):
     """What an index, or the chat's own `composerData`, says about a chat."""
 
     name: str | None = None
@@ -30,9 +30,9 @@ class Entry(msgspec.Struct, frozen=True):
     updated: str = ""
 
 
-def entry(header: Json) -> Entry:
+def entry(header: Json) -> ChatEntry:
     created = moment(header.get("createdAt"))
-    return Entry(
+    return ChatEntry(
         as_text(header.get("name")),
         _path(as_dict(header.get("workspaceIdentifier")).get("uri")),
         as_text(as_dict(header.get("subagentInfo")).get("parentComposerId")),
@@ -42,7 +42,7 @@ def entry(header: Json) -> Entry:
     )
 
 
-def in_store(store: Store, storage: Path) -> dict[str, Entry]:
+def in_store(store: Store, storage: Path) -> dict[str, ChatEntry]:
     """From the table `composerHeaders` and, before it, one key of `ItemTable`."""
     headers = _listed(store, "composer.composerHeaders")
     columns = store.columns("composerHeaders")
@@ -84,10 +84,10 @@ class Workspaces:
     """The oldest index: a store for each workspace, which is read again only if it changed."""
 
     def __init__(self) -> None:
-        self._read: dict[Path, tuple[object, dict[str, Entry]]] = {}
+        self._read: dict[Path, tuple[object, dict[str, ChatEntry]]] = {}
 
-    def entries(self, storage: Path) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
+    def entries(self, storage: Path) -> dict[str, ChatEntry]:
+        entries: dict[str, ChatEntry] = {}
         for path in sorted(storage.glob("*/state.vscdb")):
             signature = sqlite.signature(path)
             if path not in self._read or self._read[path][0] != signature:
@@ -96,7 +96,7 @@ class Workspaces:
         return entries
 
 
-def _of_workspace(path: Path) -> dict[str, Entry]:
+def _of_workspace(path: Path) -> dict[str, ChatEntry]:
     try:
         with sqlite.opened(path) as store:
             headers = _listed(store, "composer.composerData")
@@ -104,7 +104,9 @@ def _of_workspace(path: Path) -> dict[str, Entry]:
         log.warning("cursor_workspace_index_unreadable", path=str(path), error=str(error))
         return {}
     folder = _workspace_folder(path.parent)
-    return {chat: Entry(as_text(header.get("name")), folder) for chat, header in headers.items()}
+    return {
+        chat: ChatEntry(as_text(header.get("name")), folder) for chat, header in headers.items()
+    }
 
 
 def _workspace_folder(storage: Path) -> str | None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
 from recalld.agents.cursor import bubbles, lines
-from recalld.agents.cursor.turns import Spot, Turns
+from recalld.agents.cursor.turns import ChatPosition, Turns
 from recalld.agents.tags import peel
 from recalld.agents.unknown import unknown
 from recalld.agents.values import as_dict, as_text, compact, decoded, moment, names
@@ -101,11 +101,11 @@ class CursorParser:
             )
         )
 
-    def _spot(self, value: Json) -> Spot:
+    def _spot(self, value: Json) -> ChatPosition:
         if "spot" not in value:
             return self._turns.spot
         try:
-            return msgspec.convert(value["spot"], Spot)
+            return msgspec.convert(value["spot"], ChatPosition)
         except msgspec.ValidationError as error:
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, f"a row's spot: {error}") from error
 

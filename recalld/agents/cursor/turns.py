@@ -16,7 +16,7 @@ _MESSAGES_IN_A_TURN = 1 << 20
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
-class Spot(msgspec.Struct):
+class ChatPosition(msgspec.Struct):
     """Where a conversation has got to. A row carries its own, as rows come in any order."""
 
     turn: str = "start"
@@ -36,13 +36,13 @@ class Spot(msgspec.Struct):
 
 
 class Turns(msgspec.Struct):
-    spot: Spot = msgspec.field(default_factory=Spot)
+    spot: ChatPosition = msgspec.field(default_factory=ChatPosition)
     prompts: dict[str, int] = {}
     """How often each prompt was typed, by its mark."""
 
     def begin(self, mark: str) -> None:
         self.prompts[mark] = times = self.prompts.get(mark, 0) + 1
-        self.spot = Spot(f"{mark}.{times}", self.spot.number + 1)
+        self.spot = ChatPosition(f"{mark}.{times}", self.spot.number + 1)
 
     def advance(self, mark: str | None, messages: Iterable[Message]) -> Json:
         """Move past a row's messages, and give the spot from which its parser will name them."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.common import event_name, server, set_hooks, set_server
-from recalld.agents.hooks.contract import Edit, Event, Hookup, Moment, Wiring, above
+from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, Moment, Wiring, above
 from recalld.agents.hooks.json_text import json_edit
 from recalld.agents.values import as_dict, as_list, as_text, decoded, files_touched
 
@@ -42,12 +42,12 @@ class CursorWiring(Wiring):
             json_edit(folder / "mcp.json", lambda found: set_server(found, "mcpServers", entry)),
         ]
 
-    def read(self, payload: Json) -> Event | None:
+    def read(self, payload: Json) -> HookEvent | None:
         if (moment := _EVENTS.get(name := event_name(payload))) is None:
             return None
         before, arguments = name == "beforeShellExecution", decoded(payload.get("tool_input"))
         folders = [payload.get("cwd"), *as_list(payload.get("workspace_roots"))]
-        return Event(
+        return HookEvent(
             moment=moment,
             session=as_text(payload.get("conversation_id")) or as_text(payload.get("session_id")),
             folder=next(filter(None, map(as_text, folders)), None),

@@ -7,7 +7,7 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Message, Parsed, Usage
+from recalld.agents.base import Json, Kind, Message, Parsed, TokenUsage
 from recalld.agents.gemini_cli import authorship, records
 from recalld.agents.rows import count
 from recalld.agents.tags import peel
@@ -162,7 +162,7 @@ def _placed(name: str, seen: _Seen, found: Iterable[Message]) -> Iterator[Messag
             yield replace(message, key=key, at=seen.at, revision=revision, position=position)
 
 
-def _usage(name: str, value: Json) -> tuple[Usage, ...]:
+def _usage(name: str, value: Json) -> tuple[TokenUsage, ...]:
     tokens = as_dict(value.get("tokens"))
     sent, cached, tool, output, thoughts = (
         max(as_int(tokens.get(count)) or 0, 0)
@@ -171,7 +171,9 @@ def _usage(name: str, value: Json) -> tuple[Usage, ...]:
     if not (sent or output):
         return ()
     model, at = as_text(value.get("model")), moment(value.get("timestamp"))
-    return (Usage(name, model, max(sent - cached, 0) + tool, output + thoughts, cached, at=at),)
+    return (
+        TokenUsage(name, model, max(sent - cached, 0) + tool, output + thoughts, cached, at=at),
+    )
 
 
 def _words(text: str) -> str:

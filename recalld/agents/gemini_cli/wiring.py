@@ -15,7 +15,7 @@ from recalld.agents.hooks.common import (
     server,
     set_server,
 )
-from recalld.agents.hooks.contract import Edit, Event, Hookup, Moment, above
+from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, Moment, above
 from recalld.agents.hooks.json_text import json_edit
 
 
@@ -48,7 +48,7 @@ class GeminiWiring(CommonWiring):
     def matcher(self, event: str) -> str | None:
         return self.shells[0] if event == "BeforeTool" else super().matcher(event)
 
-    def read(self, payload: Json) -> Event | None:
+    def read(self, payload: Json) -> HookEvent | None:
         if (event := super().read(payload)) is None:
             return None
         before = event_name(payload) == "BeforeTool"

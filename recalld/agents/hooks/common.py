@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from recalld.agents.base import Json
-from recalld.agents.hooks.contract import SERVER, Event, Hookup, Moment, Wiring
+from recalld.agents.hooks.contract import SERVER, HookEvent, Hookup, Moment, Wiring
 from recalld.agents.hooks.launcher import LAUNCHER
 from recalld.agents.values import as_dict, as_text, command_line, files_touched
 
@@ -27,7 +27,7 @@ class CommonWiring(Wiring):
     editors: ClassVar[tuple[str, ...]]
     timeout: ClassVar[int] = TIMEOUT_SECONDS
 
-    def read(self, payload: Json) -> Event | None:
+    def read(self, payload: Json) -> HookEvent | None:
         moment = self.events.get(event_name(payload))
         prompt = as_text(payload.get("prompt")) or ""
         if moment is None or prompt.lstrip().startswith(_NOT_TYPED):
@@ -35,7 +35,7 @@ class CommonWiring(Wiring):
         source, tool = payload.get("source"), payload.get("tool_name")
         arguments = payload.get("tool_input")
         command = as_dict(arguments).get("command") if tool in self.shells else None
-        return Event(
+        return HookEvent(
             moment=Moment.COMPACT if moment is Moment.START and source == "compact" else moment,
             session=as_text(payload.get("session_id")),
             subagent=as_text(payload.get("agent_id")),

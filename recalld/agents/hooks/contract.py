@@ -22,7 +22,7 @@ class Moment(StrEnum):
     TOOL = "tool"
 
 
-class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class HookEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a hook was told, in no agent's dialect."""
 
     moment: Moment
@@ -74,7 +74,7 @@ class Wiring(ABC):
         """The changes that connect the agent or, with no hookup, that disconnect it."""
 
     @abstractmethod
-    def read(self, payload: Json) -> Event | None:
+    def read(self, payload: Json) -> HookEvent | None:
         """None for an event that needs no answer. Raises ValueError if it is no hook's input."""
 
     @abstractmethod

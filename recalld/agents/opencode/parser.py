@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Message, Parsed, Usage
+from recalld.agents.base import Json, Kind, Message, Parsed, TokenUsage
 from recalld.agents.opencode import speech
 from recalld.agents.opencode.version2 import SWITCHES
 from recalld.agents.parts import NO_OUTPUT
@@ -64,7 +64,7 @@ class OpencodeParser:
         return b""
 
 
-def _usage(name: str, value: Json, tokens: Json) -> Usage:
+def _usage(name: str, value: Json, tokens: Json) -> TokenUsage:
     cache = as_dict(tokens.get("cache"))
     fresh, output = count(tokens.get("input")), count(tokens.get("output"))
     read, written = count(cache.get("read")), count(cache.get("write"))
@@ -72,7 +72,9 @@ def _usage(name: str, value: Json, tokens: Json) -> Usage:
     if tokens.get("total") != fresh + output + read + written:
         output += count(tokens.get("reasoning"))
     model, at = as_text(value.get("model")), moment(value.get("at"))
-    return Usage(name, model, fresh, output, read, written, at, copied=value.get("copied") is True)
+    return TokenUsage(
+        name, model, fresh, output, read, written, at, copied=value.get("copied") is True
+    )
 
 
 def _messages(value: Json, part: Json) -> Iterator[Message]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from recalld.agents.base import Json
-from recalld.agents.hooks.contract import Event, Moment, Wiring
+from recalld.agents.hooks.contract import HookEvent, Moment, Wiring
 from recalld.briefs.calls import Brief, Call, abridged
 from recalld.core.git.checkout import find_checkout, real
 from recalld.core.text import storable
@@ -30,12 +30,12 @@ def payload_of(data: bytes) -> Json:
     return payload
 
 
-def folder_of(event: Event) -> Path | None:
+def folder_of(event: HookEvent) -> Path | None:
     folder = event.folder or ""
     return Path(folder) if folder.startswith("/") and storable(folder) == folder else None
 
 
-def call_of(tool: str, event: Event, *, local: bool) -> Call:
+def call_of(tool: str, event: HookEvent, *, local: bool) -> Call:
     """It names no path of the agent's machine. If that is not this one, the folder is the top."""
     folder = folder_of(event)
     files = from_top(event.files[:_MOST_FILES], folder, local=local) if folder else event.files
@@ -55,7 +55,7 @@ def call_for(
     moment = Moment.COMPACT if compacted else Moment.START if prompt is None else Moment.PROMPT
     if command is not None or files:
         moment = Moment.TOOL
-    event = Event(
+    event = HookEvent(
         moment=moment,
         session=session_id,
         fresh=moment in (Moment.START, Moment.COMPACT),

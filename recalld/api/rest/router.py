@@ -69,7 +69,7 @@ class Router(APIRouter):
         super().add_api_route(path, encoded, **options)
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
     """A request's JSON. A misspelt field is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid")
@@ -82,7 +82,7 @@ def _plain(text: str) -> str:
 
 
 def _parameters(route: Dependant) -> set[str]:
-    """The names that a route takes in its URL, one by one or as a `Body`."""
+    """The names that a route takes in its URL, one by one or as a `RequestBody`."""
     names: set[str] = set()
     for parameter in route.query_params:
         names.update(getattr(parameter.field_info.annotation, "model_fields", [parameter.alias]))

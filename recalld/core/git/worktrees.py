@@ -22,7 +22,7 @@ def gone_folders(folder: Path) -> list[Path]:
     return list(takewhile(lambda path: not is_folder(path), (folder, *folder.parents)))
 
 
-class Survey:
+class WorktreeFinder:
     """Looks at `known` repositories and those near a folder. It reads each of them once."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from recalld.core.redaction import names
 from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.names import Name, Style
 from recalld.core.redaction.spans import MARK, Span
-from recalld.core.redaction.view import View
+from recalld.core.redaction.view import UnescapedText
 
 TRIGGER = (
     names.KEYWORD + r"""(?:[\\"'`*\]]*[ \t]*(?:[:=]|\xc2\xa0:|\xef\xbc[\x9a\x9d])"""
@@ -45,7 +45,7 @@ _LONGEST_QUOTE = 16 * 1024
 _GLANCE = 256
 
 
-def find(view: View) -> Iterator[Span]:
+def find(view: UnescapedText) -> Iterator[Span]:
     position = 0
     while hit := _TRIGGER.search(view.plain, position):
         position = hit.start() + 1
@@ -62,7 +62,7 @@ def in_member(name: Name, value: bytes) -> list[Span]:
     return list(_in_value(name, value, 0, len(value), Style.QUOTED))
 
 
-def _after_name(view: View, keyword: str, end: int) -> Iterator[Span]:
+def _after_name(view: UnescapedText, keyword: str, end: int) -> Iterator[Span]:
     text = view.plain
     before = text[max(end - 64, 0) : end][::-1]
     backwards = _NAME_BACKWARDS.match(before)

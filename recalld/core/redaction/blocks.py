@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.spans import PRIVATE, Span
-from recalld.core.redaction.view import View
+from recalld.core.redaction.view import UnescapedText
 
 _TAG = r"(?i:</?private *>)"
 _ARMOUR = r"---- ?(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-----?"
@@ -27,7 +27,7 @@ _COMMIT = re.compile(rb"[0-9a-f]{40}")
 _NOT_A_WORD = re.compile(rb".[A-Z]")
 
 
-def find(view: View) -> Iterator[Span]:
+def find(view: UnescapedText) -> Iterator[Span]:
     text = view.plain
     depth = opened = 0
     armour = []

@@ -7,7 +7,7 @@ from recalld.core.redaction import names
 from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.names import Name, Style
 from recalld.core.redaction.spans import Span
-from recalld.core.redaction.view import View
+from recalld.core.redaction.view import UnescapedText
 
 
 def _is_given(value: str) -> bool:
@@ -43,7 +43,7 @@ def _is_no_port(value: str) -> bool:
     return _is_given(value) and not value.rstrip(".,;)").isdigit()
 
 
-class Phrase(NamedTuple):
+class SecretPhrase(NamedTuple):
     kind: str
     pattern: str
     """Its one group is the secret."""
@@ -58,36 +58,42 @@ _FOR = r"(?: +(?:für|voor|de|du|del|da|do|para|pour|от|для|к)(?: +[^\s:]+
 _GIVEN = r"""(?:[ :"'`]|\xef\xbc\x9a|“|„|«|「)*([!#-&(-\[\]-_a-~]*[\w!=])"""
 
 PHRASES = (
-    Phrase("jwt", r"(eyJ[\w-]{8,}=*\.(?:[\w-]{8,}|e30|)=*(?:\.+[\w-]+)+|eyJ[\w-]{8,}\.eyJ[\w-]*)"),
-    Phrase(
+    SecretPhrase(
+        "jwt", r"(eyJ[\w-]{8,}=*\.(?:[\w-]{8,}|e30|)=*(?:\.+[\w-]+)+|eyJ[\w-]{8,}\.eyJ[\w-]*)"
+    ),
+    SecretPhrase(
         "password",
         rf"""://(?:{_USER}|\[REDACTED:[\w-]+\]):([^\s/"`<>]+)@[\w\[$<{{]""",
         _is_url_password,
     ),
-    Phrase("password", r"""://[\w.-]*:([\w+=-]*[A-Za-z+][\w+=-]*/[\w+=/-]*)@[a-z]""", _is_token),
-    Phrase("token", r"://([\w.~%+=-]+)(?::(?:x-oauth-basic)?)?@", _is_no_user),
-    Phrase("authorization", r"\b(?i:bearer) +([\w.~+/=-]{7,}[\w=])", _is_token),
-    Phrase("token", r"[?&](?i:key|sig|signature|x-amz-signature|jwt)=([\w%+/=.~-]+)", _is_no_user),
-    Phrase("password", rf"\bcurl{_OPTIONS}(?:-u|--user)[ =]*[\\\"']*[\w.@$-]*:{_ARGUMENT}"),
-    Phrase("password", rf"\b(?:mysql|mysqldump|mysqladmin|mariadb){_OPTIONS}-p{_ARGUMENT}"),
-    Phrase("password", rf"\b(?:sshpass|(?:docker|podman|az) login){_OPTIONS}-p *{_ARGUMENT}"),
-    Phrase("password", rf"\bredis-cli{_OPTIONS}-a +{_ARGUMENT}"),
-    Phrase("password", rf"\bmachine +\S+\s+login +\S+\s+password +{_ARGUMENT}"),
-    Phrase("password", r"""(?:IDENTIFIED BY|PASSWORD|(?i:with password)) '([^'\s]+)'"""),
-    Phrase("password", r"(?i:<(?:password|secret|api_?key|token)>)([^<\s]+)</", _is_password),
-    Phrase(
+    SecretPhrase(
+        "password", r"""://[\w.-]*:([\w+=-]*[A-Za-z+][\w+=-]*/[\w+=/-]*)@[a-z]""", _is_token
+    ),
+    SecretPhrase("token", r"://([\w.~%+=-]+)(?::(?:x-oauth-basic)?)?@", _is_no_user),
+    SecretPhrase("authorization", r"\b(?i:bearer) +([\w.~+/=-]{7,}[\w=])", _is_token),
+    SecretPhrase(
+        "token", r"[?&](?i:key|sig|signature|x-amz-signature|jwt)=([\w%+/=.~-]+)", _is_no_user
+    ),
+    SecretPhrase("password", rf"\bcurl{_OPTIONS}(?:-u|--user)[ =]*[\\\"']*[\w.@$-]*:{_ARGUMENT}"),
+    SecretPhrase("password", rf"\b(?:mysql|mysqldump|mysqladmin|mariadb){_OPTIONS}-p{_ARGUMENT}"),
+    SecretPhrase("password", rf"\b(?:sshpass|(?:docker|podman|az) login){_OPTIONS}-p *{_ARGUMENT}"),
+    SecretPhrase("password", rf"\bredis-cli{_OPTIONS}-a +{_ARGUMENT}"),
+    SecretPhrase("password", rf"\bmachine +\S+\s+login +\S+\s+password +{_ARGUMENT}"),
+    SecretPhrase("password", r"""(?:IDENTIFIED BY|PASSWORD|(?i:with password)) '([^'\s]+)'"""),
+    SecretPhrase("password", r"(?i:<(?:password|secret|api_?key|token)>)([^<\s]+)</", _is_password),
+    SecretPhrase(
         "secret",
         r"""(?i:password|passphrase|secret|token|api key) is:? +["'`]*([^\s"'`\\]*[\w!=])""",
         _is_no_word,
     ),
-    Phrase("password", rf"{names.TRANSLATED}(?:{_FOR}?{_IS}|{_FOR} ?:){_GIVEN}", _is_no_word),
-    Phrase("password", rf"{names.TRANSLATED}(?:\b| |{_FOR} ){_GIVEN}", _is_random),
+    SecretPhrase("password", rf"{names.TRANSLATED}(?:{_FOR}?{_IS}|{_FOR} ?:){_GIVEN}", _is_no_word),
+    SecretPhrase("password", rf"{names.TRANSLATED}(?:\b| |{_FOR} ){_GIVEN}", _is_random),
 )
 
 _BREAK = r'\\?(?:\s*$|\{"|\xef\xbf\xbd)'
 CUT_PHRASES = (
-    Phrase("password", rf"""://{_USER}:([^\s/"`<>@{{\\\xef]+)@?{_BREAK}""", _is_no_port),
-    Phrase("jwt", rf"(eyJ[\w.-]{{8,}}){_BREAK}"),
+    SecretPhrase("password", rf"""://{_USER}:([^\s/"`<>@{{\\\xef]+)@?{_BREAK}""", _is_no_port),
+    SecretPhrase("jwt", rf"(eyJ[\w.-]{{8,}}){_BREAK}"),
 )
 """What is left of a secret where a damaged line breaks off."""
 
@@ -96,8 +102,8 @@ _TRIGGER = compiled(TRIGGER, captures=False)
 _COMPILED = {phrase: compiled(phrase.pattern) for phrase in PHRASES + CUT_PHRASES}
 
 
-def find(view: View, *, cut: bool = False) -> Iterator[Span]:
-    phrases: tuple[Phrase, ...] = PHRASES if _TRIGGER.search(view.plain) else ()
+def find(view: UnescapedText, *, cut: bool = False) -> Iterator[Span]:
+    phrases: tuple[SecretPhrase, ...] = PHRASES if _TRIGGER.search(view.plain) else ()
     for phrase in phrases + (CUT_PHRASES if cut else ()):
         for found in _COMPILED[phrase].finditer(view.plain):
             start, end = found.span(1)

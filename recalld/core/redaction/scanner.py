@@ -12,7 +12,7 @@ from recalld.core.redaction import assignments, blocks, phrases, tokens
 from recalld.core.redaction.catalogue import WINDOW, Catalogue
 from recalld.core.redaction.engine import Pattern, PatternError, compiled
 from recalld.core.redaction.spans import Span, encode
-from recalld.core.redaction.view import View
+from recalld.core.redaction.view import UnescapedText
 
 REVISION = 3
 """Raise it when a rule changes in a way that its trigger does not show."""
@@ -33,7 +33,7 @@ class Scanner:
 
     def find(self, data: bytes, *, cut: bool = False, vendors: bool = True) -> list[Span]:
         """The secrets in one text. Where two start together, the first listed names the kind."""
-        view = View(data)
+        view = UnescapedText(data)
         spans = [*blocks.find(view), *tokens.find(view, cut=cut), *phrases.find(view, cut=cut)]
         if vendors:
             spans += self._catalogue.find(view.plain)
@@ -63,7 +63,7 @@ class Scanner:
         """
         texts = [text for text in strings if len(text) >= _SHORTEST or self._custom]
         views = [
-            View(encode(text)).plain if "\\" in text or "\x1b" in text else encode(text)
+            UnescapedText(encode(text)).plain if "\\" in text or "\x1b" in text else encode(text)
             for text in texts
         ]
         joined = _SEPARATOR.join(views)

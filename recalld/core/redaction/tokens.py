@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.spans import Span
-from recalld.core.redaction.view import View
+from recalld.core.redaction.view import UnescapedText
 
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 _DOTTED = "[A-Za-z0-9_.-]"
 
 
-class Token(NamedTuple):
+class TokenShape(NamedTuple):
     kind: str
     prefix: str
     alphabet: str
@@ -23,34 +23,34 @@ class Token(NamedTuple):
 
 
 TOKENS = (
-    Token("github-token", "gh[pousr]_", "[A-Za-z0-9_]", 16),
-    Token("github-token", "github_pat_", "[A-Za-z0-9_]", 20),
-    Token("gitlab-token", "gl(?:pat|ptt|dt|rt|cbt|oas|soat)-", _DOTTED, 16),
-    Token("anthropic-key", "sk-ant-", _URLSAFE, 16),
-    Token("openai-key", "sk-(?:proj|svcacct|admin)-", _URLSAFE, 16),
-    Token("api-key", "sk-", _URLSAFE, 20, ambiguous=True),
-    Token("slack-token", "(?:xox[a-z]|xapp-[0-9])-", "[A-Za-z0-9-]", 10),
-    Token("slack-webhook", r"hooks\.slack\.com/(?:services|workflows)/", "[A-Za-z0-9/]", 20),
-    Token("stripe-key", "[sr]k_(?:live|test)_", _ALNUM, 10, ambiguous=True),
-    Token("stripe-key", "whsec_", "[A-Za-z0-9+/=]", 16),
-    Token("google-key", "AIza", _URLSAFE, 20, ambiguous=True),
-    Token("google-token", r"(?:ya29\.|GOCSPX-)", _DOTTED, 20),
-    Token("aws-key", "(?:AKIA|ASIA|ABIA|ACCA)", "[A-Z0-9]", 16),
-    Token("npm-token", "npm_", _ALNUM, 20, ambiguous=True),
-    Token("pypi-token", "pypi-Ag", _URLSAFE, 20),
-    Token("huggingface-token", "hf_", _ALNUM, 20, ambiguous=True),
-    Token("groq-key", "gsk_", _ALNUM, 20, ambiguous=True),
-    Token("xai-key", "xai-", _ALNUM, 20, ambiguous=True),
-    Token("sendgrid-key", r"SG\.", _DOTTED, 40, ambiguous=True),
-    Token("digitalocean-token", "do[por]_v1_", _ALNUM, 20),
-    Token("docker-token", "dckr_[po]at_", _URLSAFE, 16),
-    Token("shopify-token", "shp(?:at|ca|pa|ss)_", _ALNUM, 20),
-    Token("linear-key", "lin_api_", _ALNUM, 20),
-    Token("supabase-key", "(?:sbp_|sb_secret_)", _URLSAFE, 20, ambiguous=True),
-    Token("tailscale-key", "tskey-", _URLSAFE, 20),
-    Token("vault-token", r"hv[sb]\.", _URLSAFE, 24, ambiguous=True),
-    Token("telegram-token", "[0-9]{8,10}:AA", _URLSAFE, 30),
-    Token("age-key", "AGE-SECRET-KEY-1", _ALNUM, 20),
+    TokenShape("github-token", "gh[pousr]_", "[A-Za-z0-9_]", 16),
+    TokenShape("github-token", "github_pat_", "[A-Za-z0-9_]", 20),
+    TokenShape("gitlab-token", "gl(?:pat|ptt|dt|rt|cbt|oas|soat)-", _DOTTED, 16),
+    TokenShape("anthropic-key", "sk-ant-", _URLSAFE, 16),
+    TokenShape("openai-key", "sk-(?:proj|svcacct|admin)-", _URLSAFE, 16),
+    TokenShape("api-key", "sk-", _URLSAFE, 20, ambiguous=True),
+    TokenShape("slack-token", "(?:xox[a-z]|xapp-[0-9])-", "[A-Za-z0-9-]", 10),
+    TokenShape("slack-webhook", r"hooks\.slack\.com/(?:services|workflows)/", "[A-Za-z0-9/]", 20),
+    TokenShape("stripe-key", "[sr]k_(?:live|test)_", _ALNUM, 10, ambiguous=True),
+    TokenShape("stripe-key", "whsec_", "[A-Za-z0-9+/=]", 16),
+    TokenShape("google-key", "AIza", _URLSAFE, 20, ambiguous=True),
+    TokenShape("google-token", r"(?:ya29\.|GOCSPX-)", _DOTTED, 20),
+    TokenShape("aws-key", "(?:AKIA|ASIA|ABIA|ACCA)", "[A-Z0-9]", 16),
+    TokenShape("npm-token", "npm_", _ALNUM, 20, ambiguous=True),
+    TokenShape("pypi-token", "pypi-Ag", _URLSAFE, 20),
+    TokenShape("huggingface-token", "hf_", _ALNUM, 20, ambiguous=True),
+    TokenShape("groq-key", "gsk_", _ALNUM, 20, ambiguous=True),
+    TokenShape("xai-key", "xai-", _ALNUM, 20, ambiguous=True),
+    TokenShape("sendgrid-key", r"SG\.", _DOTTED, 40, ambiguous=True),
+    TokenShape("digitalocean-token", "do[por]_v1_", _ALNUM, 20),
+    TokenShape("docker-token", "dckr_[po]at_", _URLSAFE, 16),
+    TokenShape("shopify-token", "shp(?:at|ca|pa|ss)_", _ALNUM, 20),
+    TokenShape("linear-key", "lin_api_", _ALNUM, 20),
+    TokenShape("supabase-key", "(?:sbp_|sb_secret_)", _URLSAFE, 20, ambiguous=True),
+    TokenShape("tailscale-key", "tskey-", _URLSAFE, 20),
+    TokenShape("vault-token", r"hv[sb]\.", _URLSAFE, 24, ambiguous=True),
+    TokenShape("telegram-token", "[0-9]{8,10}:AA", _URLSAFE, 30),
+    TokenShape("age-key", "AGE-SECRET-KEY-1", _ALNUM, 20),
 )
 
 # Only the start of a token is searched for, which keeps RE2's automaton small.
@@ -65,7 +65,7 @@ _BREAK = re.compile(rb'\\?(?:\s*+\Z|\{"|\xef\xbf\xbd)')
 """Where a damaged line stops short: at its end, at another record, or at unreadable bytes."""
 
 
-def find(view: View, *, cut: bool = False) -> Iterator[Span]:
+def find(view: UnescapedText, *, cut: bool = False) -> Iterator[Span]:
     """With `cut`, the start of a token is enough if the text breaks off there."""
     text = view.plain
     position = 0

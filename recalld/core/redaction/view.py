@@ -17,7 +17,7 @@ _MAYBE_DISGUISED = re.compile(rb"\\[u/x0e]")
 _SAME_LENGTH = ((rb"\n", b"\n\n"), (rb"\r", b"\r\r"), (rb"\t", b"  "), (rb"\"", b'""'))
 
 
-class View:
+class UnescapedText:
     r"""Two readings of one text, whose offsets agree.
 
     `literal` has no colour codes, and `\u002d` and `\/` are decoded. In `plain`, `\n`, `\r`,

@@ -12,8 +12,8 @@ from msgspec import Meta, field
 from recalld.core.errors import RecalldError
 from recalld.core.settings.briefs import Briefs
 from recalld.core.settings.distil import Distil
-from recalld.core.settings.hub import Hub
-from recalld.core.settings.section import Port, Seconds, Section
+from recalld.core.settings.hub import HubSettings
+from recalld.core.settings.section import Port, Seconds, SettingsTable
 
 ENVIRONMENT = {
     "database_url": "RECALLD_DATABASE_URL",
@@ -25,7 +25,7 @@ Role = Literal["producers", "consumers", "api"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
-class Roots(Section, frozen=True, rename="kebab"):
+class Roots(SettingsTable, frozen=True, rename="kebab"):
     """Folders to read besides those that are found without help."""
 
     claude_code: tuple[str, ...] = ()
@@ -39,39 +39,39 @@ class Roots(Section, frozen=True, rename="kebab"):
         return tuple(getattr(self, tool.replace("-", "_"), ()))
 
 
-class Capture(Section, frozen=True):
+class Capture(SettingsTable, frozen=True):
     exclude: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
     torn_line_seconds: Seconds = 300
     reconcile_seconds: Seconds = 60
 
 
-class Redaction(Section, frozen=True):
+class Redaction(SettingsTable, frozen=True):
     patterns: tuple[str, ...] = ()
 
 
-class Embeddings(Section, frozen=True):
+class Embeddings(SettingsTable, frozen=True):
     enabled: bool = True
     model: str = "Xenova/all-MiniLM-L6-v2"
     url: str | None = None
     api_key_variable: str | None = None
 
 
-class Backup(Section, frozen=True):
+class Backup(SettingsTable, frozen=True):
     enabled: bool = True
     every_hours: Annotated[float, Meta(gt=0)] = 24
     keep: Annotated[int, Meta(ge=1)] = 7
     folder: str | None = None
 
 
-class Notify(Section, frozen=True):
+class Notify(SettingsTable, frozen=True):
     desktop: bool = True
     command: tuple[str, ...] = ()
     webhook: str | None = None
     after_seconds: Annotated[float, Meta(ge=0)] = 600
 
 
-class Settings(Section, frozen=True):
+class Settings(SettingsTable, frozen=True):
     database_url: str | None = None
     nats_url: str | None = None
     nats_server: str | None = None
@@ -86,7 +86,7 @@ class Settings(Section, frozen=True):
     backup: Backup = field(default_factory=Backup)
     notify: Notify = field(default_factory=Notify)
     briefs: Briefs = field(default_factory=Briefs)
-    hub: Hub = field(default_factory=Hub)
+    hub: HubSettings = field(default_factory=HubSettings)
     distil: Distil = field(default_factory=Distil)
 
 
@@ -106,22 +106,22 @@ def load_settings(path: Path, environ: Mapping[str, str]) -> Settings:
         raise RecalldError(f"{path}: {str(error).replace('`$.', '`')}") from error
 
 
-def _sections(shape: type[Section]) -> dict[str, type[Section] | None]:
+def _sections(shape: type[SettingsTable]) -> dict[str, type[SettingsTable] | None]:
     """Each key of a table, with its own shape if it is a table too."""
     return {
-        entry.encode_name: entry.type if entry.type in Section.__subclasses__() else None
+        entry.encode_name: entry.type if entry.type in SettingsTable.__subclasses__() else None
         for entry in msgspec.structs.fields(shape)
     }
 
 
-def _every_key(shape: type[Section], prefix: str) -> list[str]:
+def _every_key(shape: type[SettingsTable], prefix: str) -> list[str]:
     keys = []
     for key, section in _sections(shape).items():
         keys += [prefix + key, *(_every_key(section, f"{prefix}{key}.") if section else ())]
     return keys
 
 
-def _check_keys(path: Path, table: dict[str, Any], shape: type[Section], prefix: str) -> None:
+def _check_keys(path: Path, table: dict[str, Any], shape: type[SettingsTable], prefix: str) -> None:
     known = _sections(shape)
     for key, value in table.items():
         if key not in known:

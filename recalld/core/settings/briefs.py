@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from recalld.core.settings.section import Section
+from recalld.core.settings.section import SettingsTable
 
 Budget = Annotated[int, Meta(ge=0)]
 
 
-class Briefs(Section, frozen=True):
+class Briefs(SettingsTable, frozen=True):
     """Budgets are in characters, for a whole block. 0 turns that kind of brief off."""
 
     start_budget: Budget = 4000

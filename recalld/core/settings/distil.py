@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from recalld.core.settings.section import Seconds, Section
+from recalld.core.settings.section import Seconds, SettingsTable
 
 
-class Github(Section, frozen=True):
+class Github(SettingsTable, frozen=True):
     repositories: tuple[str, ...] = ()
     """`OWNER/NAME` of each repository whose issues and pull requests are read."""
     url: str = "https://api.github.com"
@@ -15,7 +15,7 @@ class Github(Section, frozen=True):
     every_minutes: Annotated[float, Meta(ge=1)] = 60
 
 
-class Distil(Section, frozen=True):
+class Distil(SettingsTable, frozen=True):
     background: bool = True
     review: bool = True
     commits: Annotated[int, Meta(ge=0, le=1_000_000)] = 2000

@@ -3,10 +3,10 @@
 import ipaddress
 import re
 
-from recalld.core.settings.section import Port, Section
+from recalld.core.settings.section import Port, SettingsTable
 
 
-class Hub(Section, frozen=True):
+class HubSettings(SettingsTable, frozen=True):
     listen: str | None = None
     """The IP address on which other machines reach the API and NATS, always over TLS."""
     address: str | None = None

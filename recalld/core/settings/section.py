@@ -9,5 +9,5 @@ Seconds = Annotated[float, Meta(gt=0)]
 Port = Annotated[int, Meta(ge=1, le=65535)]
 
 
-class Section(msgspec.Struct, frozen=True):
+class SettingsTable(msgspec.Struct, frozen=True):
     """A table of `config.toml`."""

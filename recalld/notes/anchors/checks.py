@@ -11,7 +11,7 @@ from recalld.core.git.checkout import find_checkout, is_folder, real
 from recalld.core.text import printable
 from recalld.notes.anchors.anchor import Anchor
 from recalld.notes.anchors.commits import CommitTree
-from recalld.notes.anchors.files import AbsentError, Files, Memo, UnreadableError
+from recalld.notes.anchors.files import AbsentError, Files, Memo, UnreadableFileError
 from recalld.notes.anchors.manifests import Manifest, read_manifest
 from recalld.notes.anchors.outline import read_outline
 from recalld.notes.anchors.references import position
@@ -48,7 +48,7 @@ def check_default_branch(anchor: Anchor, checkout: Path, baseline: str | None = 
         return Check("unknown", "there is no default branch with a commit")
     try:
         result = _Checker(CommitTree(found, where.default_commit)).check(anchor, baseline)
-    except UnreadableError as error:
+    except UnreadableFileError as error:
         result = Check("unknown", f"the repository {error}")
     reason = printable(f"on {where.default_branch}, {result.reason}")
     return msgspec.structs.replace(result, reason=reason)
@@ -78,7 +78,7 @@ class _Checker:
                 result = Check("holds", f"{path} exists")
         except AbsentError as error:
             result = Check("broken", f"{path} {error}")
-        except UnreadableError as error:
+        except UnreadableFileError as error:
             result = Check("unknown", f"{path} {error}")
         return Check(result.state, printable(result.reason), result.fingerprint)
 
@@ -134,11 +134,11 @@ def _read(
                 seen.add(path)
                 try:
                     manifest = files.parsed(path, read_manifest)
-                except (AbsentError, UnreadableError) as error:
+                except (AbsentError, UnreadableFileError) as error:
                     manifest = Manifest("python", problem=str(error))
                 yield path, manifest
                 for include in manifest.includes if includes else ():
                     folder = posixpath.dirname(path)
                     pending.append(posixpath.normpath(posixpath.join(folder, include)))
-    except (UnreadableError, OSError) as error:
+    except (UnreadableFileError, OSError) as error:
         yield "the repository", Manifest("python", problem=f"cannot be searched ({error})")

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout
-from recalld.notes.anchors.files import AbsentError, Memo, T, UnreadableError, refuse_if_large
+from recalld.notes.anchors.files import AbsentError, Memo, T, UnreadableFileError, refuse_if_large
 from recalld.notes.anchors.manifests import is_foreign, is_manifest
 
 _LONGEST_CHAIN = 8
@@ -32,7 +32,7 @@ class CommitTree:
     def parsed(self, path: str, parser: Callable[[str, bytes], T]) -> T:
         mode, blob = self._locate(path)
         if mode in (_FOLDER, _SUBMODULE):
-            raise UnreadableError("is not a regular file")
+            raise UnreadableFileError("is not a regular file")
         known = _parsed.get((blob, path, parser))
         if known is None:
             known = _parsed.keep((blob, path, parser), parser(path, self._read(blob)))
@@ -73,7 +73,7 @@ class CommitTree:
             if depth == len(parts):
                 return entry
             if entry[0] == _SUBMODULE:
-                raise UnreadableError("is in a submodule")
+                raise UnreadableFileError("is in a submodule")
         raise AbsentError("does not exist")
 
     def _read(self, blob: str) -> bytes:
@@ -86,4 +86,4 @@ def git(checkout: Checkout, *arguments: str) -> bytes:
     try:
         return commands.run(checkout.private, *arguments)
     except commands.GitError as error:
-        raise UnreadableError(f"cannot be read by git ({error})") from error
+        raise UnreadableFileError(f"cannot be read by git ({error})") from error

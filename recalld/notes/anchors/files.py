@@ -14,7 +14,7 @@ _SECOND = 1_000_000_000
 _CLOCK_TICK = _SECOND // 20
 
 
-class UnreadableError(Exception):
+class UnreadableFileError(Exception):
     """There is no telling what a file holds. The message completes "the file ..."."""
 
 
@@ -76,4 +76,4 @@ def _narrow(content: bytes) -> str:
 
 def refuse_if_large(size: int) -> None:
     if size > LARGEST_FILE:
-        raise UnreadableError(f"is larger than {LARGEST_FILE >> 20} MB")
+        raise UnreadableFileError(f"is larger than {LARGEST_FILE >> 20} MB")

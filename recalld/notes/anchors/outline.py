@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from recalld.notes.anchors.definitions import FINDERS, Definition
-from recalld.notes.anchors.files import UnreadableError, decoded, refuse_if_large
+from recalld.notes.anchors.files import UnreadableFileError, decoded, refuse_if_large
 from recalld.notes.anchors.shapes import shape
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _SUFFIXES = {
 }
 
 
-class Outline:
+class SymbolTable:
     """The fingerprint of each definition in a file. It holds on to no syntax tree."""
 
     def __init__(self, path: str, content: bytes) -> None:
@@ -47,15 +47,15 @@ class Outline:
         if wanted not in self._found and not self._problem:
             try:
                 self._found[wanted] = _fingerprints(self._path, self._content, wanted)
-            except UnreadableError as error:
+            except UnreadableFileError as error:
                 self._problem = str(error)
         if self._problem:
-            raise UnreadableError(self._problem)
+            raise UnreadableFileError(self._problem)
         return self._found[wanted]
 
 
-def read_outline(path: str, content: bytes) -> Outline:
-    return Outline(path, content)
+def read_outline(path: str, content: bytes) -> SymbolTable:
+    return SymbolTable(path, content)
 
 
 def symbols(path_name: str, content: bytes) -> list[str]:
@@ -63,7 +63,7 @@ def symbols(path_name: str, content: bytes) -> list[str]:
     try:
         refuse_if_large(len(content))
         _, definitions = _definitions(path_name, content)
-    except UnreadableError:
+    except UnreadableFileError:
         return []
     return list(dict.fromkeys(".".join(found.name) for found in definitions))
 
@@ -83,7 +83,7 @@ def _fingerprints(
             for key, parts in shapes.items()
         }
     except RecursionError as error:
-        raise UnreadableError("is nested too deeply") from error
+        raise UnreadableFileError("is nested too deeply") from error
     exact = [digest for (name, _), digest in digests.items() if name == wanted]
     return sorted(exact or digests.values()), sorted(digests.values())
 
@@ -94,7 +94,7 @@ def _definitions(path: str, content: bytes) -> tuple[str, list[Definition]]:
 
     grammars = _SUFFIXES.get(PurePosixPath(path).suffix.lower())
     if not grammars:
-        raise UnreadableError("is not Python, JavaScript, TypeScript, Go or Rust")
+        raise UnreadableFileError("is not Python, JavaScript, TypeScript, Go or Rust")
     source = decoded(content).encode() + b"\n"
     for grammar in grammars:
         root = Parser(_language(grammar)).parse(source).root_node
@@ -103,9 +103,9 @@ def _definitions(path: str, content: bytes) -> tuple[str, list[Definition]]:
             try:
                 return language, list(FINDERS[language](root, ()))
             except RecursionError as error:
-                raise UnreadableError("is nested too deeply") from error
+                raise UnreadableFileError("is nested too deeply") from error
     line = source.count(b"\n", 0, _first_error(root).start_byte) + 1
-    raise UnreadableError(f"has a syntax error near line {line}")
+    raise UnreadableFileError(f"has a syntax error near line {line}")
 
 
 def _first_error(node: "Node") -> "Node":

@@ -11,7 +11,7 @@ import structlog
 from recalld.core.git.checkout import Checkout, children, find_checkout, is_folder, real
 from recalld.core.git.config import UnreadableRepositoryError, read_text
 from recalld.notes.anchors.commits import git
-from recalld.notes.anchors.files import Memo, UnreadableError, stamp
+from recalld.notes.anchors.files import Memo, UnreadableFileError, stamp
 
 log = structlog.get_logger()
 
@@ -40,7 +40,7 @@ def position(checkout: Path) -> Position:
         return Position()
     try:
         return _position(found)
-    except (UnreadableError, UnreadableRepositoryError) as error:
+    except (UnreadableFileError, UnreadableRepositoryError) as error:
         log.warning("git_references_unreadable", repository=str(found.top), error=str(error))
         return Position()
 
@@ -67,7 +67,7 @@ def _is_behind(checkout: Checkout, local: str, fetched: str) -> bool:
     if known is None:
         try:
             known = not git(checkout, "rev-list", "-1", local, f"^{fetched}", "--")
-        except UnreadableError as error:
+        except UnreadableFileError as error:
             log.warning("git_history_unreadable", repository=str(checkout.top), error=str(error))
             known = False
         _ancestry.keep((local, fetched), known)

@@ -18,7 +18,7 @@ from recalld.notes.anchors.files import (
     AbsentError,
     Memo,
     T,
-    UnreadableError,
+    UnreadableFileError,
     decoded,
     refuse_if_large,
     stamp,
@@ -91,7 +91,7 @@ class WorkingTree:
                 raise hidden
             if not queue:
                 return
-        raise UnreadableError(f"has more than {MOST_FOLDERS:,} folders")
+        raise UnreadableFileError(f"has more than {MOST_FOLDERS:,} folders")
 
     def _list(self, folder: str, rules: Rules) -> _Listing:
         location = self.top + folder
@@ -119,7 +119,7 @@ class WorkingTree:
     def _with_own(self, folder: str, rules: Rules) -> Rules:
         try:
             return (*rules, (folder, self.parsed(f"{folder}.gitignore", _ignore_rules)))
-        except (AbsentError, UnreadableError):  # Git then ignores nothing, too.
+        except (AbsentError, UnreadableFileError):  # Git then ignores nothing, too.
             return rules
 
     def _locate(self, path: str) -> tuple[str, os.stat_result]:
@@ -137,13 +137,13 @@ class WorkingTree:
         except OSError as error:
             if error.errno in _NOT_THERE:
                 raise AbsentError("does not exist") from error
-            raise UnreadableError(f"cannot be read ({error.strerror})") from error
+            raise UnreadableFileError(f"cannot be read ({error.strerror})") from error
         return location, status
 
 
 def _read(location: str, status: os.stat_result) -> bytes:
     if not stat.S_ISREG(status.st_mode):
-        raise UnreadableError("is not a regular file")
+        raise UnreadableFileError("is not a regular file")
     refuse_if_large(status.st_size)
     try:
         with os.fdopen(
@@ -151,7 +151,7 @@ def _read(location: str, status: os.stat_result) -> bytes:
         ) as file:
             return file.read(LARGEST_FILE)
     except OSError as error:
-        raise UnreadableError(f"cannot be read ({error.strerror})") from error
+        raise UnreadableFileError(f"cannot be read ({error.strerror})") from error
 
 
 def _ignore_rules(_path: str, content: bytes) -> GitIgnoreSpec:

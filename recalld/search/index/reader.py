@@ -23,7 +23,7 @@ _NOTHING = (np.empty(0, np.uint16), np.empty(0, np.uint8))
 
 
 class Matches(NamedTuple):
-    """The documents that hold a term, as places in a `View`, and how often each does."""
+    """The documents that hold a term, as places in a `IndexView`, and how often each does."""
 
     places: Array
     counts: Array
@@ -40,7 +40,7 @@ class _Table:
         self.session = inverse.astype(np.uint16)
 
 
-class View:
+class IndexView:
     """All documents at one moment, as columns. A document is known by its place in them."""
 
     def __init__(self, tables: dict[Segment, _Table], removed: Array) -> None:
@@ -113,16 +113,16 @@ class View:
         return turns, index
 
 
-class Reader:
+class IndexReader:
     """Thread-safe. Call both methods inside one `snapshot`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._view = View({}, np.empty(0, np.int64))
+        self._view = IndexView({}, np.empty(0, np.int64))
         self._postings: dict[tuple[int, int], tuple[Array, Array]] = {}
         self._held = 0
 
-    def view(self, connection: Connection) -> View:
+    def view(self, connection: Connection) -> IndexView:
         listed = segments.list_segments(connection)
         removed = segments.read_numbers(connection, SQL["removals"])
         with self._lock:
@@ -133,11 +133,11 @@ class Reader:
                     or _Table(segments.read_documents(connection, segment))
                     for segment in listed
                 }
-                self._view = View(tables, removed)
+                self._view = IndexView(tables, removed)
             return self._view
 
     def matches(
-        self, connection: Connection, view: View, terms: Sequence[str]
+        self, connection: Connection, view: IndexView, terms: Sequence[str]
     ) -> tuple[list[Matches], bool]:
         """The matches of each term, and whether every block that was needed was there."""
         hashes = [term_hash(term) for term in terms]
@@ -187,7 +187,7 @@ def _find(block: Block, hashed: int) -> tuple[Array, Array]:
     return block.places[span].copy(), block.counts[span].copy()
 
 
-def _joined(view: View, postings: list[tuple[Array, Array]]) -> Matches:
+def _joined(view: IndexView, postings: list[tuple[Array, Array]]) -> Matches:
     places, counts = zip(*postings, _NOTHING, strict=True)
     offsets = np.repeat(view.offsets[:-1], list(map(len, places)))
     return Matches(offsets + np.concatenate(places), np.concatenate(counts))

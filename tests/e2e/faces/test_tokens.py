@@ -8,7 +8,7 @@ import pytest
 from recalld.api.rest import router, routes
 from recalld.client import local
 from recalld.core.events import Repository
-from recalld.history.locations import Spot, Whereabouts
+from recalld.history.locations import CallerLocation, LocatedFolder
 from tests.support.world import SECRET, noon, running_world
 
 VAULT = "remote:git.example.com/acme/vault"
@@ -65,12 +65,12 @@ def attempts(world, aims, operation, known, required):
     """Arguments and headers for each way of asking for `vault`."""
     assert set(required) <= aims.keys(), "say in `aims` how this parameter reaches into `vault`"
     least = {name: aims.get(f"{operation}.{name}", aims[name]) for name in required}
-    elsewhere = Spot("/elsewhere", Repository(VAULT, "safe", "/elsewhere"))
+    elsewhere = LocatedFolder("/elsewhere", Repository(VAULT, "safe", "/elsewhere"))
     yield least, {}
     yield least, {local.FOLDER: quote(str(world.vault))}
-    yield least, {local.WHEREABOUTS: Whereabouts(elsewhere).encode()}
+    yield least, {local.WHEREABOUTS: CallerLocation(elsewhere).encode()}
     if "project" in known:
-        named = {local.WHEREABOUTS: Whereabouts(named=elsewhere).encode()}
+        named = {local.WHEREABOUTS: CallerLocation(named=elsewhere).encode()}
         yield least | {"project": "/elsewhere"}, named
     for name, value in (
         ("project", "vault"),

@@ -9,7 +9,7 @@ from recalld.notes.additions import placed
 from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.notes.events import entry
-from recalld.search.query import Hit, Query, QueryError, Results
+from recalld.search.query import HistoryResults, Hit, Query, QueryError
 from recalld.search.searcher import Searcher
 from recalld.service.anchor_checks import patrol
 from recalld.service.search_results import NoteHit, recall
@@ -24,7 +24,7 @@ class Stub(Searcher):
 
     def search(self, connection, query):
         fields = dict.fromkeys(Hit.__struct_fields__) | {"score": 2.0}
-        return Results(False, [Hit(**fields)] * min(5, query.limit))
+        return HistoryResults(False, [Hit(**fields)] * min(5, query.limit))
 
     def embed(self, texts):
         return np.array([[1.0, 0] if "ship" in t or "eploy" in t else [0, 1.0] for t in texts])

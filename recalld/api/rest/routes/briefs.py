@@ -12,7 +12,7 @@ from recalld.agents.hooks import wirings
 from recalld.agents.registry import MODULES
 from recalld.api.hooks import payloads
 from recalld.api.hooks.listener import SEARCH_SECONDS
-from recalld.api.rest.router import Body, Reading, Router, Text
+from recalld.api.rest.router import Reading, RequestBody, Router, Text
 from recalld.auth.access import ForbiddenError
 from recalld.briefs import offline_selection, receipts
 from recalld.briefs.calls import Brief, Call, Outcome
@@ -30,7 +30,7 @@ router = Router(tags=["briefs"])
 _Count = Annotated[int, Field(gt=0, lt=2**40)]
 
 
-class BriefRequest(Body):
+class BriefRequest(RequestBody):
     prompt: Text | None = Field(None, description="Default: the brief for a session's start.")
     project: Text | None = Field(None, description="A name or folder. Default: global notes only.")
     command: Text | None = Field(None, description="A shell command that is about to run.")
@@ -45,16 +45,16 @@ class Output(msgspec.Struct, frozen=True):
     """What the agent expects of its hook."""
 
 
-class RelayedCall(Body):
+class RelayedCall(RequestBody):
     call: dict[str, Any]
     seconds: float = Field(le=10, description="How long the model and the history may take.")
 
 
-class StandbyRequest(Body):
+class StandbyRequest(RequestBody):
     revision: Text | None = None
 
 
-class Report(Body):
+class Report(RequestBody):
     counts: list[tuple[Text, Text, _Count]] = Field([])
     withdrawn: list[Text] = Field([])
 

@@ -6,7 +6,7 @@ import msgspec
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api.rest.router import Body, Overseeing, Reading, Router, Text, Writing
+from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
 from recalld.core.errors import RecalldError
 from recalld.history import dead
 from recalld.history.dead import DeadLetter, Loss
@@ -14,7 +14,7 @@ from recalld.history.dead import DeadLetter, Loss
 router = Router(tags=["dead letters"])
 
 
-class Choice(Body):
+class Choice(RequestBody):
     ids: list[Text] = Field([], max_length=1000, description="Ids, or unique prefixes.")
     all: bool = Field(False, description="Every open one.")
     reason: Text | None = Field(None, description="With `all`, only those with this reason.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from recalld.api.rest.router import Body, Router, Text, Writing
+from recalld.api.rest.router import RequestBody, Router, Text, Writing
 from recalld.auth import machine_limits
 from recalld.notes.callers import require_person
 from recalld.service import authors
@@ -14,7 +14,7 @@ from recalld.service.forget import Forgotten
 router = Router(tags=["forgetting"])
 
 
-class Forget(Body):
+class Forget(RequestBody):
     """Give one of `id`, `matching` and `project`."""
 
     id: Text | None = Field(None, description="A note, a message or a session.")

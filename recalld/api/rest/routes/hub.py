@@ -4,7 +4,7 @@ import msgspec
 from fastapi import Request
 from pydantic import Field
 
-from recalld.api.rest.router import SERVICES, Body, Router
+from recalld.api.rest.router import SERVICES, RequestBody, Router
 from recalld.auth import members
 from recalld.core import hub_address
 from recalld.core.errors import NotFoundError
@@ -16,7 +16,7 @@ router = Router(tags=["hub"])
 OPEN = ("/hub/certificate", "/hub/invitation", "/hub/join")
 
 
-class Presented(Body):
+class Presented(RequestBody):
     secret: str = Field(pattern="^([0-9a-f]{2}){1,64}$")
 
 

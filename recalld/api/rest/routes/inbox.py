@@ -4,11 +4,11 @@ import msgspec
 from pydantic import Field
 
 from recalld.api.rest.router import (
-    Body,
     Managing,
     Overseeing,
     Project,
     Reading,
+    RequestBody,
     Router,
     Text,
     Writing,
@@ -31,12 +31,12 @@ class Profile(msgspec.Struct, frozen=True):
     proposals: list[profile.Pattern]
 
 
-class Acceptance(Body):
+class Acceptance(RequestBody):
     text: Text | None = Field(None, description="Other words for the note.")
     supersede: bool = Field(True, description="Replace the note that it contradicts, if any.")
 
 
-class Distillation(Body):
+class Distillation(RequestBody):
     project: Text | None = Field(None, description="A project's name or folder. Default: all.")
 
 

@@ -7,7 +7,7 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from recalld.api.rest.router import Body, Overseeing, Reading, Router, Text, Writing
+from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
 from recalld.auth.access import ForbiddenError
 from recalld.backend.hub_requests import Anchors
 from recalld.history.locations import Wanted
@@ -24,7 +24,7 @@ _MOST_ANCHORS = 1000  # Their checks come back in one header.
 _CHUNK_BYTES = 1 << 16
 
 
-class Verification(Body):
+class Verification(RequestBody):
     id: Text
     command: Text
     exit_code: int

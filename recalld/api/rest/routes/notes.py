@@ -7,11 +7,11 @@ from fastapi import Query
 from pydantic import Field
 
 from recalld.api.rest.router import (
-    Body,
     Offset,
     Overseeing,
     Project,
     Reading,
+    RequestBody,
     Router,
     Text,
     Writing,
@@ -37,7 +37,7 @@ class Tenants(msgspec.Struct, frozen=True):
     tenants: list[tenants.Tenant]
 
 
-class _New(Body):
+class _New(RequestBody):
     project: Text | None = Field(None, description="A project's name or folder.")
     scope: Scope = "project"
     anchors: list[Text] = Field([], description="dep:NAME, file:PATH or symbol:PATH:NAME.")
@@ -59,7 +59,7 @@ class NewCorrection(_New):
     refuse: bool = Field(False, description="Once confirmed, refuse commands with a trigger.")
 
 
-class Successor(Body):
+class Successor(RequestBody):
     """Give `text`, or `wrong` and `right`. What is left out is as in the old note."""
 
     text: Text | None = None
@@ -72,11 +72,11 @@ class Successor(Body):
     confirm: bool = False
 
 
-class Pinning(Body):
+class Pinning(RequestBody):
     pinned: bool = True
 
 
-class Feedback(Body):
+class Feedback(RequestBody):
     helpful: bool
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from fastapi import Request
 
-from recalld.api.rest.router import SERVICES, Body, Reading, Router, Text
+from recalld.api.rest.router import SERVICES, Reading, RequestBody, Router, Text
 from recalld.api.web import files, links
 from recalld.auth import revocations, tokens
 from recalld.auth.access import Access, ForbiddenError
@@ -27,12 +27,12 @@ for _path in files.PATHS:
     router.add_route(_path, files.serve, include_in_schema=False)
 
 
-class Limits(Body):
+class Limits(RequestBody):
     read_only: bool = False
     projects: tuple[Text, ...] = ()
 
 
-class Code(Body):
+class Code(RequestBody):
     code: Text
 
 

@@ -6,7 +6,7 @@ from fastapi import Query as InUrl
 from fastapi import Response
 from pydantic import Field
 
-from recalld.api.rest.router import Body, Reading, Router, Text, answer
+from recalld.api.rest.router import Reading, RequestBody, Router, Text, answer
 from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.search.query import MAX_LIMIT, Ranking
@@ -20,7 +20,7 @@ router = Router(tags=["search"])
 _TIME = "such as `yesterday`, `last week`, `36h` or an ISO 8601 time."
 
 
-class SearchRequest(Body):
+class SearchRequest(RequestBody):
     q: Text = Field(description='Words, a name, or a "quoted phrase".')
     project: Text | None = Field(None, description="A project's name or folder. Default: all.")
     all: bool = Field(False, description="Every project, even if `Recalld-Folder` names one.")

@@ -141,6 +141,7 @@ class _Ledger:
             failure = self.failures[item.index]
             item.commands_since += 1
             same = bool(item.parts) and item.parts <= parts
+            fix: str | None
             if same and (item.files or item.commands):
                 fix = _changes(item)
             elif line != failure.command and (same or _corrects(line, failure, item)):

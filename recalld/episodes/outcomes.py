@@ -248,7 +248,8 @@ def _chosen(sources: list[_Source], subject: set[str], limit: int) -> str:
             if worth
         ]
     ranked.sort(key=lambda row: -row[0])
-    chosen, said, length = [], set[str](), 0
+    chosen: list[tuple[tuple[int, int], str]] = []
+    said, length = set[str](), 0
     for worth, place, text in ranked:
         if chosen and worth < _LEAST + _WORTH * min(length / (limit * 0.6) + 0.1, 1):
             break

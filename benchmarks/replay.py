@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -54,6 +54,12 @@ def words(prompt: str) -> list[str]:
 def is_routine(prompt: str) -> bool:
     """Only words of assent and of everyday chores, so that it names no subject."""
     return all(map(ROUTINE_WORDS.fullmatch, words(prompt)))
+
+
+def kind_of(prompt: str | None, labelled_routine: Collection[str]) -> str:
+    if prompt is None:
+        return "start"
+    return "routine" if prompt in labelled_routine or is_routine(prompt) else "prompt"
 
 
 @dataclass(frozen=True)
@@ -158,13 +164,13 @@ def capture(instance: Instance, options: argparse.Namespace, transcripts: list[P
     print(f"{len(earlier)} sessions captured; records: {health['records']}", flush=True)
 
 
-def replay(instance: Instance, transcripts: list[Path]) -> list[Brief]:
+def replay(instance: Instance, transcripts: list[Path], labelled: Collection[str]) -> list[Brief]:
     """Each run has new session ids, since recalld repeats nothing to a session that it knows."""
     briefs = []
     for transcript in transcripts:
         context = str(uuid.uuid4())
         for prompt in [None, *real_history.typed_prompts(transcript)]:
-            kind = "start" if prompt is None else "routine" if is_routine(prompt) else "prompt"
+            kind = kind_of(prompt, labelled)
             briefs.append(Brief(kind, transcript.stem, prompt, *instance.inject(context, prompt)))
     return briefs
 
@@ -177,7 +183,8 @@ def measure(instance: Instance, options: argparse.Namespace, half: str) -> list[
     sessions = [session["id"] for session in read_lines(options.set / "sessions.jsonl")]
     captured = sessions[: options.captured]
     later = sessions[options.captured :][HALVES[half]]
-    briefs = replay(instance, [options.transcripts / f"{session}.jsonl" for session in later])
+    labelled = read_lines(options.routine) if options.routine else []
+    briefs = replay(instance, [options.transcripts / f"{name}.jsonl" for name in later], labelled)
     asked = [(kind, form, options.set / "queries.jsonl") for kind, form in WORDINGS.items()]
     for kind, form, path in asked + [("request", "{}", path) for path in options.requests]:
         for query in read_lines(path):
@@ -207,9 +214,11 @@ def figures(briefs: list[Brief]) -> dict[str, str]:
         return share([brief.names_its_session for brief in of(kind)])
 
     prompts = of("routine", "prompt")
+    chores = [brief for brief in prompts if is_routine(brief.prompt or "")]
     short = [brief for brief in prompts if len(words(brief.prompt or "")) <= SHORT_WORDS]
     return {
         "Routine prompts that get history (at most 5%)": answered(of("routine")),
+        "  of those, the ones of chore words alone": answered(chores),
         f"Prompts of up to {SHORT_WORDS} words that get history": answered(short),
         "All prompts that get history": answered(prompts),
         "Characters for the mean prompt (at most 300)": characters(prompts),
@@ -265,13 +274,17 @@ def parse() -> argparse.Namespace:
     add("--captured", type=positive, default=90, help="with none left to replay, only capture")
     add("--half", choices=[*HALVES, "both"], default="tuning")
     add("--requests", type=path, action="append", default=[], help="more queries, sent as they are")
+    add("--routine", type=path, help="more prompts to count as routine, a JSON string on each line")
     add("--briefs", type=path, default="briefs", metavar="FOLDER", help="where to write them all")
     add("--keep", type=path, metavar="FOLDER", help="keep the instance here, to capture only once")
     add("--rebuild", action="store_true", help="project a kept instance again first")
     add("--recalld", type=path, default=PROGRAM, metavar="PATH", help="the command to measure")
     add("--no-embeddings", dest="embeddings", action="store_false", help="as with no model")
     add("--latency", action="store_true", help="also time the hook's command")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if len(read_lines(options.set / "sessions.jsonl")) == options.captured + 1:
+        parser.error("--captured leaves one session to replay, and each half needs one")
+    return options
 
 
 def main() -> int:

@@ -140,7 +140,10 @@ def start_time(pid: int) -> str | None:
 
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        # The public `create_time` is shifted by each change of the clock since psutil was imported.
+        return str(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
     except (psutil.NoSuchProcess, psutil.AccessDenied):
         return None
 

@@ -1,7 +1,9 @@
 import os
 import signal
 import socket
+import sys
 
+import psutil
 import pytest
 
 from recalld.core.errors import RecalldError
@@ -22,6 +24,14 @@ def test_a_reused_pid_is_not_taken_for_the_recorded_process(instance):
         assert slot.pid() == pid
     finally:
         slot.stop()
+
+
+def test_setting_the_clock_of_a_mac_does_not_change_which_process_a_pid_is(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    before, booted = start_time(os.getpid()), psutil.boot_time()
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted + 60)
+    assert before
+    assert start_time(os.getpid()) == before
 
 
 def test_a_frozen_process_that_ignores_the_request_is_still_ended(instance):

@@ -31,6 +31,8 @@ STOP_SECONDS = 40
 _START_SECONDS = 1800  # Room for a slow download, or a backup and a migration.
 _RESTART_SECONDS = 60
 _COMMAND_SECONDS = 10
+# The shell ends at once, so the caller is left no zombie. A fork with no exec is unsafe on macOS.
+_DETACH = ("/bin/sh", "-c", '"$@" &', "recalld")
 
 
 class AlreadyRunningError(RecalldError):
@@ -194,7 +196,7 @@ def _ask_service_manager(instance: Instance, tell: Callable[[str], object]) -> N
 def _launch(instance: Instance) -> None:
     """Run a daemon until it has started up, or found that another was faster."""
     with subprocess.Popen(
-        python(DAEMON, "--background"),
+        [*_DETACH, *python(DAEMON, "--background")],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

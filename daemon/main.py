@@ -90,8 +90,6 @@ def _complain(message: str) -> None:
 def main() -> None:
     background = "--background" in sys.argv
     if background:
-        if os.fork():  # The caller has its child back at once, and is left no zombie.
-            os._exit(0)
         os.setsid()
     os.umask(0o077)
     managed = "NOTIFY_SOCKET" in os.environ or (sys.platform == "darwin" and os.getppid() == 1)

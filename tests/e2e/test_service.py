@@ -24,7 +24,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs systemd's f
 SYSTEMCTL = """#!/bin/sh
 echo "$*" >> "$HOME/calls"
 case "$2" in
-    start) {python} -m recalld.daemon.main --background ;;
+    start) {python} -m recalld.daemon.main --background & ;;
     is-active) {python} -m recalld status ;;
 esac
 """

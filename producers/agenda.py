@@ -1,5 +1,6 @@
 """Which file to read next. Live files go before backfill, and backfill goes newest first."""
 
+import heapq
 import os
 import threading
 import time
@@ -33,6 +34,7 @@ _COSTLY_SECONDS = 0.05
 _REST_FACTOR = 20
 _SCAN_SECONDS = 10
 _SCAN_SHARE = 0.0005  # With many files, scan less often: at most this share of the time.
+_POLLED_FILES = 50
 
 log = structlog.get_logger()
 
@@ -62,6 +64,7 @@ class Agenda:
         self._begun: dict[str, Iterator[None]] = {}
         self._looked_at: dict[str, Signature] = {}
         self._again: dict[str, TranscriptFile] = {}
+        self._polled: dict[str, TranscriptFile] = {}
         self._steps = 0
         self._scan_at = 0.0
 
@@ -124,6 +127,13 @@ class Agenda:
                 self._looked_at.pop(file.path, None)
                 self._backfill[file.path] = file
             self._again.clear()
+            self._poll()
+
+    def _poll(self) -> None:
+        """Look at the newest files, as macOS reports no append to a file that stays open."""
+        for path, file in self._polled.items():
+            if path in self._looked_at and signature(path) != self._looked_at[path]:
+                self.look(file)
 
     def _load_rules(self) -> Tailer | None:
         """Follow `config.toml`. While it is wrong nothing is published, as it may exclude."""
@@ -159,6 +169,8 @@ class Agenda:
             if not queue:
                 return False
             file = queue.pop(next(iter(self._live))) if self._live else queue.popitem()[1]
+            if queue is self._live:
+                self._polled[file.path] = file
         if self._advance(tailer, file):
             with self._wake:
                 queue[file.path] = file
@@ -180,6 +192,9 @@ class Agenda:
                 self._looked_at[path] = now[path]
             else:
                 self._backfill[path] = files[path]
+        # In a signature, the times of a file and of its write-ahead log are third and seventh.
+        newest = heapq.nlargest(_POLLED_FILES, files, lambda p: max(now[p][2::4], default=0))
+        self._polled = {path: files[path] for path in newest}
         cost = time.monotonic() - began
         self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
 

@@ -17,7 +17,7 @@ import msgspec
 from recalld.core.compression import zstd
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Identity
-from recalld.daemon.servers.cluster import flush
+from recalld.core.state import flush_path, flush_to_disk
 from recalld.store import snapshot
 from recalld.store.connection import Connection
 
@@ -53,7 +53,7 @@ def write(path: Path, connection: Connection, identity: Identity) -> BackupManif
                 archive.comment = _SEAL + bytes(_DIGEST_BYTES)
             file.write(_digest(file))
             file.flush()
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         with read(draft) as (_, open_table):
             for table in contents.tables:
                 with open_table(table.name) as rows:
@@ -62,7 +62,7 @@ def write(path: Path, connection: Connection, identity: Identity) -> BackupManif
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    flush(path.parent)
+    flush_path(path.parent)
     return manifest
 
 

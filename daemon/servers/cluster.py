@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from recalld.core.errors import UnavailableError
+from recalld.core.state import flush_path
 
 NEWEST_MAJOR = 18
 
@@ -38,17 +39,10 @@ def create(data: Path, template: Path) -> None:
         copy.mkdir(mode=0o700)
         written += [copy, *(shutil.copyfile(f"{folder}/{name}", copy / name) for name in names)]
     with ThreadPoolExecutor(16) as pool:  # Flushes that overlap share the journal's commits.
-        list(pool.map(flush, written))
+        list(pool.map(lambda path: flush_path(path, os.fsync), written))
+    flush_path(draft)  # On macOS this is slow, and empties the drive's cache for all of them.
     draft.rename(data)
-    flush(data.parent)
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    flush_path(data.parent)
 
 
 def processes_in(data: Path) -> list[int]:

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -123,6 +124,8 @@ class Postgres:
         settings += f"\nunix_socket_directories = '{self._sockets}'\n"
         if cluster.major_of(self.data) >= 18:
             settings += "io_method = sync\n"
+        if sys.platform == "darwin":  # The default there leaves a commit in the drive's cache.
+            settings += "wal_sync_method = fsync_writethrough\n"
         write_atomically(self.data / "postgresql.conf", settings.encode(), durable=False)
         account.take(self.data)
         self.slot.spawn([*account.prefix, program, "-D", self.data], {"PATH": os.defpath})

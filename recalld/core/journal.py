@@ -14,7 +14,7 @@ import msgspec
 
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.core.state import locked, write_atomically
+from recalld.core.state import flush_to_disk, locked, write_atomically
 
 TOOL = "journal"
 ERASURE = "erasure"
@@ -78,7 +78,7 @@ class Journal:
                     if os.pwrite(file.fileno(), data, end) != len(data):
                         file.truncate(end)
                         raise OSError("the disk is full")
-                    os.fsync(file.fileno())
+                    flush_to_disk(file.fileno())
         except OSError as error:
             raise RecalldError(f"Nothing was written to {self.folder}: {error}") from error
         return path

@@ -1,9 +1,11 @@
 """Private state files that survive a crash at any point."""
 
+import errno
 import fcntl
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -21,6 +23,27 @@ class DamagedStateError(RecalldError):
     """Neither a state file nor its last good copy can be read."""
 
 
+def flush_to_disk(descriptor: int) -> None:
+    """Return once the data would survive a power cut."""
+    if sys.platform == "darwin":  # There `fsync` leaves it in the drive's cache.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+            os.fsync(descriptor)  # A network share has nothing stronger.
+    else:
+        os.fsync(descriptor)
+
+
+def flush_path(path: Path, flush: Callable[[int], None] = flush_to_disk) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        flush(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Replace `path` so that a reader sees the old content or the new, never a part.
 
@@ -33,16 +56,12 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, durable: boo
             file.write(data)
             file.flush()
             if durable:
-                os.fsync(descriptor)
+                flush_to_disk(descriptor)
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
     if durable:
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        flush_path(path.parent)
 
 
 @contextmanager

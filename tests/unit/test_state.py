@@ -1,9 +1,15 @@
+import errno
+import fcntl
+import os
+import sys
+from unittest.mock import Mock
+
 import pytest
 
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.settings import load_settings
-from recalld.core.state import DamagedStateError, StateFile
+from recalld.core.state import DamagedStateError, StateFile, write_atomically
 from recalld.core.text import printable, storable_json
 
 
@@ -54,3 +60,25 @@ def test_a_home_made_by_hand_becomes_private_unless_it_has_other_uses(tmp_path, 
     (home / holds).touch()
     state = Instance({"HOME": str(tmp_path), "RECALLD_HOME": str(home)}).folder("state")
     assert (home.stat().st_mode & 0o777, state.stat().st_mode & 0o777) == (mode, 0o700)
+
+
+def test_a_mac_is_asked_to_empty_the_drives_cache_and_its_failure_is_not_hidden(
+    tmp_path, monkeypatch
+):
+    full, plain = Mock(), Mock()
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", full)
+    monkeypatch.setattr(os, "fsync", plain)
+    write_atomically(tmp_path / "file", b"on a disk")
+    assert [call.args[1] for call in full.call_args_list] == [51, 51]  # The file and its folder.
+    assert not plain.called
+
+    full.side_effect = OSError(errno.ENOTSUP, "not supported")
+    write_atomically(tmp_path / "file", b"on a share")
+    assert plain.call_count == 2
+
+    full.side_effect = OSError(errno.EIO, "the drive failed")
+    with pytest.raises(OSError, match="the drive failed"):
+        write_atomically(tmp_path / "file", b"lost")
+    assert (tmp_path / "file").read_bytes() == b"on a share"

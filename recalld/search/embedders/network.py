@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import structlog
 
+from recalld.core.state import flush_path
 from recalld.search.index.segments import Array
 
 _GRAPH = "model.onnx"
@@ -66,8 +67,7 @@ class Network:
             draft.mkdir()
             _session(self._weights, optimise=True, save=draft / _GRAPH)
             for path in draft.iterdir():
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
+                flush_path(path)
             try:
                 draft.rename(self._copy)
             except OSError:

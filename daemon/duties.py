@@ -15,12 +15,10 @@ from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.journal import Journal
 from recalld.core.threads import in_thread, until
-from recalld.daemon import access, control, monitoring
+from recalld.daemon import access, monitoring
 from recalld.daemon.hub import admission
+from recalld.daemon.operations import Operations
 from recalld.daemon.reconcile import checks, ledger_server, pace
-from recalld.history.dead import DeadLetter
-from recalld.service.context import Daemon
-from recalld.store.connection import Connection
 
 _FIRST_RECONCILE_SECONDS = 20
 _FIRST_BACKUP = timedelta(minutes=3)
@@ -63,9 +61,8 @@ async def serve(
         )
         scheduler.add_job(finish_killed)
         scheduler.add_job(back_up, "interval", hours=1, next_run_time=now + _FIRST_BACKUP)
-        daemon = Daemon(checks.check, control.status, _replay, admission.admit, _replace_backups)
         work += [
-            server.serve(instance, endpoints, listening, daemon),
+            server.serve(instance, endpoints, listening, Operations()),
             monitoring.serve(instance, endpoints, scheduler),
         ]
     else:
@@ -123,17 +120,3 @@ def _finish_killed(instance: Instance, endpoints: Endpoints) -> None:
     from recalld.daemon.backup.backups import finish_killed
 
     finish_killed(Instance(instance.environ), endpoints)
-
-
-def _replace_backups(instance: Instance, connection: Connection) -> list[str]:
-    from recalld.daemon.backup.backups import replace_outdated
-
-    return replace_outdated(Instance(instance.environ), connection)
-
-
-def _replay(instance: Instance, connection: Connection, letters: list[DeadLetter]) -> object:
-    from recalld.daemon.reconcile.replay import (
-        replay,  # It brings the consumers, which are seldom needed.
-    )
-
-    return replay(Instance(instance.environ), connection, letters)

@@ -47,12 +47,12 @@ class _FinishErasures:
                 self._finished = tombstones
 
 
-async def serve(services: Services) -> None:
+async def serve(services: Services, database_url: str) -> None:
     """Each round has its own pace, so a slow one holds up no other."""
     rounds: dict[str, Round] = {
         "anchors": _watch_anchors,
         "erasures": _FinishErasures(),
-        "distil": background_distil.Round(services.pool.url),
+        "distil": background_distil.Round(database_url),
     }
     await asyncio.gather(*(_repeat(services, name, work) for name, work in rounds.items()))
 

@@ -45,7 +45,7 @@ async def serve(
             tasks.create_task(_warm_when_quiet(services, wanted))
             tasks.create_task(hooks.serve(instance, partial(_hooks_memory, services), listening))
             tasks.create_task(tls_port.serve(services))
-            tasks.create_task(rounds.serve(services))
+            tasks.create_task(rounds.serve(services, pool.url))
             await _until_wanted(wanted, public, private)
             web = await in_thread(partial(import_module, "recalld.api.http_server"))
             await web.serve(services, public, private)

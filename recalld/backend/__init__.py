@@ -1,1 +1,27 @@
 """All that a command can ask, answered directly or by the hub."""
+
+from pathlib import Path
+from typing import Protocol
+
+from recalld.backend.direct import DirectBackend
+from recalld.backend.remote import HubBackend
+from recalld.core.instance import Instance
+from recalld.service.context import Caller
+from recalld.service.use_case import P, R, UseCase
+
+
+class Backend(Protocol):
+    def call(self, use_case: UseCase[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run a use case where the database is. A refusal is raised as a `RecalldError`."""
+
+
+def connect(
+    folder: Path | None = None, *, agent: str | None = None, session: str | None = None
+) -> Backend:
+    """The backend of this machine. `folder` gives the project wherever a call names none.
+
+    `agent` and `session` are those that run the command, if it is not a person who does.
+    """
+    instance = Instance()
+    caller = Caller(client=agent or "recalld", session=session, folder=folder, origin="cli")
+    return (HubBackend if instance.membership else DirectBackend)(instance, caller)

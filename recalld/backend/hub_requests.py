@@ -46,7 +46,7 @@ def ask(
     """While the hub is away, the tools that write a note are run here."""
     assert instance.membership
     try:
-        return _ask(instance, instance.membership, path, body, headers, caller.folder, timeout)
+        return ask_hub(instance, instance.membership, path, body, headers, caller.folder, timeout)
     except NotRunningError as away:
         if (tool := path.removeprefix("/v1/tools/")) not in _OFFLINE_TOOLS:
             raise
@@ -56,7 +56,7 @@ def ask(
         return HttpAnswer(msgspec.json.encode({"text": text}), HTTPMessage())
 
 
-def _ask(
+def ask_hub(
     instance: Instance,
     membership: Membership,
     path: str,
@@ -64,14 +64,19 @@ def _ask(
     headers: Mapping[str, str],
     folder: Path | None,
     timeout: float,
+    *,
+    writes: bool = False,
+    verbatim: tuple[str, ...] = (),
 ) -> HttpAnswer:
-    fields, writing = body or {}, body is not None and bool(_WRITES_NOTES.match(path))
+    fields = body or {}
+    writing = writes or (body is not None and bool(_WRITES_NOTES.match(path)))
     project = fields.get("project") or parse_qs(urlsplit(path).query).get("project", [""])[0]
     named = named_folder(folder, project) if project and isinstance(project, str) else None
     whereabouts = CallerLocation(_spot(folder), _spot(named))
     checkout, spot = named or folder, whereabouts.named or whereabouts.here
     outgoing = Outgoing.of(instance)
     path, fields = outgoing.path(path), outgoing.body(path, dict(fields))
+    fields |= {name: body[name] for name in verbatim if body and name in body}
     headers = {name: value for name, value in headers.items() if name != local.FOLDER}
     with HubConnection.of(membership) as line:
         if checkout and spot and (spot.repository or writing):
@@ -79,8 +84,7 @@ def _ask(
             if wanted or writing:
                 from recalld.backend.checkouts import look
 
-                began, typed = time.monotonic(), fields.get("anchors") if writing else None
-                typed = [t for t in typed if isinstance(t, str)] if isinstance(typed, list) else []
+                began, typed = time.monotonic(), _typed_anchors(fields) if writing else []
                 glimpse = look(instance, checkout, wanted, typed, afresh=writing)
                 whereabouts = msgspec.structs.replace(
                     whereabouts, glimpse=msgspec.to_builtins(glimpse)
@@ -90,6 +94,13 @@ def _ask(
         data = None if body is None else storable(json.dumps(fields, ensure_ascii=False)).encode()
         headers[local.WHEREABOUTS] = outgoing.whereabouts(whereabouts).encode()
         return line.ask(path, data, timeout, headers)
+
+
+def _typed_anchors(fields: Mapping[str, Any]) -> list[str]:
+    """The `anchors` of a request, or of a draft or the tool arguments in it."""
+    own = fields.get("anchors")
+    typed = [text for text in own if isinstance(text, str)] if isinstance(own, list | tuple) else []
+    return typed + [t for v in fields.values() if isinstance(v, dict) for t in _typed_anchors(v)]
 
 
 def named_folder(folder: Path | None, project: str) -> Path | None:

@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from recalld.core.errors import RecalldError
 from recalld.core.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -17,6 +18,11 @@ Project = Annotated[
     typer.Option("--project", "-p", help="A project's name or folder. Default: this folder's."),
 ]
 AllProjects = Annotated[bool, typer.Option("--all", help="Every project.")]
+
+
+def check_scope(project: str | None, everything: bool) -> None:
+    if project and everything:
+        raise RecalldError("Give either --project or --all, not both.")
 
 
 def print_json(value: object) -> None:

@@ -1,19 +1,19 @@
 """`recent` and `show`: reading sessions."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.common import (
     AllProjects,
     AsJson,
     Project,
+    check_scope,
     local_time,
     print_json,
     say,
@@ -21,11 +21,9 @@ from recalld.cli.common import (
     tell,
 )
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
 from recalld.core.text import counted, printable
-
-if TYPE_CHECKING:
-    from recalld.history.sessions import Message, Transcript
+from recalld.history.sessions import Message, Transcript
+from recalld.service import history
 
 app = typer.Typer()
 
@@ -44,18 +42,8 @@ def recent(
     as_json: AsJson = False,
 ) -> None:
     """List the latest sessions."""
-    from recalld.daemon.access import database
-    from recalld.history import projects, sessions
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        scope = None if everything else "."
-        found = Hub.scoped(instance, project, everything).recent(project, limit, offset)
-    else:
-        with database(instance) as connection:
-            scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
-            found = sessions.latest(connection, [scope] if scope else None, limit, offset)
+    check_scope(project, everything)
+    found = connect(Path.cwd()).call(history.recent, project, limit, offset, everything=everything)
     if as_json:
         print_json(found)
     elif found.sessions:
@@ -66,7 +54,8 @@ def recent(
     elif offset:
         say("No more sessions.")
     else:
-        say("No sessions in this project. --all lists every one." if scope else "No sessions yet.")
+        others = not everything and connect().call(history.recent, limit=1).sessions
+        say("No sessions in this project. --all lists every one." if others else "No sessions yet.")
 
 
 @app.command()
@@ -84,21 +73,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a session, with the command that resumes it."""
-    from recalld.daemon.access import database
-    from recalld.history import sessions
-
     if around is not None and offset:
         raise RecalldError("Give either --around or --offset, not both.")
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        transcript = Hub(instance).transcript(session, offset, limit, around)
-    else:
-        with database(instance) as connection:
-            found = sessions.find(connection, session)
-            if around is not None:
-                offset = sessions.start_around(sessions.order(connection, found), around, limit)
-            transcript = sessions.transcript(connection, found, offset, limit)
+    transcript = connect().call(history.transcript, session, limit, offset, around)
     if as_json:
         print_json(transcript)
     else:

@@ -81,8 +81,7 @@ def ask(
     timeout: float = PATIENCE_SECONDS,
 ) -> HttpAnswer:
     """GET `path`, or POST `body` to it. A refusal is raised as the error that it was."""
-    caller = {FOLDER: folder and os.fsencode(folder), SESSION: session, CLIENT: client}
-    headers = {name: _quoted(value) for name, value in caller.items() if value}
+    headers = caller_headers(folder, session, client)
     if instance.membership:
         from recalld.backend import hub_requests
         from recalld.service.context import Caller
@@ -106,6 +105,11 @@ def ask(
     finally:
         connection.close()
     return checked(response.status, answer)
+
+
+def caller_headers(folder: Path | None, session: str | None, client: str | None) -> dict[str, str]:
+    caller = {FOLDER: folder and os.fsencode(folder), SESSION: session, CLIENT: client}
+    return {name: _quoted(value) for name, value in caller.items() if value}
 
 
 def checked(status: int, answer: HttpAnswer) -> HttpAnswer:

@@ -1,9 +1,8 @@
-"""What every route and MCP tool is given. It imports nothing slow, as `recalld mcp` loads it."""
+"""What every use case is given. It imports nothing slow, as every command loads it."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,28 +20,28 @@ if TYPE_CHECKING:
     from recalld.history.locations import CallerLocation
     from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
-    from recalld.store.pool import Pool
 
 
-class HealthCheck(Protocol):
-    def __call__(self, instance: Instance, *, deep: bool = False) -> Observations: ...
-
-
-@dataclass(frozen=True)
-class Daemon:
+class Daemon(Protocol):
     """What only the daemon's layer can do, which this one may not import."""
 
-    check: HealthCheck
-    status: Callable[[Instance], object]
-    replay: Callable[[Instance, Connection, list[DeadLetter]], object]
-    admit: Callable[[Instance, Connection, bytes], Welcome]
-    replace_backups: Callable[[Instance, Connection], list[str]]
+    def check(self, instance: Instance, *, deep: bool = False) -> Observations: ...
+    def status(self, instance: Instance) -> object: ...
+    def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome: ...
+    def replace_backups(self, instance: Instance, connection: Connection) -> list[str]: ...
+    def replay(
+        self, instance: Instance, connection: Connection, letters: list[DeadLetter]
+    ) -> object: ...
+
+
+class Database(Protocol):
+    def connection(self) -> AbstractContextManager[Connection]: ...
 
 
 class Services:
-    """What lives as long as the server does."""
+    """What lives as long as the server does, or as one call of a command."""
 
-    def __init__(self, instance: Instance, pool: Pool, daemon: Daemon) -> None:
+    def __init__(self, instance: Instance, pool: Database, daemon: Daemon) -> None:
         self.instance, self.pool, self.daemon = instance, pool, daemon
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()
@@ -73,6 +72,8 @@ class Caller:
     machine: str | None = None
     """The joined machine whose token it is."""
     whereabouts: CallerLocation | None = None
+    origin: str = "rest"
+    """The face that the call came through: `cli`, `rest` or `mcp`."""
 
     @property
     def repository(self) -> Repository | None:

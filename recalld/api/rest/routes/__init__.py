@@ -23,6 +23,7 @@ MODULES = (
     "members",
     "fleet",
     "page",
+    "calls",
 )
 
 

@@ -9,6 +9,7 @@ from fastapi import Query
 from recalld.api.rest.router import Offset, Project, Reading, Router
 from recalld.briefs import receipts
 from recalld.history import outline, projects, sessions
+from recalld.service import history
 
 router = Router(tags=["sessions"])
 
@@ -37,8 +38,7 @@ def recent(
     context: Reading, project: Project = None, limit: Limit = 20, offset: Offset = 0
 ) -> sessions.Recent:
     """List the latest sessions."""
-    with context.connection() as connection:
-        return sessions.latest(connection, context.scope(connection, project), limit, offset)
+    return history.recent(context, project, limit, offset)
 
 
 @router.get("/v1/sessions/{session_id:path}")
@@ -50,11 +50,7 @@ def session(
     around: Around = None,
 ) -> sessions.Transcript:
     """A session and its messages, given its id or a unique prefix."""
-    with context.connection() as connection:
-        found = sessions.find(connection, session_id, context.access.projects)
-        if around is not None:
-            offset = sessions.start_around(sessions.order(connection, found), around, limit)
-        return sessions.transcript(connection, found, offset, limit)
+    return history.transcript(context, session_id, limit, offset, around)
 
 
 @router.get("/v1/show")

@@ -1,0 +1,44 @@
+"""What use cases ask of the daemon's layer.
+
+Every command loads this module, so each method imports what only it needs.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from recalld.core.instance import Instance
+from recalld.daemon import control
+
+if TYPE_CHECKING:
+    from recalld.core.invites import Welcome
+    from recalld.health.observations import Observations
+    from recalld.history.dead import DeadLetter
+    from recalld.store.connection import Connection
+
+
+class Operations:
+    def check(self, instance: Instance, *, deep: bool = False) -> Observations:
+        from recalld.daemon.reconcile import checks
+
+        return checks.check(instance, deep=deep)
+
+    def status(self, instance: Instance) -> object:
+        return control.status(instance)
+
+    def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome:
+        from recalld.daemon.hub import admission
+
+        return admission.admit(instance, connection, secret)
+
+    def replace_backups(self, instance: Instance, connection: Connection) -> list[str]:
+        from recalld.daemon.backup.backups import replace_outdated
+
+        return replace_outdated(Instance(instance.environ), connection)
+
+    def replay(
+        self, instance: Instance, connection: Connection, letters: list[DeadLetter]
+    ) -> object:
+        from recalld.daemon.reconcile.replay import replay
+
+        return replay(Instance(instance.environ), connection, letters)

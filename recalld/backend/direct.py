@@ -1,0 +1,57 @@
+"""The backend of a machine that has the database, whether or not its daemon runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, cast
+
+from recalld.auth.access import Access
+from recalld.backend.remote import DaemonBackend
+from recalld.client.local import NotRunningError
+from recalld.core.instance import Instance
+from recalld.daemon import access
+from recalld.daemon.operations import Operations
+from recalld.service.context import Caller, Context, Services
+from recalld.service.use_case import P, R, UseCase
+
+if TYPE_CHECKING:
+    from recalld.store.connection import Connection
+
+
+class DirectBackend:
+    def __init__(self, instance: Instance, caller: Caller) -> None:
+        self._instance, self._caller = instance, caller
+
+    def call(self, use_case: UseCase[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if use_case.rules.needs_model:
+            with suppress(NotRunningError):  # Then the model is loaded here.
+                return DaemonBackend(self._instance, self._caller).call(use_case, *args, **kwargs)
+        opened = ExitStack()
+        with ExitStack() as stack:
+            stack.push(opened)
+            services = Services(self._instance, _Database(self._instance, opened), Operations())
+            result = use_case(Context(services, Access(), self._caller), *args, **kwargs)
+            if isinstance(result, Iterator):  # It needs the database until it has been read.
+                stack.pop_all()
+                return cast("R", _then_close(result, opened))
+            return result
+
+
+class _Database:
+    """Connects when first asked. Without a daemon, Postgres then runs until `stack` is closed."""
+
+    def __init__(self, instance: Instance, stack: ExitStack) -> None:
+        self._instance, self._stack = instance, stack
+        self._connection: Connection | None = None
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        if self._connection is None or self._connection.closed:
+            self._connection = self._stack.enter_context(access.database(self._instance))
+        yield self._connection
+
+
+def _then_close(items: Iterator[Any], stack: ExitStack) -> Iterator[Any]:
+    with stack:
+        yield from items

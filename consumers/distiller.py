@@ -18,7 +18,7 @@ from recalld.core.redaction import Redactor
 from recalld.core.text import counted
 from recalld.distil import claims, filters, fold, models, status, threads
 from recalld.distil.binder import Binder
-from recalld.distil.finding_groups import Noted, matters
+from recalld.distil.finding_groups import Noted, grouped
 from recalld.distil.model_judge import BadAnswer, ModelJudge
 from recalld.distil.repeats import repeats, was_delivered
 from recalld.distil.rule_judge import RuleJudge
@@ -120,9 +120,9 @@ class _Pass:
 
     def _claims_of_others(self) -> claims.Register[None]:
         register, project = claims.Register[None](), self._thread.project
-        for matter in matters(self._connection, [project], self._thread.name) if project else ():
-            if matter.ruling or not matter.reversed:
-                register.add(claims.read(matter.lead.text), None)
+        for group in grouped(self._connection, [project], self._thread.name) if project else ():
+            if group.ruling or not group.reversed:
+                register.add(claims.read(group.lead.text), None)
         return register
 
     def _is_known(self, finding: Finding) -> bool:

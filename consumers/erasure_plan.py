@@ -11,7 +11,6 @@ import msgspec
 from recalld.agents import registry
 from recalld.auth.access import ForbiddenError
 from recalld.auth.machine_limits import Limit
-from recalld.briefs import receipts
 from recalld.consumers import erasure, log, text_match, tombstones
 from recalld.consumers.chain import Follower, Placed, Result
 from recalld.consumers.log import LogRow
@@ -20,7 +19,7 @@ from recalld.core.errors import NotFoundError
 from recalld.core.events import Envelope, split_ids
 from recalld.core.text import storable
 from recalld.distil.derived import derived
-from recalld.history import repository_items, sessions
+from recalld.history import receipts, repository_items, sessions
 from recalld.store.connection import Connection
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries

@@ -40,5 +40,5 @@ def _state(note: NoteState) -> str:
     """As last seen on the default branch, since a scrape looks at no checkout."""
     if note.superseded_by:
         return "superseded"
-    judged = trust.judge(note, [trust.check(mooring, None) for mooring in note.anchors])
+    judged = trust.judge(note, [trust.check(recorded, None) for recorded in note.anchors])
     return "stale" if judged.stale else "confirmed" if judged.earned_by else "unverified"

@@ -26,9 +26,9 @@ def _watch_anchors(services: Services) -> None:
     with services.pool.connection() as connection:
         [(any_notes,)] = connection.execute(queries("health")["any_notes"])
         if any_notes:
-            from recalld.service.anchor_checks import patrol
+            from recalld.service.anchor_checks import check_anchors
 
-            patrol(services.instance, connection, services.searcher)
+            check_anchors(services.instance, connection, services.searcher)
 
 
 class _FinishErasures:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from uuid import UUID
 
-from recalld.notes.directory import Directory
+from recalld.history.directory import Directory
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -14,7 +14,7 @@ import structlog
 from recalld.auth.access import Access
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
-from recalld.notes.tenants import projects_of
+from recalld.history.directory import projects_of
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 

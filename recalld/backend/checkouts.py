@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from recalld.core.instance import Instance
+from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
 from recalld.notes import anchors, checkouts
-from recalld.notes.directory import Directory
 from recalld.notes.remote_checkouts import RemoteCheckout
 
 

@@ -1,5 +1,5 @@
-"""Briefs: what is put in front of an agent unasked, and the proof that it arrived.
+"""Briefs: what is put in front of an agent unasked.
 
-`composing` picks `items` for a hook's `call`, `frame` makes one safe block of them, and `receipts`
-finds that block's marker in the captured transcript.
+`composer` picks `items` for a hook's call, `frame` makes one safe block of them, and `offers`
+records it. `history.receipts` later finds that block's marker in the captured transcript.
 """

@@ -14,13 +14,14 @@ from msgspec.structs import replace
 
 from recalld.agents.hooks import wirings
 from recalld.agents.hooks.contract import Moment
-from recalld.briefs import history, note_matches, receipts, start, user_decisions
+from recalld.briefs import history, note_matches, offers, start, user_decisions
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
 from recalld.briefs.relevance import Topic
 from recalld.core.settings.briefs import Briefs
 from recalld.core.threads import begin
+from recalld.history import receipts
 from recalld.notes import tiers
 from recalld.notes.callers import NoteReader
 from recalld.search.index.terms import fold
@@ -91,7 +92,7 @@ class Composer:
                 notices.append("Stale notes were left out: checking their anchors took too long.")
             with self.connect() as connection:
                 items = self._opening(connection, call, stale or []) + items
-                items = receipts.unseen(connection, call, items)
+                items = offers.unseen(connection, call, items)
         outcome = Outcome.PARTIAL if notices else Outcome.ANSWERED
         return replace(frame(items, characters, more=more), notices=notices, outcome=outcome)
 
@@ -145,8 +146,8 @@ class Composer:
         with self.connect() as connection:
             pieces = history.pieces(connection, self.searcher, self.project, call, topic)
             # The best few or nothing: a repeated prompt does not bring ever weaker ones.
-            best = receipts.unseen(connection, replace(call, session=None), pieces)
-            return receipts.unseen(connection, call, best[: self.settings.history])
+            best = offers.unseen(connection, replace(call, session=None), pieces)
+            return offers.unseen(connection, call, best[: self.settings.history])
 
     def _await(self, work: Future[T] | None) -> T | None:
         seconds = None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
@@ -161,12 +162,12 @@ class Composer:
         with self.connect() as connection, connection.transaction():
             connection.execute(receipts.SQL["unhurried"])
             if call.fresh:
-                receipts.end_context(connection, call)
+                offers.end_context(connection, call)
             if brief.items:
-                receipts.record(connection, self.machine, call, brief)
+                offers.record(connection, self.machine, call, brief)
             if call.moment in (Moment.PROMPT, Moment.TOOL):
                 tiers.count_reads(connection, [i.id for i in brief.items if i.type == "note"])
-            receipts.count_calls(connection, self.machine, [(call.tool, brief.outcome, 1)])
+            offers.count_calls(connection, self.machine, [(call.tool, brief.outcome, 1)])
 
 
 @contextmanager

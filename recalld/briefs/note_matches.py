@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.briefs import receipts
+from recalld.briefs import offers
 from recalld.briefs.calls import Call
 from recalld.briefs.items import Item, Section, of_note
 from recalld.briefs.relevance import Topic, note_evidence
+from recalld.history.directory import Directory
 from recalld.notes import embeddings, lookup, tiers, views
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
-from recalld.notes.directory import Directory
 from recalld.notes.events import SEVERITIES
 from recalld.notes.lookup import anchored_paths
 from recalld.notes.ranker import trigger_in
@@ -69,7 +69,7 @@ def for_prompt(
     found = [c for c in found if tiers.tier(c.note, uses.get(c.note.id, tiers.UNUSED), now) < 3]
     found = _leading(found)
     wrongs = tuple(fix.wrong for c in found if (fix := c.note.written.correction))
-    seen = receipts.in_context(connection, call, [f"note:{c.note.id}" for c in found])
+    seen = offers.in_context(connection, call, [f"note:{c.note.id}" for c in found])
     new = [c for c in found if f"note:{c.note.id}" not in seen and not _wrote(call, c.note)]
     chosen = [c for c in new if c.note.written.kind == "correction"][:_MOST_CORRECTIONS]
     chosen += [c for c in new if c.note.written.kind != "correction"][:_MOST_NOTES]
@@ -100,33 +100,33 @@ def _candidates(
     call: Call,
     topic: Topic,
 ) -> list[_Candidate]:
-    stock = shelf(connection)
-    visible = stock.visible(reach(directory, reader), reader.session_id)
+    cache = cached_notes(connection)
+    visible = cache.visible(reach(directory, reader), reader.session_id)
     if not visible.any():
         return []
-    signals = Signals(stock, visible, topic.terms)
+    signals = Signals(cache, visible, topic.terms)
     if searcher and topic.terms:
         wanted = np.flatnonzero(visible)
         wanted = wanted[np.argsort(-signals.bm25[wanted], kind="stable")]
         found = embeddings.cosines(
-            connection, reader.instance, searcher, stock, call.prompt, wanted
+            connection, reader.instance, searcher, cache, call.prompt, wanted
         )
         signals.cosine = signals.cosine if found is None else found
     folded, candidates = fold(call.prompt), []
     counts: defaultdict[int, list[int]] = defaultdict(list)
-    for places, times in stock.counts(topic.terms):
+    for places, times in cache.counts(topic.terms):
         for at, count in zip(places.tolist(), times.tolist(), strict=True):
             counts[at].append(count)
-    possible = stock.corrections | (signals.terms > 0) | (signals.meaning() > _POSSIBLE_COSINE)
+    possible = cache.corrections | (signals.terms > 0) | (signals.meaning() > _POSSIBLE_COSINE)
     for at in np.flatnonzero(visible & possible).tolist():
-        note, cosine = stock.notes[at], signals.cosine.item(at)
+        note, cosine = cache.notes[at], signals.cosine.item(at)
         named = _named(note, folded, bool(counts[at]))
         evidence = note_evidence(
             topic,
             counts[at],
-            stock.lengths.item(at),
+            cache.lengths.item(at),
             None if math.isnan(cosine) else cosine,
-            correction=stock.corrections.item(at),
+            correction=cache.corrections.item(at),
         )
         if named or evidence:
             strength, why = evidence or (0, "")
@@ -166,4 +166,4 @@ def for_tool(connection: Connection, reader: NoteReader, call: Call) -> tuple[li
             connection, reader, keep=lambda note: not files.isdisjoint(anchored_paths(note))
         )
         items += [of_note(note, "it is anchored to the file being edited") for note in anchored]
-    return receipts.unseen(connection, call, items), False
+    return offers.unseen(connection, call, items), False

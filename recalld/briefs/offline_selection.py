@@ -1,4 +1,4 @@
-"""The hub's half of `standby`: choosing what its machines keep."""
+"""Choosing the notes that a joined machine keeps for when its hub is away."""
 
 from hashlib import blake2b
 
@@ -7,28 +7,28 @@ import msgspec
 from recalld.briefs.items import of_note
 from recalld.briefs.note_matches import refuses
 from recalld.briefs.offline_cache import Card, Standby
+from recalld.history.directory import Directory
 from recalld.notes import lookup, tiers
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteReader
-from recalld.notes.directory import Directory
 from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 
 _MOST = 5000
 
 
-def stock(connection: Connection, reader: NoteReader, known: str | None) -> Standby:
+def select(connection: Connection, reader: NoteReader, known: str | None) -> Standby:
     directory = Directory(connection)
-    standings = {note.id: note for note in shelf(connection).notes}
-    promoted = {id for id, use in tiers.uses(connection, standings).items() if use.promoted}
+    states = {note.id: note for note in cached_notes(connection).notes}
+    promoted = {id for id, use in tiers.uses(connection, states).items() if use.promoted}
 
     def keep(note: NoteState) -> bool:
         wanted = note.written.kind == "correction" or note.pinned or note.id in promoted
-        return wanted and note.id in standings and note.written.scope != "session"
+        return wanted and note.id in states and note.written.scope != "session"
 
     cards = []
     for note in lookup.current(connection, reader, tier=2, limit=_MOST, keep=keep):
-        written, projects = standings[note.id].written, None
+        written, projects = states[note.id].written, None
         if written.project:
             projects = directory.reach([written.project]).projects
         elif written.tenant:

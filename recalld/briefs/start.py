@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from recalld.briefs import receipts
+from recalld.briefs import offers
 from recalld.briefs.calls import Call
 from recalld.briefs.history import LONGEST_BYTES, SQL
 from recalld.briefs.items import Item, Section, label, notice, of_note
@@ -94,7 +94,7 @@ def warnings(connection: Connection, machine: str) -> Iterator[Item]:
 
 def inbox(connection: Connection, project: str | None) -> Iterator[Item]:
     id = f"inbox-{digest(project or '').hex}"
-    if project is None or receipts.offered_lately(connection, f"notice:{id}", _INBOX_EVERY):
+    if project is None or offers.offered_lately(connection, f"notice:{id}", _INBOX_EVERY):
         return
     if count := waiting(connection, [project]):
         text = f"{counted(count, 'proposed note')} to review: `recalld inbox`."

@@ -29,10 +29,10 @@ def _by_default(context: typer.Context, as_json: AsJson = False) -> None:
 def list_tenants(as_json: AsJson = False) -> None:
     """List the tenants and their projects."""
     from recalld.daemon.access import database
-    from recalld.notes import tenants
+    from recalld.history import directory
 
     with database(Instance()) as connection:
-        found = tenants.tenants(connection)
+        found = directory.tenants(connection)
     if as_json:
         print_json({"tenants": found})
     elif found:

@@ -1,4 +1,4 @@
-"""The findings of all threads, brought together: one matter for each thing that was decided.
+"""The findings of all threads, brought together: one group for each thing that was decided.
 
 It is worked out when it is read, so the order in which threads were folded does not count.
 """
@@ -13,8 +13,8 @@ from recalld.distil import claims
 from recalld.distil.claims import Claim, Register
 from recalld.distil.shapes import Finding
 from recalld.distil.verdicts import Ruling, Verdicts
-from recalld.notes.cache import shelf
-from recalld.notes.directory import Directory
+from recalld.history.directory import Directory
+from recalld.notes.cache import cached_notes
 from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -37,7 +37,7 @@ class FindingGroup:
         return self.findings[0]
 
 
-def matters(
+def grouped(
     connection: Connection, projects: Collection[str] | None, without: str | None = None
 ) -> list[FindingGroup]:
     """Oldest first within each project. `without` names a thread to leave out."""
@@ -60,14 +60,14 @@ def _merged(
     for finding in sorted(findings, key=lambda finding: finding.at):
         claim, same = claims.read(finding.text), by_id.get(finding.id)
         same = None if same and same.reversed else same
-        for other, matter in register.near(claim):
-            if matter.reversed and matter.ruling != "rejected":
+        for other, group in register.near(claim):
+            if group.reversed and group.ruling != "rejected":
                 continue
             if claims.contradicts(claim, other):
                 # One turn may say several things, and does not take them back.
-                matter.reversed |= matter.findings[-1].turn != finding.turn
+                group.reversed |= group.findings[-1].turn != finding.turn
             elif same is None and claims.restates(claim, other):
-                same = matter
+                same = group
         if same is None:
             found.append(same := FindingGroup(*home))
             register.add(claim, same)
@@ -83,7 +83,7 @@ class Noted:
     def __init__(self, connection: Connection, project: str | None) -> None:
         reach = Directory(connection).reach([project] if project else [])
         self._register = Register[NoteState]()
-        for note in reversed(shelf(connection).within(reach, None)):
+        for note in reversed(cached_notes(connection).within(reach, None)):
             if note.written.scope != "session" and note.written.kind not in ("state", "summary"):
                 self._register.add(claims.read(note.written.text), note)
 

@@ -1,4 +1,4 @@
-"""Going through a whole thread with a running state, so that the last word on a matter stands."""
+"""Going through a whole thread with a running state, so that the last word on a subject stands."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from recalld.distil import claims, status, verdicts
-from recalld.distil.finding_groups import SQL, FindingGroup, Noted, matters
+from recalld.distil.finding_groups import SQL, FindingGroup, Noted, grouped
 from recalld.distil.shapes import FindingEvidence, Kind
 from recalld.notes import additions, anchors, events
 from recalld.notes.additions import Saved
@@ -52,19 +52,19 @@ class Inbox(msgspec.Struct, frozen=True):
 
 class WaitingCandidate(msgspec.Struct, frozen=True):
     candidate: Candidate
-    matter: FindingGroup
+    group: FindingGroup
 
 
 def contents(connection: Connection, projects: Collection[str] | None) -> list[WaitingCandidate]:
     """Newest first."""
     noted, found = cache(partial(Noted, connection)), []
-    for matter in matters(connection, projects):
-        claim = claims.read(matter.lead.text)
-        if not (matter.ruling or matter.reversed or noted(matter.project).saying(claim)):
-            old = noted(matter.project).against(claim)
+    for group in grouped(connection, projects):
+        claim = claims.read(group.lead.text)
+        if not (group.ruling or group.reversed or noted(group.project).saying(claim)):
+            old = noted(group.project).against(claim)
             local = old and old.written.project  # One project does not overrule a wider note.
             replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
-            found.append(WaitingCandidate(_candidate(matter, replaced), matter))
+            found.append(WaitingCandidate(_candidate(group, replaced), group))
     return sorted(found, key=lambda item: (item.candidate.at, item.candidate.id), reverse=True)
 
 
@@ -114,7 +114,7 @@ def accept(
         anchors=candidate.anchors if in_checkout else (),
         supersedes=candidate.supersedes.id if candidate.supersedes and supersede else None,
         confirm=sign_off,
-        source=f"{item.matter.lead.place.replace('_', ' ')}, {candidate.signal}",
+        source=f"{item.group.lead.place.replace('_', ' ')}, {candidate.signal}",
         evidence=[events.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
     )
     saved = additions.write(connection, writer, draft)
@@ -127,21 +127,21 @@ def reject(writer: NoteWriter, item: WaitingCandidate) -> None:
 
 
 def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.Verdict:
-    others = {finding.id for finding in item.matter.findings} - {item.candidate.id}
-    return verdicts.Verdict(item.matter.project, tuple(sorted(others)), note)
+    others = {finding.id for finding in item.group.findings} - {item.candidate.id}
+    return verdicts.Verdict(item.group.project, tuple(sorted(others)), note)
 
 
-def _candidate(matter: FindingGroup, replaced: Contradicted | None) -> Candidate:
-    lead = matter.lead
+def _candidate(group: FindingGroup, replaced: Contradicted | None) -> Candidate:
+    lead = group.lead
     return Candidate(
         id=lead.id,
         kind=lead.kind,
         text=lead.text,
-        project=matter.project_name,
+        project=group.project_name,
         at=lead.at,
         signal=lead.signal,
         judge=lead.judge,
-        anchors=next((finding.anchors for finding in matter.findings if finding.anchors), ()),
+        anchors=next((finding.anchors for finding in group.findings if finding.anchors), ()),
         supersedes=replaced,
-        evidence=list(dict.fromkeys(f.evidence for f in matter.findings))[:_MOST_EVIDENCE],
+        evidence=list(dict.fromkeys(f.evidence for f in group.findings))[:_MOST_EVIDENCE],
     )

@@ -8,14 +8,14 @@ import msgspec
 
 from recalld.core.events import digest
 from recalld.distil import claims, verdicts
-from recalld.distil.finding_groups import Noted, matters
+from recalld.distil.finding_groups import Noted, grouped
 from recalld.distil.shapes import FindingEvidence
 from recalld.distil.verdicts import Verdict, Verdicts
+from recalld.history.directory import Directory
 from recalld.notes import additions
 from recalld.notes.additions import Saved
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteWriter
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
@@ -29,11 +29,11 @@ class Pattern(msgspec.Struct, frozen=True):
     text: str
     projects: list[str]
     evidence: list[FindingEvidence]
-    sightings: list[str]
+    occurrences: list[str] = msgspec.field(name="sightings")
     """An id for each time that it was seen. A verdict holds for all of them."""
 
 
-class _Sighting(NamedTuple):
+class _Occurrence(NamedTuple):
     at: datetime
     id: str
     text: str
@@ -43,17 +43,17 @@ class _Sighting(NamedTuple):
 
 def patterns(connection: Connection) -> list[Pattern]:
     """The most widespread first."""
-    groups: list[list[_Sighting]] = []
-    register = claims.Register[list[_Sighting]]()
-    for sighting in sorted(_sightings(connection), key=lambda seen: (seen.at, seen.id)):
-        claim = claims.read(sighting.text)
+    groups: list[list[_Occurrence]] = []
+    register = claims.Register[list[_Occurrence]]()
+    for occurrence in sorted(_occurrences(connection), key=lambda seen: (seen.at, seen.id)):
+        claim = claims.read(occurrence.text)
         group = next(
             (g for other, g in register.near(claim) if claims.restates(claim, other)), None
         )
         if group is None:
             groups.append(group := [])
             register.add(claim, group)
-        group.append(sighting)
+        group.append(occurrence)
     ruled, everywhere, found = Verdicts(connection), Noted(connection, None), []
     for group in groups:
         projects, ids = sorted({seen.project for seen in group}), [seen.id for seen in group]
@@ -64,22 +64,22 @@ def patterns(connection: Connection) -> list[Pattern]:
     return sorted(found, key=lambda pattern: -len(pattern.projects))
 
 
-def _sightings(connection: Connection) -> Iterator[_Sighting]:
+def _occurrences(connection: Connection) -> Iterator[_Occurrence]:
     """The user's own: commits and documents are also other people's."""
-    for matter in matters(connection, None):
-        said = [finding for finding in matter.findings if finding.place == "session"]
-        if said and matter.project_name and not (matter.reversed or matter.ruling):
+    for group in grouped(connection, None):
+        said = [finding for finding in group.findings if finding.place == "session"]
+        if said and group.project_name and not (group.reversed or group.ruling):
             first = said[0]
-            yield _Sighting(
-                first.at, _id(first.id), first.text, matter.project_name, first.evidence
+            yield _Occurrence(
+                first.at, _id(first.id), first.text, group.project_name, first.evidence
             )
     directory = Directory(connection)
-    for note in shelf(connection).notes:
+    for note in cached_notes(connection).notes:
         written = note.written
         name = written.project and directory.name(directory.effective(written.project))
         if name and written.scope == "project" and written.kind in _RULE_KINDS:
             text = written.correction.right if written.correction else written.text
-            yield _Sighting(
+            yield _Occurrence(
                 note.at, _id(note.id), text, name, FindingEvidence(text, written.by.session_id)
             )
 
@@ -104,11 +104,11 @@ def approve(
         wording = pattern.text if text is None else text
         draft = Draft(wording, "lesson", scope, confirm=True, source="a pattern across projects")
         saved.append(additions.write(connection, writer, draft))
-        body = Verdict(also=tuple(pattern.sightings), note=saved[-1].id, profile=True)
+        body = Verdict(also=tuple(pattern.occurrences), note=saved[-1].id, profile=True)
         writer.record([verdicts.entry(pattern.id, "accepted", body)])
     return saved
 
 
 def reject(writer: NoteWriter, pattern: Pattern) -> None:
-    body = Verdict(also=tuple(pattern.sightings), profile=True)
+    body = Verdict(also=tuple(pattern.occurrences), profile=True)
     writer.record([verdicts.entry(pattern.id, "rejected", body)])

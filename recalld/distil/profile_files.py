@@ -11,8 +11,8 @@ from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.text import printable
 from recalld.distil.verdicts import Verdicts
-from recalld.notes.cache import shelf
-from recalld.notes.directory import Directory
+from recalld.history.directory import Directory
+from recalld.notes.cache import cached_notes
 from recalld.store.connection import Connection
 
 _HEADING = "<!-- Written by `recalld profile`. Changes made here are lost. -->\n"
@@ -40,7 +40,7 @@ def write(instance: Instance, connection: Connection) -> list[ProfileFile]:
     approved = {body.note for _, body in Verdicts(connection).given if body.profile and body.note}
     folder, directory = instance.home / "profile", Directory(connection)
     homes: dict[str | None, list[Rule]] = {}
-    for note in reversed(shelf(connection).notes if approved else []):
+    for note in reversed(cached_notes(connection).notes if approved else []):
         if note.id in approved:
             homes.setdefault(note.written.project, []).append(Rule(note.id, note.written.text))
     files = []

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from recalld.briefs import receipts
 from recalld.distil import claims, sentences, signals
 from recalld.distil.finding_groups import Noted
 from recalld.distil.shapes import Repeat, Turn
+from recalld.history import receipts
 from recalld.store.connection import Connection
 
 Delivered = Callable[[str, Turn], bool]

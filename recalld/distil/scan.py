@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from recalld.distil.finding_groups import matters
+from recalld.distil.finding_groups import grouped
 from recalld.distil.shapes import PLACES, FindingEvidence, Place
 from recalld.store.connection import Connection
 
@@ -28,12 +28,10 @@ class Scan(msgspec.Struct, frozen=True):
 def scan(connection: Connection, projects: Collection[str] | None) -> Scan:
     """Those that were reversed, or that a person rejected, do not count."""
     decisions = []
-    for matter in matters(connection, projects):
-        if not matter.reversed and matter.ruling != "rejected":
-            best = min(matter.findings, key=lambda finding: PLACES.index(finding.place))
-            evidence = [finding.evidence for finding in matter.findings]
-            decisions.append(
-                Decision(best.text, best.place, matter.project_name, best.at, evidence)
-            )
+    for group in grouped(connection, projects):
+        if not group.reversed and group.ruling != "rejected":
+            best = min(group.findings, key=lambda finding: PLACES.index(finding.place))
+            evidence = [finding.evidence for finding in group.findings]
+            decisions.append(Decision(best.text, best.place, group.project_name, best.at, evidence))
     counts = Counter(decision.place for decision in decisions)
     return Scan(len(decisions), {place: counts[place] for place in PLACES}, decisions)

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import msgspec
 
 from recalld.agents import gathered
-from recalld.briefs import receipts
 from recalld.core.errors import RecalldError
+from recalld.history import receipts
 from recalld.search import index
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries

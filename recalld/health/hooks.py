@@ -8,11 +8,12 @@ from typing import NamedTuple
 import msgspec
 
 from recalld.agents.hooks import wirings
-from recalld.briefs import failures, receipts
+from recalld.briefs import failures, offers
 from recalld.briefs.calls import Outcome
-from recalld.briefs.receipts import SQL, AgentDeliveries, Deliveries
 from recalld.core.instance import Instance
 from recalld.core.text import counted
+from recalld.history import receipts
+from recalld.history.receipts import SQL, AgentDeliveries, Deliveries
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -48,7 +49,7 @@ class _Calls(NamedTuple):
 
 def collect_failures(connection: Connection, instance: Instance) -> None:
     machine = instance.identity.machine
-    failures.hand_over(instance, partial(receipts.count_calls, connection, machine))
+    failures.hand_over(instance, partial(offers.count_calls, connection, machine))
 
 
 def recall_health(connection: Connection, machine: str) -> RecallHealth:

@@ -1,11 +1,13 @@
-"""Which notes reach which projects, following merges and tenants."""
+"""The projects, with their merges and the tenants that group them."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
+import msgspec
+
 from recalld.core.events import Repository
-from recalld.notes.states import SQL, NoteState
 from recalld.store.connection import Connection
+from recalld.store.queries import queries
 
 
 class _Project(NamedTuple):
@@ -27,15 +29,12 @@ class Reach(NamedTuple):
             return True
         return tenant in self.tenants if tenant else project is None or project in self.projects
 
-    def shows(self, note: NoteState) -> bool:
-        return self.covers(note.written.project, note.written.tenant)
-
 
 class Directory:
     """The projects as of one moment. With no connection, none is known."""
 
     def __init__(self, connection: Connection | None) -> None:
-        found = connection.execute(SQL["projects"]).fetchall() if connection else []
+        found = connection.execute(queries("notes")["projects"]).fetchall() if connection else []
         self._projects = {row[0]: _Project(*row) for row in found}
 
     def effective(self, project: str) -> str:
@@ -68,3 +67,22 @@ class Directory:
         rows = [row for row in self._projects.values() if row.effective in wanted]
         tenants = frozenset(row.tenant for row in rows if row.tenant)
         return Reach(frozenset(wanted | {row.id for row in rows}), tenants)
+
+
+class Tenant(msgspec.Struct, frozen=True):
+    name: str
+    projects: list[str]
+    """Their names."""
+
+
+def tenants(connection: Connection) -> list[Tenant]:
+    directory = Directory(connection)
+    return [
+        Tenant(name, sorted(directory.name(member) or member for member in members))
+        for name, members in sorted(directory.tenants().items())
+    ]
+
+
+def projects_of(connection: Connection, name: str) -> set[str]:
+    """The ids of a tenant's projects, after merges. Empty if there is no such tenant."""
+    return Directory(connection).tenants().get(name, set())

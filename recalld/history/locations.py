@@ -43,7 +43,7 @@ class CallerLocation(msgspec.Struct, frozen=True, omit_defaults=True):
     named: LocatedFolder | None = None
     """What the request's `project` is if it is taken for a folder."""
     glimpse: dict[str, Any] | None = None
-    """The checkout as a `notes.glimpses.Glimpse`, which is slow to import."""
+    """The checkout as a `RemoteCheckout`, which is slow to import."""
 
     def encode(self) -> str:
         return base64.b64encode(msgspec.json.encode(self)).decode()

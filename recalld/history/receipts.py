@@ -1,16 +1,13 @@
-"""Receipts: each injection is recorded, and then looked for in the captured transcript."""
+"""Receipts: whether each recorded injection was found in the captured transcript."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
 import msgspec
 
-from recalld.agents.hooks import wirings
-from recalld.briefs.calls import Brief, Call, Counts
-from recalld.briefs.items import Item
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -54,57 +51,6 @@ class AgentDeliveries(Deliveries, frozen=True, kw_only=True):
 
 class Offers(Deliveries, frozen=True):
     latest: list[Injection] = []
-
-
-def record(connection: Connection, machine: str, call: Call, brief: Brief) -> None:
-    wiring = wirings().get(call.tool)
-    fields = {
-        "id": brief.marker,
-        "at": call.at,
-        "machine": machine,
-        "moment": call.moment.value,
-        "refused": brief.refused,
-        "items": [key for item in brief.items for key in item.keys],
-        "watched": wiring is None or wiring.stores_injections,
-    }
-    connection.execute(SQL["add"], call.context | fields)
-
-
-def withdraw(connection: Connection, machine: str, marker: str) -> None:
-    """The hook had given up, so its items may be offered again."""
-    connection.execute(SQL["withdraw"], {"id": marker, "machine": machine})
-
-
-def count_calls(connection: Connection, machine: str, counts: Counts) -> None:
-    for tool, outcome, count in counts:
-        fields = {"machine": machine, "tool": tool, "outcome": outcome.value, "count": count}
-        connection.execute(SQL["count_calls"], fields)
-
-
-def end_context(connection: Connection, call: Call) -> None:
-    connection.execute(SQL["end_context"], call.context)
-
-
-def in_context(connection: Connection, call: Call, keys: Collection[str]) -> set[str]:
-    if not keys or call.session is None or call.fresh:
-        return set()
-    rows = connection.execute(SQL["in_context"], call.context | {"items": list(keys)})
-    return {key for (key,) in rows}
-
-
-def unseen(connection: Connection, call: Call, items: Sequence[Item]) -> list[Item]:
-    """The items that the call's context has not had, each once."""
-    seen, new = in_context(connection, call, [key for item in items for key in item.keys]), []
-    for item in items:
-        if seen.isdisjoint(item.keys):
-            new.append(item)
-            seen.update(item.keys)
-    return new
-
-
-def offered_lately(connection: Connection, key: str, period: timedelta) -> bool:
-    [(offered,)] = connection.execute(SQL["offered_lately"], {"item": key, "period": period})
-    return bool(offered)
 
 
 def settle(connection: Connection) -> None:

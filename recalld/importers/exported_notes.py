@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
+from recalld.history.directory import Directory
 from recalld.importers.items import FoundAnchor, FoundNote, Skipped
 from recalld.importers.project_finder import ProjectFinder
 from recalld.importers.report import FORGOTTEN, KNOWN, ImportReport
 from recalld.notes import anchors, similarity
 from recalld.notes.callers import NoteWriter
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import one_of
 from recalld.notes.events import SCOPES, NoteAnchor, Superseded, Written, entry
 from recalld.notes.states import NoteState, load, wording_digest
@@ -87,11 +87,11 @@ def _written(writer: NoteWriter, homes: ProjectFinder, note: FoundNote) -> Writt
         scope=scope,
         repository=repository,
         tenant=note.tenant if scope == "tenant" else None,
-        anchors=tuple(map(_mooring, note.anchors)),
+        anchors=tuple(map(_anchor, note.anchors)),
     )
 
 
-def _mooring(found: FoundAnchor) -> NoteAnchor:
+def _anchor(found: FoundAnchor) -> NoteAnchor:
     """It can make the note stale, but never confirmed. A symbol that had changed stays changed."""
     anchor = anchors.load(found.anchor)
     if found.broken is None:

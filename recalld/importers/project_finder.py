@@ -11,9 +11,9 @@ from recalld.core.git.checkout import is_folder
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.text import one_line, storable
 from recalld.history import projects
+from recalld.history.directory import Directory
 from recalld.importers.items import ProjectHint
 from recalld.importers.report import ImportReport
-from recalld.notes.directory import Directory
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
+from recalld.history.directory import Directory
 from recalld.notes import checkouts, lookup, tiers
 from recalld.notes.callers import NoteWriter, require_person
 from recalld.notes.checkouts import CheckoutState, CheckoutStates
-from recalld.notes.directory import Directory
 from recalld.notes.events import (
     AnyEvent,
     Confirmed,
@@ -63,7 +63,7 @@ def _to_verify(
     directory, note = _open(connection, writer, id)
     sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.at(writer.folder) if writer.folder else None
-    anchors = _moored_again(note, sites.of(note, writer.folder))
+    anchors = _changed_anchors(note, sites.of(note, writer.folder))
     return note, anchors, site.position.commit if site else None
 
 
@@ -102,7 +102,7 @@ def sign_off(directory: Directory, writer: NoteWriter, note: NoteState) -> Confi
     if site is None and (home := sites.home(note)) and home.position.on_default_branch:
         site = home
     commit = site.position.commit if site else None
-    return Confirmed(writer.author, commit, _moored_again(note, site))
+    return Confirmed(writer.author, commit, _changed_anchors(note, site))
 
 
 def check_allowed(directory: Directory, writer: NoteWriter, written: Written) -> None:
@@ -135,11 +135,11 @@ def _open(connection: Connection, writer: NoteWriter, id: str) -> tuple[Director
     return directory, note
 
 
-def _moored_again(note: NoteState, site: CheckoutState | None) -> tuple[NoteAnchor, ...]:
+def _changed_anchors(note: NoteState, site: CheckoutState | None) -> tuple[NoteAnchor, ...]:
     """The anchors that are there now, but not as they were."""
     if site is None:
         return ()
-    fresh = ((old, checkouts.moor(site, old.anchor, about=old.about)) for old in note.anchors)
+    fresh = ((old, checkouts.snapshot(site, old.anchor, about=old.about)) for old in note.anchors)
     return tuple(
         new
         for old, new in fresh

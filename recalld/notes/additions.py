@@ -8,10 +8,10 @@ from msgspec.structs import asdict, replace
 
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.journal import Entry, Journal
+from recalld.history.directory import Directory
 from recalld.notes import actions, anchors, checkouts, lookup, similarity, tiers, views
 from recalld.notes.callers import NoteWriter, require_person
 from recalld.notes.checkouts import CheckoutStates
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft, one_of
 from recalld.notes.events import (
     SCOPES,
@@ -118,12 +118,12 @@ def _anchored(directory: Directory, writer: NoteWriter, draft: Draft, written: W
         return written
     claim = written.correction.right if written.correction else written.text
     parsed = {str(a): a for a in (checkouts.parse(site, t, writer.folder) for t in draft.anchors)}
-    moorings = tuple(
-        checkouts.moor(site, name, about=anchors.is_about(anchor, claim))
+    recorded = tuple(
+        checkouts.snapshot(site, name, about=anchors.is_about(anchor, claim))
         for name, anchor in parsed.items()
     )
     position = site.position
-    return replace(written, anchors=moorings, commit=position.commit, branch=position.branch)
+    return replace(written, anchors=recorded, commit=position.commit, branch=position.branch)
 
 
 @contextmanager

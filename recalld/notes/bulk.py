@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError
 from recalld.core.journal import Entry
+from recalld.history.directory import Directory
 from recalld.notes import anchors, similarity
 from recalld.notes.additions import placed
 from recalld.notes.callers import NoteWriter
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.notes.events import NoteAnchor, Superseded, Written, entry
 from recalld.notes.states import load, wording_digest
@@ -80,8 +80,8 @@ def _prepare(directory: Directory, writer: NoteWriter, draft: Draft) -> Written 
     try:
         draft.check()
         names = dict.fromkeys(str(anchors.load(text)) for text in draft.anchors)
-        moorings = tuple(NoteAnchor(name, "unknown") for name in names)
-        return replace(placed(directory, writer, draft), anchors=moorings)
+        recorded = tuple(NoteAnchor(name, "unknown") for name in names)
+        return replace(placed(directory, writer, draft), anchors=recorded)
     except RecalldError as error:
         return Imported("refused", reason=str(error))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recalld.notes.directory import Reach
+from recalld.history.directory import Reach
 from recalld.notes.states import SQL, NoteState, decode
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import hashed_terms, term_hash
@@ -22,14 +22,14 @@ class CachedNote(NamedTuple):
 
 
 class NoteCache:
-    """Never changed once made. A note's place is its index in `cards`, the newest first."""
+    """Never changed once made. A note's place is its index in `entries`, the newest first."""
 
     def __init__(self, by_stamp: dict[int, CachedNote]) -> None:
         self.by_stamp = by_stamp
         self.revision = reduce(xor, by_stamp, 0)
-        self.cards = sorted(by_stamp.values(), key=lambda c: (c.note.at, c.note.id), reverse=True)
-        self.notes = [card.note for card in self.cards]
-        self.lengths = np.array([len(card.terms) // 8 for card in self.cards], np.int64)
+        self.entries = sorted(by_stamp.values(), key=lambda c: (c.note.at, c.note.id), reverse=True)
+        self.notes = [entry.note for entry in self.entries]
+        self.lengths = np.array([len(entry.terms) // 8 for entry in self.entries], np.int64)
         self._homes: dict[tuple[str | None, str | None, str | None], int] = {}
         homes = [self._homes.setdefault(_home(note), len(self._homes)) for note in self.notes]
         self._home_of = np.array(homes, np.int64)
@@ -57,9 +57,9 @@ class NoteCache:
 
     @cached_property
     def _postings(self) -> tuple[Array, Array, Array]:
-        hashes = np.frombuffer(b"".join(card.terms for card in self.cards), "<u8")
+        hashes = np.frombuffer(b"".join(entry.terms for entry in self.entries), "<u8")
         order = hashes.argsort(kind="stable")
-        hashes, places = hashes[order], np.repeat(np.arange(len(self.cards)), self.lengths)[order]
+        hashes, places = hashes[order], np.repeat(np.arange(len(self.entries)), self.lengths)[order]
         first = np.ones(len(hashes), bool)
         first[1:] = (hashes[1:] != hashes[:-1]) | (places[1:] != places[:-1])
         starts = np.flatnonzero(first)
@@ -72,39 +72,39 @@ def _home(note: NoteState) -> tuple[str | None, str | None, str | None]:
     return written.project, written.tenant, session
 
 
-def _card(note: NoteState, digest: int) -> CachedNote:
+def _entry(note: NoteState, digest: int) -> CachedNote:
     written = note.written
     body = [written.text]
     if correction := written.correction:
         body = [correction.wrong, correction.right, *correction.triggers]
-    body += [mooring.anchor.partition(":")[2] for mooring in note.anchors]
+    body += [recorded.anchor.partition(":")[2] for recorded in note.anchors]
     return CachedNote(note, digest, hashed_terms("\n".join(body)))
 
 
-class _Cache:
+class _Loader:
     """Its keys are digests of content, so it is right for any database, a restored one too."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._shelf = NoteCache({})
+        self._cache = NoteCache({})
 
     def __call__(self, connection: Connection) -> NoteCache:
         ((revision,),) = connection.execute(SQL["revision"])
         with self._lock:
-            if revision != self._shelf.revision:
-                self._shelf = NoteCache(self._read(connection))
-            return self._shelf
+            if revision != self._cache.revision:
+                self._cache = NoteCache(self._read(connection))
+            return self._cache
 
     def _read(self, connection: Connection) -> dict[int, CachedNote]:
         """Fetch only what is new. A note that changes between the two queries is not missed."""
-        cards = dict(self._shelf.by_stamp)
+        entries = dict(self._cache.by_stamp)
         while True:
             ((stamps,),) = connection.execute(SQL["stamps"], binary=True)
-            new = [stamp for stamp in stamps if stamp not in cards]
+            new = [stamp for stamp in stamps if stamp not in entries]
             for stamp, digest, text in connection.execute(SQL["by_stamp"], {"stamps": new}):
-                cards[stamp] = _card(decode(text), digest)
-            if all(stamp in cards for stamp in new):
-                return {stamp: cards[stamp] for stamp in stamps}
+                entries[stamp] = _entry(decode(text), digest)
+            if all(stamp in entries for stamp in new):
+                return {stamp: entries[stamp] for stamp in stamps}
 
 
-shelf = _Cache()
+cached_notes = _Loader()

@@ -13,11 +13,11 @@ from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
+from recalld.history.directory import Directory, Reach
 from recalld.notes import anchors
 from recalld.notes.anchors.commits import git
 from recalld.notes.anchors.files import UnreadableFileError
 from recalld.notes.callers import NoteReader, Where
-from recalld.notes.directory import Directory, Reach
 from recalld.notes.events import BranchCheck, NoteAnchor, Observed
 from recalld.notes.remote_checkouts import RemoteCheckout
 from recalld.notes.states import NoteState
@@ -126,7 +126,7 @@ def _checked(site: CheckoutState, anchor: str, baseline: str | None, *, tip: boo
         return anchors.Check("unknown", str(error))
 
 
-def moor(site: CheckoutState, anchor: str, *, about: bool) -> NoteAnchor:
+def snapshot(site: CheckoutState, anchor: str, *, about: bool) -> NoteAnchor:
     """Take an anchor as it is now for the measure of later checks."""
     here = check(site, anchor, None)
     tip, commit = check_tip(site, anchor, here.fingerprint), site.position.default_commit
@@ -139,20 +139,20 @@ def moor(site: CheckoutState, anchor: str, *, about: bool) -> NoteAnchor:
 def observe(note: NoteState, sites: Iterable[CheckoutState]) -> Iterator[Observed]:
     """What these clones' default branches show that is not on record: a break or a recovery."""
     clones = {site.clone: site for site in sites}.values()
-    for mooring in note.anchors:
-        baseline, last = mooring.baseline, mooring.default
+    for recorded in note.anchors:
+        baseline, last = recorded.baseline, recorded.default
         for site in clones:
             commit = site.position.default_commit
             if commit is None or (last and last.commit == commit):
                 continue
-            tip = check_tip(site, mooring.anchor, baseline)
+            tip = check_tip(site, recorded.anchor, baseline)
             expected = last.state if last else "broken"
             if tip.state in ("unknown", expected) or (last and not _is_news(site, commit, last)):
                 continue
             reason = tip.reason if tip.state == "broken" else ""
             baseline = baseline or tip.fingerprint
             last = BranchCheck(tip.state, commit, site.clone, reason)
-            yield Observed(mooring.anchor, last, baseline)
+            yield Observed(recorded.anchor, last, baseline)
 
 
 def _is_news(site: CheckoutState, commit: str, last: BranchCheck) -> bool:
@@ -192,3 +192,8 @@ def reach(directory: Directory, reader: NoteReader) -> Reach:
     if reader.projects and site and directory.effective(site.identity) in reader.projects:
         return directory.reach(reader.projects | site.identities)
     return directory.reach(reader.projects)
+
+
+def readable(directory: Directory, reader: NoteReader, notes: list[NoteState]) -> list[NoteState]:
+    covers = reach(directory, reader).covers
+    return [note for note in notes if covers(note.written.project, note.written.tenant)]

@@ -54,12 +54,12 @@ def _unlabelled(text: str) -> str:
 
 
 class _Matrix:
-    """The vectors of the latest shelf, a row for each place."""
+    """The vectors of the cached notes, a row for each place."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._key: object = None
-        self._shelf = NoteCache({})
+        self._cache = NoteCache({})
         self._rows: Array = np.zeros((0, 0), np.float32)
         self._has: Array = np.zeros(0, bool)
 
@@ -68,7 +68,7 @@ class _Matrix:
         connection: Connection,
         instance: Instance,
         searcher: Searcher,
-        shelf: NoteCache,
+        cache: NoteCache,
         text: str,
         wanted: Array,
     ) -> Array | None:
@@ -82,34 +82,34 @@ class _Matrix:
             return None
         model, dimensions = vectors.register(connection, settings).id, query.shape[1]
         with self._lock:
-            self._follow(shelf, (settings, model), dimensions)
+            self._follow(cache, (settings, model), dimensions)
             rows, has = self._rows, self._has
         if lacking := wanted[~has[wanted]].tolist():
-            cards = [shelf.cards[place] for place in lacking]
-            ids = {"model": model, "ids": [card.note.id for card in cards]}
+            entries = [cache.entries[place] for place in lacking]
+            ids = {"model": model, "ids": [entry.note.id for entry in entries]}
             stored = connection.execute(SQL["vectors"], ids, binary=True).fetchall()
             found: dict[int, bytes] = dict(stored)
-            new = [card for card in cards if card.digest not in found][:_WHILE_SEARCHING]
-            texts = [(card.note.id, card.digest, card.note.written.text) for card in new]
+            new = [entry for entry in entries if entry.digest not in found][:_WHILE_SEARCHING]
+            texts = [(entry.note.id, entry.digest, entry.note.written.text) for entry in new]
             found |= _embed(connection, searcher, model, texts)
-            for place, card in zip(lacking, cards, strict=True):
-                if len(vector := found.get(card.digest, b"")) == 2 * dimensions:
+            for place, entry in zip(lacking, entries, strict=True):
+                if len(vector := found.get(entry.digest, b"")) == 2 * dimensions:
                     rows[place] = np.frombuffer(vector, "<f2")
                     has[place] = True
         return np.where(has, rows @ query[0], np.nan)
 
-    def _follow(self, shelf: NoteCache, key: object, dimensions: int) -> None:
+    def _follow(self, cache: NoteCache, key: object, dimensions: int) -> None:
         same_model = key == self._key and dimensions == self._rows.shape[1]
-        if same_model and shelf is self._shelf:
+        if same_model and cache is self._cache:
             return
-        rows = np.zeros((len(shelf.cards), dimensions), np.float32)
-        has = np.zeros(len(shelf.cards), bool)
+        rows = np.zeros((len(cache.entries), dimensions), np.float32)
+        has = np.zeros(len(cache.entries), bool)
         if same_model:
-            old = {self._shelf.cards[at].digest: at for at in np.flatnonzero(self._has).tolist()}
-            before = np.array([old.get(card.digest, -1) for card in shelf.cards], np.int64)
+            old = {self._cache.entries[at].digest: at for at in np.flatnonzero(self._has).tolist()}
+            before = np.array([old.get(entry.digest, -1) for entry in cache.entries], np.int64)
             has = before >= 0
             rows[has] = self._rows[before[has]]
-        self._key, self._shelf, self._rows, self._has = key, shelf, rows, has
+        self._key, self._cache, self._rows, self._has = key, cache, rows, has
 
 
 cosines = _Matrix()

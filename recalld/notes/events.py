@@ -79,12 +79,14 @@ class Evidence(EntryBody, frozen=True):
     commit: str | None = None
 
 
-class NoteEvent(EntryBody, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+class NoteEvent(EntryBody, frozen=True, kw_only=True, tag_field="type"):
+    """Each tag is stored in journals and the log, so it can never be changed."""
+
     step: Step = 0
     """One more than the last step that its author knew of. It orders events; clocks do not."""
 
 
-class Written(NoteEvent, frozen=True):
+class Written(NoteEvent, frozen=True, tag="written"):
     by: Author
     kind: Kind
     scope: Scope
@@ -114,13 +116,13 @@ class Written(NoteEvent, frozen=True):
         return self.repository.identity if self.repository and local else None
 
 
-class Confirmed(NoteEvent, frozen=True):
+class Confirmed(NoteEvent, frozen=True, tag="confirmed"):
     by: Author
     commit: str | None = None
     anchors: tuple[NoteAnchor, ...] = ()
 
 
-class Verified(NoteEvent, frozen=True):
+class Verified(NoteEvent, frozen=True, tag="verified"):
     by: Author
     command: str
     exit_code: int
@@ -128,25 +130,25 @@ class Verified(NoteEvent, frozen=True):
     anchors: tuple[NoteAnchor, ...] = ()
 
 
-class Observed(NoteEvent, frozen=True):
+class Observed(NoteEvent, frozen=True, tag="observed"):
     anchor: str
-    sighting: BranchCheck
+    check: BranchCheck = msgspec.field(name="sighting")
     baseline: str | None = None
 
 
-class Superseded(NoteEvent, frozen=True):
+class Superseded(NoteEvent, frozen=True, tag="superseded"):
     """It is filed under the old note, which so stays superseded if the new one is erased."""
 
     by: Author
     successor: str = msgspec.field(name="successor_id")
 
 
-class Pinned(NoteEvent, frozen=True):
+class Pinned(NoteEvent, frozen=True, tag="pinned"):
     by: Author
     pinned: bool
 
 
-class Voted(NoteEvent, frozen=True):
+class Voted(NoteEvent, frozen=True, tag="voted"):
     by: Author
     helpful: bool
 

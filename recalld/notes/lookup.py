@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import msgspec
 
 from recalld.core.text import storable
+from recalld.history.directory import Directory
 from recalld.notes import tiers, trust, views
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteReader
-from recalld.notes.checkouts import reach
-from recalld.notes.directory import Directory
+from recalld.notes.checkouts import reach, readable
 from recalld.notes.events import SEVERITIES
 from recalld.notes.ranker import trigger_in
 from recalld.notes.states import SQL, NoteState, load
@@ -42,7 +42,7 @@ def current(
 ) -> list[Note]:
     """The notes that are not superseded, most important first. `tier` is the last to include."""
     directory = Directory(connection)
-    notes = shelf(connection).within(reach(directory, reader), reader.session_id)
+    notes = cached_notes(connection).within(reach(directory, reader), reader.session_id)
     notes = [n for n in filter(keep, notes) if not kinds or n.written.kind in kinds]
     uses, now = tiers.uses(connection, [note.id for note in notes]), datetime.now(UTC)
     tier_of = {n.id: tiers.tier(n, uses.get(n.id, tiers.UNUSED), now) for n in notes}
@@ -58,8 +58,8 @@ def current(
 
 def superseded(connection: Connection, reader: NoteReader) -> list[Note]:
     directory = Directory(connection)
-    notes = filter(reach(directory, reader).shows, load(connection, "superseded"))
-    return views.show(connection, directory, reader, list(notes))
+    notes = readable(directory, reader, load(connection, "superseded"))
+    return views.show(connection, directory, reader, notes)
 
 
 def triggered(connection: Connection, reader: NoteReader, command: str) -> list[Note]:
@@ -74,7 +74,7 @@ def anchored_to(connection: Connection, reader: NoteReader, path: str) -> list[N
 
 
 def anchored_paths(note: NoteState) -> list[str]:
-    pairs = (mooring.anchor.split(":", 1) for mooring in note.anchors if ":" in mooring.anchor)
+    pairs = (recorded.anchor.split(":", 1) for recorded in note.anchors if ":" in recorded.anchor)
     return [
         rest if kind == "file" else rest.partition(":")[0] for kind, rest in pairs if kind != "dep"
     ]
@@ -85,7 +85,7 @@ def find(
 ) -> NoteState:
     """A note that is out of the reader's reach does not exist."""
     found = load(connection, "by_prefix", prefix=storable(prefix).lower()) if prefix else []
-    matches = list(filter(reach(directory, reader).shows, found))
+    matches = readable(directory, reader, found)
     return the_one(matches, "note", prefix, "recalld notes --all")
 
 
@@ -109,11 +109,11 @@ def export(connection: Connection) -> Iterator[dict[str, object]]:
     notes = load(connection, "everything")
     uses = tiers.uses(connection, [note.id for note in notes])
     for note in notes:
-        checks = [trust.check(mooring, None) for mooring in note.anchors]
+        checks = [trust.check(recorded, None) for recorded in note.anchors]
         shown = views.view(note, checks, directory, uses.get(note.id, tiers.UNUSED), now)
         written = note.written
         extra = {"repository": written.repository, "source": written.source}
-        baselines = {mooring.anchor: mooring.baseline for mooring in note.anchors}
+        baselines = {recorded.anchor: recorded.baseline for recorded in note.anchors}
         extra_fields = msgspec.to_builtins(
             extra | {"evidence": written.evidence, "baselines": baselines}
         )

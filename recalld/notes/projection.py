@@ -35,10 +35,10 @@ def damaged(connection: Connection) -> list[str]:
 
 
 def _columns(note: NoteState) -> dict[str, object]:
-    written, standing = note.written, msgspec.json.encode(note)
+    written, state = note.written, msgspec.json.encode(note)
     return {
         "id": note.id,
-        "stamp": digest(standing),
+        "stamp": digest(state),
         "digest": wording_digest(written.kind, written.text),
         "at": note.at,
         "helpful": note.helpful,
@@ -51,5 +51,5 @@ def _columns(note: NoteState) -> dict[str, object]:
         "origin": written.by.origin,
         "superseded_by": note.superseded_by,
         "text": written.text,
-        "standing": standing.decode(),
+        "standing": state.decode(),
     }

@@ -49,21 +49,21 @@ class Ranking:
     """Corrections on the subject come first, then exact matches, then the rest by score."""
 
     def __init__(
-        self, stock: NoteCache, visible: Array, signals: Signals, wording: QueryText
+        self, cache: NoteCache, visible: Array, signals: Signals, wording: QueryText
     ) -> None:
-        self._stock, self._visible, self._signals, self._wording = stock, visible, signals, wording
+        self._cache, self._visible, self._signals, self._wording = cache, visible, signals, wording
         self._score, self._relevant = signals.score(), signals.relevant()
-        self._corrections: list[int] = np.flatnonzero(stock.corrections & visible).tolist()
+        self._corrections: list[int] = np.flatnonzero(cache.corrections & visible).tolist()
         self._triggers: dict[int, str] = {}
         self._exact: set[int] = set()
         self._leading: set[int] = set()
 
     def shortlist(self, text: str, size: int) -> list[int]:
         """The best candidates. Neither corrections nor exact matches are crowded out of them."""
-        stock, wording, places = self._stock, self._wording, self._candidates()
+        cache, wording, places = self._cache, self._wording, self._candidates()
         best = self._holding(places, wording.phrases, size)
-        best += self._holding(places[~stock.imported[places]], wording.phrases, size)
-        corrections = self._holding(places[stock.corrections[places]], wording.phrases, size)
+        best += self._holding(places[~cache.imported[places]], wording.phrases, size)
+        corrections = self._holding(places[cache.corrections[places]], wording.phrases, size)
         if literal := wording.literal:
             likely = places[self._having(literal.terms)[places]]
             self._exact = set(self._holding(likely, [literal], size))
@@ -72,7 +72,7 @@ class Ranking:
             self._relevant[best] = True
         else:
             folded = fold(text)
-            found = ((at, trigger_in(stock.notes[at], folded)) for at in self._corrections)
+            found = ((at, trigger_in(cache.notes[at], folded)) for at in self._corrections)
             self._triggers = {at: trigger for at, trigger in found if trigger}
             self._leading = set(self._triggers)
             self._relevant[list(self._exact)] = True
@@ -83,7 +83,7 @@ class Ranking:
 
     def order(self, places: list[int], archived: set[int]) -> list[int]:
         def rank(at: int) -> tuple[bool, bool, bool, float, int]:
-            correction = self._stock.notes[at].written.correction
+            correction = self._cache.notes[at].written.correction
             severity = SEVERITIES.index(correction.severity if correction else "normal")
             score = round(self._score.item(at) * (_ARCHIVE if at in archived else 1), 2)
             behind = not self._relevant[at], at not in self._leading, at not in self._exact
@@ -122,13 +122,13 @@ class Ranking:
     def _having(self, terms: list[str]) -> Array:
         """Flag the notes that have all of `terms`."""
         counts = np.zeros(len(self._visible), int)
-        for places, _ in self._stock.counts(terms):
+        for places, _ in self._cache.counts(terms):
             counts[places] += 1
         return np.asarray(counts == len(terms))
 
     def _holding(self, places: Array, phrases: list[Phrase], most: int) -> list[int]:
         def holds(at: int) -> bool:
-            folded = fold(self._stock.notes[at].written.text) if phrases else ""
+            folded = fold(self._cache.notes[at].written.text) if phrases else ""
             return all(phrase.spans(folded) for phrase in phrases)
 
         return list(islice(filter(holds, map(int, places)), most))
@@ -142,8 +142,8 @@ class Ranking:
 
     def _correcting(self, place: int) -> set[int]:
         """The corrections that call something in this note wrong."""
-        notes = self._stock.notes
-        folded = "" if self._stock.corrections[place] else fold(notes[place].written.text)
+        notes = self._cache.notes
+        folded = "" if self._cache.corrections[place] else fold(notes[place].written.text)
         return {
             at
             for at in self._corrections

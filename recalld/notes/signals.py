@@ -16,17 +16,17 @@ _SAME_SHARE, _SAME_RARITY, _SAME_MEANING = 0.55, 0.75, 0.9
 
 
 class Signals:
-    """What one query says of each note, as arrays over the places of a shelf."""
+    """What one query says of each note, as arrays in the order of the cache."""
 
-    def __init__(self, stock: NoteCache, visible: Array, terms: list[str]) -> None:
+    def __init__(self, cache: NoteCache, visible: Array, terms: list[str]) -> None:
         self._visible = visible
         size, count = len(visible), int(visible.sum()) + _IMAGINED_NOTES
-        norm = _K1 * (1 - _B + _B * stock.lengths / max(stock.lengths[visible].mean(), 1))
+        norm = _K1 * (1 - _B + _B * cache.lengths / max(cache.lengths[visible].mean(), 1))
         self.bm25, self.share, self.rarest = np.zeros((3, size))
         self.terms = np.zeros(size, int)
         self.cosine: Array = np.full(size, np.nan)
         self.weights: dict[str, float] = {}
-        for term, (places, times) in zip(terms, stock.counts(terms), strict=True):
+        for term, (places, times) in zip(terms, cache.counts(terms), strict=True):
             seen = visible[places]
             places, times = places[seen], times[seen]
             idf = math.log(1 + (count - len(places) + 0.5) / (len(places) + 0.5))

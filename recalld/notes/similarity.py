@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from recalld.history.directory import Directory
 from recalld.notes import embeddings
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteWriter
-from recalld.notes.directory import Directory
 from recalld.notes.events import Written
 from recalld.notes.states import NoteState
 from recalld.search.query_text import content_terms
@@ -34,29 +34,29 @@ def similar(
     searcher: Searcher | None,
 ) -> list[NoteState]:
     """By the words and anchors that they share, and with a model by meaning too."""
-    stock = shelf(connection)
+    cache = cached_notes(connection)
     reach = directory.reach([writer.repository.identity] if writer.repository else [])
-    places = np.flatnonzero(stock.visible(reach, writer.author.session_id))
+    places = np.flatnonzero(cache.visible(reach, writer.author.session_id))
     terms = _terms(note)
-    shared = np.zeros(len(stock.cards))
-    for having, _ in stock.counts(list(terms)):
+    shared = np.zeros(len(cache.entries))
+    for having, _ in cache.counts(list(terms)):
         shared[having] += 1
-    promise = shared / (stock.lengths + len(terms) + 1)
+    promise = shared / (cache.lengths + len(terms) + 1)
     places = places[np.argsort(-promise[places], kind="stable")]
     closeness = {}
     for at in places[:_SHORTLIST].tolist():
-        other = stock.notes[at]
+        other = cache.notes[at]
         theirs = _terms(other)
         overlap = 2 * len(terms & theirs) / (len(terms) + len(theirs) or 1)
         anchor = {m.anchor for m in note.anchors} & {m.anchor for m in other.anchors}
         closeness[at] = (overlap + _SHARED_ANCHOR * bool(anchor)) / _OVERLAP
     if searcher and len(places) > 1:  # With no other note, no model is loaded.
         text = note.written.text
-        cosines = embeddings.cosines(connection, writer.instance, searcher, stock, text, places)
+        cosines = embeddings.cosines(connection, writer.instance, searcher, cache, text, places)
         for at in [] if cosines is None else places[cosines[places] >= _COSINE].tolist():
             closeness[at] = max(closeness.get(at, 0), 1)
     close = sorted((at for at in closeness if closeness[at] >= 1), key=lambda at: -closeness[at])
-    return [stock.notes[at] for at in close if stock.notes[at].id != note.id][:_MOST]
+    return [cache.notes[at] for at in close if cache.notes[at].id != note.id][:_MOST]
 
 
 def _terms(note: NoteState) -> set[str]:

@@ -100,22 +100,22 @@ def after(note: NoteState, event: AnyEvent, at: datetime) -> NoteState:
         case events.Confirmed():
             passed = note.verification and not note.verification.exit_code
             return replace(
-                _moored(note, event.anchors),
+                _with_anchors(note, event.anchors),
                 sign_off=Proof(event.by, at, event.commit),
                 verification=note.verification if passed else None,
             )
         case events.Verified():
             proof = Proof(event.by, at, event.commit, event.command, event.exit_code)
-            return replace(_moored(note, event.anchors), verification=proof)
+            return replace(_with_anchors(note, event.anchors), verification=proof)
         case events.Observed():
             # One that raced with a sign-off was judged by a baseline that no longer counts.
             seen = [
-                replace(old, baseline=event.baseline, default=event.sighting)
+                replace(old, baseline=event.baseline, default=event.check)
                 for old in note.anchors
                 if old.anchor == event.anchor and old.baseline in (None, event.baseline)
             ]
-            broke = seen and event.sighting.state == "broken"
-            return replace(_moored(note, seen), broken_at=at if broke else note.broken_at)
+            broke = seen and event.check.state == "broken"
+            return replace(_with_anchors(note, seen), broken_at=at if broke else note.broken_at)
         case events.Superseded():
             return replace(note, superseded_by=note.superseded_by or event.successor)
         case events.Pinned():
@@ -127,8 +127,8 @@ def after(note: NoteState, event: AnyEvent, at: datetime) -> NoteState:
     return note
 
 
-def _moored(note: NoteState, anchors: Iterable[NoteAnchor]) -> NoteState:
-    new = {mooring.anchor: mooring for mooring in anchors}
+def _with_anchors(note: NoteState, anchors: Iterable[NoteAnchor]) -> NoteState:
+    new = {recorded.anchor: recorded for recorded in anchors}
     return replace(note, anchors=tuple(new.get(old.anchor, old) for old in note.anchors))
 
 

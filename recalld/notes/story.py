@@ -5,12 +5,11 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import asdict, replace
 
-from recalld.briefs import receipts
-from recalld.notes import events, lookup, views
-from recalld.notes import states as standing
+from recalld.history import receipts
+from recalld.history.directory import Directory
+from recalld.notes import events, lookup, states, views
 from recalld.notes.callers import NoteReader
-from recalld.notes.checkouts import reach
-from recalld.notes.directory import Directory
+from recalld.notes.checkouts import readable
 from recalld.notes.events import TOPIC, AnyEvent, Evidence
 from recalld.notes.states import JournalRow
 from recalld.notes.views import Note
@@ -43,10 +42,9 @@ class Story(Note, frozen=True):
 def why(connection: Connection, reader: NoteReader, id: str) -> Story:
     directory = Directory(connection)
     note = lookup.find(connection, directory, reader, id)
-    replaced = standing.load(connection, "replaced_by", id=note.id)
-    replaced = list(filter(reach(directory, reader).shows, replaced))
+    replaced = readable(directory, reader, states.load(connection, "replaced_by", id=note.id))
     shown, *older = views.show(connection, directory, reader, [note, *replaced])
-    entries = standing.in_order(standing.rows(connection, TOPIC, [note.id])[note.id])
+    entries = states.in_order(states.rows(connection, TOPIC, [note.id])[note.id])
     history = [_happening(row, event) for row, event in entries]
     offers = receipts.of_note(connection, note.id)
     return Story(
@@ -63,7 +61,7 @@ def why(connection: Connection, reader: NoteReader, id: str) -> Story:
 def _happening(row: JournalRow, event: AnyEvent) -> Happening:
     what = _describe(event)
     if isinstance(event, events.Observed):
-        commit = event.sighting.commit
+        commit = event.check.commit
         return Happening(row.type, row.at, what, row.machine, None, None, None, None, commit)
     by = event.by
     placed = events.Written | events.Confirmed | events.Verified
@@ -76,16 +74,16 @@ def _happening(row: JournalRow, event: AnyEvent) -> Happening:
 def _describe(event: AnyEvent) -> str:
     match event:
         case events.Written():
-            states = {"holds": "held", "broken": "did not hold", "unknown": "could not be checked"}
-            anchors = "".join(f"; {m.anchor} {states[m.state]}" for m in event.anchors)
+            verbs = {"holds": "held", "broken": "did not hold", "unknown": "could not be checked"}
+            anchors = "".join(f"; {m.anchor} {verbs[m.state]}" for m in event.anchors)
             return "written" + (f" from {event.source}" if event.source else "") + anchors
         case events.Confirmed():
             return "signed off"
         case events.Verified():
             outcome = f"failed with exit code {event.exit_code}" if event.exit_code else "passed"
             return f"`{event.command}` {outcome}"
-        case events.Observed() if event.sighting.state == "broken":
-            return f"{event.anchor} broke: {event.sighting.reason}"
+        case events.Observed() if event.check.state == "broken":
+            return f"{event.anchor} broke: {event.check.reason}"
         case events.Observed():
             return f"{event.anchor} holds on the default branch"
         case events.Superseded():

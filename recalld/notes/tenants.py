@@ -1,4 +1,4 @@
-"""Tenants: named groups of projects. A project is in at most one."""
+"""Putting projects in tenants, through the journal. A project is in at most one."""
 
 import re
 import secrets
@@ -10,7 +10,7 @@ from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.events import Repository
 from recalld.core.journal import Entry
 from recalld.history import projects
-from recalld.notes.directory import Directory
+from recalld.history.directory import Directory
 from recalld.notes.events import Record, Step
 from recalld.notes.states import SQL, rows
 from recalld.store.connection import Connection
@@ -19,29 +19,10 @@ TOPIC = "tenant"
 _NAME = re.compile(r"\w[\w .-]{0,63}")
 
 
-class Tenant(msgspec.Struct, frozen=True):
-    name: str
-    projects: list[str]
-    """Their names."""
-
-
 class _Assigned(msgspec.Struct, frozen=True):
     repository: Repository
     tenant: str | None
     step: Step
-
-
-def tenants(connection: Connection) -> list[Tenant]:
-    directory = Directory(connection)
-    return [
-        Tenant(name, sorted(directory.name(member) or member for member in members))
-        for name, members in sorted(directory.tenants().items())
-    ]
-
-
-def projects_of(connection: Connection, name: str) -> set[str]:
-    """The ids of a tenant's projects, after merges. Empty if there is no such tenant."""
-    return Directory(connection).tenants().get(name, set())
 
 
 def assign(

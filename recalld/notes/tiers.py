@@ -20,7 +20,7 @@ _PROMOTION = {
 }
 _REJECTED = -2
 _READS_TO_LEAVE_ARCHIVE = 3
-_SHELF_LIFE = timedelta(days=180)
+_USUAL_LIFE = timedelta(days=180)
 _SHORT_LIVES = {"state": timedelta(days=30), "summary": timedelta(days=60)}
 
 
@@ -47,7 +47,7 @@ def tier(note: NoteState, use: Use, now: datetime) -> Tier:
     if written.kind == "correction":
         return 1 if written.correction and written.correction.severity == "critical" else 2
     last = max(note.at, use.used_at or note.at, note.sign_off.at if note.sign_off else note.at)
-    return 3 if now - last > _SHORT_LIVES.get(written.kind, _SHELF_LIFE) else 2
+    return 3 if now - last > _SHORT_LIVES.get(written.kind, _USUAL_LIFE) else 2
 
 
 def uses(connection: Connection, ids: Collection[str]) -> dict[str, Use]:

@@ -51,10 +51,10 @@ def report(record: Record | None, news: Sequence[Entry]) -> None:
             log.warning("anchor_change_not_recorded", error=str(error))
 
 
-def check(mooring: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
+def check(recorded: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
     """A break in the checkout counts, and so does one on the default branch."""
-    anchor, default = mooring.anchor, mooring.default
-    here = checkouts.check(site, anchor, mooring.baseline) if site else None
+    anchor, default = recorded.anchor, recorded.default
+    here = checkouts.check(site, anchor, recorded.baseline) if site else None
     if here and here.state == "broken":
         return AnchorCheck(anchor, "broken", here.reason)
     if default and default.state == "broken":
@@ -64,7 +64,7 @@ def check(mooring: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
             and here
             and here.state == "holds"
             and site.position.on_default_branch
-            and checkouts.check_tip(site, anchor, mooring.baseline).state == "broken"
+            and checkouts.check_tip(site, anchor, recorded.baseline).state == "broken"
         )
         if not repaired:
             return AnchorCheck(anchor, "broken", f"{default.reason} (commit {default.commit[:7]})")
@@ -72,8 +72,8 @@ def check(mooring: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
         return AnchorCheck(anchor, here.state, here.reason)
     if default:
         return AnchorCheck(anchor, "holds", "when last seen on the default branch")
-    if mooring.state == "broken":
-        return AnchorCheck(anchor, "broken", mooring.reason)
+    if recorded.state == "broken":
+        return AnchorCheck(anchor, "broken", recorded.reason)
     return AnchorCheck(anchor, "unknown", "there is no checkout here to look at")
 
 
@@ -95,12 +95,12 @@ def _earned(note: NoteState, checks: Sequence[AnchorCheck]) -> Trust:
         return Trust(f"{_command(run)} passed {_when(run)}", "command")
     if note.written.by.origin == "distil":
         return Trust("it was distilled, and nobody has signed it off or verified it")
-    for mooring, now in zip(note.anchors, checks, strict=True):
-        if mooring.about and now.state == "holds":
-            return Trust(f"its anchor {mooring.anchor} holds; nobody has signed it off", "anchor")
-    for mooring in note.anchors:
-        if mooring.about and (mooring.default or mooring.state == "holds"):
-            reason = f"its anchor {mooring.anchor} held when last seen; nobody has signed it off"
+    for recorded, now in zip(note.anchors, checks, strict=True):
+        if recorded.about and now.state == "holds":
+            return Trust(f"its anchor {recorded.anchor} holds; nobody has signed it off", "anchor")
+    for recorded in note.anchors:
+        if recorded.about and (recorded.default or recorded.state == "holds"):
+            reason = f"its anchor {recorded.anchor} held when last seen; nobody has signed it off"
             return Trust(reason, "anchor")
     if any(now.state == "holds" for now in checks):
         return Trust("nobody has signed it off, and its text does not name what it is anchored to")

@@ -7,10 +7,10 @@ from typing import Literal
 import msgspec
 
 from recalld.core.journal import Entry
+from recalld.history.directory import Directory
 from recalld.notes import tiers, trust
 from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import CheckoutStates
-from recalld.notes.directory import Directory
 from recalld.notes.events import Kind, Scope, Severity
 from recalld.notes.states import NoteState
 from recalld.notes.trust import AnchorCheck, Earned
@@ -75,7 +75,7 @@ def show(
             if not note.superseded_by:
                 note = trust.catch_up(note, filter(None, (own, home)), news)
             site = own or (home if home and home.position.on_default_branch else None)
-            checks = [trust.check(mooring, site) for mooring in note.anchors]
+            checks = [trust.check(recorded, site) for recorded in note.anchors]
         shown.append(view(note, checks, directory, uses.get(note.id, tiers.UNUSED), now))
     trust.report(reader.record, news)
     return shown
@@ -100,7 +100,7 @@ def view(
         trust="confirmed" if judged.earned_by else "unverified",
         stale=judged.stale,
         trust_reason=judged.reason,
-        anchors=[mooring.anchor for mooring in note.anchors],
+        anchors=[recorded.anchor for recorded in note.anchors],
         at=note.at,
         earned_by=judged.earned_by,
         checks=checks,

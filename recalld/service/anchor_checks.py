@@ -2,10 +2,10 @@
 
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry
+from recalld.history.directory import Directory
 from recalld.notes import embeddings, tiers, trust
-from recalld.notes.cache import shelf
+from recalld.notes.cache import cached_notes
 from recalld.notes.checkouts import CheckoutState, CheckoutStates
-from recalld.notes.directory import Directory
 from recalld.notes.states import SQL, NoteState
 from recalld.search.searcher import Searcher
 from recalld.service.recorder import record
@@ -17,15 +17,17 @@ _visited: dict[tuple[str, int], frozenset[tuple[str, str | None]]] = {}
 """For each instance and version of a note, the tips at which it was last checked."""
 
 
-def patrol(instance: Instance, connection: Connection, searcher: Searcher | None = None) -> None:
+def check_anchors(
+    instance: Instance, connection: Connection, searcher: Searcher | None = None
+) -> None:
     """Record breaks and recoveries on default branches, and move notes between tiers.
 
     Git is not run unless a branch has moved. With a searcher, new notes are embedded too.
     """
-    stock = shelf(connection)
-    if not stock.cards:
+    cache = cached_notes(connection)
+    if not cache.entries:
         return
-    _watch(instance, connection, {s: c.note for s, c in stock.by_stamp.items() if c.note.anchors})
+    _watch(instance, connection, {s: c.note for s, c in cache.by_stamp.items() if c.note.anchors})
     tiers.move(connection)
     if searcher:
         embeddings.embed_waiting(connection, instance, searcher, _EMBEDDING_SECONDS)

@@ -15,10 +15,10 @@ from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import one_line, storable
+from recalld.history.directory import Directory
 from recalld.notes import additions, callers, lookup
 from recalld.notes.additions import Saved
 from recalld.notes.callers import NoteReader, NoteWriter, Where
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.notes.lookup import find

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from recalld.api.hooks.rules import current, load_redactor, redacted
 from recalld.auth.access import Access
-from recalld.briefs import receipts
+from recalld.briefs import offers
 from recalld.briefs.calls import Brief, Call
 from recalld.briefs.composer import Composer
 from recalld.core.errors import NotFoundError
 from recalld.health import hooks
+from recalld.history import receipts
 from recalld.service import authors
 from recalld.service.context import Caller, Context, Services
 
@@ -53,7 +54,7 @@ class Local:
 
     def withdraw(self, marker: str) -> None:
         with self._services.pool.connection() as connection:
-            receipts.withdraw(connection, self._services.instance.identity.machine, marker)
+            offers.withdraw(connection, self._services.instance.identity.machine, marker)
 
     def tend(self) -> None:
         if self._services.instance.settings.embeddings.url:

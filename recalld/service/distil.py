@@ -135,10 +135,10 @@ def _record(instance: Instance, connection: Connection, projects: Collection[str
     writer = authors.writer(instance, connection, Author("distil", "recalld"))
     with inbox.alone(connection):
         waiting = inbox.contents(connection, projects)
-        plain = [item for item in waiting if item.matter.project and not item.candidate.supersedes]
+        plain = [item for item in waiting if item.group.project and not item.candidate.supersedes]
         for item in reversed(plain):
             inbox.accept(
-                connection, at_home(connection, writer, item.matter.project), item, sign_off=False
+                connection, at_home(connection, writer, item.group.project), item, sign_off=False
             )
     return len(plain)
 
@@ -164,7 +164,7 @@ def accept(
     with inbox.alone(connection):
         item = inbox.find(connection, writer.limit, prefix)
         writer = replace(writer, author=replace(writer.author, origin="distil"))
-        writer, person = at_home(connection, writer, item.matter.project), not writer.author.tool
+        writer, person = at_home(connection, writer, item.group.project), not writer.author.tool
         return inbox.accept(
             connection, writer, item, text=text, supersede=supersede, sign_off=person
         )

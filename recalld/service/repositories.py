@@ -11,8 +11,8 @@ from recalld.consumers.repository_writer import store
 from recalld.consumers.resets import reset
 from recalld.core.instance import Instance
 from recalld.history import repository_items
+from recalld.history.directory import Directory
 from recalld.history.repository_items import Gathering
-from recalld.notes.directory import Directory
 from recalld.producers.commits import capture
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.repositories import Repositories

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from recalld.notes.anchors import python_manifests as python
+from recalld.notes.anchors import python_manifests
 from recalld.notes.anchors.files import decoded
 from recalld.notes.anchors.python_manifests import Declared, table
 
@@ -73,7 +73,9 @@ def dependencies(name: str, content: bytes) -> set[str] | None:
 
 def read_manifest(path: str, content: bytes) -> Manifest:
     """A file of no known name is an included requirements file."""
-    ecosystem, reader = _READERS.get(path.rpartition("/")[2], ("python", python.requirements))
+    ecosystem, reader = _READERS.get(
+        path.rpartition("/")[2], ("python", python_manifests.requirements)
+    )
     text = decoded(content)
     try:
         if "\0" in text:
@@ -158,8 +160,8 @@ _READERS: dict[str, tuple[Ecosystem, Callable[[str], Declared]]] = {
     "package.json": ("npm", _npm),
     "Cargo.toml": ("cargo", _cargo),
     "go.mod": ("go", _go),
-    "pyproject.toml": ("python", python.pyproject),
-    "Pipfile": ("python", python.pipfile),
-    "setup.cfg": ("python", python.setup_cfg),
-    "setup.py": ("python", python.setup_py),
+    "pyproject.toml": ("python", python_manifests.pyproject),
+    "Pipfile": ("python", python_manifests.pipfile),
+    "setup.cfg": ("python", python_manifests.setup_cfg),
+    "setup.py": ("python", python_manifests.setup_py),
 }

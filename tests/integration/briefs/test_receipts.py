@@ -3,11 +3,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from recalld.agents.hooks.contract import Moment
-from recalld.briefs import failures, offline_cache, offline_selection, receipts
+from recalld.briefs import failures, offline_cache, offline_selection
 from recalld.briefs.calls import Call, Outcome
 from recalld.cli import connect
 from recalld.consumers.resets import reset_everything
 from recalld.health import hooks
+from recalld.history import receipts
 from recalld.notes import lookup
 from recalld.search.query import Query
 from tests.support.notes import Repo
@@ -138,17 +139,17 @@ def test_the_offline_copy_keeps_to_the_project_and_says_that_it_is_cached(
     desk.remember("npm install is slow on Mondays")
     desk.at(Repo.create(tmp_path / "other")).remember("Another project's", pin=True)
     everything = desk.at(None).reader
-    stock = offline_selection.stock(connection, everything, None)
+    cached = offline_selection.select(connection, everything, None)
     [project] = desk.reader.projects
 
     def answer(moment, seen=(), **fields):
         now, settings = datetime.now(UTC), instance.settings.briefs
         call = Call(moment=moment, tool="codex", at=now, **fields)
-        brief = offline_cache.answer(stock.cards, now, settings, call, project, seen)
+        brief = offline_cache.answer(cached.cards, now, settings, call, project, seen)
         assert not brief.items or "from a copy cached on" in brief.text
         return [item.text for item in brief.items[1:]]
 
     assert answer(Moment.START) == ["Prices are in cents"]
     assert answer(Moment.PROMPT, prompt=PROMPT) == [note.text]
     assert answer(Moment.PROMPT, {note.id}, prompt=PROMPT) == []
-    assert offline_selection.stock(connection, everything, stock.revision).cards is None
+    assert offline_selection.select(connection, everything, cached.revision).cards is None

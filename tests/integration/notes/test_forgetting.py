@@ -11,8 +11,8 @@ from recalld.consumers import log, projector, tombstones
 from recalld.consumers.resets import reset_everything
 from recalld.core.journal import Journal
 from recalld.core.settings import Embeddings
-from recalld.history import projects
-from recalld.notes import actions, tenants
+from recalld.history import directory, projects
+from recalld.notes import actions
 from recalld.notes.events import Author, Evidence
 from recalld.search import vectors
 from recalld.service import forget as forgetting
@@ -144,7 +144,7 @@ def test_a_forgotten_project_can_be_worked_in_afresh(pipeline, home, desk, tmp_p
     desk.remember("A fresh start")
     forgetting.finish(pipeline.instance, pipeline.connection)
     assert desk.texts() == {"A fresh start"}
-    assert tenants.tenants(pipeline.connection) == [tenants.Tenant("acme", ["shop"])]
+    assert directory.tenants(pipeline.connection) == [directory.Tenant("acme", ["shop"])]
 
 
 def test_a_forgotten_note_names_the_messages_that_repeat_it(pipeline, home, desk, forget):

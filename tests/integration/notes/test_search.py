@@ -4,14 +4,14 @@ from itertools import product
 import numpy as np
 import pytest
 
+from recalld.history.directory import Directory
 from recalld.notes import bulk, lookup, note_search
 from recalld.notes.additions import placed
-from recalld.notes.directory import Directory
 from recalld.notes.drafts import Draft
 from recalld.notes.events import entry
 from recalld.search.query import HistoryResults, Hit, Query, QueryError
 from recalld.search.searcher import Searcher
-from recalld.service.anchor_checks import patrol
+from recalld.service.anchor_checks import check_anchors
 from recalld.service.search_results import NoteHit, recall
 from tests.support.notes import AGENT, Repo
 
@@ -102,7 +102,7 @@ def test_meaning_finds_a_note_with_no_word_in_common_and_lateness_is_told(desk):
 
     write_many(desk, [f"Fact number {number}" for number in range(30)])
     assert note_search.search(desk.connection, searcher, desk.reader, "ship it").unembedded > 0
-    patrol(desk.instance, desk.connection, searcher)
+    check_anchors(desk.instance, desk.connection, searcher)
     found = note_search.search(desk.connection, searcher, desk.reader, "ship it now")
     assert (found.unembedded, found.matches[0].cosine, found.matches[0].share) == (0, 1, 0)
 

@@ -7,7 +7,7 @@ from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
 from recalld.notes import actions, checkouts, lookup, story, tiers
 from recalld.notes.events import Author
-from recalld.service.anchor_checks import patrol
+from recalld.service.anchor_checks import check_anchors
 from tests.integration.notes.conftest import CART
 from tests.support.notes import AGENT, Repo, unreadable
 
@@ -60,7 +60,7 @@ def test_a_command_confirms_at_its_commit_and_is_never_run_again(desk, shop, tmp
     assert shop.git("rev-parse", "--short=7", "HEAD") in passed.trust_reason
 
     shop.commit()
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     with pytest.raises(RecalldError, match="Cannot run"):
         actions.verify(desk.connection, desk.writer, note.id, ["no-such-command"])
     assert (desk.get(note).trust, runs.read_text()) == ("confirmed", "x")
@@ -89,7 +89,7 @@ def test_a_break_on_a_side_branch_counts_in_that_checkout_only(desk, shop, jest)
     side.depend_on()
     side.commit()
     assert desk.at(side).get(jest).stale
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     assert not desk.get(jest).stale
     assert not desk.at(None).get(jest).stale
 
@@ -116,20 +116,22 @@ def test_a_clone_that_is_behind_does_not_undo_a_break(desk, shop, jest):
     for place in (ahead, shop, ahead, shop):
         assert desk.at(place).get(jest).stale
     shop.git("fetch", ahead.path, "main:theirs")
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     assert history(desk, jest) == ["written", "observed"]
 
 
-def test_the_patrol_records_a_break_for_readers_with_no_checkout(desk, shop, jest, monkeypatch):
+def test_the_anchor_check_records_a_break_for_readers_with_no_checkout(
+    desk, shop, jest, monkeypatch
+):
     shop.commit()
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     with monkeypatch.context() as patch:
         patch.setattr(checkouts, "check_tip", lambda *_: pytest.fail("no branch has moved"))
-        patrol(desk.instance, desk.connection)
+        check_anchors(desk.instance, desk.connection)
 
     shop.depend_on()
     commit = shop.commit()
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     shutil.rmtree(shop.path)
     assert commit[:7] in desk.at(None).get(jest).trust_reason
     assert desk.at(None).get(jest).stale
@@ -145,7 +147,7 @@ def test_work_that_is_not_merged_yet_is_no_break_on_the_default_branch(desk, sho
     assert desk.at(side).get(note).trust == "confirmed"
 
     shop.git("merge", "side")
-    patrol(desk.instance, desk.connection)
+    check_anchors(desk.instance, desk.connection)
     shop.depend_on()
     shop.commit()
     assert desk.at(side).get(note).stale

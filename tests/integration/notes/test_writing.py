@@ -10,8 +10,8 @@ from recalld.auth.access import ForbiddenError
 from recalld.cli import remember
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
-from recalld.history import projects
-from recalld.notes import actions, additions, bulk, lookup, projection, story, tenants, tiers
+from recalld.history import directory, projects
+from recalld.notes import actions, additions, bulk, lookup, projection, story, tiers
 from recalld.notes import tiers as note_tiers
 from recalld.notes.drafts import Draft
 from recalld.notes.events import SCOPES, Author
@@ -160,7 +160,7 @@ def test_each_scope_reaches_its_own_and_no_further(desk, tmp_path):
         billing.join("globex")
     billing.join(None)
     assert billing.texts() == {"for the global"}
-    assert tenants.projects_of(desk.connection, "acme") == desk.reader.projects
+    assert directory.projects_of(desk.connection, "acme") == desk.reader.projects
 
 
 def test_notes_follow_a_project_that_is_merged_or_gains_a_remote(desk, tmp_path):

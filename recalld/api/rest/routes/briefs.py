@@ -14,14 +14,14 @@ from recalld.api.hooks import payloads
 from recalld.api.hooks.listener import SEARCH_SECONDS
 from recalld.api.rest.router import Reading, RequestBody, Router, Text
 from recalld.auth.access import ForbiddenError
-from recalld.briefs import offline_selection, receipts
+from recalld.briefs import offers, offline_selection
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.offline_cache import Standby
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.git.identity import of_remote
 from recalld.core.own_calls import is_own_call
-from recalld.notes.cache import shelf
-from recalld.notes.directory import Directory
+from recalld.history.directory import Directory
+from recalld.notes.cache import cached_notes
 from recalld.service import authors, briefs
 from recalld.service.context import Context
 
@@ -105,7 +105,7 @@ def relay_call(context: Reading, asked: RelayedCall) -> Brief:
     _check_tools(call.tool)
     found = briefs.brief(context, call, briefs.own_project(context), deadline)
     with context.connection() as connection:
-        return msgspec.structs.replace(found, revision=shelf(connection).revision)
+        return msgspec.structs.replace(found, revision=cached_notes(connection).revision)
 
 
 @router.post("/v1/relay/standby")
@@ -113,7 +113,7 @@ def relay_standby(context: Reading, asked: StandbyRequest) -> Standby:
     """Tier 1 and the corrections, for a joined machine to answer from while it is cut off."""
     with context.connection() as connection:
         reader = authors.caller_reader(context, connection, context.access.projects)
-        return offline_selection.stock(connection, reader, asked.revision)
+        return offline_selection.select(connection, reader, asked.revision)
 
 
 @router.post("/v1/relay/report")
@@ -124,9 +124,9 @@ def relay_report(context: Reading, report: Report) -> Output:
     _check_tools(*(tool for tool, _, _ in report.counts))
     counts = [(tool, Outcome.named(outcome), count) for tool, outcome, count in report.counts]
     with context.connection() as connection, connection.transaction():
-        receipts.count_calls(connection, context.machine, counts)
+        offers.count_calls(connection, context.machine, counts)
         for marker in report.withdrawn:
-            receipts.withdraw(connection, context.machine, marker)
+            offers.withdraw(connection, context.machine, marker)
     return Output()
 
 

@@ -7,7 +7,7 @@ import msgspec
 from fastapi import Query
 
 from recalld.api.rest.router import Offset, Project, Reading, Router
-from recalld.briefs import receipts
+from recalld.history import receipts
 from recalld.history import outline, projects, sessions
 from recalld.service import history
 

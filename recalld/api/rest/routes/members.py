@@ -10,10 +10,10 @@ from fastapi.responses import StreamingResponse
 from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
 from recalld.auth.access import ForbiddenError
 from recalld.backend.hub_requests import Anchors
+from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
 from recalld.notes import actions
-from recalld.notes.cache import shelf
-from recalld.notes.directory import Directory
+from recalld.notes.cache import cached_notes
 from recalld.notes.views import Note
 from recalld.service import authors
 from recalld.service import export as exporting
@@ -41,7 +41,7 @@ class Exported(msgspec.Struct, frozen=True):
 def relay_anchors(context: Reading, repository: Text) -> Anchors:
     """The anchors of a repository's notes, for a joined machine to check in its checkout."""
     with context.connection() as connection:
-        directory, stock = Directory(connection), shelf(connection)
+        directory, stock = Directory(connection), cached_notes(connection)
     project = directory.effective(repository)
     if not context.access.allows(project):
         return Anchors([])

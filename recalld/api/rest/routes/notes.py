@@ -17,7 +17,8 @@ from recalld.api.rest.router import (
     Writing,
 )
 from recalld.core.errors import RecalldError
-from recalld.notes import actions, additions, lookup, story, tenants
+from recalld.history import directory
+from recalld.notes import actions, additions, lookup, story
 from recalld.notes.additions import Saved
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Kind, Scope, Severity
@@ -34,7 +35,7 @@ class Notes(msgspec.Struct, frozen=True):
 
 
 class Tenants(msgspec.Struct, frozen=True):
-    tenants: list[tenants.Tenant]
+    tenants: list[directory.Tenant]
 
 
 class _New(RequestBody):
@@ -181,4 +182,4 @@ def vote_on_note(context: Writing, id: Text, feedback: Feedback) -> Note:
 def list_tenants(context: Overseeing) -> Tenants:
     """The tenants and their projects."""
     with context.connection() as connection:
-        return Tenants(tenants.tenants(connection))
+        return Tenants(directory.tenants(connection))

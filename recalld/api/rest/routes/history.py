@@ -7,8 +7,7 @@ import msgspec
 from fastapi import Query
 
 from recalld.api.rest.router import Offset, Project, Reading, Router
-from recalld.history import receipts
-from recalld.history import outline, projects, sessions
+from recalld.history import outline, projects, receipts, sessions
 from recalld.service import history
 
 router = Router(tags=["sessions"])

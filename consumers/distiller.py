@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.agents.gathered import DISTIL
-from recalld.consumers import repository_writer
+from recalld.consumers import projector, repository_writer
 from recalld.core import events
 from recalld.core.events import Batch, Envelope, Record, Stage
 from recalld.core.instance import Instance
@@ -173,7 +173,7 @@ class _Pass:
         )
         body = events.pack([Record(1, (msgspec.to_builtins(event),))])
         batch = Batch(envelope, 0, None, secrets.token_bytes(events.ID_BYTES), body)
-        repository_writer.store(self._connection, batch)
+        projector.store_and_project(self._connection, batch)
 
     def _file_letters(self, *, replacing: bool) -> None:
         letters = {events.digest(self._keyed(self._thread.name, b.question)): b for b in self._bad}

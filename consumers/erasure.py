@@ -1,4 +1,4 @@
-"""Blanking forgotten records in the log. Every record passes here on its way to be projected."""
+"""Finding the parsed records that were forgotten, and blanking them in the log."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -8,7 +8,7 @@ import msgspec
 
 from recalld.agents import exported
 from recalld.consumers import log, tombstones
-from recalld.consumers.chain import Follower, Placed, Result
+from recalld.consumers.chain import Placed, Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.text_match import strings
 from recalld.core import events, journal
@@ -20,30 +20,16 @@ _ECHO_LENGTH = 24
 QUOTE_LENGTH = 12
 
 
-def read(
-    connection: Connection, source: UUID, rows: list[LogRow]
-) -> tuple[Follower, list[list[Result]]]:
-    """Parse rows, having first erased from the log whatever in them was forgotten."""
-
-    def parse(*, keep_states: bool = False) -> tuple[Follower, list[list[Result]]]:
-        follower = Follower(connection, source, rows[0].envelope.origin, keep_states=keep_states)
-        return follower, [follower.read(row) for row in rows]
-
-    follower, by_row = parse()
-    results = [result for group in by_row for result in group]
+def find_forgotten(
+    connection: Connection, rows: list[LogRow], results: list[Result]
+) -> tuple[set[bytes], set[UUID]]:
+    """The ids of the records to blank in these rows, and the tombstones that name any of it."""
     names = {tombstones.of_title(row.envelope) for row in rows if row.envelope.title}
     if tombstones.exist(connection):
         names.update(name for result in results for name in names_of(result))
     gone = tombstones.among(connection, names) if names else set()
-    doomed = condemned(results, gone) | {result.id for result in results if _erased_at_home(result)}
-    if not (doomed or gone):
-        return follower, by_row
-    by_row = parse(keep_states=True)[1]
-    rows = [
-        _blank(connection, row, group, doomed, gone)
-        for row, group in zip(rows, by_row, strict=True)
-    ]
-    return parse()
+    blanked = {result.id for result in results if _erased_in_journal(result)}
+    return records_to_erase(results, gone) | blanked, gone
 
 
 def names_of(result: Result) -> Iterator[UUID]:
@@ -67,27 +53,27 @@ def marks_of(result: Result) -> Iterator[UUID]:
         yield tombstones.of_content(envelope, record)
 
 
-def _erased_at_home(result: Result) -> bool:
+def _erased_in_journal(result: Result) -> bool:
     """A journal entry that was blanked in its file before the log saw it."""
     is_entry = result.row.envelope.origin.tool == journal.TOOL
     return is_entry and any(value.get("erased") for value in result.record.values)
 
 
-def condemned(results: list[Result], gone: Collection[UUID]) -> set[bytes]:
+def records_to_erase(results: list[Result], gone: Collection[UUID]) -> set[bytes]:
     """The forgotten records, and the ones nearby that repeat their words in no message.
 
     Agents write many things twice, and a parser keeps only one of the two.
     """
-    doomed: set[bytes] = set()
+    to_erase: set[bytes] = set()
     for place, result in enumerate(results if gone else ()):
         if any(name in gone for name in names_of(result)):
-            doomed.add(result.id)
+            to_erase.add(result.id)
             texts = [p.message.text.strip() for p in result.messages if _is_gone(p, gone)]
             nearby = results[max(place - ECHO_DISTANCE, 0) : place + ECHO_DISTANCE] if texts else ()
-            doomed.update(
-                other.id for other in nearby if other.id not in doomed and echoes(other, texts)
+            to_erase.update(
+                other.id for other in nearby if other.id not in to_erase and echoes(other, texts)
             )
-    return doomed
+    return to_erase
 
 
 def _is_gone(placed: Placed, gone: Collection[UUID]) -> bool:
@@ -110,17 +96,21 @@ def repeats(string: str, texts: list[str]) -> bool:
     )
 
 
-def _blank(
-    connection: Connection, row: LogRow, results: list[Result], doomed: set[bytes], gone: set[UUID]
+def blank(
+    connection: Connection,
+    row: LogRow,
+    results: list[Result],
+    to_erase: set[bytes],
+    gone: set[UUID],
 ) -> LogRow:
     envelope, records = row.envelope, []
     if tombstones.of_title(envelope) in gone:
         envelope = msgspec.structs.replace(envelope, title=None)
     for result, following in zip(results, [*results[1:], None], strict=True):
-        state = b"" if following and following.id in doomed else result.state
+        state = b"" if following and following.id in to_erase else result.state
         record = result.record
-        if result.id in doomed:
-            record = Record(record.line, _bystanders(result, gone), erased=True, state=state)
+        if result.id in to_erase:
+            record = Record(record.line, _spared_messages(result, gone), erased=True, state=state)
         records.append(record)
     body = events.pack(records)
     if body != row.body or envelope != row.envelope:
@@ -128,7 +118,7 @@ def _blank(
     return msgspec.structs.replace(row, envelope=envelope, body=body)
 
 
-def _bystanders(result: Result, gone: set[UUID]) -> tuple[dict[str, Any], ...]:
+def _spared_messages(result: Result, gone: set[UUID]) -> tuple[dict[str, Any], ...]:
     """The messages that only share a record with a forgotten one."""
     meant = {placed.identity for placed in result.messages if _is_gone(placed, gone)}
     spared = [placed for placed in result.messages if placed.identity not in meant]

@@ -227,23 +227,23 @@ def _follow(connection: Connection, plan: Plan, source: UUID, whole: bool) -> No
         for placed in (placed for result in results for placed in _meant(plan, result)):
             plan.ids.add(placed.identity)
             plan.messages.add(placed.id)
-        doomed = erasure.condemned(before + results, plan.ids)
-        doomed.update(
+        to_erase = erasure.records_to_erase(before + results, plan.ids)
+        to_erase.update(
             result.id
             for result in results
             if (whole and not result.record.erased)
             or result.id in plan.records
             or (plan.quotes and not result.messages and erasure.echoes(result, plan.quotes))
         )
-        plan.records |= doomed
+        plan.records |= to_erase
         _keep_states(plan, before + results)
-        plan.ids.update(UUID(bytes=record_id) for record_id in doomed)
+        plan.ids.update(UUID(bytes=record_id) for record_id in to_erase)
         plan.ids.update(
-            mark for r in before + results if r.id in doomed for mark in erasure.marks_of(r)
+            mark for r in before + results if r.id in to_erase for mark in erasure.marks_of(r)
         )
         if envelope.title and (whole or erasure.repeats(envelope.title, plan.quotes)):
             plan.ids.add(tombstones.of_title(envelope))
-        if doomed and envelope.origin.tool in registry.MODULES:
+        if to_erase and envelope.origin.tool in registry.MODULES:
             plan.paths.add(envelope.path)
         before = (before + results)[-erasure.ECHO_DISTANCE :]
 

@@ -8,7 +8,7 @@ import msgspec
 from recalld.consumers import tombstones
 from recalld.consumers.chain import Result
 from recalld.consumers.messages import Changes
-from recalld.consumers.projections import TOPICS, projection
+from recalld.consumers.projections import TOPICS
 from recalld.core.journal import Entry
 from recalld.core.text import storable_json
 from recalld.store.connection import Connection
@@ -43,7 +43,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
             else:
                 result.unrecognised = entry.topic not in TOPICS
     for topic in touched.keys() & TOPICS:
-        projection(topic).refresh(connection, sorted(touched[topic]))
+        TOPICS[topic].refresh(connection, sorted(touched[topic]))
     return changes
 
 

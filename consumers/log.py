@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.consumers import tombstones
-from recalld.consumers.resets import reset
+from recalld.consumers.projections import reset
 from recalld.core import events
 from recalld.core.events import Batch, Envelope, Record, Rules
 from recalld.store.connection import Connection, fetch

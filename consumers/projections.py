@@ -1,32 +1,23 @@
-"""The projections: those of journal entries by topic, and the writers of records by tool."""
+"""What is projected from each topic of the journal, and taking any projection back.
 
-from __future__ import annotations
+A projection that is taken back is made again from the log.
+"""
 
 from collections.abc import Collection
-from importlib import import_module
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import Protocol
 from uuid import UUID
 
-from recalld.agents import gathered
-from recalld.core import journal
+from recalld.distil import verdicts
+from recalld.notes import events, projection, tenants
+from recalld.search import index
 from recalld.store.connection import Connection
+from recalld.store.queries import queries
 
-if TYPE_CHECKING:
-    from recalld.consumers.chain import Result
-    from recalld.consumers.messages import Changes
-
-TOPICS = {
-    "note": "recalld.notes.projection",
-    "tenant": "recalld.notes.tenants",
-    "candidate": "recalld.distil.verdicts",
-}
-WRITERS = {
-    journal.TOOL: "recalld.consumers.journal_writer",
-    **dict.fromkeys(gathered.TOOLS, "recalld.consumers.repository_writer"),
-}
+SQL = queries("projection")
+GATHERED_SQL = queries("writings")
 
 
-class Projection(Protocol):
+class TopicProjection(Protocol):
     def refresh(self, connection: Connection, subjects: Collection[str]) -> None:
         """Derive these subjects' rows afresh from the `journal` table."""
 
@@ -36,18 +27,28 @@ class Projection(Protocol):
         """The subjects whose rows are absent."""
 
 
-def projection(topic: str) -> Projection:
-    return cast(Projection, import_module(TOPICS[topic]))
+TOPICS: dict[str, TopicProjection] = {
+    events.TOPIC: projection,
+    tenants.TOPIC: tenants,
+    verdicts.TOPIC: verdicts,
+}
 
 
-def projections() -> list[Projection]:
-    return [projection(topic) for topic in TOPICS]
+def reset(connection: Connection, source: UUID) -> None:
+    """Until it is projected again, the source's records count as pending."""
+    with connection.transaction():
+        connection.execute(SQL["lock"], {"source": source})
+        removed = connection.execute(SQL["reset"], {"source": source})
+        index.remove(connection, [number for (number,) in removed])
+        connection.execute(GATHERED_SQL["reset"], {"source": source})
+        connection.execute("NOTIFY recalld_log")
 
 
-class RecordWriter(Protocol):
-    def write(self, connection: Connection, source: UUID, results: list[Result]) -> Changes:
-        """Write what some records of one source hold."""
-
-
-def writer(tool: str) -> RecordWriter:
-    return cast(RecordWriter, import_module(WRITERS.get(tool, "recalld.consumers.messages")))
+def reset_everything(connection: Connection) -> None:
+    with connection.transaction():
+        connection.execute(SQL["clear"])
+        connection.execute(GATHERED_SQL["clear"])
+        index.clear(connection)
+        for topic in TOPICS.values():
+            topic.clear(connection)
+        connection.execute("NOTIFY recalld_log")

@@ -12,13 +12,14 @@ import msgspec
 import psycopg
 import structlog
 
-from recalld.agents import registry
-from recalld.consumers import erasure, log, projections
-from recalld.consumers.chain import Result
+from recalld.agents import gathered, registry
+from recalld.consumers import erasure, journal_writer, log, messages, repository_writer
+from recalld.consumers.chain import Follower, Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.messages import Changes
-from recalld.consumers.resets import reset
-from recalld.core.events import Reason
+from recalld.consumers.projections import reset
+from recalld.core import journal
+from recalld.core.events import Batch, Reason
 from recalld.search import index
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
@@ -110,6 +111,14 @@ def drain(
             logger.info("projection_conflict", error=error.diag.message_primary)
 
 
+def store_and_project(connection: Connection, batch: Batch) -> None:
+    """Put an event in the log without the queue, and project it."""
+    with connection.transaction():
+        log.lock(connection, [batch.envelope.source])
+        log.store(connection, batch)
+    drain(connection, only=batch.envelope.source)
+
+
 def _next_rows(connection: Connection, source: UUID, room: float) -> tuple[list[int], float]:
     """Rows in the order that they came, but never one before its parent; and the room left."""
     turn_of: dict[bytes, int] = {}
@@ -130,7 +139,7 @@ def _next_rows(connection: Connection, source: UUID, room: float) -> tuple[list[
 
 def _project(connection: Connection, source: UUID, rows: list[LogRow], changes: Changes) -> None:
     envelope = rows[0].envelope
-    follower, by_row = erasure.read(connection, source, rows)
+    follower, by_row = _erase_and_parse(connection, source, rows)
     results = [result for group in by_row for result in group]
     _write(connection, source, results, changes)
 
@@ -159,12 +168,32 @@ def _project(connection: Connection, source: UUID, rows: list[LogRow], changes: 
     )
 
 
+def _erase_and_parse(
+    connection: Connection, source: UUID, rows: list[LogRow]
+) -> tuple[Follower, list[list[Result]]]:
+    """Parse rows. If tombstones name anything in them, blank it in the log and parse them again."""
+
+    def parse(*, keep_states: bool = False) -> tuple[Follower, list[list[Result]]]:
+        follower = Follower(connection, source, rows[0].envelope.origin, keep_states=keep_states)
+        return follower, [follower.read(row) for row in rows]
+
+    follower, by_row = parse()
+    results = [result for group in by_row for result in group]
+    records, tombstones = erasure.find_forgotten(connection, rows, results)
+    if not (records or tombstones):
+        return follower, by_row
+    rows = [
+        erasure.blank(connection, row, group, records, tombstones)
+        for row, group in zip(rows, parse(keep_states=True)[1], strict=True)
+    ]
+    return parse()
+
+
 def _write(connection: Connection, source: UUID, results: list[Result], changes: Changes) -> None:
     """If Postgres rejects something, halve the records until the one at fault stands alone."""
-    writer = projections.writer(results[0].row.envelope.origin.tool)
     try:
         with connection.transaction():
-            written = writer.write(connection, source, results)
+            written = _write_records(connection, source, results)
     except (psycopg.Error, OverflowError, msgspec.ValidationError) as error:
         if isinstance(error, psycopg.Error) and is_outage(error):
             raise
@@ -185,14 +214,23 @@ def _write(connection: Connection, source: UUID, results: list[Result], changes:
         changes.take(written)
 
 
+def _write_records(connection: Connection, source: UUID, results: list[Result]) -> Changes:
+    tool = results[0].row.envelope.origin.tool
+    if tool == journal.TOOL:
+        return journal_writer.write(connection, source, results)
+    if tool in gathered.TOOLS:
+        return repository_writer.write(connection, source, results)
+    return messages.write(connection, source, results)
+
+
 def _is_at_fault(connection: Connection, source: UUID, result: Result) -> bool:
     """For an error that does not say: Postgres takes its messages without text, and not with it."""
-    writer, replace = projections.writer(result.row.envelope.origin.tool), msgspec.structs.replace
+    replace = msgspec.structs.replace
 
     def is_taken(trial: Result) -> bool:
         try:
             with connection.transaction(force_rollback=True):
-                writer.write(connection, source, [trial])
+                _write_records(connection, source, [trial])
         except psycopg.Error as error:
             if is_outage(error):
                 raise

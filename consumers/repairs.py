@@ -7,8 +7,7 @@ import psycopg
 import structlog
 
 from recalld.consumers import log, projector
-from recalld.consumers.projections import TOPICS, projections
-from recalld.consumers.resets import reset
+from recalld.consumers.projections import TOPICS, reset
 from recalld.health import outdated
 from recalld.health.accounts import unprojected
 from recalld.search import index
@@ -26,7 +25,7 @@ def repair(connection: Connection, machine: str) -> bool:
     """Mend what was deleted from the projections. Return whether anything was."""
     connection.execute(queries("health")["drop_orphans"])
     connection.execute(log.SQL["drop_old_fragments"])
-    for name, topic in zip(TOPICS, projections(), strict=True):
+    for name, topic in TOPICS.items():
         if subjects := topic.damaged(connection):
             with connection.transaction():
                 topic.refresh(connection, subjects)

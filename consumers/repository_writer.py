@@ -5,10 +5,9 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents.gathered import DISTIL
-from recalld.consumers import log, projector
 from recalld.consumers.chain import Result
 from recalld.consumers.messages import Changes
-from recalld.core.events import Batch, Reason
+from recalld.core.events import Reason
 from recalld.core.text import storable, storable_json
 from recalld.distil.shapes import Fold, ModelAnswer
 from recalld.history import projects, repository_items
@@ -19,14 +18,6 @@ from recalld.store.queries import queries
 
 SQL = queries("distil")
 _LONGEST_TERM = 200
-
-
-def store(connection: Connection, batch: Batch) -> None:
-    """Put an event in the log without the queue, and project it."""
-    with connection.transaction():
-        log.lock(connection, [batch.envelope.source])
-        log.store(connection, batch)
-    projector.drain(connection, only=batch.envelope.source)
 
 
 def write(connection: Connection, source: UUID, results: list[Result]) -> Changes:
@@ -66,22 +57,20 @@ def put(
         connection.execute(SQL["put_answer"], columns | {"source": source})
 
 
-def _columns(
-    source: UUID, project: str, result: Result, writing: RepositoryItem
-) -> dict[str, object]:
-    changed = (name for change in writing.dependencies for name in change.added + change.removed)
-    words = terms(" ".join([writing.text, writing.name, *changed, *writing.schemas]))
+def _columns(source: UUID, project: str, result: Result, item: RepositoryItem) -> dict[str, object]:
+    changed = (name for change in item.dependencies for name in change.added + change.removed)
+    words = terms(" ".join([item.text, item.name, *changed, *item.schemas]))
     return {
         "source": source,
-        "kind": writing.kind,
-        "name": storable(writing.name),
+        "kind": item.kind,
+        "name": storable(item.name),
         "record": UUID(bytes=result.id),
         "seq": result.row.seq,
         "line": result.record.line,
-        "at": writing.at,
+        "at": item.at,
         "tool": result.row.envelope.origin.tool,
         "machine": result.row.envelope.machine,
         "project": project,
         "terms": sorted({word for word in words if len(word) <= _LONGEST_TERM}),
-        "body": storable_json(writing),
+        "body": storable_json(item),
     }

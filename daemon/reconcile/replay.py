@@ -8,7 +8,7 @@ import structlog
 
 from recalld.agents.base import BusyError, Source, UnreadableError
 from recalld.consumers import log, projector, repairs, revisions
-from recalld.consumers.resets import reset
+from recalld.consumers.projections import reset
 from recalld.core.events import Stage, split_ids
 from recalld.core.instance import Instance
 from recalld.daemon.reconcile.checks import probing

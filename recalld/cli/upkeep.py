@@ -19,7 +19,7 @@ app = typer.Typer()
 def rebuild(as_json: AsJson = False) -> None:
     """Make sessions, messages and the search index again from the log."""
     from recalld.consumers import projector
-    from recalld.consumers.resets import reset_everything
+    from recalld.consumers.projections import reset_everything
     from recalld.daemon.access import database
 
     with database(Instance()) as connection, progress("Rebuilding") as show:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.search import ranker, scope
-from recalld.search.case_fold import fold_text
 from recalld.search.index.reader import IndexView
 from recalld.search.index.segments import Array
-from recalld.search.index.terms import fold, is_hex
+from recalld.search.index.terms import fold, fold_text, is_hex
 from recalld.search.lexical import Lexical
 from recalld.search.query import Query
 from recalld.search.query_text import Phrase, QueryText, content_terms

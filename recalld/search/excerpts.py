@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from recalld.search.case_fold import fold_in_place
-from recalld.search.index.terms import RUN, TERMS, terms, words
+from recalld.search.index.terms import RUN, TERMS, fold_in_place, terms, words
 from recalld.search.query_text import Phrase
 
 WHOLE_CHARACTERS = 700

@@ -7,8 +7,7 @@ from itertools import pairwise
 import msgspec
 
 from recalld.core.periods import Period, find_mentions
-from recalld.search.case_fold import fold_text
-from recalld.search.index.terms import TERMS, UNSPACED, fold, is_hex, terms, words
+from recalld.search.index.terms import TERMS, UNSPACED, fold, fold_text, is_hex, terms, words
 
 STOP_TERMS = frozenset(
     terms(

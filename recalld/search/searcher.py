@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 import msgspec
@@ -17,7 +17,6 @@ from recalld.search import scope, vectors
 from recalld.search.candidates import Candidates, SearchState, by_words
 from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
-from recalld.search.idle import IdleRelease
 from recalld.search.index.reader import PROSE, IndexReader
 from recalld.search.index.segments import Array
 from recalld.search.index.upkeep import snapshot
@@ -30,7 +29,7 @@ from recalld.store.connection import Connection
 log = structlog.get_logger()
 
 _RETRY_SECONDS = 3
-_LULL_SECONDS = 10
+_IDLE_SECONDS = 10
 _DAMAGED = "part of the search index is missing. Run `recalld sync` to mend it."
 
 
@@ -45,7 +44,7 @@ class Searcher:
         self._lock = threading.Lock()
         self._embedders: dict[Embeddings, Embedder] = {}
         self._failures: dict[Embeddings, tuple[float, str]] = {}
-        self._lull = IdleRelease(_LULL_SECONDS, self.rest)
+        self._idle = IdleTimer(_IDLE_SECONDS, self.rest)
 
     def warm(self, connection: Connection | None = None) -> None:
         """Load the model, and with a connection the index too. Only this call may download."""
@@ -54,21 +53,21 @@ class Searcher:
                 embedder = open_embedder(self._instance, self._settings, download=True)
                 self._embedders.setdefault(self._settings, embedder)
                 self._failures.clear()
-                self._lull.stir()
+                self._idle.touch()
             except ModelError as error:
                 log.warning("search is lexical for now", reason=str(error))
         if connection is not None:
             self.search(connection, Query("warm up"))
 
     def rest(self) -> None:
-        """Put away what is quick to take up again. It happens by itself in a lull."""
+        """Put away what is quick to take up again. It happens by itself when idle."""
         for embedder in list(self._embedders.values()):
             embedder.rest()
         trim_heap()
 
     def embed(self, texts: Sequence[str]) -> Array | None:
         """A unit vector for each text, from the configured model, or None if there is none."""
-        self._lull.stir()
+        self._idle.touch()
         try:
             return self._embedder(self._settings).embed(texts) if texts else np.empty((0, 0))
         except ModelError as error:
@@ -78,7 +77,7 @@ class Searcher:
     def search(self, connection: Connection, query: Query) -> HistoryResults:
         """Raises `QueryError` for a bad query. A failure is raised too, never an empty list."""
         query.check()
-        self._lull.stir()
+        self._idle.touch()
         wording = read_wording(query.text, datetime.now(UTC), quotes=query.quotes)
         model = meaning = None
         reasons: list[str] = []
@@ -166,3 +165,30 @@ class Searcher:
         now = time.monotonic()
         if self._failures.get(settings, (0, ""))[0] <= now:
             self._failures[settings] = now + _RETRY_SECONDS, str(error)
+
+
+class IdleTimer:
+    """Calls `rest` once, when `seconds` have passed since `touch`. Then it holds no thread."""
+
+    def __init__(self, seconds: float, rest: Callable[[], None]) -> None:
+        self._seconds, self._rest = seconds, rest
+        self._lock = threading.Lock()
+        self._due: float | None = None
+
+    def touch(self) -> None:
+        with self._lock:
+            if self._due is None:
+                threading.Thread(target=self._wait, name="idle", daemon=True).start()
+            self._due = time.monotonic() + self._seconds
+
+    def _wait(self) -> None:
+        while left := self._left():
+            time.sleep(left)
+        self._rest()
+
+    def _left(self) -> float:
+        with self._lock:
+            left = max((self._due or 0) - time.monotonic(), 0)
+            if not left:
+                self._due = None
+            return left

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from recalld.auth.machine_limits import Limit
 from recalld.consumers import erasure_plan, projector, repairs, tombstones
 from recalld.consumers.erasure_plan import Plan
-from recalld.consumers.resets import reset
+from recalld.consumers.projections import reset
 from recalld.core import journal
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance

@@ -7,8 +7,7 @@ from pathlib import Path
 from recalld.agents.base import Place
 from recalld.agents.gathered import GIT, GITHUB
 from recalld.consumers import projector
-from recalld.consumers.repository_writer import store
-from recalld.consumers.resets import reset
+from recalld.consumers.projections import reset
 from recalld.core.instance import Instance
 from recalld.history import repository_items
 from recalld.history.directory import Directory
@@ -32,7 +31,7 @@ def commits(
     instance: Instance, connection: Connection, seconds: float, *, thorough: bool = True
 ) -> list[Gathering]:
     held = DatabaseLedger(connection, instance.identity.machine).ids
-    publish = partial(store, connection)
+    publish = partial(projector.store_and_project, connection)
     found = capture(instance, held, publish, thorough=thorough, seconds=seconds)
     if set(map(repr, found)) != {
         repr(g) for g in repository_items.coverage(connection) if g.tool == GIT
@@ -68,7 +67,7 @@ def github(instance: Instance, connection: Connection, *, now: bool) -> list[Gat
             continue
         age = time.time() - float(last.cursors.get("polled", 0) if last else 0)
         if now or last is None or age >= settings.every_minutes * 60:
-            publish = partial(store, connection)
+            publish = partial(projector.store_and_project, connection)
             last = poll(instance, client, repository, name, last, held, publish, redactor(instance))
         found.append(last)
     repository_items.file(connection, GITHUB, found)

@@ -15,7 +15,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from tests.support.isolation import scratch_environment
 from tests.support.pipeline import Pipeline
 from tests.support.transcripts import Transcript

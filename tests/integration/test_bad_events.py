@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from recalld.consumers import intake, projector, queue_reader, repairs
 from recalld.consumers.envelopes import Delivery
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.core import events, queue
 from recalld.core.compression import zstd
 from recalld.core.redaction import Redactor

@@ -1,6 +1,6 @@
 """Tool calls with their results, and the tokens that agents report."""
 
-from recalld.consumers import projector, resets
+from recalld.consumers import projections, projector
 from recalld.service import overview
 from recalld.service.overview import Tokens
 from tests.support.transcripts import Transcript
@@ -58,7 +58,7 @@ def test_a_request_counts_once_across_lines_forks_and_rebuilds(pipeline, connect
     ]
     assert [str(week.week) for week in stats.weeks] == ["2025-12-29", "2026-01-12"]
 
-    resets.reset_everything(connection)
+    projections.reset_everything(connection)
     assert overview.stats(connection, None).tokens == Tokens()
     projector.drain(connection)
     assert overview.stats(connection, None) == stats

@@ -6,7 +6,7 @@ import pytest
 from recalld.agents.claude_code import AGENT
 from recalld.consumers import projector
 from recalld.consumers.envelopes import Delivery
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.daemon.reconcile.replay import replay as replay_letters
 from recalld.history import dead
 from recalld.store.dead_letters import CHANNEL

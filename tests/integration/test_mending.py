@@ -9,7 +9,7 @@ import pytest
 from recalld.agents.base import Kind
 from recalld.agents.registry import agent
 from recalld.consumers import projector, repairs
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.core.redaction import current
 from recalld.daemon.backup import rescrub
 from recalld.daemon.reconcile import mender, replay

@@ -6,7 +6,7 @@ import pytest
 
 from recalld.auth.access import Access
 from recalld.consumers import projector
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.core.errors import NotFoundError
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.health.reports import sources

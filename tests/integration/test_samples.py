@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from recalld.consumers import projector
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.health.accounts import Completeness
 from recalld.history import dead, sessions
 from tests.support.transcripts import PROMPTS, Transcript, install

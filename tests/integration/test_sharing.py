@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from recalld.consumers import embedder, erasure_plan, intake, projector, queue_reader, tombstones
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.core import queue
 from recalld.core.journal import Entry
 from recalld.core.redaction import Redactor

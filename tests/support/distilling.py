@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from recalld.consumers import projector
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.distil import inbox, status
 from recalld.notes import additions, lookup
 from recalld.notes.drafts import Draft

@@ -5,8 +5,7 @@ import re
 from recalld.core.instance import Instance, expanded
 from recalld.core.settings import Embeddings
 from recalld.search.embedders.base import Embedder, Meaning, ModelError, unit
-from recalld.search.embedders.files import TOKENIZER, fetch_model, find_weights
-from recalld.search.embedders.local import OnnxEmbedder
+from recalld.search.embedders.local import TOKENIZER, OnnxEmbedder, fetch_model, find_weights
 from recalld.search.embedders.remote import RemoteEmbedder, endpoint_name
 
 __all__ = ["Embedder", "Meaning", "ModelError", "endpoint_name", "open_embedder", "unit"]

@@ -8,6 +8,7 @@ written without spaces give each character and each pair.
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 import Stemmer
@@ -26,6 +27,7 @@ UNSPACED = (
 )
 RUN = re.compile(f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad\ufe0f]")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _STROKED = str.maketrans("øØłŁđĐ\u0131", "oOlLdDi")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HEX = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{7,}")
@@ -45,6 +47,37 @@ def unaccented(text: str) -> str:
 def fold(text: str) -> str:
     """`text` without case or accents."""
     return unaccented(text).casefold()
+
+
+def fold_text(text: str) -> str:
+    """Like `fold`, but quick on a whole message, which can be megabytes of mostly ASCII."""
+    return _folded(text, _fold_run)
+
+
+def fold_in_place(text: str) -> str:
+    """Like `fold_text`, but every character keeps its offset."""
+    return _folded(text, _fold_each)
+
+
+def _folded(text: str, fold_run: Callable[[re.Match[str]], str]) -> str:
+    """Line by line, since a line of ASCII needs no scan."""
+    lines = [text] if text.isascii() else text.splitlines(keepends=True)
+    return "".join(
+        (line if line.isascii() else _BEYOND_ASCII.sub(fold_run, line)).lower() for line in lines
+    )
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return fold(run[0])
+
+
+def _fold_each(run: re.Match[str]) -> str:
+    return "".join(map(_fold_character, run[0]))
+
+
+@lru_cache(maxsize=8192)
+def _fold_character(character: str) -> str:
+    return fold(character)[:1] or character
 
 
 def words(text: str) -> list[bytes]:

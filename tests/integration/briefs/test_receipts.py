@@ -6,7 +6,7 @@ from recalld.agents.hooks.contract import Moment
 from recalld.briefs import failures, offline_cache, offline_selection
 from recalld.briefs.calls import Call, Outcome
 from recalld.cli import connect
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.health import hooks
 from recalld.history import receipts
 from recalld.notes import lookup

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from recalld.consumers import log, projector, tombstones
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.core.journal import Journal
 from recalld.core.settings import Embeddings
 from recalld.history import directory, projects

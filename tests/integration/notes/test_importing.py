@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from recalld.consumers import projector
-from recalld.consumers.resets import reset_everything
+from recalld.consumers.projections import reset_everything
 from recalld.importers import claude_mem, export
 from recalld.notes import lookup
 from recalld.service import authors, forget

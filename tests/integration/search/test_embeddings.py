@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from recalld.consumers import resets
+from recalld.consumers import projections
 from recalld.core.settings import Embeddings
 from recalld.search import vectors
 from recalld.search.embedders import ModelError, open_embedder
@@ -83,7 +83,7 @@ def test_prose_is_embedded_newest_first_and_once(history, endpoint, monkeypatch)
     assert progress(history) == (0, 4)
     history.embed()
     assert endpoint.texts[-3:] == ["Written last.", DOCTOR, CAR] and progress(history) == (4, 4)
-    resets.reset_everything(history.connection)
+    projections.reset_everything(history.connection)
     history.pipeline.sync()
     history.embed()
     assert endpoint.texts.count(CAR) == 1 and history.texts("physician") == [DOCTOR]

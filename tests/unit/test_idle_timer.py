@@ -1,16 +1,16 @@
 import threading
 import time
 
-from recalld.search.idle import IdleRelease
+from recalld.search.searcher import IdleTimer
 from tests.support.waiting import wait_for
 
 
-def test_it_rests_once_after_the_last_stir_and_leaves_no_thread():
+def test_it_rests_once_after_the_last_touch_and_leaves_no_thread():
     rests, before = [], set(threading.enumerate())
-    lull = IdleRelease(0.3, lambda: rests.append(time.monotonic()))
+    timer = IdleTimer(0.3, lambda: rests.append(time.monotonic()))
     for spell in (1, 2):
-        lull.stir()
+        timer.touch()
         last = time.monotonic()
-        lull.stir()
+        timer.touch()
         wait_for(lambda: set(threading.enumerate()) <= before, "the thread to end")
         assert len(rests) == spell and rests[-1] >= last + 0.3

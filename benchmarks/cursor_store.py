@@ -14,7 +14,7 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
-from recalld.agents.cursor import Cursor
+from recalld.agents.cursor.reader import Cursor
 
 BUBBLES_IN_A_CHAT = 200
 START = 1_780_000_000_000

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import msgspec
 
-from recalld.agents import registry
+from recalld.agents import MODULES
 from recalld.auth.access import ForbiddenError
 from recalld.auth.machine_limits import Limit
 from recalld.consumers import erasure, log, text_match, tombstones
@@ -140,7 +140,7 @@ def of_tombstones(
     That log says in which of some sources it has erased, and which of some ids are tombstones.
     """
     tools: dict[UUID, str] = dict(connection.execute(SQL["source_tools"]).fetchall())
-    sources = touched(tools) | {s for s, tool in tools.items() if tool not in registry.MODULES}
+    sources = touched(tools) | {s for s, tool in tools.items() if tool not in MODULES}
     plan, titles = Plan(), defaultdict(set)
     for source, text in connection.execute(SQL["titled"]):
         titles[tombstones.of_title(msgspec.json.decode(text, type=Envelope))].add(source)
@@ -243,7 +243,7 @@ def _follow(connection: Connection, plan: Plan, source: UUID, whole: bool) -> No
         )
         if envelope.title and (whole or erasure.repeats(envelope.title, plan.quotes)):
             plan.ids.add(tombstones.of_title(envelope))
-        if to_erase and envelope.origin.tool in registry.MODULES:
+        if to_erase and envelope.origin.tool in MODULES:
             plan.paths.add(envelope.path)
         before = (before + results)[-erasure.ECHO_DISTANCE :]
 

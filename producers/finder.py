@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 import structlog
 
-from recalld.agents.base import Agent, Source, UnreadableError
-from recalld.agents.registry import agent, agents
+from recalld.agents.base import Source, UnreadableError
+from recalld.agents.facts import AgentFacts
+from recalld.agents.registry import agent, agents, facts
 from recalld.core import journal
 from recalld.core.events import Reason
 from recalld.core.instance import Instance
@@ -101,11 +102,12 @@ def find_roots(instance: Instance) -> list[Root]:
         usual = _roots_of(module, home, {})
         named = [path for path in _roots_of(module, home, instance.environ) if path not in usual]
         learned += [Root(module.name, str(path.absolute())) for path in named if not is_gone(path)]
+        configured = instance.settings.roots.get(module.name, ())
         paths = [
             *named,
             *(Path(root.path) for root in remembered if root.tool == module.name),
             *usual,
-            *(home / re.sub(r"^~(/|$)", "", p) for p in instance.settings.roots.of(module.name)),
+            *(home / re.sub(r"^~(/|$)", "", p) for p in configured),
         ]
         for path in paths:
             roots[Root(module.name, os.path.realpath(path))] = None
@@ -118,7 +120,7 @@ def find_roots(instance: Instance) -> list[Root]:
     return list(roots)
 
 
-def _roots_of(module: Agent, home: Path, environ: Mapping[str, str]) -> list[Path]:
+def _roots_of(module: AgentFacts, home: Path, environ: Mapping[str, str]) -> list[Path]:
     """A place that the module could not look at stands in for its roots, and so is reported."""
     try:
         return module.roots(home, environ)
@@ -145,7 +147,7 @@ def find_files(roots: list[Root]) -> dict[str, TranscriptFile]:
             files.setdefault(root.path, TranscriptFile(root.tool, root.path, root.path))
             continue
         found = list(_closed_around(root.path))
-        for pattern in agent(root.tool).patterns():
+        for pattern in facts(root.tool).patterns():
             found += _matches(root.path, pattern.split("/"))
         for path in found:
             if not _SQLITE_SIDE_FILE.search(path) or os.path.isdir(path):  # noqa: PTH112

@@ -11,7 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from recalld.agents.registry import agent
+from recalld.agents.registry import facts
 from recalld.core.inventory import Root
 from recalld.producers.finder import TranscriptFile, main_file
 
@@ -69,7 +69,7 @@ class Watcher:
                 folder = Path(root.path).parent  # Its write-ahead log is there too.
                 wanted[root, "", folder.stat().st_ino] = folder, False
                 continue
-            for pattern in agent(root.tool).patterns():
+            for pattern in facts(root.tool).patterns():
                 fixed = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
                 folder = Path(root.path, fixed)
                 if os.access(folder, os.R_OK):

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
-from recalld.agents.registry import MODULES, OWN_MODULES
+from recalld.agents import MODULES
+from recalld.agents.registry import OWN_MODULES
 from recalld.briefs import calls
 from recalld.core.events import Reason, Stage
 from recalld.core.inventory import Presence

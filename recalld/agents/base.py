@@ -4,19 +4,18 @@ Producers call the methods that find and slim; consumers call only `parser`, per
 another machine and years later. Anything that a parser needs must survive `slim`.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import msgspec
 
+from recalld.agents.actions import Action
+from recalld.agents.facts import AgentFacts
 from recalld.core.events import Origin, Reason
-
-if TYPE_CHECKING:
-    from recalld.agents.actions import Action
 
 Json = dict[str, Any]
 Slot = tuple[Any, str | int]
@@ -158,39 +157,11 @@ class Parser(Protocol):
         """The state to resume from. It stays small and holds no conversation text."""
 
 
-class Agent(ABC):
-    name: ClassVar[str]
-    version: ClassVar[int] = 1
-    """Raise it when `slim` or `bulky` changes what is kept."""
-    parser_version: ClassVar[int] = 1
-    """Raise it when the parser makes something else of the same values."""
-    append_only: ClassVar[bool] = True
-    """False if the agent overwrites its own lines, so that losing one unseen is no loss."""
-
-    variables: ClassVar[tuple[str, ...]] = ()
-    """The environment variables that move its files. The daemon and its service are given them."""
-
-    verbatim_variables: ClassVar[tuple[str, ...]] = ()
-    """More of them, whose relative paths do not start at the working folder."""
-
-    tables: ClassVar[frozenset[str]] = frozenset()
-    """The tables of its SQLite stores that are read, or are known to hold no conversation."""
-    side_stores: ClassVar[tuple[str, ...]] = ()
-    """Globs for the names of SQLite stores in its folders that hold no conversation of their own.
-
-    Any other table or store that grows is a problem in `health`.
-    """
+class Agent(AgentFacts):
+    """The reader of one agent's files. It is imported when the first of them is found."""
 
     rows_have_ids: ClassVar[bool] = False
     """True if a row's key alone names the record, whatever becomes of its value."""
-
-    @abstractmethod
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        """The account folders to look in, or a store that stands alone. They need not exist."""
-
-    @abstractmethod
-    def patterns(self) -> tuple[str, ...]:
-        """Globs for the transcripts below a root. A last part `**` takes a whole tree."""
 
     @abstractmethod
     def sources(self, root: Path, path: Path) -> list[Source] | None:
@@ -220,7 +191,7 @@ class Agent(ABC):
         """If the agent is set to delete the history under this root: when, and how to stop it."""
         return None
 
-    def annotate(self, source: Source, value: Json) -> None:  # noqa: B027 - few agents need it
+    def annotate(self, source: Source, value: Json) -> None:
         """Add to an unslimmed value what its parser needs, and only other files tell."""
 
     @abstractmethod
@@ -235,7 +206,7 @@ class Agent(ABC):
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         """A parser for the start of a source, or for where `state` was saved."""
 
-    def actions(self, tool: str, text: str, files: Sequence[str]) -> "list[Action]":
+    def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
         """What a tool call did, from its message's `tool_name`, `text` and `files`."""
         return []
 

@@ -20,8 +20,7 @@ from recalld.agents.base import (
     TokenUsage,
     UnreadableError,
 )
-from recalld.agents.keys import Namer
-from recalld.agents.unknown import unknown
+from recalld.agents.parts import Namer, unknown
 from recalld.agents.values import (
     as_dict,
     as_int,
@@ -50,7 +49,7 @@ _KINDS = {kind.value: kind for kind in Kind} | {
 
 
 class Generic(Agent):
-    name = "generic"
+    name = display_name = "generic"
     parser_version = 2
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -85,17 +84,19 @@ class Generic(Agent):
                 yield from string_slots(value.get(name))
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
-        return _Parser(origin, msgspec.json.decode(state, type=_State) if state else _State())
+        return _Parser(
+            origin, msgspec.json.decode(state, type=_GenericState) if state else _GenericState()
+        )
 
 
-class _State(msgspec.Struct):
+class _GenericState(msgspec.Struct):
     namer: Namer = msgspec.field(default_factory=Namer)
     branch: str | None = None
     requests: int = 0
 
 
 class _Parser:
-    def __init__(self, origin: Origin, state: _State) -> None:
+    def __init__(self, origin: Origin, state: _GenericState) -> None:
         self._session = origin.session
         self._state = state
 
@@ -166,4 +167,4 @@ def _kind(value: Json) -> Kind | None:
     return next(filter(None, (_KINDS.get(name.strip().lower()) for name in names)), None)
 
 
-AGENT = Generic()
+FACTS = AGENT = Generic()

@@ -4,19 +4,10 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from recalld.agents.base import Agent, Json, Parsed, Parser, Place, Row, Source
+from recalld.agents.base import Agent, Json, Parser, Place, Row, Source
+from recalld.agents.gathered import NullParser
 from recalld.core import journal
 from recalld.core.events import Origin
-
-
-class _Entries:
-    """Entries hold no messages; the projector hands them to their topics."""
-
-    def feed(self, value: Json) -> Parsed:
-        return Parsed()
-
-    def save(self) -> bytes:
-        return b""
 
 
 class JournalSource(Agent):
@@ -46,7 +37,7 @@ class JournalSource(Agent):
         return value
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
-        return _Entries()
+        return NullParser()
 
 
-AGENT = JournalSource()
+FACTS = AGENT = JournalSource()

@@ -1,13 +1,17 @@
-"""The pieces of one record, before a parser gives them an identity and a time."""
+"""What parsers share: the pieces of a record, keys for them, and records of unknown types."""
 
 from collections.abc import Iterator
 
 import msgspec
 
-from recalld.agents.base import Json, Kind
-from recalld.agents.values import as_text, text_of
+from recalld.agents.base import Json, Kind, Parsed, UnreadableError
+from recalld.agents.values import as_text, fingerprint, holds_conversation, text_of
+from recalld.core.events import Reason
 
 NO_OUTPUT = "(no output)"
+NOTHING = Parsed()
+_UNRECOGNISED = Parsed(unrecognised=True)
+_TEXTS_COUNTED = 256
 
 
 class Part(msgspec.Struct):
@@ -36,3 +40,46 @@ def blocks_of(content: object) -> Iterator[tuple[str, Json]]:
             yield as_text(block.get("type")) or "text", block
         elif block is not None:
             yield "text", {"text": text_of(block)}
+
+
+def unknown(what: str, kind: str | None, value: object) -> Parsed:
+    """Count it, or make it a dead letter if something that was said would be lost."""
+    if holds_conversation(value):
+        named = f"the unknown type {kind[:80]!r}" if kind else "no type"
+        raise UnreadableError(
+            Reason.UNKNOWN_TYPE, f"this {what} has {named} and holds conversation"
+        )
+    return _UNRECOGNISED
+
+
+class _Tally(msgspec.Struct, array_like=True):
+    """It starts a new page when it is full, so that it stays small and never repeats itself."""
+
+    page: int = 0
+    counts: dict[str, int] = {}
+
+    def name(self, mark: str) -> str:
+        if mark not in self.counts and len(self.counts) >= _TEXTS_COUNTED:
+            self.page, self.counts = self.page + 1, {}
+        self.counts[mark] = times = self.counts.get(mark, 0) + 1
+        return f"{self.page}.{mark}.{times}"
+
+
+class Namer(msgspec.Struct, array_like=True):
+    """Keys for messages that have no id: "the second `Done.` after the first `Run the tests`".
+
+    A count of lines would not do. When a rewritten file drops one, every later message would be
+    new, and would take the place of another that may have been forgotten.
+    """
+
+    prompts: _Tally = msgspec.field(default_factory=_Tally)
+    prompt: str = ""
+    answers: _Tally = msgspec.field(default_factory=_Tally)
+
+    def key(self, kind: Kind, text: str) -> str:
+        """The key of the next message."""
+        mark = fingerprint(kind, text)
+        if kind == Kind.PROMPT:
+            self.prompt, self.answers = self.prompts.name(mark), _Tally()
+            return self.prompt
+        return f"{self.prompt}:{self.answers.name(mark)}"

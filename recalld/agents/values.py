@@ -9,8 +9,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from recalld.agents.base import Json
-
 _EARLIEST, _LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(5000, 1, 1, tzinfo=UTC)
 _MEDIA_BLOCKS = frozenset(
     {"image", "input_image", "local_image", "image_url", "audio", "input_audio", "document"}
@@ -38,7 +36,7 @@ def names(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-def as_dict(value: object) -> Json:
+def as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
@@ -146,7 +144,7 @@ def files_touched(arguments: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(paths))
 
 
-def _containers(value: object) -> Iterator[Json | list[Any]]:
+def _containers(value: object) -> Iterator[dict[str, Any] | list[Any]]:
     """Every object and list in a value, at any depth."""
     pending = [value]
     while pending:
@@ -164,7 +162,7 @@ def string_slots(value: object) -> Iterator[tuple[Any, str | int]]:
                 yield container, key
 
 
-def slots_at(container: Json, *keys: str) -> Iterator[tuple[Any, str | int]]:
+def slots_at(container: dict[str, Any], *keys: str) -> Iterator[tuple[Any, str | int]]:
     """Where these fields are strings, or hold some."""
     for key in keys:
         if isinstance(item := container.get(key), str):

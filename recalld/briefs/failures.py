@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Callable
 
+from recalld.agents import MODULES
 from recalld.agents.hooks.launcher import FOLDER
-from recalld.agents.registry import MODULES
 from recalld.briefs.calls import Counts, Outcome
 from recalld.core.instance import Instance
 from recalld.core.state import locked

@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from recalld.agents import MODULES
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
@@ -17,7 +18,7 @@ app = typer.Typer()
 Agents = Annotated[
     list[str] | None,
     typer.Argument(
-        help="claude-code, codex, cursor, gemini-cli or opencode. Default: all that are installed."
+        help=f"{', '.join(sorted(MODULES.keys() - {'generic'}))}. Default: all that are installed."
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
@@ -111,9 +112,10 @@ def _installed(instance: Instance) -> list[str]:
 
 def _agrees(name: str) -> bool:
     """An answer may be piped in. With none, nothing is changed."""
-    from recalld.agents.hooks import wirings
+    from recalld.agents.registry import facts
 
-    question = f"Add recalld's hooks and MCP server to the settings of {wirings()[name].title}?"
+    shown = facts(name).display_name
+    question = f"Add recalld's hooks and MCP server to the settings of {shown}?"
     try:
         return typer.confirm(question, default=sys.stdin.isatty(), err=True)
     except typer.Abort:

@@ -104,7 +104,7 @@ def _silence(connection: Connection, machine: str) -> dict[str, Notice]:
         if last_at is None or count >= _SESSIONS_WITHOUT:
             state = f"not fired since {last_at:%Y-%m-%d}" if last_at else "never fired"
             message = f"The hooks of {tool} have {state}, with {counted(count, 'session')} captured"
-            message += "; Codex runs only hooks that you have trusted" * (tool == "codex")
+            message += f"; {why}" if (why := wirings()[tool].why_silent) else ""
             found[tool] = Notice("hooks_silent", message, f"recalld connect {tool}")
     return found
 

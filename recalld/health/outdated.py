@@ -4,7 +4,7 @@ from uuid import UUID
 
 import msgspec
 
-from recalld.agents import registry
+from recalld.agents import MODULES, registry
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -14,7 +14,7 @@ CHANNEL = "recalld_mending"
 
 def parsers() -> str:
     """The version of each tool's parser, as JSON for a query."""
-    tools = registry.MODULES | registry.OWN_MODULES
+    tools = MODULES | registry.OWN_MODULES
     return msgspec.json.encode({tool: registry.parser_version(tool) for tool in tools}).decode()
 
 

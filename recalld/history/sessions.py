@@ -10,7 +10,7 @@ from uuid import UUID
 
 import msgspec
 
-from recalld.agents import registry
+from recalld.agents import MODULES, registry
 from recalld.core.text import one_line, storable
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import prefix_range, the_one
@@ -185,7 +185,7 @@ def transcript(
 def resume_command(session: Summary) -> str | None:
     """Safe to paste into a shell. There is none for an id that would read as an option."""
     name, folder = session.session_id, session.folder
-    if session.tool not in registry.MODULES or name.startswith("-") or not name.isprintable():
+    if session.tool not in MODULES or name.startswith("-") or not name.isprintable():
         return None
     words = registry.agent(session.tool).resume_command(name)
     if words is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from recalld.agents.registry import agents
 from recalld.core.git.checkout import children, is_folder, real
 from recalld.importers import markdown
 from recalld.importers.items import Found, ProjectHint, Skipped
@@ -16,7 +17,6 @@ SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".cursorrules", ".windsurfrules"
 LARGEST_FILE = 4 << 20
 
 _UNSEARCHED = {".git", "node_modules", ".venv", "venv", "__pycache__"}
-_AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode")
 
 
 def read(paths: Sequence[Path], user_home: Path, redact: Callable[[str], str]) -> Iterator[Found]:
@@ -73,7 +73,7 @@ def _placed(path: Path, user_home: Path) -> tuple[str, ProjectHint]:
             encoded = folder.parent.name
             if encoded.startswith("-"):
                 return "project", ProjectHint(folder=_spelled_out(Path("/"), encoded))
-    for folder in (real(user_home / name) for name in _AGENT_FOLDERS):
+    for folder in (real(user_home / a.instructions) for a in agents() if a.instructions):
         if path.parent == folder or path.is_relative_to(folder / "rules"):
             return "global", ProjectHint()
     return "project", ProjectHint(folder=anchors.top(path.parent))

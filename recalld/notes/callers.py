@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from recalld.agents.registry import agents, facts
 from recalld.auth.access import ForbiddenError
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
@@ -13,16 +14,6 @@ from recalld.notes.remote_checkouts import RemoteCheckout
 
 Where = Path | RemoteCheckout
 """A folder of this machine, or a checkout on another."""
-
-# What each agent sets for the commands that it runs, and where it names its session.
-_MARKS = {
-    "claude-code": ("CLAUDECODE",),
-    "codex": ("CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI"),
-    "cursor": ("CURSOR_AGENT",),
-    "gemini-cli": ("GEMINI_CLI",),
-    "opencode": ("OPENCODE", "OPENCODE_PID"),
-}
-_SESSIONS = {"claude-code": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID"}
 
 
 class NoteReader(msgspec.Struct, frozen=True):
@@ -56,11 +47,12 @@ class NoteWriter(msgspec.Struct, frozen=True):
 
 def agent_at_work(environ: Mapping[str, str]) -> str | None:
     """The agent that runs this process, going by its environment. It guards against mistakes."""
-    return next((agent for agent, marks in _MARKS.items() if any(map(environ.get, marks))), None)
+    return next((agent.name for agent in agents() if any(map(environ.get, agent.marks))), None)
 
 
 def session_at_work(environ: Mapping[str, str]) -> str | None:
-    return environ.get(_SESSIONS.get(agent_at_work(environ) or "", "")) or None
+    agent = agent_at_work(environ)
+    return (agent and environ.get(facts(agent).session_variable)) or None
 
 
 def require_person(author: Author, act: str) -> None:

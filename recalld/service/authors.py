@@ -9,6 +9,7 @@ import msgspec
 import psycopg
 from msgspec.structs import replace
 
+from recalld.agents.registry import client_agent
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
@@ -27,14 +28,6 @@ from recalld.notes.views import Note
 from recalld.service.context import Context
 from recalld.service.recorder import record, redactor
 from recalld.store.connection import Connection
-
-_CLIENTS = {
-    "claude-code": "claude-code",
-    "codex": "codex",
-    "cursor": "cursor",
-    "gemini": "gemini-cli",
-    "opencode": "opencode",
-}
 
 
 def reader(
@@ -128,8 +121,7 @@ def caller_reader(
 def caller_author(context: Context, origin: str) -> Author:
     """Over REST, only a client named as an agent is one."""
     caller = context.caller
-    client = (caller.client or "").lower()
-    agent = next((tool for mark, tool in _CLIENTS.items() if mark in client), None)
+    agent = client_agent(caller.client or "")
     tool = agent or (_name(caller.client) if origin == "mcp" else None)
     origin = "cli" if caller.machine and origin == "rest" else origin
     return Author(origin, caller.token or _account(), tool, _name(caller.session), caller.machine)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from recalld.agents import registry
+from recalld.agents import MODULES, registry
 from recalld.agents.base import Kind, UnreadableError
 from recalld.agents.tags import without_injections
 from recalld.core.decoder import decode
@@ -78,7 +78,7 @@ def query(data):
 def _sessions(name):
     """The sources of the conformance suite's cases, and their values."""
     agent, found, scratch = registry.agent(name), [], tempfile.TemporaryDirectory()
-    for case in import_module(f"tests.agent_cases.{registry.MODULES[name]}").CASES:
+    for case in import_module(f"tests.agent_cases.{MODULES[name]}").CASES:
         home = Path(scratch.name, case.name)
         case.build(home)
         sources = sources_of(agent, home, [home / "agent-logs"] if case.config else [])
@@ -139,5 +139,5 @@ def _fed(parser, stored):
 
 
 TARGETS = {"decoding": decoding, "redaction": redaction, "query": query} | {
-    name: partial(parsing, name) for name in registry.MODULES
+    name: partial(parsing, name) for name in MODULES
 }

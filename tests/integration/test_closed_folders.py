@@ -2,7 +2,7 @@
 
 import pytest
 
-from recalld.agents.registry import agent, agents
+from recalld.agents.registry import agents, facts
 from recalld.producers.finder import find_files, find_roots
 from tests.support.permissions import closed
 from tests.support.transcripts import Transcript
@@ -30,7 +30,7 @@ def test_a_home_that_hides_the_names_of_accounts_is_reported(instance, home):
 
 
 def test_a_module_that_fails_to_look_for_its_roots_is_reported(instance, home, monkeypatch):
-    monkeypatch.setattr(agent("codex"), "roots", lambda *_: list((home / "shut").iterdir()))
+    monkeypatch.setattr(facts("codex"), "roots", lambda *_: list((home / "shut").iterdir()))
     with closed(home / "shut"):
         assert [file.tool for file in find_files(find_roots(instance)).values()] == ["codex"]
 

@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from recalld.agents.claude_code import AGENT
+from recalld.agents.claude_code.reader import AGENT
 from recalld.consumers import projector
 from recalld.consumers.envelopes import Delivery
 from recalld.consumers.projections import reset_everything

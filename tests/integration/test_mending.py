@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from recalld.agents.base import Kind
+from recalld.agents.claude_code import ClaudeCodeFacts
 from recalld.agents.registry import agent
 from recalld.consumers import projector, repairs
 from recalld.consumers.projections import reset_everything
@@ -46,7 +47,7 @@ def older_parser(monkeypatch):
             return Distorting()
 
         patch.setattr(CLAUDE, "parser", parser)
-        patch.setattr(CLAUDE, "parser_version", 0)
+        patch.setattr(ClaudeCodeFacts, "parser_version", 0)
         return patch
 
     with monkeypatch.context() as patch:
@@ -63,7 +64,7 @@ def older_slimmer(monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(CLAUDE, "slim", slim)
-        patch.setattr(CLAUDE, "version", 0)
+        patch.setattr(ClaudeCodeFacts, "version", 0)
         yield patch
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from recalld.agents import sqlite
 from recalld.agents.base import UnreadableError
-from recalld.agents.opencode import AGENT, store
+from recalld.agents.opencode import OpencodeFacts, store
 from recalld.core.events import Reason
 from recalld.health.reports import sources
 from recalld.history import dead
@@ -84,14 +84,14 @@ def test_every_table_that_opencode_makes_is_declared(home, name):
     sample(name).build(home)
     with sqlite.opened(home / OPENCODE) as opened:
         tables = opened.all("SELECT name FROM sqlite_master WHERE type = 'table'")
-    assert {name.decode() for (name,) in tables} - AGENT.tables == set()
+    assert {name.decode() for (name,) in tables} - OpencodeFacts.tables == set()
 
 
 def test_the_problem_ends_once_a_module_knows_the_table(pipeline, home, agents, monkeypatch):
     pipeline.sync()
     grow(home / OPENCODE)
     assert not pipeline.sync().ok
-    monkeypatch.setattr(type(AGENT), "tables", AGENT.tables | {"turns"})
+    monkeypatch.setattr(OpencodeFacts, "tables", OpencodeFacts.tables | {"turns"})
     assert pipeline.sync().ok
 
 
@@ -111,7 +111,7 @@ def test_a_store_that_an_older_build_could_not_read_is_read_unasked(pipeline, ho
     install("opencode2-fresh", home)
     with monkeypatch.context() as older:
         older.setattr(store, "sources", refuse)
-        older.setattr(type(AGENT), "version", 1)
+        older.setattr(OpencodeFacts, "version", 1)
         assert not pipeline.sync().ok
     pipeline.restart()
     assert pipeline.sync().ok

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from recalld.agents import registry
+from recalld.agents import MODULES, registry
 from recalld.agents.base import Agent, Kind, UnreadableError
 from recalld.core.settings import load_settings
 from tests.agent_cases import Case
@@ -29,7 +29,7 @@ MUTATIONS = 1500
 
 
 def cases_of(tool):
-    module = f"tests.agent_cases.{registry.MODULES[tool]}"
+    module = f"tests.agent_cases.{MODULES[tool]}"
     return import_module(module).CASES if find_spec(module) else []
 
 
@@ -43,7 +43,7 @@ class Built:
     def extra_roots(self):
         config = self.home.parent / "config.toml"
         config.write_text((self.case.config or "").replace("{home}", str(self.home)))
-        folders = load_settings(config, {}).roots.of(self.agent.name)
+        folders = load_settings(config, {}).roots.get(self.agent.name, ())
         return [self.home / folder.removeprefix("~/") for folder in folders]
 
     def capture(self, **options):
@@ -59,7 +59,7 @@ class Built:
 @pytest.fixture(
     params=[
         pytest.param((tool, case), id=f"{tool}:{case.name}")
-        for tool in registry.MODULES
+        for tool in MODULES
         for case in cases_of(tool)
     ]
 )
@@ -69,7 +69,7 @@ def built(request, home):
     return Built(registry.agent(tool), case, home)
 
 
-@pytest.mark.parametrize("tool", registry.MODULES)
+@pytest.mark.parametrize("tool", MODULES)
 def test_every_registered_agent_has_cases(tool):
     assert cases_of(tool)
     assert registry.agent(tool).name == tool

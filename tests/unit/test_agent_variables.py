@@ -2,7 +2,7 @@
 
 import pytest
 
-from recalld.agents import registry
+from recalld.agents import MODULES, registry
 from recalld.core.instance import Instance
 from recalld.daemon.install import service
 
@@ -18,7 +18,7 @@ class Asked(dict):
         return default
 
 
-@pytest.mark.parametrize("tool", registry.MODULES)
+@pytest.mark.parametrize("tool", MODULES)
 def test_every_variable_that_moves_an_agent_reaches_the_service(tool, home, environment):
     asked = Asked()
     registry.agent(tool).roots(home, asked)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from recalld.agents.base import Kind
-from recalld.agents.claude_code import AGENT
+from recalld.agents.claude_code.reader import AGENT
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import SAMPLES, write_lines
 from tests.support.parsing import Capture, capture, sources_of, values_of

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.agents.base import BusyError, Kind, Place, UnreadableError
-from recalld.agents.codex import AGENT
+from recalld.agents.codex.reader import AGENT
 from recalld.core.compression import zstd
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import SAMPLES, write_lines

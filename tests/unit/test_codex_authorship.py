@@ -5,7 +5,7 @@ import json
 import pytest
 
 from recalld.agents.base import Kind
-from recalld.agents.codex import AGENT
+from recalld.agents.codex.reader import AGENT
 from recalld.core.events import Origin
 from tests.support.parsing import Capture
 from tests.unit.test_codex import LATER_THREAD, event, read, response, said, turn

@@ -6,7 +6,7 @@ import pytest
 
 from recalld.agents import sqlite
 from recalld.agents.base import Kind
-from recalld.agents.cursor import AGENT, Cursor
+from recalld.agents.cursor.reader import AGENT, Cursor
 from recalld.core.events import Reason
 from tests.agent_cases import cursor as cases
 from tests.support import cursor

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from recalld.agents.base import BusyError, Kind, TokenUsage, UnreadableError
-from recalld.agents.gemini_cli import AGENT
+from recalld.agents.gemini_cli.reader import AGENT
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import gemini_cli as cases
 from tests.agent_cases import write_lines

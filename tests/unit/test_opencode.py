@@ -6,7 +6,7 @@ import pytest
 
 from recalld.agents import sqlite
 from recalld.agents.base import Kind, UnreadableError
-from recalld.agents.opencode import AGENT
+from recalld.agents.opencode.reader import AGENT
 from recalld.core.events import Origin, Reason
 from tests.agent_cases import sample
 from tests.agent_cases.opencode import CASES

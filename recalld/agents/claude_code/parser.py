@@ -21,8 +21,7 @@ from recalld.agents.claude_code.records import (
     record_type,
     tokens_of,
 )
-from recalld.agents.parts import Part
-from recalld.agents.unknown import NOTHING, unknown
+from recalld.agents.parts import NOTHING, Part, unknown
 from recalld.agents.values import as_dict, as_text, compact, fingerprint, moment, remember, text_of
 from recalld.core.events import Origin, Reason
 

@@ -1,47 +1,29 @@
-"""Claude Code: `projects/SLUG/SESSION.jsonl`, with subagents in a folder beside each."""
+"""Which transcripts a file holds, and what the tool calls in them did."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from recalld.agents.actions import Action
+from recalld.agents import actions
+from recalld.agents.actions import Action, Edit, Plan, arguments
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source
-from recalld.agents.claude_code import records
-from recalld.agents.claude_code.actions import of_call
+from recalld.agents.claude_code import DESKTOP, ClaudeCodeFacts, records
 from recalld.agents.claude_code.parser import TranscriptParser
 from recalld.agents.history import first_line, prompt_history
 from recalld.agents.hooks.json_text import read_settings
-from recalld.agents.values import account_roots, as_int, as_text
+from recalld.agents.values import as_int, as_text
 from recalld.core.events import Origin
 from recalld.core.text import counted
 
 _SIDE_FOLDERS = frozenset({"tool-results", "memory", "session-memory", "model-calls"})
 _SIDE_SUFFIXES = (".json", ".md", ".js", ".lock", ".tmp")
-_DESKTOP = "Claude"
-_COWORK_TASKS = ("local-agent-mode-sessions/*/*/*", "local-agent-mode-sessions/*/*/agent/*")
-"""Claude Desktop gives each Cowork task a Claude Code folder of its own."""
 _DEFAULT_DAYS, _DAYS_AS_GOOD_AS_NEVER = 30, 3650
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]+)"')
 _history = prompt_history(session="sessionId", text="display", at="timestamp", folder="project")
+_SHELL_OPTIONS = ("description", "timeout", "run_in_background", "dangerouslyDisableSandbox")
 
 
-class ClaudeCode(Agent):
-    name = "claude-code"
-    version = 2
-    parser_version = 2
-    variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
-
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        accounts = account_roots(home, ".claude", environ.get("CLAUDE_CONFIG_DIR"))
-        desktop = ("Library/Application Support", environ.get("XDG_CONFIG_HOME") or ".config")
-        return [
-            *(root for root in accounts if root.name != ".claude-mem"),
-            *(home / folder / _DESKTOP for folder in desktop),
-        ]
-
-    def patterns(self) -> tuple[str, ...]:
-        return ("projects/**", *(f"{task}/.claude/projects/**" for task in _COWORK_TASKS))
-
+class ClaudeCode(ClaudeCodeFacts, Agent):
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         below = path.relative_to(root).parts
         folders = below[below.index("projects") + 2 : -1] if "projects" in below else ()
@@ -81,7 +63,7 @@ class ClaudeCode(Agent):
         path = root / "settings.json"
         days = as_int(read_settings(path).get("cleanupPeriodDays"))
         days = _DEFAULT_DAYS if days is None else days
-        if days >= _DAYS_AS_GOOD_AS_NEVER or root.name == _DESKTOP:
+        if days >= _DAYS_AS_GOOD_AS_NEVER or root.name == DESKTOP:
             return None
         return (
             f"Claude Code deletes transcripts after {counted(days, 'day')}."
@@ -95,7 +77,26 @@ class ClaudeCode(Agent):
         return records.bulky(value)
 
     def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
-        return of_call(tool, text)
+        match tool:
+            case "Bash" | "PowerShell":
+                return actions.shell(arguments(text, *_SHELL_OPTIONS)[""])
+            case "Edit":
+                return actions.replacement(text, "old_string", "new_string", "replace_all")
+            case "MultiEdit":
+                return actions.replacements(text, "old_string", "new_string")
+            case "Write":
+                return actions.whole_file(text, "content")
+            case "NotebookEdit":
+                # A cell's source is stored as JSON, so its lines are not the file's lines.
+                given = arguments(text, "notebook_path")
+                return [Edit(given.get("notebook_path", "").partition("\n")[0])]
+            case "ExitPlanMode":
+                return [
+                    Plan(arguments(text, "plan", "allowedPrompts", "planFilePath").get("plan", ""))
+                ]
+            case "TodoWrite":
+                return actions.checklist(arguments(text, "todos").get("todos"), "content")
+        return []
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return TranscriptParser(origin, state)

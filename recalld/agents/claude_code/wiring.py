@@ -5,12 +5,11 @@ from pathlib import Path
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.common import CommonWiring, server, set_server
-from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, above
+from recalld.agents.hooks.contract import FileEdit, HookEvent, Hookup, above
 from recalld.agents.hooks.json_text import json_edit
 
 
 class ClaudeCodeWiring(CommonWiring):
-    title = "Claude Code"
     program = "claude"
     shells = ("Bash", "PowerShell")
     editors = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -18,7 +17,9 @@ class ClaudeCodeWiring(CommonWiring):
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return home / (environ.get("CLAUDE_CONFIG_DIR") or ".claude").removeprefix("~/")
 
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         folder = self.folder(home, environ)
         state = (folder if environ.get("CLAUDE_CONFIG_DIR") else home) / ".claude.json"
         # Without `alwaysLoad` the model sees only the names of the tools.

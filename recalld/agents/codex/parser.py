@@ -9,8 +9,7 @@ from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
 from recalld.agents.codex import authorship, records, speech, tools
 from recalld.agents.codex.thread import CodexThread
 from recalld.agents.codex.usage import Meter
-from recalld.agents.parts import Part
-from recalld.agents.unknown import NOTHING, unknown
+from recalld.agents.parts import NOTHING, Part, unknown
 from recalld.agents.values import (
     as_dict,
     as_int,

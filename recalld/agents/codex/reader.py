@@ -1,16 +1,16 @@
-"""Codex: `sessions/YYYY/MM/DD/rollout-TIME-THREAD.jsonl`, perhaps archived or compressed."""
+"""Which transcripts a file holds, and what the tool calls in them did."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from recalld.agents.actions import Action
+from recalld.agents import actions
+from recalld.agents.actions import Action, Edit, arguments
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source, UnreadableError
-from recalld.agents.codex import imports, records
-from recalld.agents.codex.actions import of_call
+from recalld.agents.codex import CodexFacts, imports, records
 from recalld.agents.codex.parser import RolloutParser
 from recalld.agents.history import first_line, indexed, json_object, log, prompt_history
-from recalld.agents.values import account_roots, as_dict, as_text, names
+from recalld.agents.values import as_dict, as_text, names
 from recalld.core.events import Origin
 
 _SIDE_SUFFIXES = (".tmp", ".lock", ".bak", ".pending")
@@ -25,24 +25,13 @@ def _titles(entries: Iterator[Json]) -> dict[str, str]:
     return {thread: title for thread, title in named if thread and title}
 
 
-class Codex(Agent):
-    name = "codex"
-    version = 2
-    parser_version = 2
-    variables = ("CODEX_HOME",)
-    side_stores = tuple(
-        f"{name}_*.sqlite"
-        for name in names(
-            "state logs goals memories queue thread_history turn_metadata agent_message_board"
-        )
-    )
+_SHELL_OPTIONS = names(
+    "workdir working_directory timeout timeout_ms yield_time_ms max_output_tokens shell login tty "
+    "justification sandbox_permissions with_escalated_permissions prefix_rule type env user"
+)
 
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        return account_roots(home, ".codex", environ.get("CODEX_HOME"))
 
-    def patterns(self) -> tuple[str, ...]:
-        return ("sessions/**", "archived_sessions/**")
-
+class Codex(CodexFacts, Agent):
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         if path.name.startswith(".") or path.name.endswith(_SIDE_SUFFIXES):
             return []
@@ -89,7 +78,15 @@ class Codex(Agent):
         return records.bulky(value)
 
     def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
-        return of_call(tool, text, files)
+        match tool:
+            case "exec_command" | "shell_command" | "shell" | "local_shell" | "container.exec":
+                given = arguments(text, *_SHELL_OPTIONS)
+                return actions.shell(given[""], given.get("workdir", ""))
+            case "apply_patch":
+                return actions.patch(text) if "*** Begin Patch" in text else _changes(text, files)
+            case "update_plan":
+                return actions.checklist(arguments(text, "plan", "explanation").get("plan"), "step")
+        return []
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return RolloutParser(origin, state)
@@ -104,6 +101,18 @@ def _header(path: Path) -> Json | None:
         return None
     kind, payload = records.opened(json_object(line) or {})
     return payload if kind == "session_meta" else {}
+
+
+def _changes(text: str, files: Sequence[str]) -> list[Action]:
+    """A `FileChange` item: each path on a line, then its diff or all of a new file."""
+    if not files:
+        return []
+    paths = re.compile(f"^({'|'.join(map(re.escape, files))})$\n?", re.M)
+    pieces = paths.split(text.partition(": ")[2])
+    return [
+        Edit(path, *actions.sides(body)) if body.startswith("@@") else Edit(path, "", body, True)
+        for path, body in zip(pieces[1::2], pieces[2::2], strict=True)
+    ]
 
 
 AGENT = Codex()

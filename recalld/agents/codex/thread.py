@@ -11,8 +11,7 @@ import msgspec
 
 from recalld.agents.base import Json
 from recalld.agents.codex import imports
-from recalld.agents.keys import Namer
-from recalld.agents.parts import Part
+from recalld.agents.parts import Namer, Part
 from recalld.agents.values import as_dict, as_int, as_text, fingerprint, moment
 
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-(\w)[0-9a-f-]{21}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.common import CommonWiring, server, set_server
-from recalld.agents.hooks.contract import SERVER, Edit, Hookup, above
+from recalld.agents.hooks.contract import SERVER, FileEdit, Hookup, above
 from recalld.agents.hooks.json_text import json_edit
 
 _SERVERS = "mcp_servers"
@@ -23,23 +23,25 @@ _GRACE_LINE = f"{_GRACE} = 5000  # Added by `recalld connect`.\n"
 
 
 class CodexWiring(CommonWiring):
-    title = "Codex"
     program = "codex"
     advice = (
         "Codex skips new hooks until you trust them, and `codex exec` does not say so."
         " Start `codex` once and accept its prompt, or review them with /hooks."
     )
+    why_silent = "Codex runs only hooks that you have trusted"
     shells = ("Bash",)
     editors = ("apply_patch",)
 
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return home / (environ.get("CODEX_HOME") or ".codex").removeprefix("~/")
 
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         folder = self.folder(home, environ)
         return [
             json_edit(folder / "hooks.json", lambda found: self.set_hooks(found, hookup)),
-            Edit(folder / "config.toml", partial(_configured, server(hookup))),
+            FileEdit(folder / "config.toml", partial(_configured, server(hookup))),
         ]
 
     def root_of(self, transcript: Path) -> Path | None:

@@ -9,11 +9,9 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from recalld.agents.base import Source
-from recalld.agents.cursor import index
+from recalld.agents.cursor import EDITOR_PARENTS, index
 from recalld.agents.rows import load_side_file
 from recalld.agents.values import as_text
-
-EDITOR_PARENTS = (".config", "Library/Application Support")
 
 _SEPARATORS = re.compile(r"[^A-Za-z0-9]+")
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
 from recalld.agents.cursor import bubbles, lines
 from recalld.agents.cursor.turns import ChatPosition, Turns
+from recalld.agents.parts import unknown
 from recalld.agents.tags import peel
-from recalld.agents.unknown import unknown
 from recalld.agents.values import as_dict, as_text, compact, decoded, moment, names
 from recalld.core.events import Origin, Reason
 

@@ -1,47 +1,35 @@
-"""Cursor: the editor's store, the CLI's store, and the transcripts that both write."""
+"""Which transcripts a file holds, and what the tool calls in them did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from recalld.agents.actions import Action
+from recalld.agents import actions
+from recalld.agents.actions import Action, Edit, Plan, arguments
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
-from recalld.agents.cursor import blobs, bubbles, folders, plain
-from recalld.agents.cursor.actions import of_call
+from recalld.agents.cursor import CursorFacts, blobs, bubbles, folders, plain
 from recalld.agents.cursor.editor import Editor
 from recalld.agents.cursor.lines import blocks, mark_of
 from recalld.agents.cursor.parser import CursorParser
 from recalld.agents.rows import file_stamp
-from recalld.agents.values import account_roots, as_dict, as_text, string_slots, stub_media
+from recalld.agents.values import as_dict, as_text, names, string_slots, stub_media
 from recalld.core.events import Origin
 
-_TRANSCRIPTS = "projects/*/agent-transcripts/**"
+_SHELL_OPTIONS = names(
+    "cwd working_directory description explanation options parsingResult is_background "
+    "isBackground requireUserApproval required_permissions requestedSandboxPolicy timeout "
+    "block_until_ms commandDescription"
+)
+_OLD, _NEW = ("old_string", "oldString"), ("new_string", "newString", "code_edit")
+_WHOLE = ("contents", "content")
+_EDIT_OPTIONS = names(
+    "replace_all replaceAll instructions target_file relativeWorkspacePath noCodeblock "
+    "cloudAgentEdit"
+)
 
 
-class Cursor(Agent):
-    name = "cursor"
-    variables = ("CURSOR_DATA_DIR", "CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME")
-    version = 2
-    parser_version = 2
-    append_only = False
-    tables = frozenset({"ItemTable", "cursorDiskKV", "composerHeaders", "blobs", "meta"})
-    side_stores = ("conversation-search.db",)
-
+class Cursor(CursorFacts, Agent):
     def __init__(self) -> None:
         self._editor = Editor()
-
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        config = home / (environ.get("XDG_CONFIG_HOME") or ".config")
-        roots = [
-            *account_roots(home, ".cursor", environ.get("CURSOR_DATA_DIR")),
-            *account_roots(home, ".cursor", environ.get("CURSOR_CONFIG_DIR")),
-            config / "cursor",
-        ]
-        for folder in (config, *(home / name for name in folders.EDITOR_PARENTS)):
-            roots += account_roots(folder, "Cursor")
-        return list(dict.fromkeys(roots))
-
-    def patterns(self) -> tuple[str, ...]:
-        return ("User/globalStorage/state.vscdb", "chats/*/*/store.db", _TRANSCRIPTS)
 
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         if path.name == "state.vscdb":
@@ -80,10 +68,33 @@ class Cursor(Agent):
                 yield from string_slots(block)
 
     def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
-        return of_call(tool, text, files)
+        match tool:
+            case "Shell" | "run_terminal_cmd" | "run_terminal_command_v2":
+                given = arguments(text, *_SHELL_OPTIONS)
+                return actions.shell(
+                    given[""], given.get("cwd") or given.get("working_directory", "")
+                )
+            case "StrReplace" | "search_replace" | "edit_file" | "edit_file_v2" if files:
+                # `edit_file_v2` names the file, and keeps its text outside the conversation.
+                given = arguments(text, *_OLD, *_NEW, *_EDIT_OPTIONS)
+                return [Edit(files[0], _either(given, _OLD), _either(given, _NEW))]
+            case "Write" | "write" | "Delete" | "delete_file" if files:
+                given = arguments(text, *_WHOLE, *_EDIT_OPTIONS)
+                return [Edit(files[0], new=_either(given, _WHOLE), whole=True)]
+            case "MultiEdit" | "MultiStrReplace":
+                return actions.replacements(text, "old_string", "new_string")
+            case "ApplyPatch" | "apply_patch":
+                return actions.patch(text)
+            case "CreatePlan" | "create_plan":
+                return [Plan(arguments(text, "plan", "name", "overview", "todos").get("plan", ""))]
+        return []
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return CursorParser(origin, state)
+
+
+def _either(given: dict[str, str], keys: Sequence[str]) -> str:
+    return next((given[key] for key in keys if key in given), "")
 
 
 AGENT = Cursor()

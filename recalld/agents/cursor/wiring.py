@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.common import event_name, server, set_hooks, set_server
-from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, Moment, Wiring, above
+from recalld.agents.hooks.contract import FileEdit, HookEvent, Hookup, Moment, Wiring, above
 from recalld.agents.hooks.json_text import json_edit
 from recalld.agents.values import as_dict, as_list, as_text, decoded, files_touched
 
@@ -20,7 +20,6 @@ _EDITORS = ("Write", "StrReplace", "Edit", "ApplyPatch", "Delete")
 
 
 class CursorWiring(Wiring):
-    title = "Cursor"
     program = "cursor"
     advice = "Some versions of Cursor ignore what a hook adds to a prompt, and none confirms it."
     stores_injections = False
@@ -29,7 +28,9 @@ class CursorWiring(Wiring):
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return home / ".cursor"
 
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         def change(settings: Json) -> None:
             if hookup:
                 settings.setdefault("version", 1)

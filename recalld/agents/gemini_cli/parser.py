@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from recalld.agents.base import Json, Kind, Message, Parsed, TokenUsage
 from recalld.agents.gemini_cli import authorship, records
+from recalld.agents.parts import NOTHING, unknown
 from recalld.agents.rows import count
 from recalld.agents.tags import peel
-from recalld.agents.unknown import NOTHING, unknown
 from recalld.agents.values import (
     as_dict,
     as_int,
@@ -52,7 +52,7 @@ class _Excerpt(Message, frozen=True):
     """Typed words within another message. It has that one's key, so they are forgotten together."""
 
 
-class _State(msgspec.Struct):
+class _GeminiState(msgspec.Struct):
     records: int = 0
     recent: dict[str, _Seen] = {}
     """The latest records, so that one that changes keeps its place."""
@@ -65,7 +65,7 @@ class _State(msgspec.Struct):
 class GeminiParser:
     def __init__(self, origin: Origin, state: bytes | None) -> None:
         self._origin = origin
-        self._state = msgspec.json.decode(state, type=_State) if state else _State()
+        self._state = msgspec.json.decode(state, type=_GeminiState) if state else _GeminiState()
 
     def feed(self, value: Json) -> Parsed:
         if "type" in value or not ("sessionId" in value or value.keys() & _CONTROLS):

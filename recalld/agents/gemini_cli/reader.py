@@ -1,37 +1,22 @@
-"""Gemini CLI: JSON lines with control records, and the older file that is rewritten whole."""
+"""Which transcripts a file holds, and what the tool calls in them did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from recalld.agents.actions import Action
+from recalld.agents import actions
+from recalld.agents.actions import Action, arguments
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
-from recalld.agents.gemini_cli import files, records
-from recalld.agents.gemini_cli.actions import of_call
+from recalld.agents.gemini_cli import GeminiCliFacts, files, records
 from recalld.agents.gemini_cli.parser import GeminiParser
 from recalld.agents.hooks.json_text import read_settings
 from recalld.agents.rows import file_stamp
-from recalld.agents.values import account_roots, as_dict
+from recalld.agents.values import as_dict
 from recalld.core.events import Origin
-from recalld.core.git.checkout import is_folder
+
+_REPLACE_OPTIONS = ("instruction", "expected_replacements", "allow_multiple")
 
 
-class GeminiCli(Agent):
-    name = "gemini-cli"
-    parser_version = 2
-    variables = ("GEMINI_CLI_HOME",)
-
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        other_home = environ.get("GEMINI_CLI_HOME")
-        roots = account_roots(home, ".gemini", other_home and f"{other_home}/.gemini")
-        # Under the macOS sandbox it may not write to its usual folder.
-        sandboxed = [root.parent / ".cache/.gemini" for root in roots if root.name == ".gemini"]
-        # The variable names a home, so an account made with it is one level further down.
-        nested = [root / ".gemini" for root in roots if is_folder(root / ".gemini")]
-        return roots + nested + sandboxed
-
-    def patterns(self) -> tuple[str, ...]:
-        return ("tmp/*/chats/**",)
-
+class GeminiCli(GeminiCliFacts, Agent):
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         if path.name.startswith(".") or ".tmp" in path.name:
             return []
@@ -72,7 +57,17 @@ class GeminiCli(Agent):
         return records.bulky(value)
 
     def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
-        return of_call(tool, text)
+        match tool:
+            case "run_shell_command":
+                given = arguments(text, "description", "dir_path", "directory", "is_background")
+                return actions.shell(given[""], given.get("dir_path") or given.get("directory", ""))
+            case "replace":
+                return actions.replacement(text, "old_string", "new_string", *_REPLACE_OPTIONS)
+            case "write_file":
+                return actions.whole_file(text, "content")
+            case "write_todos":
+                return actions.checklist(arguments(text, "todos").get("todos"), "description")
+        return []
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return GeminiParser(origin, state)

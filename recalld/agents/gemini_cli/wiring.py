@@ -15,14 +15,13 @@ from recalld.agents.hooks.common import (
     server,
     set_server,
 )
-from recalld.agents.hooks.contract import Edit, HookEvent, Hookup, Moment, above
+from recalld.agents.hooks.contract import FileEdit, HookEvent, Hookup, Moment, above
 from recalld.agents.hooks.json_text import json_edit
 
 
 class GeminiWiring(CommonWiring):
     """Before a tool a hook can only refuse, and after it only inject."""
 
-    title = "Gemini CLI"
     program = "gemini"
     announces_compaction = False
     events: ClassVar[dict[str, Moment]] = {
@@ -38,7 +37,9 @@ class GeminiWiring(CommonWiring):
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         return home / environ.get("GEMINI_CLI_HOME", "").removeprefix("~/") / ".gemini"
 
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         def change(settings: Json) -> None:
             self.set_hooks(settings, hookup)
             set_server(settings, "mcpServers", server(hookup))

@@ -1,19 +1,14 @@
 """Wiring an agent to recalld: its settings, and what its hooks say and may be told."""
 
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 
+from recalld.agents import MODULES
 from recalld.agents.hooks.contract import Wiring
-from recalld.agents.registry import MODULES
+from recalld.agents.registry import part
 
 
 @cache
 def wirings() -> dict[str, Wiring]:
-    """The `WIRING` of each agent whose package has a `wiring` module, by the agent's name."""
-    found = {}
-    for name, module in MODULES.items():
-        package = find_spec(f"recalld.agents.{module}")
-        if package and package.submodule_search_locations and find_spec(f"{package.name}.wiring"):
-            found[name] = import_module(f"{package.name}.wiring").WIRING
-    return found
+    """The `WIRING` of each agent that has one, by the agent's name."""
+    parts = {name: part(name, "wiring") for name in MODULES}
+    return {name: module.WIRING for name, module in parts.items() if hasattr(module, "WIRING")}

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from recalld.agents.hooks import settings_files
-from recalld.agents.hooks.contract import Edit
+from recalld.agents.hooks.contract import FileEdit
 from recalld.core.instance import Instance
 from recalld.core.state import StateFile
 
@@ -39,7 +39,9 @@ def connected_at(instance: Instance) -> dict[str, datetime]:
     return (_file(instance).load_or_forget() or _Additions()).connected
 
 
-def connect(instance: Instance, agent: str, edits: Sequence[Edit], undo: Iterable[Edit]) -> None:
+def connect(
+    instance: Instance, agent: str, edits: Sequence[FileEdit], undo: Iterable[FileEdit]
+) -> None:
     """Apply the edits. What they will make is noted first, in case they are interrupted."""
     instance.folder("state")
     file, undoing = _file(instance), {edit.path: edit.change for edit in undo}
@@ -55,7 +57,7 @@ def connect(instance: Instance, agent: str, edits: Sequence[Edit], undo: Iterabl
     file.save(made)
 
 
-def disconnect(instance: Instance, agent: str, edits: Sequence[Edit]) -> None:
+def disconnect(instance: Instance, agent: str, edits: Sequence[FileEdit]) -> None:
     """Apply the edits, and remove the files and folders that were made for them alone."""
     file = _file(instance)
     made, changes = file.load_or_forget() or _Additions(), settings_files.plan(edits)

@@ -50,17 +50,18 @@ class Hookup(NamedTuple):
     """For the MCP server."""
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     path: Path
     change: Callable[[str], str]
     """From a file's text to its new text. No file is an empty text. Raises ValueError."""
 
 
 class Wiring(ABC):
-    title: ClassVar[str]
     program: ClassVar[str]
     advice: ClassVar[str] = ""
     """What the user has to know after `connect`."""
+    why_silent: ClassVar[str] = ""
+    """The usual reason why its hooks never fire, for `health`."""
     stores_injections: ClassVar[bool] = True
     """Whether its transcript holds what a hook injected, so that delivery can be proven."""
     announces_compaction: ClassVar[bool] = True
@@ -70,7 +71,9 @@ class Wiring(ABC):
         """Where the user's settings are."""
 
     @abstractmethod
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         """The changes that connect the agent or, with no hookup, that disconnect it."""
 
     @abstractmethod

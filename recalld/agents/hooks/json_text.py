@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recalld.agents.base import Json
-from recalld.agents.hooks.contract import Edit
+from recalld.agents.hooks.contract import FileEdit
 from recalld.agents.values import as_dict
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -27,7 +27,7 @@ class _Member(NamedTuple):
     end: int
 
 
-def json_edit(path: Path, change: Callable[[Json], None], *, comments: bool = False) -> Edit:
+def json_edit(path: Path, change: Callable[[Json], None], *, comments: bool = False) -> FileEdit:
     """`change` alters the parsed settings in place. `comments`: the agent allows them."""
 
     def apply(text: str) -> str:
@@ -45,7 +45,7 @@ def json_edit(path: Path, change: Callable[[Json], None], *, comments: bool = Fa
             raise ValueError("it has a key twice")
         return source
 
-    return Edit(path, apply)
+    return FileEdit(path, apply)
 
 
 def read_settings(path: Path) -> Json:

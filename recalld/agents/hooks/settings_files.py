@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from recalld.agents.hooks.contract import Edit
+from recalld.agents.hooks.contract import FileEdit
 from recalld.core.errors import RecalldError
 from recalld.core.state import write_atomically
 
 
-class Change(NamedTuple):
-    edit: Edit
+class FileChange(NamedTuple):
+    edit: FileEdit
     old: str
     new: str
 
@@ -25,12 +25,12 @@ class Change(NamedTuple):
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
 
-def plan(edits: Iterable[Edit]) -> list[Change]:
+def plan(edits: Iterable[FileEdit]) -> list[FileChange]:
     """The edits that would change something. Raises if any file cannot be understood."""
     return [change for change in map(_work_out, edits) if change.new != change.old]
 
 
-def apply(changes: Iterable[Change]) -> None:
+def apply(changes: Iterable[FileChange]) -> None:
     """A link stays a link, and a file keeps its mode and its byte-order mark."""
     for edit, _, _ in changes:
         path = Path(os.path.realpath(edit.path))
@@ -46,10 +46,10 @@ def apply(changes: Iterable[Change]) -> None:
             raise RecalldError(f"Cannot write {edit.path}: {error}.") from error
 
 
-def _work_out(edit: Edit) -> Change:
+def _work_out(edit: FileEdit) -> FileChange:
     try:
         old = _bytes(edit.path).decode("utf-8-sig")
-        return Change(edit, old, edit.change(old))
+        return FileChange(edit, old, edit.change(old))
     except (OSError, ValueError, RecursionError) as error:
         raise RecalldError(
             f"Cannot parse {edit.path}, so it was left alone: {error}. Mend it and try again."

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from recalld.agents.base import Json, Kind, Message, Parsed, TokenUsage
 from recalld.agents.opencode import speech
 from recalld.agents.opencode.version2 import SWITCHES
-from recalld.agents.parts import NO_OUTPUT
+from recalld.agents.parts import NO_OUTPUT, unknown
 from recalld.agents.rows import count
-from recalld.agents.unknown import unknown
 from recalld.agents.values import (
     as_dict,
     as_int,

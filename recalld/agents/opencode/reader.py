@@ -1,48 +1,18 @@
-"""opencode: one SQLite store of sessions, their messages, and the parts of each message."""
+"""Which transcripts a file holds, and what the tool calls in them did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from recalld.agents.actions import Action
+from recalld.agents import actions
+from recalld.agents.actions import Action, arguments
 from recalld.agents.base import Agent, Json, Parser, Place, Row, Slot, Source
-from recalld.agents.opencode import store
-from recalld.agents.opencode.actions import of_call
+from recalld.agents.opencode import OpencodeFacts, store
 from recalld.agents.opencode.parser import OpencodeParser
-from recalld.agents.values import account_roots, as_dict, as_text, names, slots_at, stub_media
+from recalld.agents.values import as_dict, as_text, slots_at, stub_media
 from recalld.core.events import Origin
 
-_STORES = "opencode*.db"
 
-
-class Opencode(Agent):
-    name = "opencode"
-    variables = ("OPENCODE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
-    version = 2
-    parser_version = 2
-    append_only = False
-    verbatim_variables = ("OPENCODE_DB",)
-    tables = names(
-        "session message part session_v2 session_message session_part"
-        # Copies of messages, and prompts that become messages once they are delivered.
-        " event event_sequence session_input session_inbox job schedule"
-        " blob blob_ref instruction_blob instruction_entry instruction_state session_context_epoch"
-        " account account_state control_account credential permission session_share todo kv"
-        " project project_directory workspace worktree"
-        " migration data_migration __drizzle_migrations"
-    )
-
-    def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        folders = [home / (environ.get("XDG_DATA_HOME") or ".local/share"), home / ".local/share"]
-        roots = [root for folder in folders for root in account_roots(folder, "opencode")]
-        if (named := environ.get("OPENCODE_DB")) and named != ":memory:":
-            path = folders[0] / "opencode" / named
-            if not (path.parent in roots and path.match(_STORES)):
-                roots.append(path)
-        return list(dict.fromkeys(roots))
-
-    def patterns(self) -> tuple[str, ...]:
-        return (_STORES,)
-
+class Opencode(OpencodeFacts, Agent):
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         return store.sources(self.name, root, path)
 
@@ -69,7 +39,21 @@ class Opencode(Agent):
         return slots_at(as_dict(value.get("part")), "state", "output")
 
     def actions(self, tool: str, text: str, files: Sequence[str]) -> list[Action]:
-        return of_call(tool, text)
+        match tool:
+            case "bash" | "shell":
+                given = arguments(text, "description", "timeout", "workdir")
+                return actions.shell(given[""], given.get("workdir", ""))
+            case "edit":
+                return actions.replacement(text, "oldString", "newString", "replaceAll")
+            case "multiedit":
+                return actions.replacements(text, "oldString", "newString")
+            case "write":
+                return actions.whole_file(text, "content")
+            case "apply_patch" | "patch":
+                return actions.patch(text)
+            case "todowrite":
+                return actions.checklist(arguments(text, "todos").get("todos"), "content")
+        return []
 
     def parser(self, origin: Origin, state: bytes | None) -> Parser:
         return OpencodeParser(origin)

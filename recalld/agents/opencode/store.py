@@ -9,7 +9,7 @@ from typing import NamedTuple
 from recalld.agents import sqlite
 from recalld.agents.base import Row, Source
 from recalld.agents.opencode import version1, version2
-from recalld.agents.opencode.turns import Session
+from recalld.agents.opencode.turns import StoredSession
 from recalld.agents.rows import count, row, topmost
 from recalld.agents.sqlite import Stamp, Store, text
 from recalld.core.events import Origin
@@ -20,11 +20,11 @@ _MESSAGE_TABLES = ("message", "part", "session_message", "session_part")
 class _Versions(NamedTuple):
     """A session, as each version whose tables hold its messages lists it."""
 
-    first: Session | None
-    second: Session | None
+    first: StoredSession | None
+    second: StoredSession | None
 
     @property
-    def latest(self) -> Session:
+    def latest(self) -> StoredSession:
         return max(filter(None, (self.second, self.first)), key=lambda session: session.updated)
 
 
@@ -68,13 +68,13 @@ def _sessions(store: Store, only: str | None = None) -> dict[str, _Versions]:
     return {name: _Versions(first.get(name), second.get(name)) for name in first | second}
 
 
-def _listed(store: Store, table: str, only: str | None) -> dict[str, Session]:
+def _listed(store: Store, table: str, only: str | None) -> dict[str, StoredSession]:
     store.require(table, "id", "parent_id", "directory", "title", "time_updated")
     started = "time_created" if "time_created" in store.columns(table) else "NULL"
     query = f"SELECT id, parent_id, directory, title, {started}, time_updated FROM {table}"
     found = store.all(query + " WHERE id = ?", only) if only else store.all(query)
     return {
-        text(id_): Session(
+        text(id_): StoredSession(
             text(id_), text(parent), text(folder) or None, text(title), *map(count, times)
         )
         for id_, parent, folder, title, *times in found

@@ -10,7 +10,7 @@ from recalld.agents.rows import row
 _PIECES_IN_A_TURN = 10_000
 
 
-class Session(NamedTuple):
+class StoredSession(NamedTuple):
     id: str
     parent: str | None
     folder: str | None
@@ -29,7 +29,7 @@ class Piece(NamedTuple):
         return cls(key, "error", {"part": {"type": "error", "error": error}})
 
 
-class Turn(NamedTuple):
+class StoredTurn(NamedTuple):
     """One of opencode's messages.
 
     A fork gives its copies new ids, so a turn is named by what every copy keeps: the first

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from recalld.agents.base import Json, Row
-from recalld.agents.opencode.turns import Piece, Session, Turn
+from recalld.agents.opencode.turns import Piece, StoredSession, StoredTurn
 from recalld.agents.rows import count, load, prompt_mark
 from recalld.agents.sqlite import Store, raw, text
 from recalld.agents.values import as_text, text_of
@@ -27,7 +27,7 @@ def content(store: Store, session: str) -> Iterator[list[Any]]:
         yield [message, *store.all(_PARTS, text(message[0]))]
 
 
-def turns(store: Store, session: Session, family: str | None) -> Iterator[Turn]:
+def turns(store: Store, session: StoredSession, family: str | None) -> Iterator[StoredTurn]:
     simultaneous: Counter[int] = Counter()
     replays = _Replays()
     for message_id, at, data in store.all(_MESSAGES, session.id):
@@ -57,7 +57,7 @@ def turns(store: Store, session: Session, family: str | None) -> Iterator[Turn]:
             pieces.append(Row(text(message_id), raw(data)))
         elif error := message.get("error"):
             pieces.append(Piece.error(text(message_id), error))
-        yield Turn(at, f"{family}:{at}.{simultaneous[at]}", shared, pieces)
+        yield StoredTurn(at, f"{family}:{at}.{simultaneous[at]}", shared, pieces)
 
 
 class _Replays:

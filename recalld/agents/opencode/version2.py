@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from recalld.agents.base import Json, Row
-from recalld.agents.opencode.turns import Piece, Session, Turn
+from recalld.agents.opencode.turns import Piece, StoredSession, StoredTurn
 from recalld.agents.rows import count, load, prompt_mark
 from recalld.agents.sqlite import Store, raw, text
 from recalld.agents.values import as_dict, as_text, text_of
@@ -46,7 +46,7 @@ def content(store: Store, session: str) -> Iterator[list[Any]]:
     yield _parts(store, session)
 
 
-def turns(store: Store, session: Session, family: str | None) -> Iterator[Turn]:
+def turns(store: Store, session: StoredSession, family: str | None) -> Iterator[StoredTurn]:
     messages = [
         _Message(text(id_), text(kind), count(at), raw(data), load(raw(data)))
         for id_, kind, at, data in store.all(_MESSAGES, session.id)
@@ -69,7 +69,7 @@ def turns(store: Store, session: Session, family: str | None) -> Iterator[Turn]:
             role, copied = message.type, at < session.created or None
             shared = {"role": role, "at": at, "copied": copied, "cwd": folder}
             pieces = list(_pieces(message, parts.get(message.id)))
-            yield Turn(at, f"{family}:{at}.{simultaneous[at]}", shared, pieces)
+            yield StoredTurn(at, f"{family}:{at}.{simultaneous[at]}", shared, pieces)
 
 
 def _parts(store: Store, session: str) -> list[Any]:
@@ -81,7 +81,7 @@ def _folder(holder: object) -> str | None:
     return as_text(as_dict(as_dict(holder).get("location")).get("directory"))
 
 
-def _migrated(store: Store, session: Session, messages: list[_Message]) -> set[str]:
+def _migrated(store: Store, session: StoredSession, messages: list[_Message]) -> set[str]:
     """A copy keeps the id. One in a fork, or split from a prompt, keeps only the time."""
     if not messages or not store.columns("message"):
         return set()

@@ -7,14 +7,13 @@ from importlib.resources import files
 from pathlib import Path
 
 from recalld.agents.hooks.common import CommonWiring, set_server
-from recalld.agents.hooks.contract import Edit, Hookup
+from recalld.agents.hooks.contract import FileEdit, Hookup
 from recalld.agents.hooks.json_text import json_edit
 
 _SIGNATURE = "// Written by `recalld connect`"
 
 
 class OpencodeWiring(CommonWiring):
-    title = "opencode"
     program = "opencode"
     stores_injections = False
     shells = ("bash", "shell")
@@ -25,13 +24,15 @@ class OpencodeWiring(CommonWiring):
         usual = home / (environ.get("XDG_CONFIG_HOME") or ".config") / "opencode"
         return home / (environ.get("OPENCODE_CONFIG_DIR") or usual)
 
-    def edits(self, home: Path, environ: Mapping[str, str], hookup: Hookup | None) -> list[Edit]:
+    def edits(
+        self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
+    ) -> list[FileEdit]:
         folders = [self.folder(home, environ)]
         if hookup is None:
             folders.append(self.folder(home, {**environ, "OPENCODE_CONFIG_DIR": ""}))
         return [edit for folder in dict.fromkeys(folders) for edit in self._edits(folder, hookup)]
 
-    def _edits(self, folder: Path, hookup: Hookup | None) -> list[Edit]:
+    def _edits(self, folder: Path, hookup: Hookup | None) -> list[FileEdit]:
         entry = None
         if hookup:
             entry = {"type": "local", "command": hookup.mcp, "environment": hookup.environment}
@@ -39,7 +40,7 @@ class OpencodeWiring(CommonWiring):
         paths = [path for path in paths if path.exists()] or paths[:1]
         change = partial(set_server, key="mcp", entry=entry)
         return [
-            Edit(folder / "plugins" / "recalld.js", partial(self._plugin, hookup)),
+            FileEdit(folder / "plugins" / "recalld.js", partial(self._plugin, hookup)),
             *(json_edit(path, change, comments=True) for path in (paths[:1] if hookup else paths)),
         ]
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from mcp.server.stdio import stdio_server
 
+from recalld.agents.registry import agents
 from recalld.api.mcp import server as mcp_server
 from recalld.client import local
 from recalld.core.errors import RecalldError
@@ -30,8 +31,9 @@ async def _serve(instance: Instance) -> None:
 
 
 def _folder(instance: Instance) -> Path:
+    named = (instance.environ.get(agent.project_variable) for agent in agents())
     try:
-        return Path(instance.environ.get("CLAUDE_PROJECT_DIR", "")).absolute()
+        return Path(next(filter(None, named), "")).absolute()
     except FileNotFoundError:
         raise RecalldError("The current folder was deleted, so it names no project.") from None
 

@@ -1,11 +1,14 @@
 """The page's files, and the policy under which a browser may use them."""
 
 import hashlib
+import json
 from http import HTTPStatus
 from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import Response
+
+from recalld.agents.registry import agents
 
 _FOLDER = Path(__file__).parent / "static"
 _TYPES = {
@@ -47,8 +50,18 @@ PATHS = {"/": _FOLDER / "index.html"} | {
 
 def serve(request: Request) -> Response:
     file = PATHS[request.scope["path"]]
-    content = file.read_bytes()
+    content = _with_agents(file.read_bytes())
     headers = _HEADERS | {"etag": f'"{hashlib.sha256(content).hexdigest()[:32]}"'}
     if request.headers.get("if-none-match") == headers["etag"]:
         return Response(status_code=HTTPStatus.NOT_MODIFIED, headers=headers)
     return Response(content, headers=headers, media_type=_TYPES[file.suffix])
+
+
+def _with_agents(content: bytes) -> bytes:
+    known = agents()
+    names = (f"{json.dumps([a.name, a.display_name])}," for a in known)
+    colours = (f'[data-tool="{a.name}"] {{ --colour: {a.colour}; }}' for a in known if a.colour)
+    for what, lines in (("names", names), ("colours", colours)):
+        place = f"/* The server adds the {what} of the agents here. */"
+        content = content.replace(place.encode(), "\n".join(lines).encode())
+    return content

@@ -2,13 +2,14 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, field
 
+from recalld.agents import MODULES
 from recalld.core.errors import RecalldError
 from recalld.core.settings.briefs import Briefs
 from recalld.core.settings.distil import Distil
@@ -23,20 +24,6 @@ ROLES_VARIABLE = "RECALLD_ROLES"
 
 Role = Literal["producers", "consumers", "api"]
 ROLES: tuple[Role, ...] = get_args(Role)
-
-
-class Roots(SettingsTable, frozen=True, rename="kebab"):
-    """Folders to read besides those that are found without help."""
-
-    claude_code: tuple[str, ...] = ()
-    codex: tuple[str, ...] = ()
-    cursor: tuple[str, ...] = ()
-    gemini_cli: tuple[str, ...] = ()
-    opencode: tuple[str, ...] = ()
-    generic: tuple[str, ...] = ()
-
-    def of(self, tool: str) -> tuple[str, ...]:
-        return tuple(getattr(self, tool.replace("-", "_"), ()))
 
 
 class Capture(SettingsTable, frozen=True):
@@ -79,7 +66,8 @@ class Settings(SettingsTable, frozen=True):
     roles: Annotated[tuple[Role, ...], Meta(min_length=1)] = ROLES
     api_port: Port | None = None
     metrics_port: Port | None = None
-    roots: Roots = field(default_factory=Roots)
+    roots: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By agent, folders to read besides those that are found without help."""
     capture: Capture = field(default_factory=Capture)
     redaction: Redaction = field(default_factory=Redaction)
     embeddings: Embeddings = field(default_factory=Embeddings)
@@ -96,7 +84,7 @@ def load_settings(path: Path, environ: Mapping[str, str]) -> Settings:
         table = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
         raise RecalldError(f"Cannot read {path}: {error}") from error
-    _check_keys(path, table, Settings, "")
+    _check_keys(path, table, "")
     table |= {key: environ[name] for key, name in ENVIRONMENT.items() if environ.get(name)}
     if roles := environ.get(ROLES_VARIABLE):
         table["roles"] = roles.replace(",", " ").split()
@@ -106,31 +94,26 @@ def load_settings(path: Path, environ: Mapping[str, str]) -> Settings:
         raise RecalldError(f"{path}: {str(error).replace('`$.', '`')}") from error
 
 
-def _sections(shape: type[SettingsTable]) -> dict[str, type[SettingsTable] | None]:
-    """Each key of a table, with its own shape if it is a table too."""
-    return {
-        entry.encode_name: entry.type if entry.type in SettingsTable.__subclasses__() else None
-        for entry in msgspec.structs.fields(shape)
-    }
+def _keys(shape: type[SettingsTable] = Settings, prefix: str = "") -> Iterator[str]:
+    for entry in msgspec.structs.fields(shape):
+        yield (key := prefix + entry.encode_name)
+        if key == "roots":
+            yield from (f"roots.{agent}" for agent in MODULES)
+        elif entry.type in SettingsTable.__subclasses__():
+            yield from _keys(entry.type, f"{key}.")
 
 
-def _every_key(shape: type[SettingsTable], prefix: str) -> list[str]:
-    keys = []
-    for key, section in _sections(shape).items():
-        keys += [prefix + key, *(_every_key(section, f"{prefix}{key}.") if section else ())]
-    return keys
-
-
-def _check_keys(path: Path, table: dict[str, Any], shape: type[SettingsTable], prefix: str) -> None:
-    known = _sections(shape)
+def _check_keys(path: Path, table: dict[str, Any], prefix: str) -> None:
+    known = list(_keys()) if table else []
     for key, value in table.items():
-        if key not in known:
+        if "." in key or (name := prefix + key) not in known:
             raise RecalldError(
                 f"{path}: unknown key `{prefix}{key}`. Did you mean `{_nearest(prefix, key)}`?"
             )
-        section = known[key]
-        if section and isinstance(value, dict):
-            _check_keys(path, value, section, f"{prefix}{key}.")
+        if prefix == "roots." and not isinstance(value, list):  # msgspec would not name the key.
+            raise RecalldError(f"{path}: Expected `array` - at `{name}`")
+        if isinstance(value, dict) and any(other.startswith(f"{name}.") for other in known):
+            _check_keys(path, value, f"{name}.")
 
 
 def _nearest(prefix: str, key: str) -> str:
@@ -140,4 +123,4 @@ def _nearest(prefix: str, key: str) -> str:
         name = candidate.rpartition(".")[2]
         return difflib.SequenceMatcher(None, key, name).ratio(), candidate == prefix + name
 
-    return max(_every_key(Settings, ""), key=likeness)
+    return max(_keys(), key=likeness)

@@ -8,8 +8,8 @@ import msgspec
 from fastapi import Depends, Query, Request, Response
 from pydantic import Field
 
+from recalld.agents import MODULES
 from recalld.agents.hooks import wirings
-from recalld.agents.registry import MODULES
 from recalld.api.hooks import payloads
 from recalld.api.hooks.listener import SEARCH_SECONDS
 from recalld.api.rest.router import Reading, RequestBody, Router, Text

@@ -1,10 +1,7 @@
 // Numbers, times and names as people read them.
 
 const AGENTS = new Map([
-  ["claude-code", "Claude Code"],
-  ["codex", "Codex"],
-  ["cursor", "Cursor"],
-  ["gemini-cli", "Gemini CLI"],
+  /* The server adds the names of the agents here. */
   ["journal", "Note journal"],
   ["git", "Git"],
   ["github", "GitHub"],

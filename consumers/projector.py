@@ -20,6 +20,7 @@ from recalld.consumers.messages import Changes
 from recalld.consumers.projections import reset
 from recalld.core import journal
 from recalld.core.events import Batch, Reason
+from recalld.episodes import backlog
 from recalld.search import index
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
@@ -75,6 +76,7 @@ def _step(connection: Connection, sources: list[UUID]) -> bool:
             connection.execute(SQL["refresh_sessions"], {"numbers": sorted(changes.sessions)})
             index.remove(connection, changes.removed)
             index.add(connection, list(changes.added.values()))
+            backlog.add(connection, changes.added)
             for source in changes.stale:
                 reset(connection, source)
             catch_up(connection, changes.stale)

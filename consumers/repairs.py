@@ -8,6 +8,7 @@ import structlog
 
 from recalld.consumers import log, projector
 from recalld.consumers.projections import TOPICS, reset
+from recalld.episodes import writer as episodes
 from recalld.health import outdated
 from recalld.health.accounts import unprojected
 from recalld.search import index
@@ -51,13 +52,16 @@ def repair(connection: Connection, machine: str) -> bool:
 def reproject(connection: Connection) -> None:
     """Project the outdated sources again, the latest first. One that fails stays outdated."""
     parsers = outdated.parsers()
-    for source in outdated.projections(connection):
+    sources = outdated.projections(connection)
+    for source in sources:
         try:
             despite_conflicts(partial(_reproject_session, connection, source, parsers))
         except psycopg.Error as error:
             if is_outage(error):
                 raise
             logger.warning("source_not_mended", source=source.hex, error=error.diag.message_primary)
+    if sources:
+        episodes.drain(connection)
 
 
 def _reproject_session(connection: Connection, source: UUID, parsers: str) -> None:

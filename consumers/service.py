@@ -8,7 +8,7 @@ import msgspec
 import structlog
 from nats.aio.client import Client
 
-from recalld.consumers import embedder_control, intake, projector, queue_reader
+from recalld.consumers import embedder_control, episode_stage, intake, projector, queue_reader
 from recalld.consumers.envelopes import Delivery
 from recalld.core import queue
 from recalld.core.instance import Endpoints, Instance
@@ -49,7 +49,10 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
         )
 
     projecting = in_thread(partial(_project, RetryingConnection(url, listen="recalld_log")))
-    await until(stop, consume(), projecting, embedder_control.serve(instance, endpoints, stop))
+    link = RetryingConnection(url, listen=episode_stage.CHANNEL)
+    episodes = in_thread(partial(link.run, episode_stage.run))
+    embedding = embedder_control.serve(instance, endpoints, stop)
+    await until(stop, consume(), projecting, episodes, embedding)
 
 
 async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) -> None:

@@ -18,6 +18,7 @@ from recalld.daemon.reconcile.probe import Probe
 from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.roles import use_database
+from recalld.episodes import backlog
 from recalld.health import outdated
 from recalld.health.hooks import collect_failures
 from recalld.health.observations import Observations, gather
@@ -25,10 +26,12 @@ from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
 from recalld.health.reports import sources as sources_of
 from recalld.search import vectors
+from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
 PATIENCE_SECONDS = 60
 _COMMIT_SECONDS = 2
+_EPISODE_SECONDS = 2
 _MENDING_PAUSE_SECONDS = 0.5
 _UNSURE = {"daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused"}
 
@@ -53,6 +56,8 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
         report = reconcile(survey, ledger, probe, repair=repair)
         await_projection(ledger, report)
         collect_failures(connection, instance)
+        if repair:
+            _await_episodes(connection)
         evidence = gather(connection, machine, instance)
         if evidence.mending:
             outdated.wake_mender(connection)
@@ -61,6 +66,14 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
 
             repairs.repair(connection, machine)
         return evidence
+
+
+def _await_episodes(connection: Connection) -> None:
+    """Cheap polling, for as long as they come."""
+    watch = _Watch()
+    while (waiting := backlog.state(connection).waiting) and watch.idle_for() < _EPISODE_SECONDS:
+        watch.see(waiting=waiting)
+        time.sleep(0.05)
 
 
 def _require_producers(instance: Instance) -> None:
@@ -148,7 +161,7 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
         except (psycopg.OperationalError, UnavailableError) as error:
             cause = str(error).strip()
         else:
-            watch.see(mending=found.mending)
+            watch.see(mending=found.mending, episodes=found.episodes_behind)
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
                 if _gather_commits(instance):
                     _wait_until_quiet(instance, watch, show, total)

@@ -16,8 +16,9 @@ from recalld.core.instance import Instance
 from recalld.core.text import storable
 
 if TYPE_CHECKING:
+    from recalld.episodes.views import Transcript
     from recalld.history.dead import DeadLetter, Loss
-    from recalld.history.sessions import Recent, Transcript
+    from recalld.history.sessions import Recent
     from recalld.notes.additions import Saved
     from recalld.notes.drafts import Draft
     from recalld.notes.events import Author
@@ -84,7 +85,7 @@ class Hub:
         return found
 
     def transcript(self, id: str, offset: int, limit: int | None, around: str | None) -> Transcript:
-        from recalld.history.sessions import Transcript
+        from recalld.episodes.views import Transcript
 
         def page(left: int, **start: object) -> Transcript:
             return self.get("/v1/show", Transcript, session=id, limit=min(left, _PAGE), **start)

@@ -21,11 +21,13 @@ def rebuild(as_json: AsJson = False) -> None:
     from recalld.consumers import projector
     from recalld.consumers.projections import reset_everything
     from recalld.daemon.access import database
+    from recalld.episodes import writer as episodes
 
     with database(Instance()) as connection, progress("Rebuilding") as show:
         reset_everything(connection)  # If this command is cut short, the daemon finishes the job.
         total = projector.pending(connection)
         projector.drain(connection, lambda left: show(total - left, total))
+        episodes.drain(connection)
     print_json({"records": total}) if as_json else say(f"Rebuilt from {counted(total, 'record')}.")
 
 

@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 
@@ -47,17 +46,13 @@ class Verdict(msgspec.Struct, frozen=True):
     """False if time ran out or git failed. Such a verdict is not to be cached."""
 
 
-class Work(Protocol):
+class Work(msgspec.Struct, frozen=True):
     """The part of an episode that its fate depends on."""
 
-    @property
-    def started_at(self) -> datetime: ...
-    @property
-    def files(self) -> Sequence[str]: ...
-    @property
-    def written(self) -> Sequence[Written]: ...
-    @property
-    def commits(self) -> Sequence[Commit]: ...
+    started_at: datetime
+    files: Sequence[str]
+    written: Sequence[Written]
+    commits: Sequence[Commit]
 
 
 def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:

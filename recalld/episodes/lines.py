@@ -63,11 +63,11 @@ def found(wanted: Collection[int], text: bytes, replaced: Collection[int] = ()) 
 class _File:
     """Squeezed lines, each with the message that added or removed it."""
 
-    added: dict[bytes, int] = field(default_factory=dict)
-    removed: dict[bytes, int] = field(default_factory=dict)
-    taken_back: dict[bytes, int] = field(default_factory=dict)
+    added: dict[bytes, str] = field(default_factory=dict)
+    removed: dict[bytes, str] = field(default_factory=dict)
+    taken_back: dict[bytes, str] = field(default_factory=dict)
 
-    def change(self, edit: Edit, message: int) -> None:
+    def change(self, edit: Edit, message: str) -> None:
         old, new = _lines(edit.old), _lines(edit.new)
         if edit.whole:
             old = list(self.added)
@@ -100,7 +100,7 @@ def _lines(text: str) -> list[bytes]:
     return [line for line in squeezed(text) if line and b"[REDACTED" not in line]
 
 
-def written(edits: Iterable[tuple[int, Edit]]) -> tuple[Written, ...]:
+def written(edits: Iterable[tuple[str, Edit]]) -> tuple[Written, ...]:
     """What is left of a series of edits, each given with its message."""
     files: dict[str, _File] = defaultdict(_File)
     for message, edit in edits:
@@ -109,7 +109,7 @@ def written(edits: Iterable[tuple[int, Edit]]) -> tuple[Written, ...]:
             files[edit.moved_to] = files.pop(edit.path)
     result = []
     for path, file in files.items():
-        rows: dict[int, list[list[int]]] = defaultdict(lambda: [[], [], []])
+        rows: dict[str, list[list[int]]] = defaultdict(lambda: [[], [], []])
         for column, lines in enumerate((file.added, file.removed, file.taken_back)):
             for line, message in lines.items():
                 if len(line) >= _SHORTEST:

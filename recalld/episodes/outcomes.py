@@ -100,7 +100,7 @@ def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
     """The turns that speak for the episode: the first, the last, and those that did the work."""
     if not turns:
         return {}
-    kept, taken_back = Counter[int](), Counter[int]()
+    kept, taken_back = Counter[str](), Counter[str]()
     for row in written:
         kept[row.message] += len(row.added) + len(row.removed) // 2
         taken_back[row.message] += len(row.taken_back)

@@ -11,10 +11,12 @@ from recalld.episodes import boundaries, commits, lines
 from recalld.episodes.failures import failures
 from recalld.episodes.outcomes import outcome
 from recalld.episodes.paths import Paths
-from recalld.episodes.records import Entry, Episode
+from recalld.episodes.records import Entry, Projected
 from recalld.episodes.titles import title
 from recalld.episodes.turns import Step, Turn, turns
 
+VERSION = 1
+"""Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2
 """How many of a session's last episodes may change when it grows.
@@ -26,7 +28,7 @@ again from the first message of the earlier of them gives what a full run would.
 
 def episodes(
     entries: Iterable[Entry], agent: Agent, folder: str | None, roots: Sequence[str] = ()
-) -> list[Episode]:
+) -> list[Projected]:
     """`entries` are in the session's order, with its subagents' among them by time.
 
     `folder` is where the agent worked, and `roots` are the tops of the repository's checkouts.
@@ -34,7 +36,7 @@ def episodes(
     return [_episode(group, folder, roots) for group in boundaries.grouped(turns(entries, agent))]
 
 
-def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Episode:
+def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Projected:
     entries = [entry for turn in group for entry in turn.entries]
     steps = [step for turn in group for step in turn.steps]
     paths = Paths(folder, roots, (path for turn in group for path in turn.touched))
@@ -43,10 +45,10 @@ def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Epi
     written = lines.written(_changes(steps, edits, paths, {commit.message for commit in made}))
     concluded = outcome(group, written, [*made, *opened])
     left = _left(steps)
-    return Episode(
+    return Projected(
         first_message=entries[0].id,
         last_message=entries[-1].id,
-        started_at=entries[0].at,
+        started_at=min(entry.at for entry in entries),
         ended_at=max(entry.at for entry in entries),
         branch=next((entry.branch for entry in reversed(entries) if entry.branch), None),
         title=title(group, concluded, made, opened),
@@ -74,8 +76,8 @@ def _edits(step: Step, paths: Paths) -> list[Edit]:
 
 
 def _changes(
-    steps: list[Step], edits: dict[int, list[Edit]], paths: Paths, committing: set[int]
-) -> Iterator[tuple[int, Edit]]:
+    steps: list[Step], edits: dict[str, list[Edit]], paths: Paths, committing: set[str]
+) -> Iterator[tuple[str, Edit]]:
     """Each edit with its message. Discarding a file takes back its lines, unless committed."""
     committed = False
     for step in steps:

@@ -10,7 +10,7 @@ from recalld.agents.base import Kind
 class Entry(msgspec.Struct, frozen=True):
     """A stored message. The fields mean what they do in `agents.base.Message`."""
 
-    id: int
+    id: str
     kind: Kind
     text: str
     at: datetime
@@ -27,7 +27,7 @@ class Written(msgspec.Struct, frozen=True):
     """The lasting part of one tool call's change to one file, as `lines.mark` gives lines."""
 
     path: str
-    message: int
+    message: str
     added: tuple[int, ...]
     removed: tuple[int, ...] = ()
     """Lines that were there before the episode."""
@@ -40,14 +40,14 @@ class Commit(msgspec.Struct, frozen=True):
     """Abbreviated, as git printed it. None if the commit was made quietly."""
     subject: str
     body: str
-    message: int
+    message: str
 
 
 class PullRequest(msgspec.Struct, frozen=True):
     url: str
     title: str
     body: str
-    message: int
+    message: str
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -56,16 +56,18 @@ class Failure(msgspec.Struct, frozen=True):
     """The telling lines of the output. Being tool output, it is never injected."""
     signatures: tuple[str, ...]
     """One for each of those lines. Empty if the output says only that something failed."""
-    message: int
+    message: str
     fix: str | None = None
     """The files or commands that mended it. It holds no tool output."""
     diagnosis: str = ""
     """What the agent said of the error before it mended it."""
 
 
-class Episode(msgspec.Struct, frozen=True):
-    first_message: int
-    last_message: int
+class Projected(msgspec.Struct, frozen=True):
+    """An episode as the projection makes it."""
+
+    first_message: str
+    last_message: str
     started_at: datetime
     ended_at: datetime
     branch: str | None
@@ -83,5 +85,5 @@ class Episode(msgspec.Struct, frozen=True):
     commits: tuple[Commit, ...]
     pull_requests: tuple[PullRequest, ...]
     failures: tuple[Failure, ...]
-    conclusions: tuple[int, ...]
+    conclusions: tuple[str, ...]
     """The replies that end its turns. The first after a `Written.message` is about that edit."""

@@ -13,6 +13,7 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import MachineReport
 from recalld.core.redaction import current
 from recalld.distil import status
+from recalld.episodes import backlog
 from recalld.health import accounts as accounting
 from recalld.health import outdated
 from recalld.health.accounts import Records, SourceAccount, SourceCounts
@@ -90,6 +91,7 @@ class Observations(msgspec.Struct, frozen=True):
     needs_mending: bool
     """Whether rows have gone from the projections, whichever machine's they are."""
     mending: Mending = Mending()
+    episodes: backlog.Backlog = backlog.Backlog()
     embeddings: vectors.Progress | None = None
     recall: RecallHealth | None = None
     repositories: tuple[repository_items.Gathering, ...] = ()
@@ -196,6 +198,7 @@ def _of_machine(
         clock_offset=(report.at - reported_at).total_seconds(),
         needs_mending=bool(shared.census.gaps or unsearchable),
         mending=Mending(count(shared.unscrubbed), rereads, count(shared.outdated)),
+        episodes=backlog.state(connection, None if hub else machine),
     )
 
 

@@ -58,6 +58,12 @@ def problems(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
         fix = f"recalld dead dismiss {losses[0].id[:12] if len(losses) == 1 else '--lost'}"
         yield Problem("lost_sources", f"{message}: {_examples([x.path for x in losses])}", fix)
     yield from _mending(evidence)
+    if failed := evidence.episodes.failed:
+        message = (
+            f"{counted(failed, 'session')} could not be cut into episodes"
+            f" ({evidence.episodes.error}). The messages are stored and searchable"
+        )
+        yield Problem("episodes_failed", message, _RESTART)
     yield from _dead_letters(evidence)
     transcripts = any(a.records.total for a in evidence.accounts if a.tool not in OWN_MODULES)
     if not (transcripts or whole.excluded_sources or losses):
@@ -80,6 +86,9 @@ def stalled_stages(evidence: Observations) -> list[str]:
         stages.append("store" if report.backlog else "read")
     if report.running and long(pace.oldest_pending or 0) and long(pace.since_projected):
         stages.append("project")
+    episodes = evidence.episodes
+    if report.running and episodes.waiting and long(episodes.idle_seconds):
+        stages.append("episode")
     return stages
 
 
@@ -184,6 +193,9 @@ def notices(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
         yield Problem("half_written", f"{counted(waiting, 'last line')} still being written", "")
     if arrived := _just_arrived(evidence):
         yield Problem("just_arrived", f"{counted(arrived, 'new record')} being indexed", "")
+    if behind := evidence.episodes.waiting:
+        message = f"The episodes of {counted(behind, 'session')} are being brought up to date"
+        yield Problem("episodes_behind", message, "")
     if abs(offset := evidence.clock_offset) > CLOCK_TOLERANCE_SECONDS:
         span = timedelta(seconds=round(abs(offset)))
         message = f"The clock is {span} {'ahead of' if offset > 0 else 'behind'} the database's"

@@ -35,11 +35,13 @@ class Health(Coverage, frozen=True):
     problems: list[Problem]
     notices: list[Problem]
     mending: Mending = Mending()
+    episodes_behind: int = 0
+    """The sessions whose episodes do not yet show their latest messages."""
 
     @property
     def settled(self) -> bool:
         """Whether waiting would change nothing."""
-        unfinished = self.records.missing or self.mending
+        unfinished = self.records.missing or self.mending or self.episodes_behind
         return not unfinished and self.records.pending == self.half_written
 
 
@@ -86,6 +88,7 @@ def judge(evidence: Observations) -> Health:
         repositories=evidence.repositories,
         problems=found,
         mending=evidence.mending,
+        episodes_behind=evidence.episodes.waiting,
         notices=list(notices(evidence, whole)),
     )
 

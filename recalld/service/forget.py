@@ -18,6 +18,7 @@ from recalld.core.journal import Entry, Journal, Subject
 from recalld.core.state import locked
 from recalld.core.text import counted, one_line
 from recalld.distil import profile_files
+from recalld.episodes import writer as episodes
 from recalld.history import projects
 from recalld.search import index, vectors
 from recalld.service import recorder, vacuum
@@ -223,6 +224,7 @@ def finish_residue(instance: Instance, connection: Connection) -> list[str]:
 def _finish(instance: Instance, connection: Connection, nats_url: str | None) -> list[str]:
     own = Journal(instance)
     own.blank(forgotten(connection, own.subjects()))
+    episodes.drain(connection)
     connection.execute(SQL["drop_empty_sessions"])
     known = [(tombstones.PROJECT, id) for (id,) in connection.execute(SQL["projects"])]
     gone = [id for _, id in forgotten(connection, known)]

@@ -1,5 +1,6 @@
 """Reading sessions."""
 
+from recalld.episodes import views
 from recalld.history import sessions
 from recalld.service.context import Context
 from recalld.service.use_case import Count, Offset, use_case
@@ -26,10 +27,11 @@ def transcript(
     limit: Count | None = None,
     offset: Offset = 0,
     around: str | None = None,
-) -> sessions.Transcript:
+) -> views.Transcript:
     """`session` is an id or a unique prefix. `around` starts just before that message."""
     with context.connection() as connection:
         found = sessions.find(connection, session, context.access.projects)
         if around is not None:
             offset = sessions.start_around(sessions.order(connection, found), around, limit)
-        return sessions.transcript(connection, found, offset, limit)
+        page = sessions.transcript(connection, found, offset, limit)
+        return views.with_episodes(connection, found, page, context.caller.folder)

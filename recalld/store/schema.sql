@@ -43,6 +43,62 @@ ALTER TABLE decisions ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
+CREATE TABLE episode_backlog (
+    session bigint NOT NULL,
+    since timestamp with time zone NOT NULL,
+    at timestamp with time zone DEFAULT now() NOT NULL,
+    error text
+);
+COMMENT ON TABLE episode_backlog IS 'Changes to messages that episodes do not show yet. It has no key, so that writers never wait';
+COMMENT ON COLUMN episode_backlog.since IS 'The time of the earliest message that came or went';
+COMMENT ON COLUMN episode_backlog.error IS 'Why the last try failed';
+
+CREATE TABLE episode_edits (
+    episode uuid NOT NULL,
+    message uuid NOT NULL,
+    path text NOT NULL,
+    added bigint[] NOT NULL,
+    removed bigint[] NOT NULL,
+    taken_back bigint[] NOT NULL
+);
+COMMENT ON TABLE episode_edits IS 'A projection: what one tool call did to one file, as marks of lines';
+
+CREATE TABLE episodes (
+    number bigint NOT NULL,
+    session bigint NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    made_at timestamp with time zone DEFAULT now() NOT NULL,
+    id uuid NOT NULL,
+    first_message uuid NOT NULL,
+    last_message uuid NOT NULL,
+    ordinal integer NOT NULL,
+    version integer NOT NULL,
+    unfinished boolean NOT NULL,
+    branch text,
+    title text NOT NULL,
+    ask text NOT NULL,
+    outcome text NOT NULL,
+    files text[] NOT NULL,
+    keys bigint[] NOT NULL,
+    detail jsonb NOT NULL
+);
+COMMENT ON TABLE episodes IS 'A projection: one thing that was asked for, and what came of it';
+COMMENT ON COLUMN episodes.number IS 'Names this version of the row; never reused';
+COMMENT ON COLUMN episodes.session IS 'sessions.number';
+COMMENT ON COLUMN episodes.version IS 'Of the rules that made it';
+COMMENT ON COLUMN episodes.keys IS 'Digests of its files, errors and commits, to find it by';
+COMMENT ON COLUMN episodes.detail IS 'Commits, pull requests, failures, open steps and concluding replies';
+
+ALTER TABLE episodes ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME episodes_number_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
 CREATE TABLE folds (
     source uuid NOT NULL,
     thread text NOT NULL,
@@ -533,6 +589,15 @@ ALTER TABLE ONLY dead_letters
 ALTER TABLE ONLY decisions
     ADD CONSTRAINT decisions_pkey PRIMARY KEY (seq);
 
+ALTER TABLE ONLY episodes
+    ADD CONSTRAINT episodes_number_key UNIQUE (number);
+
+ALTER TABLE ONLY episodes
+    ADD CONSTRAINT episodes_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY episodes
+    ADD CONSTRAINT episodes_session_ordinal_key UNIQUE (session, ordinal);
+
 ALTER TABLE ONLY folds
     ADD CONSTRAINT folds_pkey PRIMARY KEY (source);
 
@@ -664,6 +729,16 @@ CREATE INDEX dead_letters_by_source ON dead_letters USING btree (source);
 CREATE INDEX dead_letters_unannounced ON dead_letters USING btree (at) WHERE (NOT announced);
 
 CREATE INDEX decisions_by_subject ON decisions USING btree (kind, subject);
+
+CREATE INDEX episode_backlog_by_session ON episode_backlog USING btree (session);
+
+CREATE INDEX episode_edits_by_episode ON episode_edits USING btree (episode);
+
+CREATE INDEX episode_edits_by_line ON episode_edits USING gin (((added || taken_back))) WITH (gin_pending_list_limit='256');
+
+CREATE INDEX episodes_by_key ON episodes USING gin (keys) WITH (fastupdate=off);
+
+CREATE INDEX episodes_by_version ON episodes USING btree (version);
 
 CREATE INDEX injections_by_item ON injections USING gin (items) WITH (fastupdate=off);
 

@@ -8,6 +8,7 @@ from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.core.redaction import current
 from recalld.daemon.reconcile import mender, probe
 from recalld.daemon.reconcile.reconciler import reconcile, surveying
+from recalld.episodes import writer
 from recalld.health.observations import gather
 from recalld.health.reports import judge
 from recalld.history import dead, sessions
@@ -53,6 +54,7 @@ class Pipeline:
     def consume(self):
         self.store()
         projector.drain(self.connection)
+        writer.drain(self.connection)
 
     def ask(self, order=None):
         """As `Probe.ask`, for producers that have nothing left to do."""
@@ -75,6 +77,7 @@ class Pipeline:
             self.tail()
             self.consume()
             mender.mend(self.instance, self.connection)
+            writer.drain(self.connection)
             if (health := self.health(repair=True)).settled:
                 return health
             repairs.repair(self.connection, self.instance.identity.machine)

@@ -52,13 +52,16 @@ WHERE source = %(source)s AND messages && %(ids)s::uuid[];
 WITH waiting AS (UPDATE log SET pending = true WHERE source = %(source)s AND NOT pending),
 no_receipts AS (DELETE FROM receipts WHERE source = %(source)s),
 no_usage AS (DELETE FROM usage WHERE source = %(source)s),
-no_progress AS (DELETE FROM sources WHERE id = %(source)s)
-DELETE FROM messages WHERE source = %(source)s RETURNING number;
+no_progress AS (DELETE FROM sources WHERE id = %(source)s),
+gone AS (DELETE FROM messages WHERE source = %(source)s RETURNING number, session, at),
+due AS (INSERT INTO episode_backlog (session, since) SELECT session, min(at) FROM gone GROUP BY session)
+SELECT number FROM gone;
 
 -- name: clear
 -- Waits for running projectors and holds off new ones, as each reads `sources` first.
 LOCK sources;
-TRUNCATE sources, receipts, projects, sessions, messages, usage, journal;
+TRUNCATE sources, receipts, projects, sessions, messages, usage, journal,
+    episodes, episode_edits, episode_backlog;
 DELETE FROM dead_letters WHERE seq IS NOT NULL;
 UPDATE log SET pending = true WHERE NOT pending;
 
@@ -101,7 +104,9 @@ ON CONFLICT (source, id) DO UPDATE SET
     model = greatest(held.model, excluded.model);
 
 -- name: delete_messages
-DELETE FROM messages WHERE id = ANY (%(ids)b::uuid[]) RETURNING number, session;
+WITH gone AS (DELETE FROM messages WHERE id = ANY (%(ids)b::uuid[]) RETURNING number, session, at),
+due AS (INSERT INTO episode_backlog (session, since) SELECT session, min(at) FROM gone GROUP BY session)
+SELECT number, session FROM gone;
 
 -- name: open_session
 -- The session's own transcript says where it belongs; a subagent or a copy only fills blanks.

@@ -7,6 +7,7 @@ import msgspec
 from fastapi import Query
 
 from recalld.api.rest.router import Offset, Project, Reading, Router
+from recalld.episodes import views
 from recalld.history import outline, projects, receipts, sessions
 from recalld.service import history
 
@@ -47,7 +48,7 @@ def session(
     limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
-) -> sessions.Transcript:
+) -> views.Transcript:
     """A session and its messages, given its id or a unique prefix."""
     return history.transcript(context, session_id, limit, offset, around)
 
@@ -59,7 +60,7 @@ def show(
     limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
-) -> sessions.Transcript:
+) -> views.Transcript:
     """The same as `/v1/sessions/{session_id}`, under the command's name."""
     return session(context, session_id, limit, offset, around)
 

@@ -1,0 +1,31 @@
+"""Keeping episodes current, in the time that the project stage leaves."""
+
+import time
+
+from recalld.episodes import writer
+from recalld.store.connection import Connection, hear
+from recalld.store.queries import queries
+
+CHANNEL = "recalld_messages"
+
+_IDLE_SECONDS = 30
+_YIELD_SECONDS = 20
+"""How long it gives way to the project stage, which on a busy hub may never rest."""
+
+
+def run(connection: Connection) -> None:
+    writer.add_outdated(connection)
+    while True:
+        _give_way(connection)
+        list(connection.notifies(timeout=0))
+        if not writer.step(connection):
+            hear(connection, _IDLE_SECONDS)
+
+
+def _give_way(connection: Connection) -> None:
+    deadline = time.monotonic() + _YIELD_SECONDS
+    while time.monotonic() < deadline:
+        [(pending,)] = connection.execute(queries("projection")["pending"], {"source": None})
+        if not pending:
+            return
+        time.sleep(0.25)

@@ -1,0 +1,30 @@
+"""The sessions whose episodes are behind their messages."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from recalld.store.connection import Connection, fetch
+from recalld.store.queries import queries
+
+SQL = queries("episode_writing")
+
+
+class Backlog(msgspec.Struct, frozen=True):
+    waiting: int = 0
+    idle_seconds: float | None = None
+    """For how long sessions have waited with none being done."""
+    failed: int = 0
+    """Sessions that have no episodes, as making them failed."""
+    error: str | None = None
+
+
+def add(connection: Connection, messages: Iterable[int]) -> None:
+    """Note new messages, by their numbers, in the transaction that writes them."""
+    connection.execute(SQL["add_to_backlog"], {"numbers": list(messages)})
+
+
+def state(connection: Connection, machine: str | None = None) -> Backlog:
+    """Of one machine's sessions, or of all."""
+    [found] = fetch(connection, Backlog, SQL["state"], machine=machine)
+    return found

@@ -1,0 +1,190 @@
+"""Episodes as they are shown, each with its fate in the reader's checkout."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from recalld.core.errors import RecalldError
+from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
+from recalld.core.git.commands import GitError
+from recalld.episodes import stored
+from recalld.episodes.fate import Fate, Verdict, Work, cache_key, fate
+from recalld.episodes.history import History, OutOfTimeError
+from recalld.episodes.records import Entry
+from recalld.episodes.stored import StoredEpisode
+from recalld.history import projects, sessions
+from recalld.store.connection import Connection
+
+SECONDS = 5.0
+"""For the fates of one answer to a person, or to an agent that asked."""
+
+
+class EpisodeFailure(msgspec.Struct, frozen=True):
+    command: str
+    error: str
+    fix: str | None
+
+
+class Episode(msgspec.Struct, frozen=True):
+    """One thing that was asked for, and what came of it."""
+
+    id: str
+    session_id: str
+    tool: str
+    project: str | None
+    started_at: datetime
+    ended_at: datetime
+    branch: str | None
+    title: str
+    ask: str
+    outcome: str
+    unfinished: bool
+    first_message: str
+    last_message: str
+    files: tuple[str, ...]
+    """Those that it edited, relative to the repository."""
+    commits: tuple[str, ...]
+    """Their hashes, as git printed them."""
+    pull_requests: tuple[str, ...]
+    failures: tuple[EpisodeFailure, ...]
+    fate: Fate
+    fate_reason: str
+
+
+class Transcript(sessions.Transcript, frozen=True):
+    """A session, one page of its messages, and all of its episodes."""
+
+    episodes: list[Episode] = msgspec.field(default_factory=list)
+
+
+def shown(
+    connection: Connection,
+    episodes: Sequence[StoredEpisode],
+    folder: Path | None,
+    seconds: float = SECONDS,
+) -> list[Episode]:
+    """`folder` is the reader's. Fates are judged in order, for as long as there is time."""
+    written = stored.written(connection, [episode.id for episode in episodes if episode.files])
+    works = [Work(e.started_at, e.files, written[e.id], e.detail.commits) for e in episodes]
+    return _judged(connection, episodes, works, folder, seconds)
+
+
+def of_session(
+    connection: Connection, session: sessions.Session, folder: Path | None, seconds: float = SECONDS
+) -> list[Episode]:
+    """In order, and with those that a fork inherited."""
+    deadline = time.monotonic() + seconds
+    own = shown(connection, stored.of_sessions(connection, [session.number]), folder, seconds)
+    inherited = _judged(
+        connection, *_inherited(connection, session), folder, deadline - time.monotonic()
+    )
+    return sorted(inherited + own, key=lambda e: e.started_at) if inherited else own
+
+
+def with_episodes(
+    connection: Connection,
+    session: sessions.Session,
+    transcript: sessions.Transcript,
+    folder: Path | None,
+) -> Transcript:
+    episodes = of_session(connection, session, folder)
+    return Transcript(**msgspec.structs.asdict(transcript), episodes=episodes)
+
+
+def _inherited(
+    connection: Connection, session: sessions.Session
+) -> tuple[list[StoredEpisode], list[Work]]:
+    """They are made now, as the stored ones of the first session go on past the fork."""
+    rows = connection.execute(sessions.SQL["inherited_order"], {"session": session.number})
+    if not (inherited := {row[0] for row in rows}):
+        return [], []
+    ids = [name for name in sessions.order(connection, session) if name in inherited]
+    from recalld.episodes import writer
+
+    place = writer.setting(connection, session.number)
+    said = list(sessions.messages(connection, ids))
+    said_in = {message.id: message.session_id for message in said}
+    made = place.episodes(msgspec.convert(said, list[Entry], from_attributes=True)) if place else []
+    shared = sessions.fields(session) | {"number": 0, "session": session.number, "ordinal": 0}
+    shared["project_id"] = projects.scope(connection, session.project)
+    rows = [
+        shared
+        | msgspec.structs.asdict(episode)
+        | {"id": stored.episode_id(name, episode.first_message).hex, "session_id": name}
+        | {"detail": writer.detail(episode)}
+        for episode in made
+        for name in [said_in[episode.first_message]]
+    ]
+    works = [Work(e.started_at, e.files, e.written, e.commits) for e in made]
+    return msgspec.convert(rows, list[StoredEpisode]), works
+
+
+def _judged(
+    connection: Connection,
+    episodes: Sequence[StoredEpisode],
+    works: Sequence[Work],
+    folder: Path | None,
+    seconds: float,
+) -> list[Episode]:
+    deadline, found = time.monotonic() + seconds, dict[int, Verdict]()
+    for project in dict.fromkeys(episode.project_id for episode in episodes):
+        places = [place for place, e in enumerate(episodes) if e.project_id == project]
+        asks = project and any(works[place].files for place in places)
+        checkout = checkout_of(connection, project, folder) if project and asks else None
+        judged = verdicts([works[place] for place in places], checkout, deadline)
+        found.update(zip(places, judged, strict=True))
+    return [public(episode, found[place]) for place, episode in enumerate(episodes)]
+
+
+def checkout_of(connection: Connection, project: str, folder: Path | None) -> Checkout | None:
+    """The reader's, if it is one of this project. Or else the one on record, if that is here."""
+    recorded = connection.execute(stored.SQL["project_folders"], {"project": project}).fetchall()
+    for place in filter(None, (folder, *(Path(name) for (name,) in recorded))):
+        try:
+            if is_folder(place) and projects.scope(connection, None, folder=place) == project:
+                return find_checkout(real(place))
+        except RecalldError:  # The fate then says that there is no checkout to look in.
+            continue
+    return None
+
+
+def verdicts(works: Sequence[Work], checkout: Checkout | None, deadline: float) -> list[Verdict]:
+    """It needs no database, so a joined machine can judge what its hub sends."""
+    if checkout is None or not any(work.files for work in works):
+        return [fate(work, None, deadline) for work in works]
+    try:
+        head = History(checkout, deadline).head()
+    except (OutOfTimeError, GitError):
+        return [fate(work, checkout, deadline) for work in works]  # Each says why it cannot tell.
+    return [_cached(work, checkout, head, deadline) for work in works]
+
+
+def _cached(work: Work, checkout: Checkout, head: str | None, deadline: float) -> Verdict:
+    kept = _kept_under(cache_key(work, checkout, head))
+    if kept:
+        return kept[0]
+    if (verdict := fate(work, checkout, deadline)).settled:
+        kept.append(verdict)
+    return verdict
+
+
+@lru_cache(maxsize=4096)
+def _kept_under(_key: str) -> list[Verdict]:
+    """Empty until a verdict is settled."""
+    return []
+
+
+def public(episode: StoredEpisode, verdict: Verdict) -> Episode:
+    fields, detail = msgspec.structs.asdict(episode), episode.detail
+    return Episode(
+        **{name: fields[name] for name in Episode.__struct_fields__ if name in fields},
+        commits=tuple(commit.hash for commit in detail.commits if commit.hash),
+        pull_requests=tuple(request.url for request in detail.pull_requests),
+        failures=tuple(EpisodeFailure(f.command, f.error, f.fix) for f in detail.failures),
+        fate=verdict.fate,
+        fate_reason=verdict.reason,
+    )

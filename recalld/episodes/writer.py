@@ -1,0 +1,141 @@
+"""The episode stage: it follows the project stage, and holds nothing of that up.
+
+A session's episodes are committed with the deletion of its backlog, so a crash leaves it due.
+"""
+
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+import psycopg
+import structlog
+
+from recalld.agents import registry
+from recalld.agents.base import Kind
+from recalld.core.text import storable_json
+from recalld.episodes import projection
+from recalld.episodes.backlog import SQL
+from recalld.episodes.records import Entry, Projected
+from recalld.episodes.stored import Detail, episode_id, key
+from recalld.history import ordering
+from recalld.store.connection import Connection, despite_conflicts, is_outage
+
+CHANNEL = "recalld_episodes"
+
+log = structlog.get_logger()
+
+
+class Setting(NamedTuple):
+    """Where a session took place."""
+
+    session_id: str
+    tool: str
+    folder: str | None
+    roots: list[str]
+
+    def episodes(self, entries: Iterable[Entry]) -> list[Projected]:
+        # An export may hold sessions of a tool that this build has no module for.
+        agent = registry.agent(self.tool if registry.is_known(self.tool) else "generic")
+        return projection.episodes(entries, agent, self.folder, self.roots)
+
+
+def setting(connection: Connection, session: int) -> Setting | None:
+    row = connection.execute(SQL["session"], {"session": session}).fetchone()
+    return Setting(*row) if row else None
+
+
+def add_outdated(connection: Connection) -> None:
+    connection.execute(SQL["add_outdated"], {"version": projection.VERSION})
+
+
+def step(connection: Connection) -> bool:
+    """Bring one session up to date. Return whether there was one that no other writer had."""
+    return any(_write(connection, session) for (session,) in connection.execute(SQL["due"]))
+
+
+def drain(connection: Connection) -> None:
+    """Until nothing is due, side by side with any other writer."""
+    while connection.execute(SQL["due"]).fetchone():
+        if not despite_conflicts(lambda: step(connection)):
+            time.sleep(0.02)
+
+
+def _write(connection: Connection, session: int) -> bool:
+    which = {"session": session}
+    with connection.transaction():
+        connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")  # A rebuild waits for this.
+        [(locked,)] = connection.execute(SQL["try_lock"], which)
+        if not (taken := locked and connection.execute(SQL["take"], which).fetchone()):
+            return False
+        try:
+            with connection.transaction():
+                _replace(connection, session, taken[0] - projection.OPEN_EPISODES)
+        except Exception as error:
+            if isinstance(error, psycopg.Error) and is_outage(error):
+                raise
+            # Its old episodes may hold what was forgotten. So may the error's text.
+            log.warning("episodes_not_made", session=session, error=type(error).__name__)
+            connection.execute(SQL["delete"], which | {"ordinal": 0})
+            connection.execute(SQL["fail"], which | {"error": type(error).__name__})
+        connection.execute("SELECT pg_notify(%s, '')", (CHANNEL,))
+    return True
+
+
+def _replace(connection: Connection, session: int, settled: int) -> None:
+    """Make a session's episodes again, except for as many of the `settled` first as can stay."""
+    which = {"session": session, "ordinal": settled, "version": projection.VERSION}
+    first, since = connection.execute(SQL["restart"], which).fetchone() or (0, None)
+    entries = _entries(connection, session, since)
+    if first and _answers_earlier_call(entries):
+        first, entries = 0, _entries(connection, session, None)
+    connection.execute(SQL["delete"], which | {"ordinal": first})
+    if place := setting(connection, session):
+        made = {episode_id(place.session_id, e.first_message): e for e in place.episodes(entries)}
+        _insert(connection, session, first, made)
+
+
+def _entries(connection: Connection, session: int, since: datetime | None) -> list[Entry]:
+    rows = connection.execute(SQL["entries"], {"session": session, "since": since}, binary=True)
+    return ordering.merged(
+        [Entry(name, Kind(kind), *rest) for _, name, kind, *rest in file]
+        for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
+    )
+
+
+def _answers_earlier_call(entries: list[Entry]) -> bool:
+    """A result stands under its call, however late it comes."""
+    calls = {entry.call for entry in entries if entry.kind == Kind.TOOL_CALL} | {None}
+    return any(entry.kind == Kind.TOOL_RESULT and entry.call not in calls for entry in entries)
+
+
+def detail(episode: Projected) -> Detail:
+    return Detail(*(getattr(episode, name) for name in Detail.__struct_fields__))
+
+
+def _insert(connection: Connection, session: int, first: int, made: dict[UUID, Projected]) -> None:
+    rows = [
+        msgspec.structs.asdict(episode)
+        | {"id": name, "session": session, "ordinal": ordinal, "version": projection.VERSION}
+        | {"files": list(episode.files), "keys": _keys(episode)}
+        | {"detail": storable_json(detail(episode))}
+        for ordinal, (name, episode) in enumerate(made.items(), first)
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(SQL["insert"], rows)
+        with cursor.copy(SQL["copy_edits"]) as copy:
+            copy.set_types(("uuid", "uuid", "text", "int8[]", "int8[]", "int8[]"))
+            for name, episode in made.items():
+                for edit in episode.written:
+                    marks = map(list, (edit.added, edit.removed, edit.taken_back))
+                    copy.write_row((name, UUID(edit.message), edit.path, *marks))
+
+
+def _keys(episode: Projected) -> list[int]:
+    keys = {key("file", path) for path in episode.files}
+    keys |= {key("error", name) for failure in episode.failures for name in failure.signatures}
+    keys |= {key("hash", commit.hash) for commit in episode.commits if commit.hash}
+    return sorted(keys | {key("subject", commit.subject) for commit in episode.commits})

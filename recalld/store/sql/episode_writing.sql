@@ -1,0 +1,86 @@
+-- name: add_to_backlog
+INSERT INTO episode_backlog (session, since)
+SELECT session, min(at) FROM messages WHERE number = ANY (%(numbers)b::bigint[]) GROUP BY session;
+
+-- name: add_outdated
+-- Sessions whose episodes older rules made, or are absent, and those that failed before.
+WITH retried AS (UPDATE episode_backlog SET error = NULL, at = now() WHERE error IS NOT NULL)
+INSERT INTO episode_backlog (session, since)
+SELECT session, '-infinity' FROM (
+    SELECT session FROM episodes WHERE version < %(version)s
+    UNION SELECT number FROM sessions s
+    WHERE NOT EXISTS (SELECT FROM episodes WHERE session = s.number)
+        AND EXISTS (SELECT FROM messages WHERE session = s.number AND kind <> 'system')
+    EXCEPT SELECT session FROM episode_backlog WHERE since = '-infinity'
+) outdated;
+
+-- name: due
+-- The latest sessions first, so that live ones precede a backfill.
+SELECT session FROM episode_backlog LEFT JOIN sessions ON number = session WHERE error IS NULL
+GROUP BY session ORDER BY max(ended_at) DESC LIMIT 20;
+
+-- name: state
+SELECT count(DISTINCT session) FILTER (WHERE error IS NULL) AS waiting,
+    extract(epoch FROM now() - greatest(
+        min(at) FILTER (WHERE error IS NULL), (SELECT made_at FROM episodes ORDER BY number DESC LIMIT 1)
+    ))::float8 AS idle_seconds,
+    count(DISTINCT session) FILTER (WHERE error IS NOT NULL) AS failed, max(error) AS error
+FROM episode_backlog LEFT JOIN sessions ON number = session
+WHERE %(machine)s::text IS NULL OR machine = %(machine)s;
+
+-- name: try_lock
+SELECT pg_try_advisory_xact_lock(16, (%(session)s %% 2147483647)::integer);
+
+-- name: take
+-- Returns how many of its episodes began before the first change; null if nothing changed.
+WITH taken AS (DELETE FROM episode_backlog WHERE session = %(session)s RETURNING since)
+SELECT (SELECT count(*) FROM episodes WHERE session = %(session)s AND started_at < first)
+FROM (SELECT min(since) AS first FROM taken) change WHERE first IS NOT NULL;
+
+-- name: restart
+-- The latest episode, up to this one, that starts after all before it have ended.
+SELECT ordinal, started_at FROM (
+    SELECT ordinal, started_at, bool_and(version = %(version)s) OVER () AS current,
+        max(ended_at) OVER (ORDER BY ordinal ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS ended,
+        min(started_at) OVER (ORDER BY ordinal DESC) AS begun
+    FROM episodes WHERE session = %(session)s
+) held
+WHERE current AND ordinal <= %(ordinal)s AND ended < started_at AND started_at = begun
+ORDER BY ordinal DESC LIMIT 1;
+
+-- name: fail
+INSERT INTO episode_backlog (session, since, error) VALUES (%(session)s, '-infinity', %(error)s);
+
+-- name: session
+SELECT session_id, tool, folder, ARRAY(
+    SELECT DISTINCT envelope -> 'repository' ->> 'folder'
+    FROM sources, LATERAL (SELECT envelope FROM log WHERE source = id ORDER BY depth + count LIMIT 1) first
+    WHERE session = s.number AND envelope -> 'repository' ->> 'folder' IS NOT NULL ORDER BY 1
+) AS roots
+FROM sessions s WHERE number = %(session)s;
+
+-- name: entries
+-- Nothing reads the middle of a long prompt.
+SELECT source, replace(id::text, '-', ''), kind,
+    CASE WHEN kind = 'prompt' AND octet_length(text) > 80000 THEN left(text, 10000) || right(text, 10000)
+        WHEN kind <> 'system' THEN text ELSE '' END,
+    at, subagent, branch, tool_name, files, exit_code, call, failed
+FROM messages WHERE session = %(session)s AND at >= coalesce(%(since)s::timestamptz, '-infinity')
+ORDER BY source, position;
+
+-- name: delete
+WITH gone AS (DELETE FROM episodes WHERE session = %(session)s AND ordinal >= %(ordinal)s RETURNING id)
+DELETE FROM episode_edits WHERE episode IN (SELECT id FROM gone);
+
+-- name: insert
+INSERT INTO episodes (
+    session, started_at, ended_at, id, first_message, last_message, ordinal, version, unfinished,
+    branch, title, ask, outcome, files, keys, detail
+) VALUES (
+    %(session)s, %(started_at)s, %(ended_at)s, %(id)s, %(first_message)s, %(last_message)s,
+    %(ordinal)s, %(version)s, %(unfinished)s, %(branch)s, %(title)s, %(ask)s, %(outcome)s,
+    %(files)s, %(keys)s::bigint[], %(detail)s::jsonb
+);
+
+-- name: copy_edits
+COPY episode_edits (episode, message, path, added, removed, taken_back) FROM STDIN (FORMAT binary);

@@ -207,11 +207,13 @@ def stream(home):
     with closing(sqlite3.connect(path, isolation_level=None)) as store:
         store.executescript(f"""PRAGMA journal_mode = WAL; {Opencode.schema};
             INSERT INTO session VALUES ('s', NULL, '/work/shop', 'A chat', 1, 1);
-            INSERT INTO message VALUES ('m', 's', 1, '{{"role": "assistant"}}');
+            INSERT INTO message VALUES ('u', 's', 1, '{{"role": "user"}}');
+            INSERT INTO part VALUES ('o', 'u', 's', 1, '{{"type": "text", "text": "Go on"}}');
+            INSERT INTO message VALUES ('m', 's', 2, '{{"role": "assistant"}}');
             INSERT INTO part VALUES ('p', 'm', 's', 1, '{{"type": "text", "text": "a"}}');
             PRAGMA wal_checkpoint(RESTART)""")
         change = "data = replace(data, '\"a', '\"aa'), time_updated = time_updated + 1"
-        yield lambda: store.execute(f"UPDATE part SET {change}")
+        yield lambda: store.execute(f"UPDATE part SET {change} WHERE id = 'p'")
 
 
 def test_a_row_that_is_rewritten_during_a_check_is_not_missing(pipeline, stream, monkeypatch):

@@ -99,8 +99,8 @@ def _inherited(
     connection: Connection, session: sessions.Session
 ) -> tuple[list[StoredEpisode], list[Work]]:
     """They are made now, as the stored ones of the first session go on past the fork."""
-    rows = connection.execute(sessions.SQL["inherited_order"], {"session": session.number})
-    if not (inherited := {row[0] for row in rows}):
+    held = connection.execute(sessions.SQL["inherited_order"], {"session": session.number})
+    if not (inherited := {row[0] for row in held}):
         return [], []
     ids = [name for name in sessions.order(connection, session) if name in inherited]
     from recalld.episodes import writer

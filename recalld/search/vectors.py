@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import msgspec
 import numpy as np
+from pgvector import HalfVector
 
 from recalld.core.settings import Embeddings, Settings
 from recalld.search.embedders import Embedder, ModelError, endpoint_name
@@ -134,7 +135,7 @@ def fill(connection: Connection, model: int, embedder: Embedder, numbers: Sequen
         "model": model,
         "messages": [number for number, _ in new],
         "digests": [digest for _, digest in new],
-        "embeddings": [str(made[digest].tolist()) for _, digest in new],
+        "embeddings": [HalfVector(made[digest]).to_text() for _, digest in new],
     }
     with connection.transaction():
         connection.execute(SQL["lock"])
@@ -154,10 +155,13 @@ def set_error(connection: Connection, model: int, error: str | None) -> None:
 
 
 def read(connection: Connection, model: int, digests: Array, dimensions: int) -> Array:
-    """A row for each digest; zeros for a vector that has gone."""
+    """A row for each digest; zeros for a vector that has gone.
+
+    Every search waits for this, and one `HalfVector` for each row takes six times as long.
+    """
     wanted = {"model": model, "digests": digests.tolist()}
     found: dict[int, bytes] = dict(connection.execute(SQL["read"], wanted, binary=True).fetchall())
-    blank = bytes(4 + 2 * dimensions)
+    blank = HalfVector(np.zeros(dimensions)).to_binary()
     if any(len(data) != len(blank) for data in found.values()):
         raise ModelError("the model has changed since the history was embedded")
     packed = b"".join([found.get(digest, blank) for digest in digests.tolist()])

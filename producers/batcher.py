@@ -15,7 +15,7 @@ from recalld.core.decoder import decode
 from recalld.core.events import Batch, Envelope, Repository
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.instance import Instance
-from recalld.core.redaction import Redactor
+from recalld.core.redaction import Redactor, current
 from recalld.core.text import storable
 from recalld.producers import forgotten
 from recalld.producers.exclusion import Exclusion
@@ -42,7 +42,7 @@ class Batcher:
 
     def __init__(self, instance: Instance, redactor: Redactor | None = None) -> None:
         self.instance = instance
-        self.redactor = redactor or Redactor(instance.settings.redaction.patterns, instance.cache)
+        self.redactor = redactor or current.redactor(instance)
         self.exclusion = Exclusion.of(instance)
         self._repositories = Repositories(instance)
 

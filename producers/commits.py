@@ -17,7 +17,7 @@ from recalld.core.git.commands import GitError
 from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.git.identity import describe
 from recalld.core.instance import Instance
-from recalld.core.redaction import Redactor
+from recalld.core.redaction import Redactor, current
 from recalld.core.state import StateFile
 from recalld.core.text import one_line
 from recalld.history.repository_items import Gathering, RepositoryItem
@@ -55,7 +55,7 @@ def capture(
     `seconds` leave undone is reported as missing, and the next pass goes on with it.
     """
     settings, deadline = instance.settings, time.monotonic() + seconds
-    redactor = cache(lambda: Redactor(settings.redaction.patterns, instance.cache))
+    redactor = cache(lambda: current.redactor(instance))
     file = StateFile(instance.folder("state") / "clones.json", dict[str, _Visit], durable=False)
     before, visits = file.load_or_forget() or {}, {}
     for repository in _clones(instance) if settings.distil.commits else ():

@@ -37,7 +37,7 @@ def listen(
         table.pop(key, None) if value is None else table.update({key: value})
     write_atomically(path, tomlkit.dumps(document).encode())
     try:
-        changed = Instance(instance.environ)
+        changed = instance.current()
         _check(changed)
         control.stop(changed)
         running = control.start(changed, tell)

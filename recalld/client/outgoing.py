@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl, urlencode
 import msgspec
 from msgspec.structs import replace
 
-from recalld.api.hooks import rules
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
+from recalld.core.redaction import current
 from recalld.core.text import storable
 from recalld.history.locations import CallerLocation, LocatedFolder
 
@@ -29,7 +29,7 @@ class Outgoing(NamedTuple):
 
     @classmethod
     def of(cls, instance: Instance) -> "Outgoing":
-        redactor = rules.redactor(rules.current(instance))
+        redactor = current.redactor(instance)
         return cls(lambda text: redactor.text(storable(text)))
 
     def path(self, path: str) -> str:

@@ -88,6 +88,19 @@ class Instance:
         self.home = _folder_from(environ, "RECALLD_HOME", data)
         self.cache = _folder_from(environ, "RECALLD_CACHE", cache)
         self.config_path = self.home / "config.toml"
+        self._latest: tuple[object, Instance] = (None, self)
+
+    def current(self) -> "Instance":
+        """An instance with the settings and membership of this moment. Its own never change.
+
+        The same object is returned until one of the two files changes.
+        """
+        stamp = _stamp(self.config_path), _stamp(self.membership_file.path)
+        known, latest = self._latest
+        if stamp != known:
+            latest = Instance(self.environ)
+            self._latest = latest._latest = stamp, latest
+        return latest
 
     def folder(self, name: str) -> Path:
         """Return a private folder inside the home, creating it if need be."""
@@ -184,6 +197,14 @@ class Instance:
                 )
                 self.identity_file.save(identity)
             return identity
+
+
+def _stamp(path: Path) -> object:
+    """It has the content too, as two edits may fall within one tick of the file system's clock."""
+    try:
+        return path.stat().st_ctime_ns, path.read_bytes()
+    except OSError as error:  # Loading the file reports it.
+        return error.errno
 
 
 def _machine_name() -> str:

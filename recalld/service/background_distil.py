@@ -27,7 +27,7 @@ class Round:
         if (now := time.monotonic()) < self._look_at:
             return
         self._look_at = now + _LOOK_SECONDS
-        instance = Instance(services.instance.environ)  # With today's settings.
+        instance = services.instance.current()
         with services.pool.connection() as connection:
             [(newest, pending, recent)] = connection.execute(queries("distil")["pulse"])
             if newest and not pending and recent < _BACKFILL_RECORDS:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from recalld.api.hooks.rules import current, load_redactor, redacted
+from recalld.api.hooks.rules import load_redactor, redacted
 from recalld.auth.access import Access
 from recalld.briefs import offers
 from recalld.briefs.calls import Brief, Call
@@ -24,7 +24,7 @@ def own_project(context: Context) -> str | None:
 
 
 def brief(context: Context, call: Call, project: str | None, deadline: float | None) -> Brief:
-    instance = current(context.instance)
+    instance = context.instance.current()
     if instance.settings.embeddings.url:  # The prompt is about to leave this process.
         call = redacted(instance, call)
 

@@ -125,7 +125,7 @@ class Context:
 
             with self.connection() as connection:
                 return gather(connection, self.caller.machine, self.instance, hub=False)
-        return self.services.daemon.check(Instance(self.instance.environ), deep=deep)
+        return self.services.daemon.check(self.instance.current(), deep=deep)
 
     def project(self, connection: Connection, name: str | None = None) -> str | None:
         """The id of the project that is named, or else of the caller's own, if it has one.

@@ -9,13 +9,14 @@ from urllib.parse import unquote_plus
 
 import pytest
 
-from recalld.api.hooks import listener, payloads, relay, rules
+from recalld.api.hooks import listener, payloads, relay
 from recalld.api.mcp import stdio
 from recalld.backend.http import Hub
 from recalld.briefs.calls import Brief, Outcome
 from recalld.client import local
 from recalld.core.errors import NotFoundError
 from recalld.core.instance import Identity, Instance, Membership
+from recalld.core.redaction import current
 from recalld.core.redaction.scanner import Scanner
 from recalld.service.context import Caller
 
@@ -95,8 +96,8 @@ def test_the_first_hook_of_a_joined_machine_does_not_wait_for_the_rules_to_load(
 
 
 def test_slow_redaction_does_not_hold_a_hook_past_its_deadline(heard, monkeypatch):
-    answered, cached, redactor = threading.Event(), Brief(outcome=Outcome.OFFLINE), rules.redactor
-    monkeypatch.setattr(rules, "redactor", lambda i: answered.wait(10) and redactor(i))
+    answered, cached, redactor = threading.Event(), Brief(outcome=Outcome.OFFLINE), current.redactor
+    monkeypatch.setattr(current, "redactor", lambda i: answered.wait(10) and redactor(i))
     monkeypatch.setattr(relay.Relay, "from_cache", lambda *_: cached)
     instance = Instance()
     call = payloads.call_for("Rename the basket.", None, [])

@@ -110,7 +110,7 @@ class _Desk:
             return BAD_INPUT, None
         try:
             brief, folder = Brief(), payloads.folder_of(event) if event else None
-            if event and not rules.excludes(rules.current(self._instance), folder):
+            if event and not rules.excludes(self._instance.current(), folder):
                 self._follow(tool, wiring, event.transcript)
                 call = payloads.call_of(tool, event, local=True)
                 brief = self._memory.answer(call, folder, deadline)
@@ -127,7 +127,7 @@ class _Desk:
         try:
             if root.is_dir():
                 found = Root(tool, str(root.resolve()))
-                if found not in find_roots(rules.current(self._instance)):
+                if found not in find_roots(self._instance.current()):
                     remember_root(self._instance, found)
                     log.info("root_learned_from_hook", tool=tool, path=found.path)
                 self._roots.add(root)

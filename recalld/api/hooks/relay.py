@@ -105,7 +105,7 @@ class Relay:
             raise UnavailableError("The hub is away, and nothing of it has been cached yet.")
         here = folder and is_folder(folder) and (find_repository(folder) or of_folder(real(folder)))
         as_of = datetime.fromtimestamp(self._cache.stat().st_mtime, UTC)
-        settings = rules.current(self._instance).settings.briefs
+        settings = self._instance.current().settings.briefs
         project = here.identity if here else None
         return offline_cache.answer(cached.cards or (), as_of, settings, call, project, seen)
 

@@ -8,19 +8,8 @@ from msgspec.structs import replace
 from recalld.briefs.calls import Call
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
-from recalld.core.redaction import Redactor
-from recalld.producers.exclusion import Exclusion, rules_signature
-from recalld.producers.finder import Signature
-
-
-def current(instance: Instance) -> Instance:
-    """The instance with today's `config.toml`, which is read again only when it has changed."""
-    return _reread(instance, rules_signature(instance))
-
-
-@lru_cache(maxsize=1)
-def _reread(instance: Instance, _: Signature) -> Instance:
-    return Instance(instance.environ)
+from recalld.core.redaction import current
+from recalld.producers.exclusion import Exclusion
 
 
 def excludes(instance: Instance, folder: Path | None) -> bool:
@@ -36,19 +25,10 @@ def _exclusion(instance: Instance) -> Exclusion:
 
 
 def redacted(instance: Instance, call: Call) -> Call:
-    redact = redactor(instance).text
+    redact = current.redactor(instance).text
     return replace(call, prompt=redact(call.prompt), command=redact(call.command))
 
 
 def load_redactor(instance: Instance) -> None:
     """Ahead of the first hook, as loading the rules takes most of a hook's time."""
-    redactor(current(instance)).text("Any text will load the rules.")
-
-
-def redactor(instance: Instance) -> Redactor:
-    return _redactor_of(tuple(instance.settings.redaction.patterns), instance.cache)
-
-
-@lru_cache(maxsize=1)
-def _redactor_of(patterns: tuple[str, ...], cache: Path) -> Redactor:
-    return Redactor(patterns, cache)
+    current.redactor(instance).text("Any text will load the rules.")

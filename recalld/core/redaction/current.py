@@ -8,14 +8,12 @@ import structlog
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.redaction.redactor import Redactor
-from recalld.core.settings import load_settings
 
 log = structlog.get_logger()
 
 
 def redactor(instance: Instance) -> Redactor:
-    settings = load_settings(instance.config_path, instance.environ)
-    return _redactor(settings.redaction.patterns, instance.cache)
+    return _redactor(instance.current().settings.redaction.patterns, instance.cache)
 
 
 def usable_redactor(instance: Instance) -> Redactor | None:

@@ -13,7 +13,6 @@ from recalld.api.rest.router import (
     Text,
     Writing,
 )
-from recalld.core.instance import Instance
 from recalld.distil import inbox, profile, scan
 from recalld.notes.additions import Saved
 from recalld.service import authors
@@ -69,7 +68,7 @@ def distil(context: Managing, what: Distillation | None = None) -> distilling.Di
     """Distil what is new, and answer when that is done."""
     with context.connection() as connection:
         scope = context.scope(connection, what.project if what else None)
-        return distilling.distil(Instance(context.instance.environ), connection, scope)
+        return distilling.distil(context.instance.current(), connection, scope)
 
 
 @router.get("/v1/scan")

@@ -16,7 +16,6 @@ from recalld.core.inventory import Root
 from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
-from recalld.producers.exclusion import rules_signature
 from recalld.producers.finder import (
     Signature,
     TranscriptFile,
@@ -47,7 +46,7 @@ class Agenda:
         self._publish = publish
         self._checkpoints = Checkpoints(instance)
         self._tailer: Tailer | None = None
-        self._config: Signature | None = None
+        self._loaded: Instance | None = None
         self._trouble: str | None = None
         self._roots: list[Root] = []
 
@@ -137,9 +136,9 @@ class Agenda:
 
     def _load_rules(self) -> Tailer | None:
         """Follow `config.toml`. While it is wrong nothing is published, as it may exclude."""
-        if (config := rules_signature(self._instance)) != self._config:
-            self._config, self._scan_wanted = config, True
-            self._instance = Instance(self._instance.environ)
+        if (current := self._instance.current()) is not self._loaded:
+            self._instance = self._loaded = current
+            self._scan_wanted = True
             self._begun.clear()
             self._looked_at.clear()
             try:

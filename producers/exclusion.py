@@ -14,7 +14,6 @@ from recalld.core.git.checkout import real
 from recalld.core.git.remotes import normalise
 from recalld.core.instance import Instance
 from recalld.core.settings import Capture
-from recalld.producers.finder import Signature, signature
 
 ALWAYS_EXCLUDED = (f"**/{own_calls.FOLDER}", "~/.claude-mem/observer-sessions")
 """Distillation's own model calls and another memory tool's, which only quote other sessions."""
@@ -50,11 +49,6 @@ class Exclusion:
         """Whether a rule of `exclude` covers it."""
         folders = _folders(folder, repository)
         return self._exclude.covers([*_resolved(folders), *map(_parts, folders)], repository)
-
-
-def rules_signature(instance: Instance) -> Signature:
-    """It changes when the settings do, or the limits of a joined machine."""
-    return signature(str(instance.config_path)) + signature(str(instance.membership_file.path))
 
 
 def _folders(folder: str | None, repository: Repository | None) -> list[str]:

@@ -1,6 +1,6 @@
 """Install the agents, then run `check_*.py` where they can reach nothing but the scripted model.
 
-`CLIENTS` names the folder that npm installs them in. Arguments go to pytest.
+`CLIENTS` names the folder that they are installed in. Arguments go to pytest.
 """
 
 import os
@@ -11,31 +11,33 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.isolation import namespace_command, raise_loopback
+from tests.clients.programs import clients
 from tests.support.cli import Recalld
 from tests.support.isolation import CACHE
 
-PACKAGES = {
-    "claude": "@anthropic-ai/claude-code@2.1.358",
-    "codex": "@openai/codex@0.177.3",
-    "gemini": "@google/gemini-cli@0.72.0",
-    "opencode": "opencode-ai@1.19.5",
-}
-# Both versions call their program `opencode`, so this one has a folder of its own.
-OPENCODE_2 = "@opencode/cli@2.2.5"
-MACHINE_WIDE_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode")
 PREFIX = Path(os.environ.get("CLIENTS") or CACHE / "clients").absolute()
-PROGRAMS = PREFIX / "node_modules" / ".bin"
-SECOND_PROGRAMS = PREFIX / "opencode2" / "node_modules" / ".bin"
+
+
+def programs(client):
+    return PREFIX / client.name / ("bin" if "==" in client.package else "node_modules/.bin")
+
+
+def install(client):
+    folder = PREFIX / client.name
+    if "==" in client.package:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", client.package], check=True)
+    else:
+        npm = ["npm", "install", "--ignore-scripts=false", "--prefix", folder]
+        subprocess.run([*npm, client.package], check=True)
 
 
 def prepare():
     if not shutil.which("node"):
         sys.exit("The agents need Node 20 or later, which is not on the PATH.")
-    install = ["npm", "install", "--ignore-scripts=false", "--prefix"]
-    if not all((PROGRAMS / name).exists() for name in PACKAGES):
-        subprocess.run([*install, PREFIX, *PACKAGES.values()], check=True)
-    if not (SECOND_PROGRAMS / "opencode2").exists():
-        subprocess.run([*install, SECOND_PROGRAMS.parents[1], OPENCODE_2], check=True)
+    for client in clients().values():
+        if not (programs(client) / client.command[0]).exists():
+            install(client)
     with tempfile.TemporaryDirectory() as folder, Recalld(folder) as recalld:
         recalld("start")  # Downloads the servers while there is a network.
 
@@ -52,9 +54,10 @@ def enter():
 
 def check(arguments):
     raise_loopback()
-    for folder in filter(os.path.isdir, MACHINE_WIDE_SETTINGS):
+    hidden = {client.machine_settings or "" for client in clients().values()}
+    for folder in filter(os.path.isdir, hidden):
         subprocess.run(["mount", "-t", "tmpfs", "none", folder], check=True)
-    os.environ["PYTEST_CLIENTS"] = f"{PROGRAMS}:{SECOND_PROGRAMS}"
+    os.environ["PYTEST_CLIENTS"] = ":".join(str(programs(c)) for c in clients().values())
     pytest = [sys.executable, "-m", "pytest", "-o", "python_files=check_*.py", "--timeout=900"]
     os.execv(sys.executable, [*pytest, str(Path(__file__).parent), *arguments])
 

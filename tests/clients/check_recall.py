@@ -6,9 +6,11 @@ import uuid
 import psycopg
 import pytest
 
-from tests.clients.agents import COMMANDS, TOOLS, shell
+from recalld.agents.hooks import wirings
+from tests.clients.agents import CLIENTS, shell
 from tests.clients.model import Use
 
+HOOKED = [name for name, client in CLIENTS.items() if client.hooks]
 RIGHT = "Prices are stored as integer cents, says the quokka"
 PROMPT = "How are prices stored, as floats?"
 PINNED = "The wombat reviews every release"
@@ -44,10 +46,11 @@ def agents_run(agents, untrusted):
         (agents.recalld.folder / "hooks/aside").unlink(missing_ok=True)
         before = receipts()
         done = agents.run(agent, *arguments, **options)
-        failures = agents.recalld.json("sync")["recall"]["tools"][TOOLS[agent]]["failures"]
+        tool = CLIENTS[agent].tool
+        failures = agents.recalld.json("sync")["recall"]["tools"][tool]["failures"]
         assert failures == {}, "Is the machine too busy for the hook's deadline?"
         new = {marker: state for marker, state in receipts().items() if marker not in before}
-        state = "unverifiable" if TOOLS[agent] == "opencode" else "delivered"
+        state = "delivered" if wirings()[tool].stores_injections else "unverifiable"
         assert new == dict.fromkeys(done.markers - before.keys(), state)
         return done
 
@@ -61,14 +64,14 @@ def test_health_names_codex_while_its_hooks_are_not_trusted(untrusted):
     assert [n["fix"] for n in notices if n["code"] == "hooks_silent"] == ["recalld connect codex"]
 
 
-@pytest.mark.parametrize("agent", COMMANDS)
+@pytest.mark.parametrize("agent", HOOKED)
 def test_a_correction_written_in_claude_code_reaches_the_model_with_no_tool_call(agents_run, agent):
     last = agents_run(agent, PROMPT).requests[-1]
 
     assert (last.count(RIGHT), last.count(PINNED)) == (1, 1)
 
 
-@pytest.mark.parametrize("agent", COMMANDS)
+@pytest.mark.parametrize("agent", HOOKED)
 def test_a_command_brings_its_correction_and_a_forbidden_one_does_not_run(
     agents, agents_run, agent
 ):
@@ -82,16 +85,9 @@ def test_a_command_brings_its_correction_and_a_forbidden_one_does_not_run(
     assert not (agents.folder / "forbidden").exists()
 
 
-@pytest.mark.parametrize(
-    ("agent", "name", "namespace"),
-    [
-        ("claude-code", "mcp__recalld__memory_search", None),
-        ("codex", "memory_search", "mcp__recalld"),
-        ("gemini-cli", "mcp_recalld_memory_search", None),
-        ("opencode", "recalld_memory_search", None),
-    ],
-)
-def test_an_agent_calls_memory_search_and_gets_the_answer(agents_run, agent, name, namespace):
+@pytest.mark.parametrize("agent", [name for name, client in CLIENTS.items() if client.search])
+def test_an_agent_calls_memory_search_and_gets_the_answer(agents_run, agent):
+    name, namespace = CLIENTS[agent].search
     search = Use(name, {"query": "quokka"}, namespace)
 
     *_, asked, answered = agents_run(agent, "Go on", script=[search]).requests
@@ -178,7 +174,7 @@ def test_opencode_1_is_briefed_once_when_two_of_its_folders_hold_the_plugin(
     assert agents_run("opencode", PROMPT).requests[-1].count(PINNED) == 1
 
 
-@pytest.mark.parametrize("agent", COMMANDS)
+@pytest.mark.parametrize("agent", HOOKED)
 def test_the_prompt_goes_ahead_when_the_hook_has_been_deleted(agents, untrusted, agent):
     hooks = agents.recalld.folder / "hooks"
     hooks.rename(gone := hooks.with_name("gone"))

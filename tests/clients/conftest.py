@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from tests.clients.agents import TOOLS, Agents
+from tests.clients.agents import CLIENTS, Agents
 from tests.clients.model import Model
 from tests.support.cli import Recalld
 from tests.support.notes import Repo
@@ -18,7 +18,7 @@ def agents(tmp_path_factory):
     with Recalld(folder) as recalld, Model() as model:
         shop = Repo.create(folder / "shop", files={"cart.py": "RATE = 19\n"})
         found = Agents(recalld, model, shop.path)
-        recalld("connect", *set(TOOLS.values()))
+        recalld("connect", *{client.tool for client in CLIENTS.values()})
         recalld("start")
         yield found
         model.shutdown()

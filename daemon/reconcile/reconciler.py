@@ -11,6 +11,7 @@ import structlog
 
 from recalld.agents.hooks.additions import connected_at
 from recalld.agents.registry import agent
+from recalld.agents.unread import unread_agents
 from recalld.core import journal
 from recalld.core.instance import Instance
 from recalld.core.inventory import LATE_SECONDS, InventoryEntry, Ledger, MachineReport, Root
@@ -80,11 +81,13 @@ def reconcile(
         if r.tool != journal.TOOL
     ]
     unclaimed = survey.unclaimed()
+    unread = unread_agents(survey.instance.user_home, survey.instance.environ)
     report = MachineReport(
         at=datetime.now(UTC),
         installed_at=survey.instance.identity.created_at,
         running=probe.running,
         cleanups=_cleanups(survey),
+        unread={name: storable(folder) for name, folder in unread.items()},
         backlog=pipeline.backlog,
         busy=answer.busy if answer else None,
         trouble=answer.trouble if answer else None,

@@ -46,9 +46,9 @@ def _of(part: Completeness) -> str:
 def say_health(health: Health) -> None:
     records = health.records
     if health.ok:
-        headline = (
-            "Everything is captured" if records.stored == records.total else "Capture is healthy"
-        )
+        unread = any(notice.code == "unread_agent" for notice in health.notices)
+        whole = records.stored == records.total and not unread
+        headline = "Everything is captured" if whole else "Capture is healthy"
         stored = (
             f"{counted(records.stored, 'record')} in {counted(health.sessions.total, 'session')}"
         )

@@ -88,6 +88,8 @@ class MachineReport(msgspec.Struct, frozen=True):
     """By agent, when `connect` last ran."""
     cleanups: tuple[str, ...] = ()
     """What to tell the user of each agent that is set to delete its history."""
+    unread: dict[str, str] = {}
+    """Each agent that was used here and that recalld cannot read, with its folder."""
 
     @property
     def in_flight(self) -> bool:

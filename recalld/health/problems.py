@@ -209,6 +209,12 @@ def notices(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
     if early := sum(entry.presence is Presence.BEFORE_INSTALL for entry in entries):
         message = f"{counted(early, 'session')} in the prompt history had gone before the install"
         yield Problem("gone_before_install", message, "recalld sources")
+    for name, folder in report.unread.items():
+        message = (
+            f"{name} has been used ({folder}), and recalld cannot read its history. To bring it"
+            " in, write it in the open format to a folder that `[roots] generic` names"
+        )
+        yield Problem("unread_agent", message, "")
     for cleanup in report.cleanups:
         yield Problem("agent_deletes_history", f"{cleanup}. What recalld has captured stays", "")
     if whole.unrecognised:

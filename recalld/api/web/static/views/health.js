@@ -64,7 +64,7 @@ function unlessNoMachine(error) {
   if (error.status !== 503) throw error;
 }
 
-function judge({ ok, records, sessions, problems, machines }) {
+function judge({ ok, records, sessions, problems, notices, machines }) {
   const checkedAt = Math.max(...machines.map(({ reported_at: at }) => new Date(at)));
   const counts = [
     `${number(records.stored)} of ${counted(records.total, "record")} stored`,
@@ -90,6 +90,8 @@ function judge({ ok, records, sessions, problems, machines }) {
     );
   if (records.pending)
     return verdict("warn", "clock", `${counted(records.pending, "record")} still on the way`, text);
+  if (notices.some(({ code }) => code === "unread_agent"))
+    return verdict("warn", "unverified", "Capture is healthy, but not every agent is read", text);
   if (records.dead)
     return verdict(
       "good",

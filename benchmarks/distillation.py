@@ -24,9 +24,9 @@ import msgspec
 from recalld.core.errors import RecalldError
 from recalld.core.redaction import Redactor
 from recalld.core.settings.distil import Distil
-from recalld.distil import filters, fold
+from recalld.distil import fold
 from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.shapes import Fold, Judge, Kind, Turn
+from recalld.distil.shapes import Fold, Judge, Kind, ThreadTurn
 from recalld.distil.threads import CONTEXT_CHARACTERS, TURN_CHARACTERS
 
 PARTS = ("tuning", "held-out")
@@ -64,10 +64,10 @@ def distil(session: Session, judge: Judge) -> Fold:
     for number, spoken in enumerate(session.turns):
         if spoken.role == "user":
             text, at = spoken.text[:TURN_CHARACTERS], _START + timedelta(seconds=number)
-            turns.append(Turn(str(number), text, at, session.id, context=reply))
+            turns.append(ThreadTurn(str(number), text, at, session.id, context=reply))
         reply = "" if spoken.role == "user" else spoken.text[-CONTEXT_CHARACTERS:]
     state = fold.fold(Fold(session.id), turns, judge, str.casefold)
-    return filters.screen(state, judge, lambda finding: False, lambda finding: ())
+    return fold.screen(state, judge, lambda finding: False, lambda finding: ())
 
 
 def score(sessions: list[Session], judge: Judge, *, show: bool = False) -> dict[str, Any]:

@@ -16,13 +16,13 @@ from recalld.core.events import Batch, Envelope, Record, Stage
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import counted
-from recalld.distil import claims, filters, fold, models, status, threads
+from recalld.distil import claims, fold, models, status, threads
 from recalld.distil.binder import Binder
-from recalld.distil.finding_groups import Noted, grouped
+from recalld.distil.finding_groups import grouped
 from recalld.distil.model_judge import BadAnswer, ModelJudge
-from recalld.distil.repeats import repeats, was_delivered
+from recalld.distil.noted import Noted, repeats, was_delivered
 from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.shapes import RULES, Finding, Fold, Judge, ModelAnswer, Repeat, Turn
+from recalld.distil.shapes import RULES, Finding, Fold, Judge, ModelAnswer, Repeat, ThreadTurn
 from recalld.distil.threads import SQL, Thread
 from recalld.distil.verdicts import Verdicts
 from recalld.notes import anchors
@@ -80,7 +80,7 @@ class _Pass:
         state = fold.fold(start, turns, judge, self._name)
         if saved.held and not start.turns:
             state = _with_verdicts(state, saved, Verdicts(self._connection))
-        state = filters.screen(state, judge, self._is_known, partial(self._bind, turns))
+        state = fold.screen(state, judge, self._is_known, partial(self._bind, turns))
         state = replace(state, mark=thread.mark, repeats=self._repeats(saved, start, turns))
         news = replace(state, mark=saved.mark, turns=saved.turns, seen=saved.seen) != saved
         if news or (model and state.seen != saved.seen):
@@ -89,7 +89,7 @@ class _Pass:
             repository_writer.put(self._connection, self._source, thread.project, state)
         self._file_letters(replacing=bool(row) and not start.turns)
 
-    def _redacted(self, turn: Turn) -> Turn:
+    def _redacted(self, turn: ThreadTurn) -> ThreadTurn:
         return replace(turn, text=self._redact(turn.text), context=self._redact(turn.context))
 
     def _keyed(self, *parts: str) -> str:
@@ -131,7 +131,7 @@ class _Pass:
             return True
         return any(claims.restates(claim, other) for other, _ in self._others().near(claim))
 
-    def _bind(self, turns: Sequence[Turn], finding: Finding) -> tuple[str, ...]:
+    def _bind(self, turns: Sequence[ThreadTurn], finding: Finding) -> tuple[str, ...]:
         def touched() -> Sequence[str]:
             if self._thread.session is None:
                 return [
@@ -144,7 +144,7 @@ class _Pass:
         top = anchors.top(Path(folder)) if folder and folder.startswith("/") else None
         return self._distiller.binder(top).bind(finding, touched) if top else ()
 
-    def _repeats(self, saved: Fold, start: Fold, turns: Sequence[Turn]) -> tuple[Repeat, ...]:
+    def _repeats(self, saved: Fold, start: Fold, turns: Sequence[ThreadTurn]) -> tuple[Repeat, ...]:
         """One that was noticed stays, though its note may have been superseded since."""
         noted = partial(self._distiller.noted, self._thread.project)
         delivered = partial(was_delivered, self._connection, self._thread.part)

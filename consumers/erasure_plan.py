@@ -18,7 +18,7 @@ from recalld.core import journal
 from recalld.core.errors import NotFoundError
 from recalld.core.events import Envelope, split_ids
 from recalld.core.text import storable
-from recalld.distil.derived import derived
+from recalld.distil.threads import derived
 from recalld.history import receipts, repository_items, sessions
 from recalld.store.connection import Connection
 from recalld.store.ids import prefix_range, the_one

@@ -7,7 +7,7 @@ from recalld.core.instance import Instance
 from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
 from recalld.notes import anchors, checkouts
-from recalld.notes.remote_checkouts import RemoteCheckout
+from recalld.notes.callers import RemoteCheckout
 
 
 def look(

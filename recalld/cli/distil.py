@@ -212,7 +212,7 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Count a repository's decisions by where they are written."""
-    from recalld.distil.scan import scan
+    from recalld.distil.status import scan
 
     with _distilled(project, everything) as (connection, scope, result):
         found = scan(connection, scope)

@@ -10,12 +10,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from recalld.distil import claims
-from recalld.distil.claims import Claim, Register
+from recalld.distil.claims import Register
 from recalld.distil.shapes import Finding
 from recalld.distil.verdicts import Ruling, Verdicts
-from recalld.history.directory import Directory
-from recalld.notes.cache import cached_notes
-from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -75,24 +72,3 @@ def _merged(
         same.ruling = same.ruling or verdicts.of(finding)
         by_id[finding.id] = same
     return found
-
-
-class Noted:
-    """The current notes that reach a project."""
-
-    def __init__(self, connection: Connection, project: str | None) -> None:
-        reach = Directory(connection).reach([project] if project else [])
-        self._register = Register[NoteState]()
-        for note in reversed(cached_notes(connection).within(reach, None)):
-            if note.written.scope != "session" and note.written.kind not in ("state", "summary"):
-                self._register.add(claims.read(note.written.text), note)
-
-    def saying(self, claim: Claim) -> NoteState | None:
-        return next((n for c, n in self._register.near(claim) if claims.restates(claim, c)), None)
-
-    def against(self, claim: Claim) -> NoteState | None:
-        near = self._register.near(claim)
-        return next((note for other, note in near if claims.contradicts(claim, other)), None)
-
-    def insisted_on(self, claim: Claim) -> list[NoteState]:
-        return [note for other, note in self._register.near(claim) if claims.insists(claim, other)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from recalld.core.events import digest
-from recalld.distil import sentences
+from recalld.distil import claims, sentences
 from recalld.distil.shapes import (
     RULES,
     Finding,
@@ -14,7 +14,7 @@ from recalld.distil.shapes import (
     Fold,
     Judge,
     Proposal,
-    Turn,
+    ThreadTurn,
     Window,
     WindowTooLongError,
 )
@@ -26,7 +26,7 @@ Name = Callable[[str], str]
 """Gives a finding's text its id."""
 
 
-def resumable(state: Fold, turns: Sequence[Turn], judge: Judge) -> Fold:
+def resumable(state: Fold, turns: Sequence[ThreadTurn], judge: Judge) -> Fold:
     """The state to go on from: a fresh one if its turns changed, or a model can now do better."""
     unchanged = state.seen == _digest(turns[: state.turns])
     if unchanged and (state.judge != RULES or judge.name == RULES):
@@ -34,7 +34,7 @@ def resumable(state: Fold, turns: Sequence[Turn], judge: Judge) -> Fold:
     return Fold(state.thread)
 
 
-def fold(state: Fold, turns: Sequence[Turn], judge: Judge, name: Name) -> Fold:
+def fold(state: Fold, turns: Sequence[ThreadTurn], judge: Judge, name: Name) -> Fold:
     """Take in the turns that `state` has not seen."""
     held = {finding.id: finding for finding in state.held}
     dropped, proposed = Counter(state.dropped), state.proposed
@@ -69,7 +69,7 @@ def fold(state: Fold, turns: Sequence[Turn], judge: Judge, name: Name) -> Fold:
 
 
 def _judged(
-    turns: Sequence[Turn], start: int, judge: Judge, held: dict[str, Finding]
+    turns: Sequence[ThreadTurn], start: int, judge: Judge, held: dict[str, Finding]
 ) -> Iterator[tuple[Window, list[Proposal]]]:
     """Each window is judged against `held` as the caller has left it."""
     characters = judge.window_characters
@@ -84,7 +84,7 @@ def _judged(
             start += len(window.turns)
 
 
-def windows(turns: Sequence[Turn], start: int, characters: int) -> Iterator[Window]:
+def windows(turns: Sequence[ThreadTurn], start: int, characters: int) -> Iterator[Window]:
     while start < len(turns):
         end, size = start + 1, _size(turns[start])
         while end < len(turns) and (size := size + _size(turns[end])) <= characters:
@@ -95,15 +95,15 @@ def windows(turns: Sequence[Turn], start: int, characters: int) -> Iterator[Wind
         start = end
 
 
-def _size(turn: Turn) -> int:
+def _size(turn: ThreadTurn) -> int:
     return len(turn.text) + len(turn.context) + _TURN_OVERHEAD
 
 
-def _digest(turns: Sequence[Turn]) -> str:
+def _digest(turns: Sequence[ThreadTurn]) -> str:
     return digest(*(turn.id for turn in turns)).hex
 
 
-def _finding(proposal: Proposal, turn: Turn, judge: Judge, name: Name) -> Finding:
+def _finding(proposal: Proposal, turn: ThreadTurn, judge: Judge, name: Name) -> Finding:
     if writing := turn.writing:
         path = writing.name if writing.kind == "document" else None
         evidence = FindingEvidence(
@@ -122,3 +122,40 @@ def _finding(proposal: Proposal, turn: Turn, judge: Judge, name: Name) -> Findin
         signal=proposal.signal,
         judge=judge.name,
     )
+
+
+def screen(
+    state: Fold,
+    judge: Judge,
+    is_known: Callable[[Finding], bool],
+    bind: Callable[[Finding], tuple[str, ...]],
+) -> Fold:
+    """Screen what the fold has newly come to hold.
+
+    What another thread or a note says already is not put to the critic. It is kept as more
+    evidence for the first, and the inbox shows the two as one.
+    """
+    dropped, own = Counter(state.dropped), claims.Register[Finding]()
+    kept: list[Finding] = []
+    doubtful: list[Finding] = []
+    for finding in state.held:
+        claim = claims.read(finding.text)
+        if not finding.screened:
+            if any(claims.restates(claim, other) for other, _ in own.near(claim)):
+                dropped["duplicate"] += 1
+                continue
+            if is_known(finding):
+                dropped["duplicate"] += 1
+            else:
+                doubtful.append(finding)
+        own.add(claim, finding)
+        kept.append(finding)
+    verdicts = judge.criticise(doubtful) if doubtful else []
+    refused = {finding.id for finding, keep in zip(doubtful, verdicts, strict=True) if not keep}
+    dropped["critic"] += len(refused)
+    held = tuple(
+        finding if finding.screened else replace(finding, screened=True, anchors=bind(finding))
+        for finding in kept
+        if finding.id not in refused
+    )
+    return replace(state, held=held, dropped=dict(+dropped))

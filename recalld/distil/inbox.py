@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from recalld.distil import claims, status, verdicts
-from recalld.distil.finding_groups import SQL, FindingGroup, Noted, grouped
+from recalld.distil.finding_groups import SQL, FindingGroup, grouped
+from recalld.distil.noted import Noted
 from recalld.distil.shapes import FindingEvidence, Kind
 from recalld.notes import additions, anchors, events
 from recalld.notes.additions import Saved
@@ -126,9 +127,9 @@ def reject(writer: NoteWriter, item: WaitingCandidate) -> None:
     writer.record([verdicts.entry(item.candidate.id, "rejected", _body(item))])
 
 
-def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.Verdict:
+def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.CandidateVerdict:
     others = {finding.id for finding in item.group.findings} - {item.candidate.id}
-    return verdicts.Verdict(item.group.project, tuple(sorted(others)), note)
+    return verdicts.CandidateVerdict(item.group.project, tuple(sorted(others)), note)
 
 
 def _candidate(group: FindingGroup, replaced: Contradicted | None) -> Candidate:

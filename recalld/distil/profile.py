@@ -8,9 +8,10 @@ import msgspec
 
 from recalld.core.events import digest
 from recalld.distil import claims, verdicts
-from recalld.distil.finding_groups import Noted, grouped
+from recalld.distil.finding_groups import grouped
+from recalld.distil.noted import Noted
 from recalld.distil.shapes import FindingEvidence
-from recalld.distil.verdicts import Verdict, Verdicts
+from recalld.distil.verdicts import CandidateVerdict, Verdicts
 from recalld.history.directory import Directory
 from recalld.notes import additions
 from recalld.notes.additions import Saved
@@ -104,11 +105,11 @@ def approve(
         wording = pattern.text if text is None else text
         draft = Draft(wording, "lesson", scope, confirm=True, source="a pattern across projects")
         saved.append(additions.write(connection, writer, draft))
-        body = Verdict(also=tuple(pattern.occurrences), note=saved[-1].id, profile=True)
+        body = CandidateVerdict(also=tuple(pattern.occurrences), note=saved[-1].id, profile=True)
         writer.record([verdicts.entry(pattern.id, "accepted", body)])
     return saved
 
 
 def reject(writer: NoteWriter, pattern: Pattern) -> None:
-    body = Verdict(also=tuple(pattern.occurrences), profile=True)
+    body = CandidateVerdict(also=tuple(pattern.occurrences), profile=True)
     writer.record([verdicts.entry(pattern.id, "rejected", body)])

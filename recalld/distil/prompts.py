@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from recalld.distil.shapes import Finding, Turn, Window
+from recalld.distil.shapes import Finding, ThreadTurn, Window
 
 _TEST = """The test: would this person be glad to be reminded of it a month from now, in another \
 session? Passing instructions, questions, ideas that were only floated, bug reports and accounts \
@@ -54,7 +54,7 @@ def critic(findings: Sequence[Finding]) -> str:
     return f"{_CRITIC}\n\n{msgspec.json.encode({'candidates': candidates}).decode()}"
 
 
-def _turn(number: int, turn: Turn) -> dict[str, object]:
+def _turn(number: int, turn: ThreadTurn) -> dict[str, object]:
     writing = turn.writing
     changes = [*writing.dependencies, *writing.schemas] if writing else []
     fields = {"number": number, "in": turn.place, "context": turn.context, "changes": changes}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from recalld.distil import claims, sentences, signals
 from recalld.distil.sentences import REASON, plain, words
-from recalld.distil.shapes import RULES, Finding, Proposal, Turn, Window
+from recalld.distil.shapes import RULES, Finding, Proposal, ThreadTurn, Window
 from recalld.history.repository_items import RepositoryItem
 
 _LONGEST_SENTENCE = 500
@@ -58,7 +58,7 @@ def _lasts(text: str) -> bool:
     return bool(stands_alone) and not _PASSING.search(text)
 
 
-def _proposals(turn: Turn, held: Sequence[Finding]) -> Iterator[Proposal]:
+def _proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
     if turn.writing is None:
         return _said(turn, held)
     if turn.writing.kind == "commit":
@@ -107,7 +107,7 @@ def _tidy(quote: str) -> str:
     return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
 
 
-def _said(turn: Turn, held: Sequence[Finding]) -> Iterator[Proposal]:
+def _said(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
     typed = len(" ".join(sentences.own_words(turn.text).split())) <= _TYPED_CHARACTERS
     room = _MOST_IN_A_TURN
     for quote in _statements(turn.text, held):
@@ -119,7 +119,7 @@ def _said(turn: Turn, held: Sequence[Finding]) -> Iterator[Proposal]:
             yield Proposal(turn.id, quote, _tidy(quote), *signal)
 
 
-def _written(turn: Turn) -> Iterator[Proposal]:
+def _written(turn: ThreadTurn) -> Iterator[Proposal]:
     if _STATUS.search(turn.text):
         return
     sections = [found[1].strip() for found in _DECISION_SECTION.finditer(turn.text)]
@@ -133,7 +133,9 @@ def _written(turn: Turn) -> Iterator[Proposal]:
             yield Proposal(turn.id, quote, _tidy(quote), *signal)
 
 
-def _committed(turn: Turn, commit: RepositoryItem, held: Sequence[Finding]) -> Iterator[Proposal]:
+def _committed(
+    turn: ThreadTurn, commit: RepositoryItem, held: Sequence[Finding]
+) -> Iterator[Proposal]:
     """A commit makes one proposal at most."""
     subject, _, body = turn.text.partition("\n")
     said = [s for s in _statements(body, wrapped=True) if not _REVERT.search(s)]

@@ -19,7 +19,7 @@ RULES = "rules"
 """The name of the judge that needs no model."""
 
 
-class Turn(msgspec.Struct, frozen=True):
+class ThreadTurn(msgspec.Struct, frozen=True):
     """What a person said or committed at one go. Nothing else can be evidence."""
 
     id: str
@@ -104,9 +104,9 @@ class ModelAnswer(msgspec.Struct, frozen=True, tag="answer"):
 
 
 class Window(msgspec.Struct, frozen=True):
-    overlap: Sequence[Turn]
+    overlap: Sequence[ThreadTurn]
     """The last turns of the window before, which have been judged."""
-    turns: Sequence[Turn]
+    turns: Sequence[ThreadTurn]
     first: int
     """The number of its first turn in the thread, from 1."""
 

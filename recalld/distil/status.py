@@ -1,4 +1,4 @@
-"""What distillation has done, and what holds it up."""
+"""What distillation has done and found, and what holds it up."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -7,7 +7,8 @@ from datetime import datetime
 import msgspec
 
 from recalld.core.text import counted
-from recalld.distil.shapes import STAGES, Fold
+from recalld.distil.finding_groups import grouped
+from recalld.distil.shapes import PLACES, STAGES, FindingEvidence, Fold, Place
 from recalld.distil.verdicts import Verdicts
 from recalld.history import repository_items
 from recalld.store.connection import Connection
@@ -72,3 +73,29 @@ def notices(connection: Connection) -> Iterator[tuple[str, str, str]]:
         yield "commits_behind", message, "recalld distil"
     if trouble := use(connection)[1]:
         yield "distil_waiting", f"Distillation waits: {trouble}", "recalld distil"
+
+
+class Decision(msgspec.Struct, frozen=True):
+    text: str
+    place: Place
+    project: str | None
+    at: datetime
+    evidence: list[FindingEvidence]
+
+
+class Scan(msgspec.Struct, frozen=True):
+    total: int
+    places: dict[Place, int]
+    decisions: list[Decision]
+
+
+def scan(connection: Connection, projects: Collection[str] | None) -> Scan:
+    """Each counts once, in the best place that has it. One reversed or rejected does not count."""
+    decisions = []
+    for group in grouped(connection, projects):
+        if not group.reversed and group.ruling != "rejected":
+            best = min(group.findings, key=lambda finding: PLACES.index(finding.place))
+            evidence = [finding.evidence for finding in group.findings]
+            decisions.append(Decision(best.text, best.place, group.project_name, best.at, evidence))
+    counts = Counter(decision.place for decision in decisions)
+    return Scan(len(decisions), {place: counts[place] for place in PLACES}, decisions)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
 
 from recalld.agents.gathered import DISTIL
 from recalld.core.events import Origin, Repository, digest
-from recalld.distil.shapes import Turn
+from recalld.distil.shapes import ThreadTurn
 from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
@@ -70,13 +71,15 @@ def due(
     )
 
 
-def turns(connection: Connection, thread: Thread, *, context: bool) -> list[Turn]:
+def turns(connection: Connection, thread: Thread, *, context: bool) -> list[ThreadTurn]:
     if thread.session is not None:
         where = {"session": thread.session, "limit": TURN_CHARACTERS}
         rows = connection.execute(
             SQL["session_turns"], where | {"context": CONTEXT_CHARACTERS * context}
         )
-        found = [Turn(id, text, at, thread.input, context=reply) for id, text, at, reply in rows]
+        found = [
+            ThreadTurn(id, text, at, thread.input, context=reply) for id, text, at, reply in rows
+        ]
     else:
         rows = connection.execute(
             SQL["written_turns"], {"source": thread.source, "part": thread.part}
@@ -86,11 +89,27 @@ def turns(connection: Connection, thread: Thread, *, context: bool) -> list[Turn
             (w.kind, w.name, w.binding) == ("pull_request", thread.part, False) for _, w in writings
         ):
             return []  # One that is not merged decides nothing, nor do its comments.
-        found = [Turn(id, w.text, w.at, writing=w) for id, w in writings if w.binding and w.text]
+        found = [
+            ThreadTurn(id, w.text, w.at, writing=w) for id, w in writings if w.binding and w.text
+        ]
     return [_bounded(turn) for turn in found]
 
 
-def _bounded(turn: Turn) -> Turn:
+def _bounded(turn: ThreadTurn) -> ThreadTurn:
     if len(turn.text) <= TURN_CHARACTERS:
         return turn
     return msgspec.structs.replace(turn, text=turn.text[:TURN_CHARACTERS], cut=True)
+
+
+class Derived(NamedTuple):
+    """What an erasure must take with it. A model may have put anything in its own words."""
+
+    sources: set[UUID]
+    """To erase whole. Their threads are then folded afresh from what is left."""
+    letters: set[UUID]
+
+
+def derived(connection: Connection, sources: Collection[UUID]) -> Derived:
+    """All that distillation made of these sources of the log."""
+    [(made, letters)] = connection.execute(SQL["derived"], {"sources": list(sources)})
+    return Derived(set(made), set(letters))

@@ -19,7 +19,7 @@ TOPIC = "candidate"
 Ruling = Literal["accepted", "rejected"]
 
 
-class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
+class CandidateVerdict(msgspec.Struct, frozen=True, omit_defaults=True):
     project: str | None = None
     also: tuple[str, ...] = ()
     """The other findings that say the same."""
@@ -28,18 +28,18 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is about a rule that `profile` proposed."""
 
 
-def entry(candidate: str, ruling: Ruling, body: Verdict) -> Entry:
+def entry(candidate: str, ruling: Ruling, body: CandidateVerdict) -> Entry:
     return Entry(TOPIC, candidate, ruling, msgspec.to_builtins(body))
 
 
 class Verdicts:
     def __init__(self, connection: Connection) -> None:
-        self.given: list[tuple[str, Verdict]] = []
+        self.given: list[tuple[str, CandidateVerdict]] = []
         self._rejected: set[str] = set()
         self._accepted: dict[str, datetime] = {}
         rows = connection.execute(queries("distil")["verdicts"], {"topic": TOPIC})
         for subject, ruling, at, text in rows:
-            body = msgspec.json.decode(text, type=Verdict)
+            body = msgspec.json.decode(text, type=CandidateVerdict)
             self.given.append((ruling, body))
             if ruling == "rejected":
                 self._rejected.update((subject, *body.also))

@@ -12,7 +12,7 @@ from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
 from recalld.history.directory import Directory
 from recalld.notes import checkouts, lookup, tiers
-from recalld.notes.callers import NoteWriter, require_person
+from recalld.notes.callers import NoteWriter, RemoteCheckout, require_person
 from recalld.notes.checkouts import CheckoutState, CheckoutStates
 from recalld.notes.events import (
     AnyEvent,
@@ -24,7 +24,6 @@ from recalld.notes.events import (
     Written,
     entry,
 )
-from recalld.notes.remote_checkouts import RemoteCheckout
 from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.store.connection import Connection

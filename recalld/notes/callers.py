@@ -9,8 +9,32 @@ from recalld.agents.registry import agents, facts
 from recalld.auth.access import ForbiddenError
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
+from recalld.notes.anchors import Check, Position
 from recalld.notes.events import Author, Record
-from recalld.notes.remote_checkouts import RemoteCheckout
+
+_UNSEEN = Check("unknown", "the machine with the checkout did not look at it")
+
+
+class RemoteCheckout(msgspec.Struct, frozen=True, eq=False):
+    """A checkout on another machine, as that machine described it along with a request."""
+
+    identity: str
+    clone: str
+    position: Position
+    checks: dict[str, tuple[Check, Check]] = {}
+    """By `key`: in the working tree, and at the tip of the default branch."""
+    typed: dict[str, str] = {}
+    """The anchors of a new note, from what was typed to their form from the checkout's top."""
+    behind: frozenset[str] = frozenset()
+    """The commits of other clones that this one's default branch has not passed."""
+
+    @staticmethod
+    def key(anchor: str, baseline: str | None) -> str:
+        return f"{baseline or ''} {anchor}"
+
+    def check(self, anchor: str, baseline: str | None, *, tip: bool) -> Check:
+        return self.checks.get(self.key(anchor, baseline), (_UNSEEN, _UNSEEN))[tip]
+
 
 Where = Path | RemoteCheckout
 """A folder of this machine, or a checkout on another."""

@@ -17,9 +17,8 @@ from recalld.history.directory import Directory, Reach
 from recalld.notes import anchors
 from recalld.notes.anchors.commits import git
 from recalld.notes.anchors.files import UnreadableFileError
-from recalld.notes.callers import NoteReader, Where
+from recalld.notes.callers import NoteReader, RemoteCheckout, Where
 from recalld.notes.events import BranchCheck, NoteAnchor, Observed
-from recalld.notes.remote_checkouts import RemoteCheckout
 from recalld.notes.states import NoteState
 
 log = structlog.get_logger()

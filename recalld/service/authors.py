@@ -19,11 +19,10 @@ from recalld.core.text import one_line, storable
 from recalld.history.directory import Directory
 from recalld.notes import additions, callers, lookup
 from recalld.notes.additions import Saved
-from recalld.notes.callers import NoteReader, NoteWriter, Where
+from recalld.notes.callers import NoteReader, NoteWriter, RemoteCheckout, Where
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.notes.lookup import find
-from recalld.notes.remote_checkouts import RemoteCheckout
 from recalld.notes.views import Note
 from recalld.service.context import Context
 from recalld.service.recorder import record, redactor

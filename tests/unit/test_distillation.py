@@ -6,15 +6,15 @@ import pytest
 from benchmarks import distillation
 from recalld.core.errors import RecalldError
 from recalld.core.settings import load_settings
-from recalld.distil import claims, filters, fold
+from recalld.distil import claims, fold
 from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.shapes import Fold, Turn
+from recalld.distil.shapes import Fold, ThreadTurn
 
 
 def survivors(*prompts):
-    turns = [Turn(str(n), text, datetime.now(UTC), "s") for n, text in enumerate(prompts)]
+    turns = [ThreadTurn(str(n), text, datetime.now(UTC), "s") for n, text in enumerate(prompts)]
     state = fold.fold(Fold("t"), turns, RuleJudge(), str.casefold)
-    held = filters.screen(state, RuleJudge(), lambda _: False, lambda _: ()).held
+    held = fold.screen(state, RuleJudge(), lambda _: False, lambda _: ()).held
     assert all(f.evidence.quote in prompts[int(f.turn)] for f in held)
     return [int(finding.turn) for finding in held]
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from recalld.distil.scan import scan
+from recalld.distil.status import scan
 from recalld.service import repositories
 from tests.support.distilling import serving
 from tests.support.github import NAME, Github

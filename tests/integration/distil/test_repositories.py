@@ -2,7 +2,7 @@ import pytest
 
 from recalld.consumers import erasure_plan
 from recalld.distil import status
-from recalld.distil.scan import scan
+from recalld.distil.status import scan
 from recalld.history import repository_items
 from recalld.producers import commits
 from recalld.search.query import Query

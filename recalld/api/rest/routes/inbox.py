@@ -13,7 +13,7 @@ from recalld.api.rest.router import (
     Text,
     Writing,
 )
-from recalld.distil import inbox, profile, scan
+from recalld.distil import inbox, profile, status
 from recalld.notes.additions import Saved
 from recalld.service import authors
 from recalld.service import distil as distilling
@@ -72,10 +72,10 @@ def distil(context: Managing, what: Distillation | None = None) -> distilling.Di
 
 
 @router.get("/v1/scan")
-def scan_decisions(context: Reading, project: Project = None) -> scan.Scan:
+def scan_decisions(context: Reading, project: Project = None) -> status.Scan:
     """The decisions that have been distilled, by where they are written."""
     with context.connection() as connection:
-        return scan.scan(connection, context.scope(connection, project))
+        return status.scan(connection, context.scope(connection, project))
 
 
 @router.get("/v1/profile")

@@ -143,7 +143,7 @@ def start_time(pid: int) -> str | None:
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
         # The public `create_time` is shifted by each change of the clock since psutil was imported.
-        return str(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
+        return str(process._proc.create_time(monotonic=True))
     except (psutil.NoSuchProcess, psutil.AccessDenied):
         return None
 

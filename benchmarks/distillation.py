@@ -23,7 +23,7 @@ import msgspec
 
 from recalld.core.errors import RecalldError
 from recalld.core.redaction import Redactor
-from recalld.core.settings.distil import Distil
+from recalld.core.settings import Distil
 from recalld.distil import fold
 from recalld.distil.rule_judge import RuleJudge
 from recalld.distil.shapes import Fold, Judge, Kind, ThreadTurn

@@ -1,17 +1,27 @@
-"""Opening an event. Who sent it is read from the subject, which NATS has authorised."""
+"""Opening an event, and checking that its sender may send it.
+
+The sender is read from the subject, which NATS has authorised.
+"""
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from recalld.core import events, queue
-from recalld.core.events import Batch
+from recalld.agents import gathered
+from recalld.auth import machine_limits
+from recalld.auth.machine_limits import Limit
+from recalld.core import events, journal, queue
+from recalld.core.events import Batch, Fault, Reason, Record
+from recalld.core.journal import Entry
+from recalld.notes.events import TOPIC, Written
+from recalld.store.connection import Connection
 
 _Version = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _NAME_LIMIT = 128
 _TIMES = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+_BEYOND = "is beyond the projects that this machine's invite was limited to"
 
 
 class ForgedError(ValueError):
@@ -73,3 +83,49 @@ def checked(delivery: Delivery, owner: str) -> Batch:
     if batch.parent is not None and len(batch.parent) != events.ID_BYTES:
         raise ValueError("the parent's id is malformed")
     return batch
+
+
+def confined(connection: Connection, batch: Batch) -> Batch:
+    """Raise `ForgedError` if a limited machine sends what is outside its projects.
+
+    Of a journal, only the entries that are outside become dead letters.
+    """
+    envelope, origin = batch.envelope, batch.envelope.origin
+    if (limit := machine_limits.of(connection, envelope.machine)) is None:
+        return batch
+    if limit.foreign_sources(connection, [envelope.source]):
+        raise ForgedError(f"its source {_BEYOND}")
+    if origin.tool == journal.TOOL:
+        return _of_journal(connection, limit, batch)
+    if (
+        not (envelope.repository and envelope.repository.identity in limit.projects)
+        or origin.tool == gathered.DISTIL
+        or limit.is_foreign_session(connection, origin.tool, origin.session)
+    ):
+        raise ForgedError(f"it {_BEYOND}")
+    return batch
+
+
+def _of_journal(connection: Connection, limit: Limit, batch: Batch) -> Batch:
+    records = events.unpack(batch.body)
+    subjects = (str(value.get("subject_id")) for record in records for value in record.values)
+    notes = limit.notes(connection, subjects)
+
+    def allows(value: dict[str, Any]) -> bool:
+        """Only events of its own projects' notes. Its erasures have to come through the API."""
+        try:
+            entry = msgspec.convert(value, Entry)
+            if entry.erased:
+                return not entry.body
+            if entry.topic != TOPIC:
+                return False
+            if entry.type != "written":
+                return notes.get(entry.subject, False)
+            project = msgspec.convert(entry.body, Written).project
+        except msgspec.ValidationError:
+            return False
+        return project in limit.projects and notes.setdefault(entry.subject, True)
+
+    refusal = Fault(Reason.FORGED_EVENT, f"the journal's entry {_BEYOND}")
+    kept = [r if all(map(allows, r.values)) else Record(r.line, fault=refusal) for r in records]
+    return msgspec.structs.replace(batch, body=events.pack(kept))

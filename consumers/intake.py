@@ -7,7 +7,6 @@ import psycopg
 import structlog
 
 from recalld.consumers import envelopes, log, projector, revisions
-from recalld.consumers.confinement import confined
 from recalld.consumers.envelopes import Delivery, ForgedError
 from recalld.core import events, queue
 from recalld.core.events import Batch, Fault, Reason, Rules, Stage
@@ -97,7 +96,7 @@ def _open(connection: Connection, delivery: Delivery, owner: str) -> Batch | Non
     """None if it is from a newer version. Left in the queue, those would fill it for everyone."""
     version = envelopes.version(delivery)
     if version <= events.VERSION:
-        return confined(connection, envelopes.checked(delivery, owner))
+        return envelopes.confined(connection, envelopes.checked(delivery, owner))
     connection.execute(
         SQL["park"],
         {

@@ -17,9 +17,8 @@ from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.text import storable
-from recalld.producers import forgotten
 from recalld.producers.exclusion import Exclusion
-from recalld.producers.preparation import DecodedRecord, finish
+from recalld.producers.preparation import DecodedRecord, finish, without_forgotten
 from recalld.producers.reader import ReadPosition, SourceReader
 from recalld.producers.repositories import Repositories
 
@@ -89,7 +88,7 @@ class Batcher:
             if ids:
                 records = finish(drafts, module, self.redactor)
                 source = reading.source.origin.id(self.instance.identity.owner)
-                body = events.pack(forgotten.blanked(self.instance, source, ids, records))
+                body = events.pack(without_forgotten(self.instance, source, ids, records))
                 if reading.source.stamp is not None:
                     depth, parent = 0, None
                 envelope = self._envelope(reading.source, location)

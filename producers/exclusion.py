@@ -11,7 +11,7 @@ from pathlib import Path
 from recalld.core import own_calls
 from recalld.core.events import Repository
 from recalld.core.git.checkout import real
-from recalld.core.git.remotes import normalise
+from recalld.core.git.identity import normalise
 from recalld.core.instance import Instance
 from recalld.core.settings import Capture
 

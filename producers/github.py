@@ -19,7 +19,7 @@ from recalld.agents.gathered import GITHUB
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
-from recalld.core.settings.distil import Github
+from recalld.core.settings import Github
 from recalld.core.text import storable
 from recalld.history.repository_items import Gathering, RepositoryItem
 from recalld.producers.github_client import Client, GithubError

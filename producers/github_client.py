@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import httpx
 
-from recalld.core.settings.distil import Github
+from recalld.core.settings import Github
 
 _SECONDS = 20
 _MOST_REDIRECTS = 3

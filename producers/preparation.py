@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from recalld.agents.base import Agent, Json, Slot
+from recalld.core import journal
 from recalld.core.decoder import decode
 from recalld.core.events import Fault, Reason, Record
+from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import TEXT_LIMIT, head_and_tail, storable
 from recalld.producers.reader import MAX_RECORD_BYTES, Raw
@@ -100,3 +105,29 @@ def _trim(slots: Iterable[Slot], limit: int, margin: int) -> bool:
         elif isinstance(value, dict | list):
             trimmed |= _trim(_slots(value), limit, margin)
     return trimmed
+
+
+def without_forgotten(
+    instance: Instance, source: UUID, ids: list[bytes], records: list[Record]
+) -> list[Record]:
+    """Blank what this machine's journal says is erased, as a file is sent again after a restore."""
+    gone: set[bytes] = set()
+    for path in journal.Journal(instance).files():
+        stamp = path.stat().st_size
+        if source.int in _sources(path, stamp):
+            gone.update(_erased(path, stamp, source).intersection(ids))
+    return [
+        Record(record.line, erased=True) if record_id in gone else record
+        for record_id, record in zip(ids, records, strict=True)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _sources(path: Path, stamp: int) -> frozenset[int]:
+    return frozenset(source for erasure in journal.erasures(path) for source in erasure.sources)
+
+
+@lru_cache(maxsize=4)
+def _erased(path: Path, stamp: int, source: UUID) -> frozenset[bytes]:
+    erasures = (erasure for erasure in journal.erasures(path) if source.int in erasure.sources)
+    return frozenset(UUID(int=n).bytes for erasure in erasures for n in erasure.ids)

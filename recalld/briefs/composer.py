@@ -19,7 +19,7 @@ from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
 from recalld.briefs.relevance import Topic
-from recalld.core.settings.briefs import Briefs
+from recalld.core.settings import Briefs
 from recalld.core.threads import begin
 from recalld.history import receipts
 from recalld.notes import tiers

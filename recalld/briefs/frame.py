@@ -8,7 +8,7 @@ from recalld.agents.hooks.contract import Moment
 from recalld.agents.tags import TAG
 from recalld.briefs.calls import Brief
 from recalld.briefs.items import Item, Section
-from recalld.core.settings.briefs import Briefs
+from recalld.core.settings import Briefs
 from recalld.core.text import counted, printable
 
 CAP_BYTES = 9500

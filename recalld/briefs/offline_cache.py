@@ -10,7 +10,7 @@ from recalld.agents.hooks.contract import Moment
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item, Section, notice
-from recalld.core.settings.briefs import Briefs
+from recalld.core.settings import Briefs
 
 
 class Card(msgspec.Struct, frozen=True):

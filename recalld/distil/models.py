@@ -18,7 +18,7 @@ import structlog
 from recalld.agents.hooks import wirings
 from recalld.core import own_calls
 from recalld.core.errors import UnavailableError
-from recalld.core.settings.distil import Distil
+from recalld.core.settings import Distil
 from recalld.core.text import one_line, storable
 from recalld.search.embedders import endpoint_name
 

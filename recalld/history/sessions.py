@@ -11,6 +11,7 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents import MODULES, registry
+from recalld.agents.tags import TAG
 from recalld.core.text import one_line, storable
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import prefix_range, the_one
@@ -208,3 +209,40 @@ def export(connection: Connection) -> Iterator[dict[str, object]]:
             context = {"type": "message", "tool": session.tool, "project": session.project}
             for message in messages(connection, order(connection, session, inherited=False)):
                 yield context | msgspec.structs.asdict(message)
+
+
+class Heading(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A message without its text, for a reader that fetches texts as they scroll into view."""
+
+    id: str
+    kind: str
+    at: datetime
+    size: int
+    """Of the text, in bytes."""
+    subagent: str | None = None
+    tool_name: str | None = None
+    exit_code: int | None = None
+    failed: bool = False
+    injected: bool = False
+    """It holds memory that recalld put in front of the agent."""
+
+
+class MessageText(msgspec.Struct, frozen=True):
+    id: str
+    text: str
+    length: int
+    """Of the whole text, in characters."""
+    cut: bool
+
+
+def headings(connection: Connection, session: Session) -> list[Heading]:
+    ids = order(connection, session)
+    return fetch(connection, Heading, SQL["headings"], ids=ids, tag=f"{TAG} id=")
+
+
+def texts(
+    connection: Connection, session: Session, ids: Collection[UUID], limit: int | None
+) -> list[MessageText]:
+    """Those of `ids` that the session holds, each cut to `limit` characters."""
+    held = set(ids).intersection(order(connection, session))
+    return fetch(connection, MessageText, SQL["texts"], ids=list(held), limit=limit)

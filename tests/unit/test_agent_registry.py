@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MAY_NAME_AGENTS = {
     "recalld/cli/demo.py": "its sample sessions are those of two agents",
     "recalld/cli/profile.py": "it tells how to include its file in CLAUDE.md",
-    "recalld/core/settings/distil.py": "two agents' programs can serve as a model",
+    "recalld/core/settings.py": "two agents' programs can serve as a model",
     "recalld/distil/models.py": "the same",
     "recalld/importers/claude_mem.py": "it reads the columns of another product",
 }

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from recalld.core.redaction import names
-from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.names import Name, Style
-from recalld.core.redaction.spans import MARK, Span
+from recalld.core.redaction.spans import MARK, Span, compiled
 from recalld.core.redaction.view import UnescapedText
 
 TRIGGER = (

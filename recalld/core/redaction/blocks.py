@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from recalld.core.redaction.engine import compiled
-from recalld.core.redaction.spans import PRIVATE, Span
+from recalld.core.redaction.spans import PRIVATE, Span, compiled
 from recalld.core.redaction.view import UnescapedText
 
 _TAG = r"(?i:</?private *>)"

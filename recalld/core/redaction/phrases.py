@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from recalld.core.redaction import names
-from recalld.core.redaction.engine import compiled
 from recalld.core.redaction.names import Name, Style
-from recalld.core.redaction.spans import Span
+from recalld.core.redaction.spans import Span, compiled
 from recalld.core.redaction.view import UnescapedText
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from recalld.core.errors import RecalldError
 from recalld.core.redaction import assignments, blocks, phrases, tokens
 from recalld.core.redaction.catalogue import WINDOW, Catalogue
-from recalld.core.redaction.engine import Pattern, PatternError, compiled
-from recalld.core.redaction.spans import Span, encode
+from recalld.core.redaction.spans import Pattern, PatternError, Span, compiled, encode
 from recalld.core.redaction.view import UnescapedText
 
 REVISION = 3

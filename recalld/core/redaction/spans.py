@@ -1,12 +1,17 @@
-"""Where a secret is in a text, and how it is replaced."""
+"""Patterns that find a secret, where it is in a text, and how it is replaced."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+import re2
 
 PRIVATE = "private"
 MARK = re.compile(rb"\[REDACTED:[a-z0-9-]{1,64}\]|\[private\]")
+Pattern: TypeAlias = Any
+Match: TypeAlias = Any
+PatternError: type[Exception] = re2.error
 
 
 class Span(NamedTuple):
@@ -75,3 +80,14 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
         else:
             merged.append(span)
     return merged
+
+
+def compiled(pattern: str, *, unicode: bool = False, captures: bool = True) -> Pattern:
+    """RE2, which takes linear time on any text. Without `unicode` it sees bytes, and is faster."""
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 32 << 20
+    options.never_capture = not captures
+    if not unicode:
+        options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(pattern.encode(), options)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recalld.core.redaction.engine import compiled
-from recalld.core.redaction.spans import Span
+from recalld.core.redaction.spans import Span, compiled
 from recalld.core.redaction.view import UnescapedText
 
 _ALNUM = "[A-Za-z0-9]"

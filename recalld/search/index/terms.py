@@ -14,8 +14,6 @@ from typing import Generic, TypeVar
 import Stemmer
 from xxhash import xxh3_64_digest
 
-from recalld.search.index.english import BASE_FORMS
-
 T = TypeVar("T")
 
 HASH_BITS = 48
@@ -35,6 +33,27 @@ SEPARATORS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
 )
 _snowball: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+
+
+_IRREGULAR = """
+    become became, begin began begun, bind bound, break broke broken, bring brought, build built,
+    buy bought, catch caught, child children, choose chose chosen, come came, deal dealt,
+    draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt,
+    fight fought, find found, fly flew flown, forget forgot forgotten, freeze froze frozen,
+    get got gotten, give gave given, go went gone goes, grow grew grown, hang hung, hear heard,
+    hide hid hidden, hold held, index indices, keep kept, know knew known, learn learnt, lose lost,
+    make made, mean meant, meet met, override overrode overridden, overwrite overwrote overwritten,
+    pay paid, rebuild rebuilt, rewrite rewrote rewritten, ride rode ridden, run ran, say said,
+    see saw seen, seek sought, sell sold, send sent, show shown, sing sang sung, sleep slept,
+    speak spoke spoken, spend spent, stand stood, steal stole stolen, stick stuck, swim swam swum,
+    take took taken, teach taught, tell told, think thought, throw threw thrown,
+    understand understood, wake woke woken, wear wore worn, write wrote written
+"""
+
+_BASE_FORMS = {
+    form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms
+}
+"""The forms that a stemmer cannot undo by cutting off an ending."""
 
 
 def unaccented(text: str) -> str:
@@ -97,7 +116,7 @@ def hashed_terms(text: str) -> bytes:
 
 def stem_hashes(lowered: list[str]) -> bytes:
     """The hash of each word's stem, little-endian. Only its top bits are the `term_hash`."""
-    stems = map(_snowball, map(BASE_FORMS.get, lowered, lowered))
+    stems = map(_snowball, map(_BASE_FORMS.get, lowered, lowered))
     return b"".join(map(xxh3_64_digest, map(str.encode, stems)))
 
 
@@ -116,7 +135,7 @@ def _digest(term: str) -> bytes:
 
 
 def _stem(word: str) -> str:
-    return _snowball(BASE_FORMS.get(word, word))
+    return _snowball(_BASE_FORMS.get(word, word))
 
 
 def _word_terms(word: bytes) -> list[str]:

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from recalld.core.settings.distil import Distil
+from recalld.core.settings import Distil
 from recalld.distil import models
 from tests.support.waiting import wait_for
 

@@ -8,7 +8,7 @@ from fastapi import Query
 
 from recalld.api.rest.router import Offset, Project, Reading, Router
 from recalld.episodes import views
-from recalld.history import outline, projects, receipts, sessions
+from recalld.history import projects, receipts, sessions
 from recalld.service import history
 
 router = Router(tags=["sessions"])
@@ -25,12 +25,12 @@ class Projects(msgspec.Struct, frozen=True):
 
 class Outline(sessions.Summary, frozen=True):
     resume: str | None
-    messages: list[outline.Heading]
+    messages: list[sessions.Heading]
     injections: list[receipts.Injection]
 
 
 class Texts(msgspec.Struct, frozen=True):
-    messages: list[outline.MessageText]
+    messages: list[sessions.MessageText]
 
 
 @router.get("/v1/recent")
@@ -76,7 +76,7 @@ def session_outline(
         return Outline(
             **sessions.fields(found),
             resume=sessions.resume_command(found),
-            messages=outline.headings(connection, found),
+            messages=sessions.headings(connection, found),
             injections=receipts.of_session(connection, found.tool, found.session_id),
         )
 
@@ -91,7 +91,7 @@ def message_texts(
     """The texts of some of a session's messages."""
     with context.connection() as connection:
         found = sessions.find(connection, session_id, context.access.projects)
-        return Texts(outline.texts(connection, found, ids or (), characters))
+        return Texts(sessions.texts(connection, found, ids or (), characters))
 
 
 @router.get("/v1/projects")

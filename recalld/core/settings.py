@@ -1,6 +1,8 @@
 """`config.toml`, read in one place."""
 
 import difflib
+import ipaddress
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,10 +13,6 @@ from msgspec import Meta, field
 
 from recalld.agents import MODULES
 from recalld.core.errors import RecalldError
-from recalld.core.settings.briefs import Briefs
-from recalld.core.settings.distil import Distil
-from recalld.core.settings.hub import HubSettings
-from recalld.core.settings.section import Port, Seconds, SettingsTable
 
 ENVIRONMENT = {
     "database_url": "RECALLD_DATABASE_URL",
@@ -24,6 +22,13 @@ ROLES_VARIABLE = "RECALLD_ROLES"
 
 Role = Literal["producers", "consumers", "api"]
 ROLES: tuple[Role, ...] = get_args(Role)
+Seconds = Annotated[float, Meta(gt=0)]
+Port = Annotated[int, Meta(ge=1, le=65535)]
+Budget = Annotated[int, Meta(ge=0)]
+
+
+class SettingsTable(msgspec.Struct, frozen=True):
+    """A table of `config.toml`."""
 
 
 class Capture(SettingsTable, frozen=True):
@@ -56,6 +61,71 @@ class Notify(SettingsTable, frozen=True):
     command: tuple[str, ...] = ()
     webhook: str | None = None
     after_seconds: Annotated[float, Meta(ge=0)] = 600
+
+
+class Briefs(SettingsTable, frozen=True):
+    """Budgets are in characters, for a whole block. 0 turns that kind of brief off."""
+
+    start_budget: Budget = 4000
+    prompt_budget: Budget = 2500
+    tool_budget: Budget = 1500
+    history: Annotated[int, Meta(ge=0, le=3)] = 3
+    sessions: Annotated[int, Meta(ge=0, le=10)] = 3
+
+
+class Github(SettingsTable, frozen=True):
+    repositories: tuple[str, ...] = ()
+    """`OWNER/NAME` of each repository whose issues and pull requests are read."""
+    url: str = "https://api.github.com"
+    token_variable: str | None = None
+    every_minutes: Annotated[float, Meta(ge=1)] = 60
+
+
+class Distil(SettingsTable, frozen=True):
+    background: bool = True
+    review: bool = True
+    commits: Annotated[int, Meta(ge=0, le=1_000_000)] = 2000
+    judge: Literal["rules", "endpoint", "claude", "codex"] = "rules"
+    url: str | None = None
+    model: str | None = None
+    api_key_variable: str | None = None
+    daily_calls: Annotated[int, Meta(ge=0)] = 100
+    call_seconds: Seconds = 300
+    github: Github = field(default_factory=Github)
+
+    def __post_init__(self) -> None:
+        if self.judge == "endpoint" and not (self.url and self.model):
+            raise ValueError('the judge "endpoint" needs `url` and `model`')
+
+
+class HubSettings(SettingsTable, frozen=True):
+    listen: str | None = None
+    """The IP address on which other machines reach the API and NATS, always over TLS."""
+    address: str | None = None
+    """The host name that invites carry."""
+    api_port: Port | None = None
+    nats_port: Port | None = None
+    certificate: str | None = None
+    key: str | None = None
+    authority: str | None = None
+    """The certificate of the private authority that signed `certificate`."""
+    nats_address: str | None = None
+    """The URLs of NATS as other machines reach it, if those are not the hub's own."""
+    nats_users: str | None = None
+    """With `nats_url`: the file of users that the servers' configuration includes."""
+    nats_reload: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.listen is not None:
+            ipaddress.ip_address(self.listen)
+        if self.address is not None and not re.fullmatch(
+            r"[\w.-]+|[0-9a-f]*:.*:[0-9a-f]*", self.address
+        ):
+            raise ValueError("`address` is a host name or an IP address, with no scheme or port")
+        if bool(self.certificate) != bool(self.key):
+            raise ValueError("`certificate` and `key` go together")
+        if bool(self.nats_users) != bool(self.nats_reload):
+            raise ValueError("`nats_users` and `nats_reload` go together")
 
 
 class Settings(SettingsTable, frozen=True):

@@ -1,14 +1,18 @@
-"""Taking the whole records out of a line that several writes, or a crash, left behind."""
+"""Reading one line of JSON, and saving the whole records of one that a crash has damaged."""
 
+import json
+import math
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
-from recalld.core.decoder.lenient import read
+import msgspec
+
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
 
 Json = dict[str, Any]
+MAX_DEPTH = 200
 
 _PADDING = " \t\r\n\x00\ufeff"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -25,6 +29,39 @@ _UNFINISHED = re.compile(rf'(?:[^"]++|{_STRING})*+', re.DOTALL)
 _RECORD_START = re.compile(
     r'\{ ?"(?:(parentUuid)"|(timestamp)": ?"[^"]{0,40}+",[^{]{0,100}"payload")'
 )
+_DECODER = msgspec.json.Decoder()
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_CHUNK = 1 << 16
+
+
+class Decoded(msgspec.Struct, frozen=True):
+    """The whole records of a line. The fault's payload is neither redacted nor cut."""
+
+    values: tuple[dict[str, Any], ...] = ()
+    fault: Fault | None = None
+
+
+def decode(line: bytes) -> Decoded:
+    """Never raises, and takes linear time. The values can always be encoded again."""
+    if is_too_deep(line):
+        detail = f"The record is nested more than {MAX_DEPTH} deep."
+        return Decoded(fault=Fault(Reason.TOO_DEEP, detail, storable(_text(line))))
+    try:
+        value = _DECODER.decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return Decoded(*salvage(_text(line)))
+    return Decoded((value,)) if type(value) is dict else Decoded(fault=no_object(_text(line)))
+
+
+def is_whole(line: bytes) -> bool:
+    """Whether a last line with no newline is complete, so that there is no need to wait."""
+    return line.rstrip(b" \t\r\n\x00").endswith(b"}") and decode(line).fault is None
+
+
+def _text(line: bytes) -> str:
+    return line.decode(errors="replace")
 
 
 def no_object(text: str) -> Fault:
@@ -58,7 +95,7 @@ def _from_the_front(text: str) -> tuple[list[Json], str, str]:
     position = _after_padding(text, 0)
     while position < len(text):
         try:
-            value, end = read(text, position)
+            value, end = _read_leniently(text, position)
         except ValueError as error:
             return values, text[position:], str(error)
         end = _after_padding(text, end)
@@ -84,7 +121,7 @@ def _from_the_back(text: str) -> tuple[list[Json], str]:
     while backwards.startswith("}", position) and (stop := _opening(backwards, position)):
         start = len(text) - stop
         try:
-            value, end = read(text[start : len(text) - position], 0)
+            value, end = _read_leniently(text[start : len(text) - position], 0)
         except ValueError:
             break  # It stays in the fault's payload.
         if end != stop - position or not value:
@@ -100,7 +137,9 @@ def _from_the_back(text: str) -> tuple[list[Json], str]:
 def _from_the_middle(text: str) -> tuple[list[Json], str]:
     """The records between two fragments, and the fragments, each on a line of its own."""
     starts = [
-        found.start() for found in _RECORD_START.finditer(text) if _is_kin(text, found.start())
+        found.start()
+        for found in _RECORD_START.finditer(text)
+        if _begins_like_a_record(text, found.start())
     ]
     values: list[Json] = []
     fragments = []
@@ -114,7 +153,7 @@ def _from_the_middle(text: str) -> tuple[list[Json], str]:
     return values, "\n".join(filter(None, [*fragments, text[pending:]]))
 
 
-def _is_kin(text: str, start: int) -> bool:
+def _begins_like_a_record(text: str, start: int) -> bool:
     """Whether the text at `start` begins as a record does, and as the line itself does."""
     first, own = _RECORD_START.match(text), _RECORD_START.match(text, start)
     return bool(first and own and first.lastindex == own.lastindex)
@@ -145,7 +184,7 @@ def _may_be_inner(text: str, start: int) -> bool:
         return False  # It breaks off inside a string, where no bare quote can follow.
     if before.endswith(",") and _innermost(before) == "{":
         return False  # A key has to come next.
-    return not _is_kin(text, start)
+    return not _begins_like_a_record(text, start)
 
 
 def _innermost(fragment: str) -> str | None:
@@ -157,3 +196,62 @@ def _innermost(fragment: str) -> str | None:
         elif opened:
             opened.pop()
     return opened[-1] if opened and fragment.startswith("{") else None
+
+
+def _float(literal: str) -> float | str:
+    """A number that cannot be encoded again is kept as its text."""
+    number = float(literal)
+    return number if math.isfinite(number) else literal
+
+
+def _integer(literal: str) -> int | str:
+    return int(literal) if len(literal) <= 4000 else literal
+
+
+_LENIENT = json.JSONDecoder(
+    strict=False, parse_float=_float, parse_int=_integer, parse_constant=lambda _: None
+)
+
+
+def _read_leniently(text: str, start: int) -> tuple[Any, int]:
+    """The value at `start` and where it ends, or a ValueError that gives the cause."""
+    try:
+        value, end = _LENIENT.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+        raise ValueError(f"{cause} at character {error.pos - start + 1}") from None
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    # A fragment before a record can make the first check take its brackets for a string's.
+    if is_too_deep(text[start:end].encode()):
+        raise ValueError("nested too deeply")
+    return (
+        _without_lone_surrogates(value) if _SURROGATE_ESCAPE.search(text, start, end) else value
+    ), end
+
+
+def _without_lone_surrogates(value: Any) -> Any:
+    return json.loads(storable(json.dumps(value, ensure_ascii=False)))
+
+
+def is_too_deep(line: bytes) -> bool:
+    """Brackets inside strings do not count. Few lines have enough of them to be walked."""
+    if len(line) <= MAX_DEPTH or _count(line, b"{") + _count(line, b"[") <= MAX_DEPTH:
+        return False
+    if b'\\"' in line:
+        line = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = line.translate(None, _NOT_STRUCTURE)
+    depth = in_string = 0
+    for start in range(0, len(structure), _CHUNK):
+        parts = structure[start : start + _CHUNK].split(b'"')
+        steps = b"".join(parts[in_string::2]).translate(_STEPS)
+        depths = list(accumulate(memoryview(steps).cast("b"), initial=depth))
+        if max(depths) > MAX_DEPTH:
+            return True
+        depth, in_string = max(depths[-1], 0), (in_string + len(parts) - 1) % 2
+    return False
+
+
+def _count(line: bytes, bracket: bytes) -> int:
+    """Up to one past the limit. `replace` skips ahead with `memchr`, and `count` does not."""
+    return len(line) - len(line.replace(bracket, b"", MAX_DEPTH + 1))

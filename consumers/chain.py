@@ -23,11 +23,11 @@ logger = structlog.get_logger()
 
 
 class Placed(msgspec.Struct, frozen=True):
-    """A message with its id, time and place settled."""
+    """A message with its id, its time and its position in the session."""
 
     id: UUID
     identity: UUID
-    """The same for every text that the message has had. Erasure goes by it."""
+    """Stays the same when the message is revised, so tombstones name this."""
     message: Message
     at: datetime
     position: int
@@ -42,13 +42,13 @@ class Result(msgspec.Struct):
     messages: list[Placed] = []
     retracts: list[UUID] = []
     usage: list[TokenUsage] = []
-    """Each with its time settled."""
+    """Every `at` is filled in."""
     title: str | None = None
     unrecognised: bool = False
     trimmed: bool = False
     failure: tuple[Stage, Fault] | None = None
     state: bytes = b""
-    """The parser's, after this record, if it was asked for."""
+    """The parser's state after this record, with `keep_states`."""
 
     def bounded(self, message: Message) -> Message:
         """The producers bound each string, but a message may join any number of them."""
@@ -150,7 +150,7 @@ class Follower:
             result.failure = Stage.READ, record.fault
         owner, tool = row.envelope.owner, self._origin.tool
         order = (row.depth + place if row.parent else record.line) * _MESSAGES_PER_RECORD
-        # What an erasure spared of a record has recalld's own shape.
+        # The messages that an erasure left in a record are stored in the export format.
         parser = exported.ExportParser() if record.erased else self.parser
         for value in record.values:
             try:

@@ -31,7 +31,7 @@ from recalld.store.connection import Connection
 
 
 class BudgetSpentError(Exception):
-    """The rest waits for tomorrow."""
+    """The day's model calls are used up."""
 
 
 class ErasedMeanwhileError(Exception):
@@ -39,7 +39,7 @@ class ErasedMeanwhileError(Exception):
 
 
 class Distiller:
-    """For one run. What it has read of notes and checkouts is not read again."""
+    """Make one for each run, as it caches what it reads of notes and checkouts."""
 
     def __init__(self, instance: Instance, connection: Connection, redactor: Redactor) -> None:
         self.instance, self.connection, self.redactor = instance, connection, redactor
@@ -85,7 +85,7 @@ class _Pass:
         news = replace(state, mark=saved.mark, turns=saved.turns, seen=saved.seen) != saved
         if news or (model and state.seen != saved.seen):
             self._publish(state)
-        else:  # Finding nothing again costs less than keeping an event for it.
+        else:  # An empty result is not stored: it is cheaper to work it out again.
             repository_writer.put(self._connection, self._source, thread.project, state)
         self._file_letters(replacing=bool(row) and not start.turns)
 
@@ -145,7 +145,7 @@ class _Pass:
         return self._distiller.binder(top).bind(finding, touched) if top else ()
 
     def _repeats(self, saved: Fold, start: Fold, turns: Sequence[ThreadTurn]) -> tuple[Repeat, ...]:
-        """One that was noticed stays, though its note may have been superseded since."""
+        """A repeat that was found earlier is kept, even if its note has been superseded."""
         noted = partial(self._distiller.noted, self._thread.project)
         delivered = partial(was_delivered, self._connection, self._thread.part)
         ids = {turn.id for turn in turns}
@@ -191,7 +191,7 @@ class _Pass:
 
 
 def _with_verdicts(state: Fold, saved: Fold, verdicts: Verdicts) -> Fold:
-    """After starting over, what a person has ruled on stands in for its new wording."""
+    """After starting over, keep a finding that has a verdict in place of its rewording."""
     ruled = [finding for finding in saved.held if verdicts.of(finding)]
 
     def is_ruled(new: Finding) -> bool:

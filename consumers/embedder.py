@@ -1,4 +1,4 @@
-"""The process that runs the model over new messages. `embedding` starts it."""
+"""The process that runs the model over new messages. `embedder_control` starts it."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ from recalld.search.embedders import Embedder, ModelError, open_embedder
 from recalld.store.connection import Connection, RetryingConnection
 
 _BATCH = 32
-_LINGER_SECONDS = 10  # The next turn often follows, and loading the model costs many passages.
+_LINGER_SECONDS = 10  # Another turn often follows, and loading the model is slow.
 
 
 def catch_up(connection: Connection, model: int, embedder: Embedder) -> None:

@@ -45,7 +45,7 @@ def names_of(result: Result) -> Iterator[UUID]:
 
 
 def marks_of(result: Result) -> Iterator[UUID]:
-    """How a record is known when its agent writes it again, apart from its messages."""
+    """The tombstone ids of a record's title and content, which outlast a rewrite of its file."""
     envelope, record = result.row.envelope, result.record
     if result.title:
         yield tombstones.of_title(envelope, result.title)

@@ -27,13 +27,13 @@ from recalld.store.queries import queries
 SQL = queries("erasure")
 
 
-class Plan(msgspec.Struct):
+class ErasurePlan(msgspec.Struct):
     ids: set[UUID] = set()
-    """The tombstones to erect."""
+    """The tombstones to add."""
     sources: set[UUID] = set()
     records: set[bytes] = set()
     states: dict[int, bytes] = {}
-    """The parser's after each run of `records`, by the id of the run's last."""
+    """The parser's state after each run of `records`, by the id of the run's last."""
     messages: set[UUID] = set()
     subjects: set[tuple[str, str]] = set()
     paths: set[str] = set()
@@ -41,7 +41,7 @@ class Plan(msgspec.Struct):
     items: set[str] = set()
     """What a brief would call it."""
     quotes: list[str] = []
-    """The text of a message that is forgotten alone. Titles and the like repeat it from afar."""
+    """The text of a message that is forgotten alone. Titles and summaries may quote it."""
     text: str | None = None
     labelled: int = 0
     """Records that stay, as the text is only in their labels."""
@@ -49,17 +49,19 @@ class Plan(msgspec.Struct):
     """It is for a caller who may learn nothing of other projects."""
 
 
-def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> Plan:
+def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> ErasurePlan:
     """A note, a message or a session."""
     low, high = prefix_range(prefix)
     notes = connection.execute(SQL["subjects_by_id"], {"prefix": storable(prefix).lower()})
-    candidates = [Plan(subjects={note}) for note in notes]
+    candidates = [ErasurePlan(subjects={note}) for note in notes]
     candidates += [
-        Plan(messages={id}, quotes=[text.strip()] if len(text) >= erasure.QUOTE_LENGTH else [])
+        ErasurePlan(
+            messages={id}, quotes=[text.strip()] if len(text) >= erasure.QUOTE_LENGTH else []
+        )
         for id, text in connection.execute(SQL["messages_by_id"], {"low": low, "high": high})
     ]
     candidates += [
-        Plan(records={record.bytes}, sources={source})
+        ErasurePlan(records={record.bytes}, sources={source})
         for record, source in repository_items.records(connection, low, high)
     ]
     if limit:
@@ -69,23 +71,25 @@ def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> Pl
     except NotFoundError:
         session = None
     if session and (session.session_id == prefix or not candidates):
-        return _of_sessions(connection, Plan(), [session.number])
+        return _of_sessions(connection, ErasurePlan(), [session.number])
     noun = "note, message or session"
     plan = the_one(candidates * (2 if session else 1), noun, prefix, "recalld search")
     plan.sources.update(_column(connection, "sources_titled", quotes=plan.quotes))
     return _completed(connection, plan, set())
 
 
-def of_project(connection: Connection, project: str) -> Plan:
+def of_project(connection: Connection, project: str) -> ErasurePlan:
     subjects = connection.execute(SQL["project_subjects"], {"project": project}).fetchall()
-    plan = Plan(ids={tombstones.of_subject(tombstones.PROJECT, project)}, subjects=set(subjects))
+    plan = ErasurePlan(
+        ids={tombstones.of_subject(tombstones.PROJECT, project)}, subjects=set(subjects)
+    )
     numbers = _column(connection, "project_sessions", project=project)
     return _of_sessions(connection, plan, numbers, project)
 
 
 def _of_sessions(
-    connection: Connection, plan: Plan, numbers: list[int], project: str | None = None
-) -> Plan:
+    connection: Connection, plan: ErasurePlan, numbers: list[int], project: str | None = None
+) -> ErasurePlan:
     plan.messages.update(_column(connection, "session_messages", sessions=numbers))
     plan.subjects.update(connection.execute(SQL["session_subjects"], {"sessions": numbers}))
     plan.items.update(_column(connection, "session_items", sessions=numbers))
@@ -93,11 +97,11 @@ def _of_sessions(
     return _completed(connection, plan, set(whole))
 
 
-def of_text(connection: Connection, text: str, limit: Limit | None = None) -> Plan:
+def of_text(connection: Connection, text: str, limit: Limit | None = None) -> ErasurePlan:
     """Whatever holds the text, in any case: also records that never became a message."""
     text = storable(text)
     needle, labelled = text.casefold(), set()
-    plan = Plan(messages=set(_column(connection, "messages_matching", text=text)), text=text)
+    plan = ErasurePlan(messages=set(_column(connection, "messages_matching", text=text)), text=text)
     sources = {source for (source,) in connection.execute(log.SQL["sources"])}
     if limit:
         plan.messages = limit.messages(connection, plan.messages)
@@ -134,14 +138,14 @@ def of_tombstones(
     connection: Connection,
     touched: Callable[[Collection[UUID]], set[UUID]],
     standing: Callable[[Collection[UUID]], set[UUID]],
-) -> Plan:
+) -> ErasurePlan:
     """What another log has forgotten, though it knows the records by other ids.
 
     That log says in which of some sources it has erased, and which of some ids are tombstones.
     """
     tools: dict[UUID, str] = dict(connection.execute(SQL["source_tools"]).fetchall())
     sources = touched(tools) | {s for s, tool in tools.items() if tool not in MODULES}
-    plan, titles = Plan(), defaultdict(set)
+    plan, titles = ErasurePlan(), defaultdict(set)
     for source, text in connection.execute(SQL["titled"]):
         titles[tombstones.of_title(msgspec.json.decode(text, type=Envelope))].add(source)
     for title in standing(titles):
@@ -163,7 +167,7 @@ def of_tombstones(
     return _completed(connection, plan, set()) if plan.ids else plan
 
 
-def confine(connection: Connection, plan: Plan, limit: Limit) -> None:
+def confine(connection: Connection, plan: ErasurePlan, limit: Limit) -> None:
     """An erasure goes by identity and so takes every copy. It cannot spare another project's."""
     if not _is_within(connection, plan, limit):
         raise ForbiddenError(
@@ -173,7 +177,7 @@ def confine(connection: Connection, plan: Plan, limit: Limit) -> None:
     plan.limited = True
 
 
-def _is_within(connection: Connection, plan: Plan, limit: Limit) -> bool:
+def _is_within(connection: Connection, plan: ErasurePlan, limit: Limit) -> bool:
     notes = limit.notes(connection, (id for topic, id in plan.subjects if topic == "note"))
     return (
         all(notes.values())
@@ -184,11 +188,11 @@ def _is_within(connection: Connection, plan: Plan, limit: Limit) -> bool:
 
 
 def _journals(connection: Connection) -> set[UUID]:
-    """They hold the notes of every project, so their entries are judged one by one."""
+    """A journal holds the notes of every project, so its entries are checked one by one."""
     return {s for s, tool in connection.execute(SQL["source_tools"]) if tool == journal.TOOL}
 
 
-def _completed(connection: Connection, plan: Plan, whole: set[UUID]) -> Plan:
+def _completed(connection: Connection, plan: ErasurePlan, whole: set[UUID]) -> ErasurePlan:
     """Follow messages and notes to every record that holds them, in forks as well."""
     plan.subjects.update(connection.execute(SQL["quoting_subjects"], {"ids": list(plan.messages)}))
     plan.ids.update(tombstones.of_subject(*subject) for subject in plan.subjects)
@@ -217,7 +221,7 @@ def _completed(connection: Connection, plan: Plan, whole: set[UUID]) -> Plan:
     return plan
 
 
-def _follow(connection: Connection, plan: Plan, source: UUID, whole: bool) -> None:
+def _follow(connection: Connection, plan: ErasurePlan, source: UUID, whole: bool) -> None:
     follower: Follower | None = None
     before: list[Result] = []
     for row in _rows(connection, source):
@@ -248,7 +252,7 @@ def _follow(connection: Connection, plan: Plan, source: UUID, whole: bool) -> No
         before = (before + results)[-erasure.ECHO_DISTANCE :]
 
 
-def _keep_states(plan: Plan, results: list[Result]) -> None:
+def _keep_states(plan: ErasurePlan, results: list[Result]) -> None:
     for result in results:
         if result.id in plan.records and result.row.parent and result.state:
             plan.states.setdefault(int.from_bytes(result.id), result.state)
@@ -257,7 +261,7 @@ def _keep_states(plan: Plan, results: list[Result]) -> None:
             plan.states.pop(int.from_bytes(result.id), None)
 
 
-def _meant(plan: Plan, result: Result) -> list[Placed]:
+def _meant(plan: ErasurePlan, result: Result) -> list[Placed]:
     """If the text is in a record but in none of its messages, they all go with the record."""
     meant = [placed for placed in result.messages if placed.id in plan.messages]
     if plan.text and result.id in plan.records:

@@ -1,4 +1,4 @@
-"""The store stage: from queue messages to the log. A bad message goes aside, alone."""
+"""The store stage: from queue messages to the log. A bad one becomes a dead letter."""
 
 import hashlib
 from datetime import UTC, datetime

@@ -39,7 +39,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
             )
             touched[entry.topic].add(entry.subject)
             if entry.topic == tombstones.TOPIC:
-                changes.stale |= _with_copies(connection, tombstones.erect(connection, entry))
+                changes.stale |= _with_copies(connection, tombstones.add(connection, entry))
             else:
                 result.unrecognised = entry.topic not in TOPICS
     for topic in touched.keys() & TOPICS:
@@ -50,7 +50,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
 def _with_copies(connection: Connection, sources: set[UUID]) -> set[UUID]:
     """An erasure names the sources that its author knew of. A fork may have come since.
 
-    Another projector may be at it right now, unaware of the tombstones, so it is waited for.
+    Wait for the other projectors first, as one may be writing a fork without these tombstones.
     """
     if not sources:
         return sources

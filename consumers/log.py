@@ -29,7 +29,7 @@ class LogRow(msgspec.Struct, frozen=True):
     received_at: datetime | None = None
 
     def dated(self, at: datetime) -> datetime:
-        """A time by the sender's clock. If that is ahead, nothing is later than its arrival.
+        """Correct a record's time: if the sender's clock is ahead, cap it at the row's arrival.
 
         A record that is dated far beyond its arrival gets its file's time.
         """

@@ -14,7 +14,7 @@ from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("projection")
-GATHERED_SQL = queries("writings")
+GATHERED_SQL = queries("repository_items")
 
 
 class TopicProjection(Protocol):

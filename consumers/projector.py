@@ -226,7 +226,7 @@ def _write_records(connection: Connection, source: UUID, results: list[Result]) 
 
 
 def _is_at_fault(connection: Connection, source: UUID, result: Result) -> bool:
-    """For an error that does not say: Postgres takes its messages without text, and not with it."""
+    """Whether Postgres takes the record's messages without their text, and refuses them with it."""
     replace = msgspec.structs.replace
 
     def is_taken(trial: Result) -> bool:

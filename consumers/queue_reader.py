@@ -66,7 +66,7 @@ class Puller:
                 break
             if message.reply:
                 messages.append(message)
-            elif message.subject == reply:  # The server's word that there is no more.
+            elif message.subject == reply:  # A status message: the server has no more.
                 if not (messages or _expired(message)):
                     self._check_at = 0
                     await asyncio.sleep(0.1 if seconds else 0)  # It may have no leader just now.

@@ -17,7 +17,7 @@ from recalld.store.connection import Connection, despite_conflicts, is_outage
 from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
 
-SQL = queries("mending")
+SQL = queries("outdated")
 
 logger = structlog.get_logger()
 

@@ -1,6 +1,6 @@
 """Replacing bodies in the log while their ids stay: read again from a file, or redacted further.
 
-A changed source is marked in the same transaction, and `mending` projects it again.
+A changed source is marked in the same transaction, and `repairs` projects it again.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from recalld.health import outdated
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
-SQL = queries("mending")
+SQL = queries("outdated")
 _CUSTOM_MARK = mark("custom").encode()
 
 
@@ -130,7 +130,7 @@ def _redacted(
 
 
 def _hold_off_projectors(connection: Connection, source: UUID) -> None:
-    """One that read the old body would else save its progress without the mark."""
+    """A projector that has read the old body would otherwise overwrite the outdated mark."""
     connection.execute(queries("projection")["lock"], {"source": source})
 
 

@@ -20,7 +20,7 @@ from recalld.store import dead_letters
 from recalld.store.connection import Connection, RetryingConnection, hear
 
 _TAKE_OVER_SECONDS = 5  # While another consumer has the work, and might die with it.
-_IDLE_SECONDS = 30  # Work is notified. This is for what was changed by hand.
+_IDLE_SECONDS = 30  # New work sends a notification. This finds rows changed by hand.
 _RELEASE_SECONDS = 300
 _ANNOUNCED_PAYLOAD = 32 * 1024
 

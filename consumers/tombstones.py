@@ -40,11 +40,11 @@ def among(connection: Connection, ids: Iterable[UUID]) -> set[UUID]:
     return {found for (found,) in connection.execute(SQL["among"], {"ids": list(ids)}, binary=True)}
 
 
-def erect(connection: Connection, entry: Entry) -> set[UUID]:
-    """Return the sources to project again; none if these tombstones stood already."""
+def add(connection: Connection, entry: Entry) -> set[UUID]:
+    """Return the sources to project again; none if these tombstones were there already."""
     erasure = msgspec.convert(entry.body, Erasure)
     ids, sources = ([UUID(int=n) for n in numbers] for numbers in (erasure.ids, erasure.sources))
-    if not connection.execute(SQL["erect"], {"ids": ids}).rowcount:
+    if not connection.execute(SQL["add"], {"ids": ids}).rowcount:
         return set()
     states = {UUID(int=n): bytes(state) for n, state in erasure.states}
     connection.execute(SQL["keep_states"], {"ids": list(states), "states": list(states.values())})

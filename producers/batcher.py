@@ -60,7 +60,7 @@ class Batcher:
         return Location(excluded=self.exclusion.excludes(None, None))
 
     def judge(self, place: Place) -> Location:
-        """With rules to apply, a place that may be excluded raises until it can be told."""
+        """If the user has rules, raise while there is no telling whether they exclude the place."""
         try:
             repository = self._repositories.identify(place)
         except UnreadableRepositoryError as error:

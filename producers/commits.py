@@ -143,7 +143,7 @@ def _publish(
 def _lacking(
     ids: list[bytes], held: set[bytes], size: int, deadline: float
 ) -> Iterator[list[bytes]]:
-    """Always the first batch, so that a slow repository gets on too."""
+    """The first batch ignores the deadline, so that a slow repository still makes progress."""
     lacking = [id for id in ids if id not in held]
     for start in range(0, len(lacking), size):
         yield lacking[start : start + size]

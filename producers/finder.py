@@ -121,7 +121,7 @@ def find_roots(instance: Instance) -> list[Root]:
 
 
 def _roots_of(module: AgentFacts, home: Path, environ: Mapping[str, str]) -> list[Path]:
-    """A place that the module could not look at stands in for its roots, and so is reported."""
+    """A folder that cannot be read is returned as a root, so that `health` reports it."""
     try:
         return module.roots(home, environ)
     except OSError as error:
@@ -140,7 +140,7 @@ def is_gone(path: str | Path) -> bool:
 
 
 def find_files(roots: list[Root]) -> dict[str, TranscriptFile]:
-    """The files by path. A folder that cannot be listed stands in for its files."""
+    """The files by path. A folder that cannot be listed is returned as an unreadable file."""
     files: dict[str, TranscriptFile] = {}
     for root in roots:
         if os.path.isfile(root.path):  # noqa: PTH113

@@ -142,7 +142,7 @@ def _manifests(changed: list[_Change]) -> list[_Change]:
 
 
 def _dependencies(changed: list[_Change], blobs: dict[str, bytes]) -> Iterator[DependencyChange]:
-    """A manifest that comes or goes as a whole is a move or a new package, and no choice."""
+    """A manifest that is added or deleted whole is skipped: that is a move or a new package."""
     for path, *versions in _manifests(changed):
         old, new = (anchors.dependencies(path, blobs[v]) if v in blobs else None for v in versions)
         if old is not None and new is not None and old != new:

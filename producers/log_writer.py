@@ -43,9 +43,9 @@ class LogWriter:
         digest.update(name.encode(errors="replace"))
         return digest.digest()[: events.ID_BYTES]
 
-    def batch(self, writings: Sequence[tuple[bytes, RepositoryItem]], redactor: Redactor) -> Batch:
+    def batch(self, items: Sequence[tuple[bytes, RepositoryItem]], redactor: Redactor) -> Batch:
         """Text is redacted before it is cut, so that no secret is cut in two."""
-        values = [msgspec.json.decode(msgspec.json.encode(writing)) for _, writing in writings]
+        values = [msgspec.json.decode(msgspec.json.encode(item)) for _, item in items]
         counts = redactor.values([[value] for value in values])
         records = []
         for line, (value, count) in enumerate(zip(values, counts, strict=True), 1):
@@ -53,4 +53,4 @@ class LogWriter:
                 value["text"] = value["text"][:TEXT_LIMIT] + TRIM_MARK
             records.append(Record(line, (value,), trimmed=trimmed, redactions=count))
         envelope = self._envelope.redacted(redactor.text, redactor.version)
-        return Batch(envelope, 0, None, b"".join(id for id, _ in writings), events.pack(records))
+        return Batch(envelope, 0, None, b"".join(id for id, _ in items), events.pack(records))

@@ -37,7 +37,7 @@ class Repositories:
     def identify(self, place: Place) -> Repository:
         """A folder that is in no repository is a project of its own.
 
-        Raises `UnreadableRepositoryError` if there is no telling.
+        Raises `UnreadableRepositoryError` if git's files cannot be read.
         """
         if windows := _windows_folder(place.folder):
             path = storable(str(windows))

@@ -13,7 +13,7 @@ from recalld.core import queue
 from recalld.core.events import Batch
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import backoff, in_thread, until
-from recalld.producers.agenda import Agenda
+from recalld.producers.file_queue import FileQueue
 
 _FEW_TRIES = 5
 _HUB_PAUSE_SECONDS = 2  # A laptop may be away from its hub for days.
@@ -28,13 +28,13 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
     async def send(batch: Batch) -> None:
         await publish(await connected, batch)
 
-    agenda = Agenda(
+    file_queue = FileQueue(
         instance, lambda batch: asyncio.run_coroutine_threadsafe(send(batch), loop).result()
     )
 
     async def answer(message: Msg) -> None:
         order = msgspec.msgpack.decode(message.data, type=queue.ProducerRequest)
-        await message.respond(msgspec.msgpack.encode(agenda.obey(order)))
+        await message.respond(msgspec.msgpack.encode(file_queue.answer(order)))
 
     async def listen() -> None:
         pause = _HUB_PAUSE_SECONDS if instance.membership else queue.PAUSE_SECONDS
@@ -42,11 +42,11 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
         await client.subscribe(queue.control_subject(machine), cb=answer)
         connected.set_result(client)
 
-    tailing = asyncio.ensure_future(in_thread(agenda.run))
+    tailing = asyncio.ensure_future(in_thread(file_queue.run))
     try:
         await until(stop, listen(), asyncio.shield(tailing))
     finally:
-        agenda.close()
+        file_queue.close()
         await asyncio.wait([tailing], timeout=2)  # It saves its checkpoints, unless it is stuck.
 
 

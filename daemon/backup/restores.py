@@ -48,8 +48,8 @@ def restore(instance: Instance, path: Path, tell: Tell) -> Restored:
             control.stop(instance)
             with control.sole_daemon(instance), _database(instance, tell) as connection:
                 previous = _keep_previous(instance, connection, path.resolve(), tell)
-                standing = _keep_revocations(instance, connection, manifest.identity)
-                _replace(instance, connection, manifest, open_table, standing)
+                valid = _keep_revocations(instance, connection, manifest.identity)
+                _replace(instance, connection, manifest, open_table, valid)
         finally:
             if was_running:
                 _start_again(instance, tell)
@@ -99,7 +99,7 @@ def _keep_previous(
 
 def _keep_revocations(
     instance: Instance, connection: Connection, identity: Identity
-) -> revocations.Standing | None:
+) -> revocations.ValidTokens | None:
     """The present database's tokens, if the backup is of this instance and they can be read."""
     with suppress(
         psycopg.DataError,
@@ -109,7 +109,7 @@ def _keep_revocations(
     ):
         revocations.remember(instance, connection)
         if _identity(instance) == identity:
-            return revocations.standing(connection)
+            return revocations.valid_tokens(connection)
     return None
 
 
@@ -118,12 +118,12 @@ def _replace(
     connection: Connection,
     manifest: archive.BackupManifest,
     open_table: snapshot.Opener,
-    standing: revocations.Standing | None,
+    valid: revocations.ValidTokens | None,
 ) -> None:
     marker = access.restore_marker(instance)
     with connection.transaction():
         snapshot.load(connection, manifest.contents, open_table)
-        revocations.apply(instance, connection, standing)
+        revocations.apply(instance, connection, valid)
         detail = f"the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC"
         record(connection, manifest.identity.machine, LoggedOutcome.RESTORED, detail)
         # From the commit until the key is in place, capture would give old records new ids.

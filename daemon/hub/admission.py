@@ -14,7 +14,7 @@ from recalld.core.state import locked, write_atomically
 from recalld.daemon import control
 from recalld.daemon.servers import addresses, users
 from recalld.daemon.servers.nats import reload_embedded
-from recalld.health import roster
+from recalld.health import machines
 from recalld.store.connection import Connection
 
 _RELOAD_SECONDS = 30
@@ -45,7 +45,7 @@ def admit(instance: Instance, connection: Connection, secret: bytes) -> Welcome:
     servers, identity = _nats_servers(instance, _serving(instance)), instance.identity
     with locked(instance.folder("run") / "users.lock"), connection.transaction():
         name, token, password = members.admit(connection, secret)
-        roster.reinstate(connection, name)
+        machines.reinstate(connection, name)
         _apply(instance, members.passwords(connection))
     revocations.remember(instance, connection)
     limit = machine_limits.of(connection, name)

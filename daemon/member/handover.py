@@ -147,8 +147,8 @@ class _Handover:
 
     def _erase_again(self) -> None:
         """What was forgotten here stays so under its new ids, and never leaves the machine."""
-        book = journal.Journal(self._instance)
-        erasures = [erasure for path in book.files() for erasure in journal.erasures(path)]
+        own_journal = journal.Journal(self._instance)
+        erasures = [erasure for path in own_journal.files() for erasure in journal.erasures(path)]
         erased = {UUID(int=number).bytes for erasure in erasures for number in erasure.ids}
         states = {UUID(int=n).bytes: state for erasure in erasures for n, state in erasure.states}
         for source in sorted({number for erasure in erasures for number in erasure.sources}):
@@ -157,7 +157,7 @@ class _Handover:
                 kept = [(int.from_bytes(renamed[o]), states[o]) for o in states.keys() & renamed]
                 again = journal.Erasure(sorted(map(int.from_bytes, ids)), [source], kept)
                 body = msgspec.to_builtins(again)
-                book.append(
+                own_journal.append(
                     [journal.Entry(journal.ERASURE, secrets.token_hex(16), "forgotten", body)]
                 )
 

@@ -13,7 +13,7 @@ from recalld.daemon.monitoring.machine_figures import MachineFigures
 from recalld.daemon.monitoring.totals import NOTE_STATES, Totals
 from recalld.distil import shapes
 from recalld.health.accounts import Coverage
-from recalld.health.roster import Member, State
+from recalld.health.machines import Member, State
 from recalld.store.outcomes import LoggedOutcome
 
 _TOOL = {"tool": (*MODULES, *OWN_MODULES)}

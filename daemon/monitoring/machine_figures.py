@@ -11,9 +11,9 @@ from recalld.core.events import Stage
 from recalld.core.inventory import MachineReport
 from recalld.health import fleet
 from recalld.health.hooks import silent_tools
+from recalld.health.machines import Member
 from recalld.health.observations import LetterGroup, Observations, gather_all
 from recalld.health.reports import Health
-from recalld.health.roster import Member
 from recalld.store.connection import Connection
 from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries

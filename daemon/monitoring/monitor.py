@@ -17,8 +17,8 @@ from recalld.core.threads import in_thread
 from recalld.daemon.monitoring.latency import Latency
 from recalld.daemon.monitoring.machine_figures import MachineFigures, read
 from recalld.daemon.monitoring.totals import Totals, read_totals
-from recalld.health import roster
-from recalld.health.roster import Member
+from recalld.health import machines
+from recalld.health.machines import Member
 from recalld.store.connection import Connection, connect
 from recalld.store.queries import queries
 
@@ -130,7 +130,7 @@ class Monitor:
     def _marker(self) -> _Marker:
         with self._connect(ANSWER_SECONDS) as connection:
             [(writes, events)] = connection.execute(SQL["marker"])
-            return _Marker(writes, events, {m.name: m for m in roster.members(connection)})
+            return _Marker(writes, events, {m.name: m for m in machines.members(connection)})
 
     async def _refresh(self, marker: _Marker) -> str | None:
         """Return the cause of a failure. The marker is older than what is read, never newer."""

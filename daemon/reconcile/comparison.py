@@ -30,15 +30,15 @@ class Comparison:
     def __init__(self, survey: Survey, ledger: Ledger, *, in_flight: bool) -> None:
         self._survey, self._ledger, self._notebook = survey, ledger, survey.notebook
         self._owner = survey.instance.identity.owner
-        self._book = ledger.book()
+        self._inventory = ledger.inventory()
         self.entries: dict[UUID, InventoryEntry] = {}
         self.holders: dict[UUID, list[tuple[TranscriptFile, FileRecords]]] = defaultdict(list)
 
         self._list_files()
         seen = {*self.holders, *(claim.origin.id(self._owner) for claim in self._notebook.departed)}
-        new = seen - self._book.entries.keys() - self._book.unlisted.keys()
+        new = seen - self._inventory.entries.keys() - self._inventory.unlisted.keys()
         # Another machine may have sent them, as when two share a home folder.
-        self._summaries = self._book.summaries | (ledger.summaries(new) if new else {})
+        self._summaries = self._inventory.summaries | (ledger.summaries(new) if new else {})
         verdicts, self._notebook.verdicts = self._notebook.verdicts, {}
         for source, holders in self.holders.items():
             self.entries[source] = self._present(source, holders, verdicts)
@@ -48,7 +48,7 @@ class Comparison:
         self._list_mentions()
 
     def changes(self) -> dict[UUID, InventoryEntry | None]:
-        before = self._book.entries
+        before = self._inventory.entries
         changed = {s: entry for s, entry in self.entries.items() if entry != before.get(s)}
         return dict.fromkeys(before.keys() - self.entries.keys()) | changed
 
@@ -115,7 +115,7 @@ class Comparison:
     def _find_outdated(self) -> None:
         """The sources whose files would give the log other bodies today."""
         older: dict[UUID, list[str]] = defaultdict(list)
-        for rules, sources in sorted(self._book.rules.items()):
+        for rules, sources in sorted(self._inventory.rules.items()):
             for source in self.holders.keys() & sources:
                 if self._is_older(Rules.of(rules), self.entries[source].origin.tool):
                     older[source].append(rules)
@@ -150,7 +150,7 @@ class Comparison:
             return True
 
     def _list_the_gone(self) -> None:
-        earlier = self._book.entries | self._book.unlisted
+        earlier = self._inventory.entries | self._inventory.unlisted
         for claim in self._notebook.departed:
             if claim.summary.count and not claim.excluded:
                 entry = InventoryEntry(claim.origin, claim.account, claim.path, Presence.GONE)
@@ -172,7 +172,7 @@ class Comparison:
                 owed[claim.origin.id(self._owner)].add(claim.extent)
         self._notebook.departed = []
         for source, entry in self.entries.items():
-            old = self._book.entries.get(source, entry)
+            old = self._inventory.entries.get(source, entry)
             extents = owed[source] | {*old.lost, *old.owed}
             if entry.presence is Presence.GONE and old.missing:
                 extents.add(old.extent)

@@ -112,7 +112,7 @@ class _Desk:
             case questions.AskProgress():
                 return ledger.progress()
             case questions.AskBook():
-                return ledger.book()
+                return ledger.inventory()
             case questions.AskSummaries(sources):
                 return ledger.summaries(sources)
             case questions.AskIds(source):

@@ -22,7 +22,7 @@ class RemoteLedger:
     def __init__(self, probe: Probe) -> None:
         self._ask = probe.ask_hub
 
-    def book(self) -> Inventory:
+    def inventory(self) -> Inventory:
         return self._ask(questions.AskBook(), Inventory)
 
     def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]:

@@ -1,1 +1,1 @@
-"""The faces that the daemon serves."""
+"""What the daemon serves: REST, MCP, hooks and the web page."""

@@ -26,14 +26,14 @@ _OUTAGE = 3
 
 
 def turn(instance: Instance, connection: Connection, seconds: float) -> tuple[Distilled, bool]:
-    """Fold what has rested. Also return whether the time ran out before the work did."""
+    """Fold the threads that have been idle. Also return whether time ran out with work left."""
     until, before = time.monotonic() + seconds, datetime.now(UTC) - _RESTED
     result = fold_due(instance, connection, None, until=until, before=before)
     return result, bool(result.left) and not result.notices and time.monotonic() >= until
 
 
 def work_off(instance: Instance, url: str) -> None:
-    """Return once the child is through, or has made way for capture.
+    """Return once the child has finished, or has stopped because capture is busy.
 
     The URL goes by standard input, which then stays open to show that the parent lives.
     """

@@ -17,7 +17,7 @@ from recalld.service.context import Services
 _MODULES = routes.modules()  # Now, since this module is imported off the event loop.
 
 
-class _Server(uvicorn.Server):
+class _Uvicorn(uvicorn.Server):
     """Leaves signals to the daemon, ends by being cancelled, and sets no timer while idle."""
 
     @contextmanager
@@ -70,4 +70,4 @@ async def listen(
         ssl_certfile=certificate,
         ssl_keyfile=key,
     )
-    await _Server(config).serve([listener])
+    await _Uvicorn(config).serve([listener])

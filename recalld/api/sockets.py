@@ -24,7 +24,7 @@ def private_socket(instance: Instance, path: Path) -> Iterator[socket.socket]:
     path.parent.mkdir(mode=0o700, exist_ok=True)
     local.check_folder(path.parent)
     path.parent.chmod(0o700)
-    path.unlink(missing_ok=True)  # A killed daemon's. This one holds the home's lock.
+    path.unlink(missing_ok=True)  # Left by a killed daemon, as this one holds the home's lock.
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(os.fsencode(path))
         listener.listen(socket.SOMAXCONN)

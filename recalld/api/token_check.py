@@ -172,7 +172,7 @@ def _caller(bearer: tokens.Bearer | None, headers: Headers, *, afar: bool) -> Ca
     whereabouts = None
     if described := headers.get(local.WHEREABOUTS):
         whereabouts = CallerLocation.decode(described)
-        if not machine:  # What a checkout shows goes on record, which not every token may cause.
+        if not machine:  # A checkout's anchor results are stored, so not every token may send them.
             whereabouts = replace(whereabouts, glimpse=None)
     elif afar or machine:
         whereabouts = CallerLocation(LocatedFolder(storable(folder)) if folder else None)

@@ -1,4 +1,4 @@
-"""Invites, and the machines that joined by them. A machine's credentials hang on its token."""
+"""Invites, and the machines that joined by them. Revoking its token ends a machine's access."""
 
 import hashlib
 import re

@@ -29,8 +29,8 @@ class _Ended(msgspec.Struct):
     """Invites, by their digests in hex."""
 
 
-class Standing(NamedTuple):
-    """The tokens of a database, which has seen every one that was made since it was."""
+class ValidTokens(NamedTuple):
+    """A database's valid tokens. One made after it was created, and not listed, was revoked."""
 
     since: datetime
     digests: list[bytes]
@@ -53,12 +53,12 @@ def remember(instance: Instance, connection: Connection, also: Iterable[bytes] =
     return ended
 
 
-def standing(connection: Connection) -> Standing:
+def valid_tokens(connection: Connection) -> ValidTokens:
     [row] = connection.execute(SQL["standing"])
-    return Standing(*row)
+    return ValidTokens(*row)
 
 
-def apply(instance: Instance, connection: Connection, replaced: Standing | None) -> None:
+def apply(instance: Instance, connection: Connection, replaced: ValidTokens | None) -> None:
     """End them again in a restored database.
 
     A token that the `replaced` database once had and then lacked was revoked, if perhaps by a

@@ -58,11 +58,11 @@ def list_machines(as_json: AsJson = False) -> None:
 def retire(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
     """End a machine's credentials and stop expecting it. All that it sent stays."""
     from recalld.daemon.hub import admission
-    from recalld.health import fleet, roster
+    from recalld.health import fleet, machines
 
     instance = Instance()
     with _hubs_database(instance) as connection:
-        roster.find(connection, name)
+        machines.find(connection, name)
         if name == instance.identity.machine:
             raise RecalldError(f"{name} is this hub itself, and cannot be retired.")
         known = fleet.survey(connection, instance.identity.machine).machines
@@ -76,7 +76,7 @@ def retire(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
             revoked = True
         except NotFoundError:  # It never joined, or its token was revoked before.
             revoked = False
-        roster.retire(connection, name)
+        machines.retire(connection, name)
     if as_json:
         print_json({"retired": name, "revoked": revoked, "not_stored": owed})
     else:
@@ -87,14 +87,14 @@ def retire(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
 @machines.command()
 def discard(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
     """Drop a machine's events from a newer version, in place of upgrading the hub."""
-    from recalld.health import roster
+    from recalld.health import machines
 
     with _hubs_database(Instance()) as connection, connection.transaction():
-        if count := roster.discard_waiting(connection, name):
+        if count := machines.discard_waiting(connection, name):
             tell(f"Of {counted(count, 'event')}, {name} sends again only what it still has.")
             _confirm("Drop them?", "Add --yes to drop them.", yes)
         else:
-            roster.find(connection, name)
+            machines.find(connection, name)
     print_json({"discarded": count}) if as_json else say(f"Dropped {counted(count, 'event')}.")
 
 

@@ -110,7 +110,7 @@ class Inventory(msgspec.Struct, frozen=True):
 class Ledger(Protocol):
     """The log, as one machine's reconciler sees it."""
 
-    def book(self) -> Inventory: ...
+    def inventory(self) -> Inventory: ...
 
     def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]: ...
 
@@ -120,7 +120,7 @@ class Ledger(Protocol):
     def ids(self, source: UUID) -> set[bytes]: ...
 
     def ids_made_by(self, source: UUID, rules: list[str]) -> set[bytes]:
-        """This machine's records of a source, if any of these keys of `Book.rules` made them."""
+        """This machine's records of a source, if one of these `Inventory.rules` made them."""
 
     def file(
         self,

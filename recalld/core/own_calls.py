@@ -1,4 +1,4 @@
-"""Telling the agents that distillation runs from the user's own."""
+"""Recognising the agent sessions that recalld itself starts, for distillation."""
 
 from collections.abc import Mapping
 

@@ -104,7 +104,7 @@ async def connect(
         allow_reconnect=patient,
         max_reconnect_attempts=-1 if patient else 1,
         reconnect_time_wait=pause if patient else 0,
-        ping_interval=10,  # A link that is cut without a word is given up in under a minute.
+        ping_interval=10,  # A connection that drops silently is given up in under a minute.
         max_outstanding_pings=3,
     )
 

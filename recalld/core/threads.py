@@ -38,7 +38,7 @@ def when_orphaned(action: Callable[[], object]) -> None:
             pass
         action()
 
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="parent_watch", daemon=True).start()
 
 
 async def until(stop: asyncio.Event, *jobs: Awaitable[object]) -> None:

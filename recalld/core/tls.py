@@ -1,4 +1,4 @@
-"""Whom a client believes at the other end of a connection."""
+"""Which certificate a TLS client trusts."""
 
 import ssl
 from pathlib import Path

@@ -85,7 +85,7 @@ def unprojected(connection: Connection) -> dict[UUID, int]:
     return gaps
 
 
-class Census:
+class LogCounts:
     """What the log holds of every source. One serves for any number of machines."""
 
     def __init__(self, connection: Connection) -> None:

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from msgspec.structs import asdict, replace
 
-from recalld.health import roster
+from recalld.health import machines
 from recalld.health.accounts import Coverage, SourceAccount, coverage
+from recalld.health.machines import Member, State
 from recalld.health.observations import Observations, gather_all
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, LastDay, judge
-from recalld.health.roster import Member, State
 from recalld.store.connection import Connection
 
 # What a last report before sleep says of the machine's processes is no longer known to hold.
@@ -54,7 +54,7 @@ def assess(evidence: Observations, state: State, *, serves_others: bool) -> Heal
     health = judge(evidence)
     unknown = _PASSING if state is not State.REPORTING else set()
     problems = [problem for problem in health.problems if problem.code not in unknown]
-    if serves_others:  # Nobody need work on the hub itself.
+    if serves_others:  # A hub on which no agent runs is healthy without sources.
         problems = [problem for problem in problems if problem.code != "no_sources"]
     if state is State.SILENT:
         message = "It has not reported for over four days. Start recalld there, or retire it"
@@ -64,27 +64,27 @@ def assess(evidence: Observations, state: State, *, serves_others: bool) -> Heal
 
 
 def survey(connection: Connection, own: str) -> Fleet:
-    members = roster.members(connection)
+    members = machines.members(connection)
     counted = {member.name: member for member in members if member.counts}
     evidence = gather_all(connection, counted, hub=host(members, own))
-    machines = [
+    assessed = [
         _machine(counted[name], found, serves_others=name == own and len(counted) > 1)
         for name, found in evidence.items()
     ]
     accounts = _once(account for found in evidence.values() for account in found.accounts)
-    problems = list(dict.fromkeys(_problems(members, machines)))
+    problems = list(dict.fromkeys(_problems(members, assessed)))
     return Fleet(
         **asdict(coverage(accounts)),
         ok=not problems,
         last_24h=LastDay(
             ok=sum(account.tally.stored_today for account in accounts),
-            errors=sum(machine.last_24h.errors for machine in machines),
+            errors=sum(machine.last_24h.errors for machine in assessed),
         ),
-        machines=machines,
+        machines=assessed,
         unheard=[member.name for member in members if member.state is State.UNHEARD],
         retired=[member.name for member in members if member.state is State.RETIRED],
         problems=problems,
-        notices=[_about(m, notice) for m in machines for notice in m.notices],
+        notices=[_about(m, notice) for m in assessed for notice in m.notices],
     )
 
 
@@ -98,7 +98,7 @@ def _machine(member: Member, evidence: Observations, *, serves_others: bool) -> 
 
 
 def _once(accounts: Iterable[SourceAccount]) -> list[SourceAccount]:
-    """Of several machines' accounts of one source, that with the most to answer for."""
+    """Keep one account of a source that several machines hold: the worst."""
 
     def weight(account: SourceAccount) -> tuple[int, int, bool]:
         return account.records.total, account.records.missing, account.lost

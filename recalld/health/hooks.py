@@ -1,4 +1,4 @@
-"""Forced recall's part of `health`: do hooks fire, and does what they offer arrive?"""
+"""The hooks' part of `health`: do hooks fire, and does what they offer arrive?"""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta

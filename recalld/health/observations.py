@@ -14,9 +14,8 @@ from recalld.core.inventory import MachineReport
 from recalld.core.redaction import current
 from recalld.distil import status
 from recalld.episodes import backlog
-from recalld.health import accounts as accounting
 from recalld.health import outdated
-from recalld.health.accounts import Records, SourceAccount, SourceCounts
+from recalld.health.accounts import LogCounts, Records, SourceAccount, SourceCounts
 from recalld.health.hooks import RecallHealth, recall_health
 from recalld.history import dead, repository_items
 from recalld.search import index, vectors
@@ -43,7 +42,7 @@ class LetterGroup(NamedTuple):
 
 
 class Pace(NamedTuple):
-    """Seconds, or None if it never happened."""
+    """Each is in seconds, or None if that has never happened."""
 
     since_stored: float | None
     since_projected: float | None
@@ -144,7 +143,7 @@ class _Shared:
         self._connection = connection
         self.unscrubbed = set(outdated.redactions(connection, redaction) if redaction else ())
         self.outdated = set(outdated.projections(connection))
-        self.census = accounting.Census(connection)
+        self.counts = LogCounts(connection)
         self.losses = dead.losses(connection)
         self.paces = {machine: Pace(*rest) for machine, *rest in connection.execute(SQL["paces"])}
         self.waiting = [WaitingEvents(*row) for row in connection.execute(SQL["waiting_events"])]
@@ -159,7 +158,7 @@ def _of_machine(
 ) -> Observations:
     who = {"machine": machine}
     losses = [loss for loss in shared.losses if loss.machine == machine]
-    accounts = shared.census.accounts(
+    accounts = shared.counts.accounts(
         machine,
         DatabaseLedger(connection, machine).entries(),
         {loss.source for loss in losses},
@@ -175,7 +174,7 @@ def _of_machine(
         for group in letters
         if group.sourceless
     ]
-    already_missing = shared.census.gaps or any(account.records.missing for account in accounts)
+    already_missing = shared.counts.gaps or any(account.records.missing for account in accounts)
     unsearchable = 0 if already_missing else shared.unsearchable
     recent = connection.execute(SQL["recent_outcomes"], who | {"hub": hub}).fetchall()
     [(reported_at,)] = connection.execute(SQL["reported_at"], who)
@@ -196,7 +195,7 @@ def _of_machine(
         outcomes={name: RecentOutcome(*rest) for name, *rest in recent},
         waiting=[w for w in shared.waiting if hub or w.machine == machine],
         clock_offset=(report.at - reported_at).total_seconds(),
-        needs_mending=bool(shared.census.gaps or unsearchable),
+        needs_mending=bool(shared.counts.gaps or unsearchable),
         mending=Mending(count(shared.unscrubbed), rereads, count(shared.outdated)),
         episodes=backlog.state(connection, None if hub else machine),
     )

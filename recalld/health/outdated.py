@@ -8,7 +8,7 @@ from recalld.agents import MODULES, registry
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
-SQL = queries("mending")
+SQL = queries("outdated")
 CHANNEL = "recalld_mending"
 
 

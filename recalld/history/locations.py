@@ -1,4 +1,4 @@
-"""Where a caller on another machine stands. Only that machine can look at its folders."""
+"""The folder and repository of a caller on another machine, as that machine reports them."""
 
 from __future__ import annotations
 

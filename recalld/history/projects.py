@@ -143,7 +143,7 @@ def _of_folder(rows: list[_Row], folder: Path) -> str | None:
         if repository := repository_of(folder):
             return effective.get(repository.identity, repository.identity)
     except UnreadableRepositoryError:
-        # The project that was recorded for this very checkout will do. No project would mean all.
+        # Use the project that was recorded for this checkout, as None would mean all projects.
         if recorded := by_folder.get(str(apparent_top(folder))):
             return recorded
         raise

@@ -83,7 +83,7 @@ def state_of(
     session_id: str,
     before: datetime | None = None,
 ) -> State | None:
-    """What became of the note in one session, at best. None if it was not offered there."""
+    """The best state of the note's injections in a session. None if it was not offered there."""
     states = {
         injection.state
         for injection in of_session(connection, tool, session_id)

@@ -14,7 +14,7 @@ from recalld.core.text import storable, storable_json
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
-SQL = queries("writings")
+SQL = queries("repository_items")
 
 Kind = Literal["commit", "document", "pull_request", "issue"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -17,7 +17,7 @@ from recalld.importers.report import ImportReport
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
-SQL = queries("importing")
+SQL = queries("imports")
 
 _NAME_LIMIT = 200
 

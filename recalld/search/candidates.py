@@ -1,4 +1,4 @@
-"""The messages that a query's words put forward, and those that match it exactly."""
+"""The messages that have a query's words, and those that match it exactly."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -70,7 +70,7 @@ def by_words(search: SearchState) -> Candidates:
     return Candidates(places, exact, phrases, wording.parts is None or not (len(places) or phrases))
 
 
-def _promise(search: SearchState, places: Array) -> Array:
+def _first_score(search: SearchState, places: Array) -> Array:
     """A first score that is cheap enough for every match."""
     view, lexical = search.view, search.lexical
     own = lexical.messages[places] * ranker.credit(view.kind[places], view.length[places])
@@ -84,11 +84,11 @@ def _promise(search: SearchState, places: Array) -> Array:
 
 
 def _best(search: SearchState, places: Array) -> Array:
-    """The most promising messages, and the most promising one of each leading session."""
+    """The best messages by their first score, and the best one of each top session."""
     count = max(MESSAGES, 2 * search.query.limit)
     if len(places) <= count:
         return places
-    scores, session = _promise(search, places), search.view.session[places]
+    scores, session = _first_score(search, places), search.view.session[places]
     tops = np.zeros(len(search.view.sessions))
     np.maximum.at(tops, session, scores)
     leaders = np.flatnonzero(scores == tops[session])
@@ -106,7 +106,7 @@ def _having(search: SearchState, phrases: Sequence[Phrase]) -> Array:
         if not phrase.terms:
             possible &= scope.containing(search.connection, view, max(phrase.text.split(), key=len))
     places = np.flatnonzero(possible)
-    places = places[np.argsort(-_promise(search, places))]
+    places = places[np.argsort(-_first_score(search, places))]
     found, checked, batch = NOWHERE, 0, 2 * query.limit + 20
     while len(places) and len(set(view.session[found] if query.sessions else found)) < query.limit:
         if checked >= MAX_CHECKED:

@@ -20,7 +20,7 @@ WINDOW = np.array([0.35, 0.5, 1, 0.5, 0.35], np.float32)
 WINDOW_B = 0.6
 SESSION_K1, SESSION_B = 2.0, 0.6
 _BATCH = 256
-_CRUMB = 16
+_FRAGMENT = 16
 _STOP_HASHES = np.sort(np.array([term_hash(term) for term in STOP_TERMS], np.uint64))
 
 
@@ -77,7 +77,7 @@ class Lexical:
         """BM25 of each message together with the turns around it, which count for less."""
         rows = self._view.windows(places, len(WINDOW) // 2)
         weights = WINDOW * (rows >= 0)
-        # A huge neighbour must not drown a message.
+        # A huge neighbour must not dilute the score.
         lengths = self._view.length[rows]
         lengths = np.minimum(lengths, np.maximum(self._view.length[places, None], 1000))
         relative = (lengths * weights).sum(1) / (self._mean_length * WINDOW.sum())
@@ -124,7 +124,7 @@ class Lexical:
         """The terms to use, and how many occur at all."""
 
         def rarity(item: tuple[str, Matches]) -> float:
-            frequency = len(item[1].places) * (_CRUMB if item[0] in wording.crumbs else 1)
+            frequency = len(item[1].places) * (_FRAGMENT if item[0] in wording.fragments else 1)
             return idf(min(frequency, size), size)
 
         kept: list[tuple[str, Matches]] = []

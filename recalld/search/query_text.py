@@ -65,7 +65,7 @@ class Phrase:
 class QueryText(msgspec.Struct, frozen=True):
     terms: list[str]
     """Distinct, in order, without stop words unless there is nothing else."""
-    crumbs: frozenset[str]
+    fragments: frozenset[str]
     """The terms that are only numbers, or parts of names. Such a one is rare by chance."""
     pairs: list[tuple[str, str]]
     """Terms that stand next to each other."""
@@ -109,7 +109,7 @@ def read_wording(text: str, now: datetime, *, quotes: bool) -> QueryText:
     mentions = find_mentions(text[:_TYPED_CHARACTERS], now)
     return QueryText(
         terms=list(dict.fromkeys(sequence)),
-        crumbs=frozenset(sequence) - _whole_words(text),
+        fragments=frozenset(sequence) - _whole_words(text),
         pairs=list(dict.fromkeys(pairwise(sequence))),
         phrases=phrases,
         literal=literal,

@@ -21,7 +21,7 @@ MIN_COSINE = 0.25
 
 def retrieve(search: SearchState, candidates: Candidates, dense: Dense | None) -> list[Hit]:
     query, places = search.query, candidates.places
-    # What the model cannot read is near everything else that it cannot read.
+    # Words that the model does not know all get much the same vector.
     widen = dense and candidates.open and (dense.legible or (len(places) and query.text.isascii()))
     if dense and widen:
         places = np.append(places, dense.nearest(max(NEAREST, 2 * query.limit)))
@@ -87,7 +87,7 @@ def _evidence(search: SearchState, places: Array, dense: Dense | None) -> ranker
 def _pairs(
     search: SearchState, places: Array, evidence: ranker.CandidateSignals, order: ranker.Ranked
 ) -> Array:
-    """The index has no positions, so the leaders are read to see which words stand together."""
+    """The index has no positions, so the best hits are read to see which words stand together."""
     worthwhile = (evidence.length <= ranker.LONG_TERMS) & (evidence.words > 0)
     rows = order.rows[worthwhile[order.rows]][:READ_CLOSELY]
     rows = rows[search.lexical.holding_a_pair(places[rows], search.wording.pairs)]

@@ -60,7 +60,7 @@ class Searcher:
             self.search(connection, Query("warm up"))
 
     def rest(self) -> None:
-        """Put away what is quick to take up again. It happens by itself when idle."""
+        """Unload what is quick to load again. It happens by itself when idle."""
         for embedder in list(self._embedders.values()):
             embedder.rest()
         trim_heap()

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from recalld.auth.machine_limits import Limit
 from recalld.consumers import erasure_plan, projector, repairs, tombstones
-from recalld.consumers.erasure_plan import Plan
+from recalld.consumers.erasure_plan import ErasurePlan
 from recalld.consumers.projections import reset
 from recalld.core import journal
 from recalld.core.errors import RecalldError
@@ -64,7 +64,7 @@ def plan(
     project: str | None,
     folder: Path,
     limit: Limit | None = None,
-) -> Plan:
+) -> ErasurePlan:
     check_target(id, matching, project)
     projector.drain(connection)
     repairs.reproject(connection)  # A message is traced to its record by today's parser.
@@ -87,7 +87,7 @@ def check_target(*choices: str | None) -> None:
         raise RecalldError("What to forget is empty. Give an id, some text or a project.")
 
 
-def preview(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
+def preview(instance: Instance, connection: Connection, plan: ErasurePlan) -> Forgotten:
     subjects = [subject for _, subject in plan.subjects]
     where: dict[str, object] = {"subjects": subjects, "ids": list(plan.messages)}
     samples = connection.execute(SQL["samples"], where).fetchall()
@@ -103,7 +103,7 @@ def preview(instance: Instance, connection: Connection, plan: Plan) -> Forgotten
 
 
 def _elsewhere(
-    instance: Instance, connection: Connection, plan: Plan, where: dict[str, object]
+    instance: Instance, connection: Connection, plan: ErasurePlan, where: dict[str, object]
 ) -> Iterator[str]:
     own = {"own": instance.identity.machine}
     for (machine,) in connection.execute(SQL["other_journals"], where | own).fetchall():
@@ -124,7 +124,7 @@ def _elsewhere(
         )
 
 
-def forget(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
+def forget(instance: Instance, connection: Connection, plan: ErasurePlan) -> Forgotten:
     """The journal entries come first: after a crash or a restore, the rest follows from them."""
     report = preview(instance, connection, plan)
     if not plan.ids:
@@ -140,20 +140,20 @@ def forget(instance: Instance, connection: Connection, plan: Plan) -> Forgotten:
     return replace(report, erased=True, samples=[])
 
 
-def forget_in_place(instance: Instance, connection: Connection, plan: Plan) -> list[str]:
+def forget_in_place(instance: Instance, connection: Connection, plan: ErasurePlan) -> list[str]:
     """With no journal entry, which would go to the hub: for a joined machine's old database."""
     with locked(_lock(instance)):
         leave_residue(instance)
         outdate_backups(instance)
         with connection.transaction():
             for entry in _entries(plan):
-                for source in tombstones.erect(connection, entry):
+                for source in tombstones.add(connection, entry):
                     reset(connection, source)
         projector.drain(connection)
         return _finish(instance, connection, None)
 
 
-def _entries(plan: Plan) -> list[Entry]:
+def _entries(plan: ErasurePlan) -> list[Entry]:
     ids, sources = (sorted(name.int for name in names) for names in (plan.ids, plan.sources))
     subject, starts = secrets.token_hex(16), range(0, len(ids), _IDS_IN_AN_ENTRY)
     parts = (

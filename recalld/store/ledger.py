@@ -37,7 +37,7 @@ class DatabaseLedger:
         row = self._connection.execute(SQL["report"], {"machine": self._machine}).fetchone()
         return msgspec.json.decode(row[0], type=MachineReport) if row else None
 
-    def book(self) -> Inventory:
+    def inventory(self) -> Inventory:
         entries, unlisted = self.entries(), {}
         whose = {"machine": self._machine}
         published = self._connection.execute(SQL["published"], whose, binary=True)

@@ -51,7 +51,9 @@ class Pool:
         with self._lock:
             while self._idle:
                 connection = self._idle.pop()  # The latest has the warmest caches.
-                if not is_readable(connection):  # All that an idle server says is goodbye.
+                if not is_readable(
+                    connection
+                ):  # An idle connection is readable only if it was closed.
                     return connection
                 connection.close()
         return connect(self.url)

@@ -20,7 +20,7 @@ def query(connection: Connection, text: str) -> SqlResult:
         with connection.transaction(force_rollback=True):
             connection.execute("SET TRANSACTION READ ONLY")
             [(superuser,)] = connection.execute("SELECT current_setting('is_superuser')::bool")
-            if superuser:  # Who could still write files and run programs.
+            if superuser:  # A superuser could still write files and run programs.
                 connection.execute("SET LOCAL ROLE pg_read_all_data")
             cursor = connection.execute(text.encode(errors="replace"), prepare=True)
             if cursor.description is None:

@@ -97,7 +97,7 @@ class Capture(RuleBasedStateMachine):
     @rule(checkpoints_saved=st.booleans())
     def restart(self, checkpoints_saved):
         if checkpoints_saved:
-            self.pipeline.agenda._checkpoints.save(now=True)
+            self.pipeline.file_queue._checkpoints.save(now=True)
         self.pipeline.restart()
 
     @rule()

@@ -14,7 +14,7 @@ from recalld.consumers.projections import reset_everything
 from recalld.core import events, queue
 from recalld.core.compression import zstd
 from recalld.core.redaction import Redactor
-from recalld.health import roster
+from recalld.health import machines
 from tests.support.transcripts import Transcript
 
 
@@ -119,7 +119,7 @@ def test_a_newer_event_waits_whatever_its_encoding_until_it_is_discarded(pipelin
         for part in (1, 0)
     ]
     assert (codes(pipeline.sync()), pipeline.dead()) == (["newer_version"], [])
-    assert roster.discard_waiting(pipeline.connection, "laptop") == 1
+    assert machines.discard_waiting(pipeline.connection, "laptop") == 1
     assert pipeline.health().ok
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from recalld.auth import members
 from recalld.consumers.envelopes import Delivery
-from recalld.health import fleet, roster
+from recalld.health import fleet, machines
 from recalld.store.ledger import DatabaseLedger
 from tests.support.isolation import scratch_environment
 from tests.support.pipeline import Pipeline
@@ -81,7 +81,7 @@ def test_a_machine_is_away_then_silent_and_once_retired_only_its_memory_stays(pi
     last_heard(pipeline, "laptop", timedelta(days=5))
     assert [p.fix for p in survey(pipeline).problems] == ["recalld machines retire laptop"]
 
-    roster.retire(pipeline.connection, "laptop")
+    machines.retire(pipeline.connection, "laptop")
     found = survey(pipeline)
     assert (found.ok, found.retired, found.records.total) == (True, ["laptop"], 1)
     assert sorted(pipeline.texts()) == ["one", "two"]

@@ -139,7 +139,7 @@ def test_an_unreadable_source_is_one_dead_letter_until_it_can_be_read(pipeline, 
     assert [(x.path, x.reason) for x in pipeline.dead()] == [
         (str(broken.path), "unreadable_source")
     ]
-    assert not pipeline.agenda.step()
+    assert not pipeline.file_queue.step()
 
     broken.path.rmdir() if broken.path.is_dir() else broken.path.unlink()
     broken.say("two")

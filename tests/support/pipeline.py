@@ -12,7 +12,7 @@ from recalld.episodes import writer
 from recalld.health.observations import gather
 from recalld.health.reports import judge
 from recalld.history import dead, sessions
-from recalld.producers.agenda import Agenda
+from recalld.producers.file_queue import FileQueue
 from recalld.store.ledger import DatabaseLedger
 
 
@@ -32,7 +32,7 @@ class Pipeline:
         self.instance.config_path.write_text(text)
 
     def restart(self):
-        self.agenda = Agenda(self.instance, self._publish)
+        self.file_queue = FileQueue(self.instance, self._publish)
 
     def _publish(self, batch):
         subject = queue.capture_subject(batch.envelope.machine, batch.envelope.origin.tool)
@@ -43,8 +43,8 @@ class Pipeline:
         self.published += deliveries
 
     def tail(self):
-        self.agenda.look(None)
-        while self.agenda.step():
+        self.file_queue.look(None)
+        while self.file_queue.step():
             pass
 
     def store(self):
@@ -59,7 +59,7 @@ class Pipeline:
     def ask(self, order=None):
         """As `Probe.ask`, for producers that have nothing left to do."""
         if order and order.resend:
-            self.agenda.obey(ProducerRequest(resend=order.resend))
+            self.file_queue.answer(ProducerRequest(resend=order.resend))
         return probe.Pipeline(ProducerStatus(busy=False, steps=0), len(self.queue))
 
     def evidence(self, *, repair=False, deep=False):

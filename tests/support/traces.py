@@ -8,7 +8,7 @@ import numpy as np
 
 from recalld.core.compression import zstd
 from recalld.core.events import unpack
-from recalld.search.index.segments import PLACE, Block
+from recalld.search.index.segments import PLACE, PostingBlock
 from recalld.search.index.terms import term_hash, terms
 
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")
@@ -32,7 +32,7 @@ def in_database(connection, text):
 
 def _indexed(connection, text):
     blocks = connection.execute("SELECT data FROM index_blocks").fetchall()
-    heads = [Block.decode(data).heads & ~PLACE for (data,) in blocks]
+    heads = [PostingBlock.decode(data).heads & ~PLACE for (data,) in blocks]
     hashes = set(np.concatenate(heads).tolist()) if heads else set()
     return all(term_hash(term) in hashes for term in terms(text))
 

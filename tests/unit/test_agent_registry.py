@@ -70,10 +70,10 @@ from recalld.core.instance import Instance
 from recalld.daemon.processes import folder_variables
 from recalld.daemon.reconcile.reconciler import surveying
 from recalld.health import outdated
-from recalld.producers.agenda import Agenda
+from recalld.producers.file_queue import FileQueue
 
 wirings(), folder_variables({}), outdated.parsers()
-Agenda(Instance(), print).look(None)
+FileQueue(Instance(), print).look(None)
 with surveying(Instance(), deep=False) as survey:
     survey.unclaimed()
 print(*sys.modules)

@@ -20,7 +20,7 @@ _SHOWN_FAULTS = 3
 
 
 def build(modules: Sequence[ModuleType]) -> FastAPI:
-    """It expects a `Gate` in front of it."""
+    """It expects a `TokenCheck` in front of it."""
     app = FastAPI(
         docs_url=None,
         redoc_url=None,

@@ -24,7 +24,7 @@ _LINE = re.compile(
 
 
 class UnreadableRepositoryError(RecalldError, OSError):
-    """There is no telling which repository a folder is in. That is never taken for none."""
+    """Git's files cannot be read. It is never treated as a folder outside any repository."""
 
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(

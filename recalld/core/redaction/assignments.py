@@ -1,4 +1,4 @@
-"""Values that a name gives away: `key=value`, `key: value`, headers and flags."""
+"""Secrets that are known by their name: `key=value`, `key: value`, headers and flags."""
 
 import re
 from collections.abc import Iterator

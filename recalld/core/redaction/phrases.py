@@ -1,4 +1,4 @@
-"""Secrets that the text around them gives away: URLs, commands, markup and sentences."""
+"""Secrets that are known by the text around them: URLs, commands, markup and sentences."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Tokens that their prefix gives away, whether or not a vendor would accept them."""
+"""Tokens that are known by their prefix, whether or not a vendor would accept them."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""An ONNX model that is quick to put away and to take up again.
+"""An ONNX model that is quick to unload and to load again.
 
 The runtime copies a model's weights to the heap and optimises it each time that it is loaded. So
 that is done once, into a copy whose weights can be mapped. That copy loads in a few milliseconds,

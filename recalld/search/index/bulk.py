@@ -121,7 +121,7 @@ def _odd_words(bare: Array, starts: Array, ends: Array, cuts: Array, cut_words: 
 
 
 class _Memo(threading.local):
-    """From a word's fingerprint to the hash of its stem. A newcomer takes the slot."""
+    """From a word's fingerprint to the hash of its stem. A collision overwrites."""
 
     def __init__(self) -> None:
         self._keys, self._values = np.zeros((2, 1 << _MEMO_BITS), np.uint64)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.search.index import segments
-from recalld.search.index.segments import DOCUMENT, KINDS, PLACE, SQL, Array, Block, Segment
+from recalld.search.index.segments import DOCUMENT, KINDS, PLACE, SQL, Array, PostingBlock, Segment
 from recalld.search.index.terms import term_hash
 from recalld.store.connection import Connection
 
@@ -154,7 +154,7 @@ class IndexReader:
         for segment_id, block, data in _read_blocks(connection, list(wanted)):
             whole &= data is not None
             for hashed in wanted[segment_id, block] if data else ():
-                found[segment_id, hashed] = postings = _find(Block.decode(data), hashed)
+                found[segment_id, hashed] = postings = _find(PostingBlock.decode(data), hashed)
                 self._keep((segment_id, hashed), postings)
         return [
             _joined(view, [found.get((segment.id, hashed), _NOTHING) for segment in view.tables])
@@ -177,7 +177,7 @@ def _read_blocks(
     return connection.execute(SQL["blocks"], wanted, binary=True).fetchall()
 
 
-def _find(block: Block, hashed: int) -> tuple[Array, Array]:
+def _find(block: PostingBlock, hashed: int) -> tuple[Array, Array]:
     index = int(block.heads.searchsorted(np.uint64(hashed)))
     extra = int(block.heads[index]) - hashed if index < len(block.heads) else -1
     if not 0 <= extra <= int(PLACE):

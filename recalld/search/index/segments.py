@@ -55,13 +55,13 @@ class Postings(NamedTuple):
     counts: Array
 
 
-class Block(NamedTuple):
+class PostingBlock(NamedTuple):
     heads: Array
     places: Array
     counts: Array
 
     @classmethod
-    def decode(cls, data: bytes) -> "Block":
+    def decode(cls, data: bytes) -> "PostingBlock":
         terms = int.from_bytes(data[:8], "little")
         start = 8 + 8 * terms
         size = (len(data) - start) // 3
@@ -106,8 +106,8 @@ def read_postings(connection: Connection, segment: Segment, part: int, bits: int
     rows = connection.execute(
         SQL["block_range"], {"segment": segment.id, "first": first, "last": last}, binary=True
     )
-    blocks = [Block.decode(data) for (data,) in rows]
-    whole = Block(*map(np.concatenate, zip(*blocks, strict=True)))
+    blocks = [PostingBlock.decode(data) for (data,) in rows]
+    whole = PostingBlock(*map(np.concatenate, zip(*blocks, strict=True)))
     keys = np.repeat(whole.heads & ~PLACE, whole.frequencies()) | whole.places
     inside = slice(None) if segment.bits >= bits else keys >> np.uint64(64 - bits) == part
     return Postings(keys[inside], whole.counts[inside])

@@ -170,10 +170,10 @@ def _ascii_terms(word: str) -> list[str]:
 
 
 def _parts(piece: str) -> list[str]:
-    """Split camel case. Random ids and base64 would fall into crumbs, so they stay whole."""
+    """Split camel case. Random ids and base64 would split into noise, so they stay whole."""
     parts: list[str] = _PART.findall(piece)
-    crumbs = len(parts) > 4 and len(piece) < 2.8 * len(parts)
-    return [piece] if crumbs or _HEX.fullmatch(piece) else parts
+    fragments = len(parts) > 4 and len(piece) < 2.8 * len(parts)
+    return [piece] if fragments or _HEX.fullmatch(piece) else parts
 
 
 class _WordCache(dict[bytes, T], Generic[T]):

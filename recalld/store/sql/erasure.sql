@@ -4,7 +4,7 @@ SELECT EXISTS (SELECT FROM tombstones);
 -- name: among
 SELECT id FROM tombstones WHERE id = ANY (%(ids)b::uuid[]);
 
--- name: erect
+-- name: add
 INSERT INTO tombstones SELECT unnest(%(ids)b::uuid[]) ON CONFLICT DO NOTHING;
 
 -- name: keep_states

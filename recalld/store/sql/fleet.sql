@@ -1,4 +1,4 @@
--- name: roster
+-- name: machines
 -- Every machine that has reported or joined. One that goes on reporting is not retired after all.
 SELECT name, reported_at, extract(epoch FROM now() - reported_at)::float AS quiet_seconds,
     coalesce(reported_at < retired_at + interval '1 minute', false) AS retired

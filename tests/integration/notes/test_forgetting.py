@@ -260,6 +260,6 @@ def test_a_result_that_was_forgotten_as_an_exported_copy_takes_its_typed_words(p
     install("field/claude-rejection", home)
     pipeline.sync()
     [result] = [UUID(m["id"]) for m in pipeline.export() if m.get("kind") == "tool_result"]
-    pipeline.connection.execute(tombstones.SQL["erect"], {"ids": [result]})  # Its id alone.
+    pipeline.connection.execute(tombstones.SQL["add"], {"ids": [result]})  # Its id alone.
     rebuild(pipeline)
     assert pipeline.texts() == ["Add a date library"]

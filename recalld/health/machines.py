@@ -41,7 +41,7 @@ class Member(msgspec.Struct, frozen=True):
 def members(connection: Connection) -> list[Member]:
     return [
         Member(name, State.RETIRED if retired else _state(quiet), reported_at)
-        for name, reported_at, quiet, retired in connection.execute(SQL["roster"])
+        for name, reported_at, quiet, retired in connection.execute(SQL["machines"])
     ]
 
 

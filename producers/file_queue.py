@@ -38,8 +38,8 @@ _POLLED_FILES = 50
 log = structlog.get_logger()
 
 
-class Agenda:
-    """`step` and `run` belong to one thread; any other may call `look`, `obey` and `close`."""
+class FileQueue:
+    """`step` and `run` belong to one thread; any other may call `look`, `answer` and `close`."""
 
     def __init__(self, instance: Instance, publish: Callable[[Batch], None]) -> None:
         self._instance = instance
@@ -79,7 +79,7 @@ class Agenda:
             self._busy = True
             self._wake.notify()
 
-    def obey(self, order: ProducerRequest) -> ProducerStatus:
+    def answer(self, order: ProducerRequest) -> ProducerStatus:
         with self._wake:
             self._resend += [
                 TranscriptFile(tool, *map(os.fsdecode, paths)) for tool, *paths in order.resend

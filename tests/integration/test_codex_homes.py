@@ -7,7 +7,7 @@ import pytest
 from recalld.history import projects
 from tests.agent_cases import write_lines
 from tests.support.transcripts import Transcript, install
-from tests.unit.test_codex import turn
+from tests.unit.agents.test_codex import turn
 
 
 def captured(pipeline):

@@ -13,7 +13,7 @@ from recalld.core.errors import RecalldError
 from recalld.importers import claude_mem, documents, export, kinds, long_texts
 from recalld.importers.items import FoundMessage, FoundNote, ProjectHint, Skipped
 from recalld.notes.drafts import MAX_BYTES, Draft
-from tests.unit.test_repositories import create
+from tests.unit.producers.test_repositories import create
 
 INSTRUCTIONS = """\
 # Shop

@@ -8,7 +8,7 @@ from recalld.agents.registry import agent
 from recalld.agents.values import call_text, files_touched
 from tests.support.parsing import capture
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 PATCH = """*** Begin Patch
 *** Update File: a.py
 *** Move to: b.py

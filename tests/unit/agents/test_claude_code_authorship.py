@@ -3,7 +3,7 @@
 import pytest
 
 from recalld.agents.base import Kind
-from tests.unit.test_claude_code import assistant, attached, queued, read, user
+from tests.unit.agents.test_claude_code import assistant, attached, queued, read, user
 
 REJECTED = "The tool use was rejected (eg. if it was a file edit, the new_string was NOT written)."
 REFUSAL = (

@@ -8,7 +8,7 @@ from recalld.agents.base import Kind
 from recalld.agents.codex.reader import AGENT
 from recalld.core.events import Origin
 from tests.support.parsing import Capture
-from tests.unit.test_codex import LATER_THREAD, event, read, response, said, turn
+from tests.unit.agents.test_codex import LATER_THREAD, event, read, response, said, turn
 
 BROWSER = "# In app browser:\n- Current URL: http://localhost:3000"
 REVIEW = "Review the current code changes (staged, unstaged, and untracked files) and report."

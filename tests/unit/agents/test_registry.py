@@ -11,7 +11,7 @@ import pytest
 from recalld.agents import MODULES, registry
 from recalld.agents.hooks import wirings
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 MAY_NAME_AGENTS = {
     "recalld/cli/demo.py": "its sample sessions are those of two agents",
     "recalld/cli/profile.py": "it tells how to include its file in CLAUDE.md",

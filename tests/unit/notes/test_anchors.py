@@ -9,7 +9,7 @@ import pytest
 from recalld.core.errors import RecalldError
 from recalld.notes import anchors
 from recalld.notes.anchors import files, load, worktree
-from tests.unit.test_repositories import create, git
+from tests.unit.producers.test_repositories import create, git
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def clone(tmp_path):
     clone = tmp_path / "a clone"
     clone.mkdir()
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
-        shutil.copy(Path(__file__).parents[2] / name, clone)
+        shutil.copy(Path(__file__).parents[3] / name, clone)
     (tmp_path / "bin").mkdir()
     for tool in ("make", "grep", "rm", "touch", "echo"):
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))

@@ -34,11 +34,11 @@ class Operations:
     def replace_backups(self, instance: Instance, connection: Connection) -> list[str]:
         from recalld.daemon.backup.backups import replace_outdated
 
-        return replace_outdated(Instance(instance.environ), connection)
+        return replace_outdated(instance.current(), connection)
 
     def replay(
         self, instance: Instance, connection: Connection, letters: list[DeadLetter]
     ) -> object:
         from recalld.daemon.reconcile.replay import replay
 
-        return replay(Instance(instance.environ), connection, letters)
+        return replay(instance.current(), connection, letters)

@@ -15,10 +15,6 @@ WORKERS = {
     "consumers": Role("recalld.daemon.reconcile.mender", uses_database=True),
 }
 
-# In the daemon's process. Its `serve` also takes an event, to set once it listens.
-DUTIES = "recalld.daemon.duties"
-DUTIES_WITHOUT_DATABASE = "recalld.daemon.member.duties"
-
 
 def use_database(roles: Collection[str]) -> bool:
     """Producers alone need none: their reconciler asks the log over NATS."""

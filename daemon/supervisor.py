@@ -1,4 +1,4 @@
-"""Starts the servers, the workers and the daemon's own duties, and keeps them running."""
+"""Starts the servers, the workers and the daemon's own listeners, and keeps them running."""
 
 import asyncio
 import os
@@ -20,16 +20,16 @@ from recalld.daemon import access
 from recalld.daemon.control import roles_of, stop_workers
 from recalld.daemon.processes import Slot, environment_of, python, send
 from recalld.daemon.restarts import Backoff, describe_exit, ended
-from recalld.daemon.roles import DUTIES, DUTIES_WITHOUT_DATABASE, WORKERS, use_database
+from recalld.daemon.roles import WORKERS, use_database
 from recalld.daemon.servers import addresses, certificate, external
-from recalld.daemon.servers.nats import WATCH_SECONDS, Nats
+from recalld.daemon.servers.nats import Nats
 from recalld.daemon.servers.postgres import Postgres
 
 log = structlog.get_logger()
 
-_DUTY_ATTEMPTS = 3
+_RUNTIME = "recalld.daemon.runtime"
+_SERVE_ATTEMPTS = 3
 _GRACE_SECONDS = 3
-_LOG_CHECK_SECONDS = 600
 _HOME_CHECK_SECONDS = 1
 
 
@@ -47,7 +47,7 @@ class Supervisor:
         self._roles = roles_of(instance)
         self._workers = [Slot(instance, name) for name in WORKERS if name in self._roles]
         self._tasks: list[asyncio.Task[None]] = []
-        self._duties: asyncio.Task[None] | None = None
+        self._serving: asyncio.Task[None] | None = None
         self._restarts: deque[str] = deque(maxlen=1000)
         self._restarted = asyncio.Event()
         self._exit = ExitStack()
@@ -90,8 +90,8 @@ class Supervisor:
                 task.cancel()
             for pid in filter(None, (slot.pid() for slot in self._workers)):
                 send(pid, signal.SIGTERM)
-            if self._duties:
-                await asyncio.wait([self._duties], timeout=_GRACE_SECONDS)
+            if self._serving:
+                await asyncio.wait([self._serving], timeout=_GRACE_SECONDS)
 
     async def _watch_home(self) -> None:
         while not self._instance.has_moved():
@@ -105,21 +105,21 @@ class Supervisor:
             self._start_worker(slot)
             self._spawn(self._keep(slot, partial(self._start_worker, slot)))
         # The imports overlap the servers' start, but not each other.
-        duties = DUTIES if self._endpoints.database_url else DUTIES_WITHOUT_DATABASE
-        self._imports = asyncio.ensure_future(in_thread(partial(import_module, duties)))
+        self._imports = asyncio.ensure_future(in_thread(partial(import_module, _RUNTIME)))
         if self._endpoints.database_url:
             await asyncio.gather(self._start_database(), self._start_nats())
             self._spawn(self._record_restarts())
         elif not self._instance.membership:  # A joined machine has to start while its hub is away.
             await self._start_nats()
-        self._spawn(self._rotate_logs())
 
+        runtime = (await self._imports).Runtime(self._instance, self._endpoints, self._nats)
         ready = asyncio.Event()
-        self._duties = asyncio.create_task(self._keep_duties((await self._imports).serve, ready))
-        serving = self._spawn(ready.wait())
-        await asyncio.wait([self._duties, serving], return_when=asyncio.FIRST_COMPLETED)
-        if self._duties.done():
-            self._duties.result()
+        self._serving = asyncio.create_task(self._keep_serving(runtime.serve, ready))
+        listening = self._spawn(ready.wait())
+        await asyncio.wait([self._serving, listening], return_when=asyncio.FIRST_COMPLETED)
+        if self._serving.done():
+            self._serving.result()
+        self._spawn(runtime.run_jobs())
 
     def _settle_endpoints(self) -> Endpoints:
         """Adopt or clear what a killed daemon left, and choose the addresses."""
@@ -175,12 +175,6 @@ class Supervisor:
         else:
             await in_thread(self._nats.ensure)
             self._spawn(self._keep(self._nats.slot, self._nats.ensure))
-            self._spawn(self._watch(self._nats))
-
-    async def _watch(self, nats: Nats) -> None:
-        while True:
-            await asyncio.sleep(WATCH_SECONDS)
-            await in_thread(nats.end_if_hung)
 
     def _start_worker(self, slot: Slot) -> None:
         slot.spawn(python("recalld.daemon.worker", slot.name), environment_of(self._instance))
@@ -204,21 +198,21 @@ class Supervisor:
                     log.error("restart_failed", process=slot.name, error=str(error))
             self._note_restart(f"{slot.name} {how}")
 
-    async def _keep_duties(self, serve: Callable[..., Any], ready: asyncio.Event) -> None:
+    async def _keep_serving(self, serve: Callable[..., Any], ready: asyncio.Event) -> None:
         backoff, attempts = Backoff(), 0
         while not self._stop.is_set():
             try:
-                await serve(self._instance, self._endpoints, self._stop, ready)
+                await serve(self._stop, ready)
                 how = "returned"
             except (Exception, SystemExit) as error:  # uvicorn exits if its port is taken.
-                log.exception("duties_failed")
+                log.exception("listeners_failed")
                 how = f"raised {type(error).__name__}"
                 attempts += 1
-                if attempts >= _DUTY_ATTEMPTS and not ready.is_set():
-                    raise RecalldError(f"Its duties {how}: {error}") from error
+                if attempts >= _SERVE_ATTEMPTS and not ready.is_set():
+                    raise RecalldError(f"Its listeners {how}: {error}") from error
             if not self._stop.is_set():
                 await asyncio.sleep(backoff.next_delay())
-                self._note_restart(f"the daemon's duties {how}")
+                self._note_restart(f"the daemon's listeners {how}")
 
     def _note_restart(self, detail: str) -> None:
         self._restarts.append(detail)
@@ -245,12 +239,3 @@ class Supervisor:
                 log.warning("restart_not_recorded_yet", error=str(error))
                 await asyncio.sleep(backoff.next_delay())
                 self._restarted.set()
-
-    async def _rotate_logs(self) -> None:
-        while True:
-            await asyncio.sleep(_LOG_CHECK_SECONDS)
-            for name in ("postgres", "nats"):
-                try:
-                    Slot(self._instance, name).rotate_log()
-                except OSError as error:
-                    log.warning("log_not_rotated", process=name, error=str(error))

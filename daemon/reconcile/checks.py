@@ -180,7 +180,7 @@ def _restock_briefs(instance: Instance) -> None:
     if instance.membership:
         from recalld.api.hooks.relay import Relay
 
-        Relay(instance).tend()
+        Relay(instance).refresh()
 
 
 def _gather_commits(instance: Instance) -> bool:

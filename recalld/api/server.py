@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from urllib.parse import urlsplit
@@ -14,15 +14,14 @@ from urllib.parse import urlsplit
 import psycopg
 import structlog
 
-from recalld.api import rounds, tls_port
+from recalld.api import tls_port
 from recalld.api.hooks import listener as hooks
 from recalld.api.sockets import private_socket
 from recalld.client import local
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Endpoints, Instance
+from recalld.core.instance import Endpoints
 from recalld.core.threads import in_thread
-from recalld.service.context import Daemon, Services
-from recalld.store.pool import Pool
+from recalld.service.context import Services
 from recalld.store.queries import queries
 
 _QUIET_SECONDS = 3
@@ -31,21 +30,17 @@ _WARMING_NICENESS = 10  # Not the lowest: the thread holds the GIL at times, and
 log = structlog.get_logger()
 
 
-async def serve(
-    instance: Instance, endpoints: Endpoints, listening: asyncio.Event, daemon: Daemon
-) -> None:
+async def serve(services: Services, endpoints: Endpoints, listening: asyncio.Event) -> None:
     """Serve until cancelled."""
+    instance = services.instance
     with ExitStack() as stack:
         public = stack.enter_context(_port(endpoints.api_url))
         private = stack.enter_context(private_socket(instance, local.socket_path(instance.home)))
-        pool = stack.enter_context(closing(Pool(endpoints.database_url)))
-        services = Services(instance, pool, daemon)
         wanted = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_warm_when_quiet(services, wanted))
             tasks.create_task(hooks.serve(instance, partial(_hooks_memory, services), listening))
             tasks.create_task(tls_port.serve(services))
-            tasks.create_task(rounds.serve(services, pool.url))
             await _until_wanted(wanted, public, private)
             web = await in_thread(partial(import_module, "recalld.api.http_server"))
             await web.serve(services, public, private)

@@ -8,7 +8,6 @@ from recalld.service.context import Services
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
-_LOOK_SECONDS = 60
 _THOROUGH_SECONDS = 3600
 _RETRY_SECONDS = 600
 _TURN_SECONDS = 5
@@ -16,17 +15,13 @@ _RULES_SECONDS = 1
 _BACKFILL_RECORDS = 2000
 
 
-class Round:
+class BackgroundDistiller:
     def __init__(self, url: str) -> None:
         self._url = url
-        self._look_at = time.monotonic() + _LOOK_SECONDS
         self._thorough_at = self._retry_at = -math.inf
         self._done: object = None
 
-    def __call__(self, services: Services) -> None:
-        if (now := time.monotonic()) < self._look_at:
-            return
-        self._look_at = now + _LOOK_SECONDS
+    def run(self, services: Services) -> None:
         instance = services.instance.current()
         with services.pool.connection() as connection:
             [(newest, pending, recent)] = connection.execute(queries("distil")["pulse"])

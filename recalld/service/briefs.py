@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from recalld.api.hooks.rules import load_redactor, redacted
+from recalld.api.hooks.rules import redacted
 from recalld.auth.access import Access
 from recalld.briefs import offers
 from recalld.briefs.calls import Brief, Call
 from recalld.briefs.composer import Composer
 from recalld.core.errors import NotFoundError
-from recalld.health import hooks
-from recalld.history import receipts
 from recalld.service import authors
 from recalld.service.context import Caller, Context, Services
 
@@ -55,10 +53,3 @@ class Local:
     def withdraw(self, marker: str) -> None:
         with self._services.pool.connection() as connection:
             offers.withdraw(connection, self._services.instance.identity.machine, marker)
-
-    def tend(self) -> None:
-        if self._services.instance.settings.embeddings.url:
-            load_redactor(self._services.instance)
-        with self._services.pool.connection() as connection:
-            hooks.collect_failures(connection, self._services.instance)
-            receipts.settle(connection)

@@ -10,7 +10,7 @@ from structlog.testing import capture_logs
 
 from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.settings import Notify
-from recalld.daemon.member.concerns import MemberConcerns
+from recalld.daemon.member.upkeep import MemberUpkeep
 from recalld.daemon.monitoring import channels
 from recalld.daemon.monitoring.channels import Notification, configured, desktop_command
 from recalld.daemon.monitoring.concern import Concern
@@ -201,7 +201,7 @@ def test_a_joined_machine_tells_of_its_revocation_soon_and_of_an_absent_hub_afte
 ):
     heard, now = [], [0]
     monkeypatch.setattr(channels, "configured", lambda *_: {"ear": lambda n: heard.append(n.code)})
-    lookout = MemberConcerns(instance, lambda: now[0])
+    lookout = MemberUpkeep(instance, lambda: now[0])
 
     def live(minutes, error):
         for _ in range(minutes):

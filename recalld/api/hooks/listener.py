@@ -25,7 +25,6 @@ SEARCH_SECONDS = 0.5
 """What is left of the client's deadline is for answering by words alone."""
 
 _CLIENT_SECONDS = 2
-_TEND_SECONDS = 60
 # A hook gives up the GIL at each query, and by default waits 5 ms for a busy thread to return it.
 _SWITCH_SECONDS = 0.0005
 
@@ -37,9 +36,6 @@ class Memory(Protocol):
 
     def withdraw(self, marker: str) -> None:
         """Take back the receipt of a brief that the hook did not stay for."""
-
-    def tend(self) -> None:
-        """Upkeep between hooks."""
 
 
 async def serve(
@@ -55,9 +51,7 @@ async def serve(
         memory = await in_thread(open_memory)
         server = await asyncio.start_unix_server(_Desk(instance, memory).attend, sock=socket.dup())
         try:
-            while True:
-                await attempt("upkeep", memory.tend)
-                await asyncio.sleep(_TEND_SECONDS)
+            await asyncio.Event().wait()
         finally:
             server.close()
 

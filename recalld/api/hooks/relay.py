@@ -75,7 +75,8 @@ class Relay:
     def withdraw(self, marker: str) -> None:
         self._ask("report", {"withdrawn": [marker]}, object)
 
-    def tend(self) -> None:
+    def refresh(self) -> None:
+        """Renew the cached copy, and tell the hub of the hooks that failed here."""
         self._restock()
         failures.hand_over(self._instance, lambda n: self._ask("report", {"counts": n}, object))
 

@@ -9,7 +9,7 @@ from recalld.core import own_calls
 from recalld.core.errors import NotFoundError, UnavailableError
 from recalld.notes.events import Author
 from recalld.service import background_distil, distil, forget, overview
-from recalld.service.background_distil import Round
+from recalld.service.background_distil import BackgroundDistiller
 from tests.support.distilling import EARLIER, LATER, long_session
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
@@ -194,10 +194,10 @@ def test_the_daemon_distils_a_session_once_it_has_rested(shop, database_url):
     shop.session(CENTS), shop.session().say(EARLIER, timestamp=soon())
     shop.pipeline.sync()
     shop.pipeline.configure("[distil]\nbackground = false")
-    Round(database_url).work(shop.pipeline.instance, shop.connection)
+    BackgroundDistiller(database_url).work(shop.pipeline.instance, shop.connection)
     assert shop.quotes() == []
     shop.pipeline.configure("")
-    Round(database_url).work(shop.pipeline.instance, shop.connection)
+    BackgroundDistiller(database_url).work(shop.pipeline.instance, shop.connection)
     assert shop.quotes() == [CENTS]
 
 
@@ -206,7 +206,7 @@ def test_what_one_turn_cannot_finish_goes_to_a_child_process(shop, database_url,
     shop.session(CENTS), shop.session(EARLIER), shop.session("hello")
     shop.session().say(LATER, timestamp=soon())
     shop.pipeline.sync()
-    Round(database_url).work(shop.pipeline.instance, shop.connection)
+    BackgroundDistiller(database_url).work(shop.pipeline.instance, shop.connection)
     assert sorted(shop.quotes()) == sorted([CENTS, EARLIER])
     assert distil.fold_due(shop.pipeline.instance, shop.connection, None).folded == 1
 

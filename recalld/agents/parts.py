@@ -1,11 +1,19 @@
 """What parsers share: the pieces of a record, keys for them, and records of unknown types."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
-from recalld.agents.base import Json, Kind, Parsed, UnreadableError
-from recalld.agents.values import as_text, fingerprint, holds_conversation, text_of
+from recalld.agents.base import Json, Kind, Message, Parsed, UnreadableError
+from recalld.agents.values import (
+    as_text,
+    call_text,
+    files_touched,
+    fingerprint,
+    holds_conversation,
+    text_of,
+)
 from recalld.core.events import Reason
 
 NO_OUTPUT = "(no output)"
@@ -31,6 +39,32 @@ class Part(msgspec.Struct):
 
     They share its key, so that forgetting either erases both.
     """
+
+
+def call_part(tool: str, arguments: object, call: str | None) -> Part:
+    return Part(
+        Kind.TOOL_CALL, call_text(tool, arguments), tool, files_touched(arguments), call=call
+    )
+
+
+def messages_of(record: Message, parts: Iterable[Part]) -> tuple[Message, ...]:
+    """Each part that has text, with the key, time and session of the record that holds it."""
+    return tuple(
+        replace(
+            record,
+            key=f"{record.key}:{index}",
+            kind=part.kind,
+            text=part.text,
+            tool_name=part.tool_name,
+            files=part.files,
+            exit_code=part.exit_code,
+            call=part.call,
+            failed=part.failed,
+        )
+        for index, whole in enumerate(parts)
+        for part in (whole, *whole.within)
+        if part.text.strip()
+    )
 
 
 def blocks_of(content: object) -> Iterator[tuple[str, Json]]:

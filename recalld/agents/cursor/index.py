@@ -1,20 +1,17 @@
 """The editor's list of chats, which has been kept in three places over time."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
 import msgspec
 import structlog
 
 from recalld.agents import sqlite
 from recalld.agents.base import BusyError, Json, UnreadableError
-from recalld.agents.rows import load, load_side_file
+from recalld.agents.rows import load
 from recalld.agents.sqlite import Store, raw, text
 from recalld.agents.values import as_dict, as_list, as_text, moment
-
-_URI = re.compile(r"[\w+.-]+://[^/]*(/.*)", re.S)
+from recalld.agents.workspaces import uri_path, workspace_folder
 
 log = structlog.get_logger()
 
@@ -34,7 +31,7 @@ def entry(header: Json) -> ChatEntry:
     created = moment(header.get("createdAt"))
     return ChatEntry(
         as_text(header.get("name")),
-        _path(as_dict(header.get("workspaceIdentifier")).get("uri")),
+        uri_path(as_dict(header.get("workspaceIdentifier")).get("uri")),
         as_text(as_dict(header.get("subagentInfo")).get("parentComposerId")),
         tuple(filter(None, map(as_text, as_list(header.get("subagentComposerIds"))))),
         created.timestamp() if created else None,
@@ -62,7 +59,7 @@ def in_store(store: Store, storage: Path) -> dict[str, ChatEntry]:
         name = as_text(as_dict(header.get("workspaceIdentifier")).get("id"))
         if name and name.replace("-", "").isalnum() and not found.folder:
             if name not in opened:
-                opened[name] = _workspace_folder(storage / name)
+                opened[name] = workspace_folder(storage / name)
             entries[chat] = msgspec.structs.replace(found, folder=opened[name])
     return entries
 
@@ -70,7 +67,7 @@ def in_store(store: Store, storage: Path) -> dict[str, ChatEntry]:
 def folders(user: Path) -> Iterator[str | None]:
     """The folders that the editor has had open, as far as can be told just now."""
     storage, path = user / "workspaceStorage", user / "globalStorage/state.vscdb"
-    yield from map(_workspace_folder, sorted(storage.glob("*")))
+    yield from map(workspace_folder, sorted(storage.glob("*")))
     try:
         with sqlite.opened(path) as store:
             entries = in_store(store, storage)
@@ -103,25 +100,10 @@ def _of_workspace(path: Path) -> dict[str, ChatEntry]:
     except (UnreadableError, OSError) as error:
         log.warning("cursor_workspace_index_unreadable", path=str(path), error=str(error))
         return {}
-    folder = _workspace_folder(path.parent)
+    folder = workspace_folder(path.parent)
     return {
         chat: ChatEntry(as_text(header.get("name")), folder) for chat, header in headers.items()
     }
-
-
-def _workspace_folder(storage: Path) -> str | None:
-    """The folder of one of the editor's `workspaceStorage` entries."""
-    workspace = load_side_file(storage / "workspace.json")
-    if several := _path(workspace.get("workspace")):
-        return str(Path(several).parent)
-    return _path(workspace.get("folder"))
-
-
-def _path(uri: object) -> str | None:
-    if isinstance(uri, dict):
-        return as_text(uri.get("fsPath") or uri.get("path")) or _path(uri.get("external"))
-    found = _URI.fullmatch(as_text(uri) or "")
-    return unquote(found[1]) if found else None
 
 
 def _listed(store: Store, key: str) -> dict[str, Json]:

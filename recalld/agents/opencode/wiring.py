@@ -1,6 +1,5 @@
 """opencode: a plugin that speaks the common dialect, and an MCP entry. Both versions read both."""
 
-import json
 from collections.abc import Mapping
 from functools import partial
 from importlib.resources import files
@@ -9,8 +8,9 @@ from pathlib import Path
 from recalld.agents.hooks.common import CommonWiring, set_server
 from recalld.agents.hooks.contract import FileEdit, Hookup
 from recalld.agents.hooks.json_text import json_edit
+from recalld.agents.hooks.plugin import plugin_edit
 
-_SIGNATURE = "// Written by `recalld connect`"
+_PLUGIN = files(__package__) / "plugin.js"
 
 
 class OpencodeWiring(CommonWiring):
@@ -40,18 +40,9 @@ class OpencodeWiring(CommonWiring):
         paths = [path for path in paths if path.exists()] or paths[:1]
         change = partial(set_server, key="mcp", entry=entry)
         return [
-            FileEdit(folder / "plugins" / "recalld.js", partial(self._plugin, hookup)),
+            plugin_edit(folder / "plugins/recalld.js", _PLUGIN, hookup, self.shells + self.editors),
             *(json_edit(path, change, comments=True) for path in (paths[:1] if hookup else paths)),
         ]
-
-    def _plugin(self, hookup: Hookup | None, old: str) -> str:
-        if old and not old.startswith(_SIGNATURE):
-            raise ValueError("recalld did not write it")
-        if hookup is None:
-            return ""
-        source = files(__package__).joinpath("plugin.js").read_text("utf-8")
-        source = source.replace("__TOOLS__", json.dumps(self.shells + self.editors))
-        return source.replace("__HOOK__", json.dumps(hookup.hook))
 
 
 WIRING = OpencodeWiring()

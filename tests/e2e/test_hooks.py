@@ -263,6 +263,7 @@ def test_setup_captures_and_connects_only_the_agents_that_the_user_agreed_to(rec
 
     assert done["service"]["installed"]
     assert done["health"]["records"]["stored"] == 1
+    assert [note["code"] for note in done["health"]["notices"]].count("agent_deletes_history") == 1
     assert [agent["agent"] for agent in done["agents"]] == ["claude-code"]
     assert "codex" in done["unconnected"]
     assert list((recalld.home / ".codex").iterdir()) == []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 import tomlkit
 
-from recalld.api.tls_port import listening as bound
+from recalld.api.sockets import hub_socket
 from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
@@ -60,8 +60,7 @@ def _check(instance: Instance) -> None:
     if host := instance.settings.hub.listen:
         certificate.ensure(instance, hub_address.address(instance))
         hub_address.anchor(instance)
-        with bound(host, 0):
-            pass
+        hub_socket(host, 0).close()
 
 
 def _face(instance: Instance) -> object:

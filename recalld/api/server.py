@@ -5,8 +5,7 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from urllib.parse import urlsplit
@@ -14,11 +13,11 @@ from urllib.parse import urlsplit
 import psycopg
 import structlog
 
-from recalld.api import tls_port
-from recalld.api.hooks import listener as hooks
-from recalld.api.sockets import private_socket
+from recalld.api.hooks import listener
+from recalld.api.sockets import hub_socket, private_socket, tcp_socket
 from recalld.client import local
 from recalld.core.errors import RecalldError
+from recalld.core.hub_address import certificate_files
 from recalld.core.instance import Endpoints
 from recalld.core.threads import in_thread
 from recalld.service.context import Services
@@ -32,32 +31,33 @@ log = structlog.get_logger()
 
 async def serve(services: Services, endpoints: Endpoints, listening: asyncio.Event) -> None:
     """Serve until cancelled."""
-    instance = services.instance
+    instance, address = services.instance, urlsplit(endpoints.api_url)
     with ExitStack() as stack:
-        public = stack.enter_context(_port(endpoints.api_url))
+        public = stack.enter_context(tcp_socket(str(address.hostname), address.port or 0))
         private = stack.enter_context(private_socket(instance, local.socket_path(instance.home)))
         wanted = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_warm_when_quiet(services, wanted))
-            tasks.create_task(hooks.serve(instance, partial(_hooks_memory, services), listening))
-            tasks.create_task(tls_port.serve(services))
+            tasks.create_task(listener.serve(instance, partial(_hooks_memory, services), listening))
+            tasks.create_task(_serve_other_machines(services))
             await _until_wanted(wanted, public, private)
             web = await in_thread(partial(import_module, "recalld.api.http_server"))
             await web.serve(services, public, private)
 
 
-@contextmanager
-def _port(url: str) -> Iterator[socket.socket]:
-    address = urlsplit(url)
-    # asyncio turns Nagle's 40 ms delay off only on sockets that name their protocol.
-    with socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((address.hostname, address.port))
-        listener.listen(socket.SOMAXCONN)
-        yield listener
+async def _serve_other_machines(services: Services) -> None:
+    """On a second port, which speaks only TLS, if `[hub] listen` is set."""
+    instance = services.instance
+    host = instance.settings.hub.listen
+    endpoints = instance.endpoints_file.load() if host else None
+    if host and endpoints and endpoints.hub_url:
+        with hub_socket(host, urlsplit(endpoints.hub_url).port or 0) as port:
+            web = await in_thread(partial(import_module, "recalld.api.http_server"))
+            certificate, key = certificate_files(instance)
+            await web.listen(services, port, tls=(str(certificate), str(key)))
 
 
-def _hooks_memory(services: Services) -> hooks.Memory:
+def _hooks_memory(services: Services) -> listener.Memory:
     from recalld.service.briefs import Local
 
     return Local(services)
@@ -66,13 +66,13 @@ def _hooks_memory(services: Services) -> hooks.Memory:
 async def _until_wanted(wanted: asyncio.Event, *listeners: socket.socket) -> None:
     """The first connection waits in the kernel's queue meanwhile."""
     loop = asyncio.get_running_loop()
-    for listener in listeners:
-        loop.add_reader(listener, wanted.set)
+    for each in listeners:
+        loop.add_reader(each, wanted.set)
     try:
         await wanted.wait()
     finally:
-        for listener in listeners:
-            loop.remove_reader(listener)
+        for each in listeners:
+            loop.remove_reader(each)
 
 
 async def _warm_when_quiet(services: Services, wanted: asyncio.Event) -> None:

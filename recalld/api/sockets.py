@@ -1,4 +1,4 @@
-"""Unix sockets that only the instance's owner can reach."""
+"""The sockets that the daemon listens on."""
 
 import os
 import socket
@@ -9,9 +9,30 @@ from pathlib import Path
 import structlog
 
 from recalld.client import local
+from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 
 log = structlog.get_logger()
+
+
+def tcp_socket(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # asyncio turns Nagle's 40 ms delay off only on sockets that name their protocol.
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+        listener.listen(socket.SOMAXCONN)
+        return listener.dup()
+
+
+def hub_socket(host: str, port: int) -> socket.socket:
+    try:
+        return tcp_socket(host, port)
+    except OSError as error:
+        raise RecalldError(
+            f"Cannot listen on {host}: {error.strerror}. `recalld hub listen` takes one of"
+            " this machine's IP addresses, or 0.0.0.0 for all."
+        ) from error
 
 
 def hook_socket_path(home: Path) -> Path:
@@ -20,6 +41,7 @@ def hook_socket_path(home: Path) -> Path:
 
 @contextmanager
 def private_socket(instance: Instance, path: Path) -> Iterator[socket.socket]:
+    """A Unix socket that only the instance's owner can reach."""
     borrowed = path.parent != instance.folder("run").resolve()
     path.parent.mkdir(mode=0o700, exist_ok=True)
     local.check_folder(path.parent)

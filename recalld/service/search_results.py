@@ -18,8 +18,7 @@ from recalld.notes.views import Note
 from recalld.search import repository_search
 from recalld.search.excerpts import excerpt
 from recalld.search.index.segments import KINDS as MESSAGE_KINDS
-from recalld.search.query import HistoryResults as History
-from recalld.search.query import Hit, Query, QueryError
+from recalld.search.query import HistoryResults, Hit, Query, QueryError
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
@@ -100,13 +99,13 @@ def _left_out(connection: Connection, query: Query, hits: list[Hit]) -> list[str
     return []
 
 
-def _history(connection: Connection, searcher: Searcher, query: Query) -> History:
+def _history(connection: Connection, searcher: Searcher, query: Query) -> HistoryResults:
     kinds = query.kinds and query.kinds & set(MESSAGE_KINDS)
     if not query.kinds or kinds:
         return searcher.search(connection, replace(query, kinds=kinds))
     if query.ranking == "lexical" or searcher.embed([query.text[:100]]) is not None:
-        return History(False, [])
-    return History(True, [], "there is no model, so notes are found by words alone")
+        return HistoryResults(False, [])
+    return HistoryResults(True, [], "there is no model, so notes are found by words alone")
 
 
 def _notes(

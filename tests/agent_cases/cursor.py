@@ -102,3 +102,18 @@ CASES = [
     Case(f"cursor-{build.__name__}", build, PROMPTS)
     for build in (editor, old_editor, transcript, text_transcript, cli, every_store)
 ]
+
+FORKS = False
+"""Only the editor duplicates a chat, and `write` makes a transcript."""
+
+
+def write(home, chat):
+    def line(record):
+        if record.kind == "unknown":
+            return {"type": "novel", "text": record.text}
+        is_call = record.kind == "call"
+        return assistant_line("On it.", shell=record.text) if is_call else user_line(record.text)
+
+    name = f"{chat.parent}/subagents/{chat.id}" if chat.parent else f"{chat.id}/{chat.id}"
+    path = home / f".cursor/projects/code-shop/agent-transcripts/{name}.jsonl"
+    return write_lines(path, map(line, chat.records))

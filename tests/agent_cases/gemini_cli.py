@@ -1,7 +1,7 @@
 import json
 from hashlib import sha256
 
-from tests.agent_cases import Case, samples
+from tests.agent_cases import Case, samples, write_lines
 
 PROMPTS = ["Where is the rate set?", "Thanks"]
 READ = {
@@ -33,3 +33,20 @@ def old_json(home):
 
 
 CASES = [*samples("gemini-cli"), Case("gemini-cli-old-json", old_json, PROMPTS)]
+
+
+def write(home, chat):
+    def line(record):
+        own = {"id": record.id, "timestamp": record.at}
+        if record.kind == "call":
+            result = [{"functionResponse": {"response": {"output": record.text}}}]
+            call = {"id": "t", "name": "run_shell_command", "args": {"command": record.text}}
+            return own | {"type": "gemini", "toolCalls": [call | {"result": result}]}
+        return own | {
+            "type": "user" if record.kind == "prompt" else "novel",
+            "content": record.text,
+        }
+
+    name = f"{chat.parent}/{chat.id}" if chat.parent else f"session-{chat.id}"
+    lines = [{"sessionId": chat.id}, {"$set": {"summary": chat.title}}, *map(line, chat.history)]
+    return write_lines(home / f".gemini/tmp/shop/chats/{name}.jsonl", lines)

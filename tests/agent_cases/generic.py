@@ -1,3 +1,5 @@
+import json
+
 from tests.agent_cases import Case, write_lines
 
 CONFIG = '[roots]\ngeneric = ["{home}/agent-logs"]\n'
@@ -20,3 +22,16 @@ def logs(home):
 
 
 CASES = [Case("generic", logs, ["Deploy it.", "Deploy it.", "Why does it fail?"], CONFIG)]
+FORKS = False
+
+
+def write(home, chat):
+    def line(record):
+        kind = {"call": "tool_result", "unknown": "novel"}.get(record.kind, record.kind)
+        own = {"kind": kind, "id": record.id, "subagent": chat.id if chat.parent else None}
+        return own | ({"text": record.text} if record.text else {})
+
+    lines = [{"title": chat.title, "cwd": chat.folder}, *map(line, chat.records)]
+    path = home / f"agent-logs/{chat.parent or chat.id}.jsonl"
+    parents = [json.loads(line) for line in path.read_text().splitlines()] if chat.parent else []
+    return write_lines(path, parents + lines)

@@ -1,6 +1,5 @@
 """What `recalld export` wrote. Trust is not read: a file cannot sign anything off."""
 
-import codecs
 import hmac
 import io
 import re
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import webencodings
 
 from recalld.agents.exported import ExportedLine
 from recalld.agents.values import moment
@@ -106,13 +106,13 @@ def read(stream: io.BufferedReader, name: str, key: bytes) -> Iterator[Found]:
 
 def _lines(stream: io.BufferedReader) -> Iterator[str | None]:
     """None stands for a line that is too long. PowerShell's `>` writes UTF-16."""
-    wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    with io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", "replace") as text:
+    _, encoding = webencodings.decode(stream.peek(3), "utf-8")
+    with io.TextIOWrapper(stream, encoding.name, "replace") as text:
         while line := text.readline(_LONGEST_LINE):
             whole = len(line) < _LONGEST_LINE
             while not whole and line and not line.endswith("\n"):
                 line = text.readline(_LONGEST_LINE)
-            yield line if whole else None
+            yield line.removeprefix("\ufeff") if whole else None
 
 
 class _Reader:

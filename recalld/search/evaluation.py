@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+import webencodings
 
 from recalld.core.errors import RecalldError
 from recalld.core.text import storable
@@ -51,9 +52,8 @@ class Score(msgspec.Struct, frozen=True):
 
 def read_questions(connection: Connection, path: Path, scope: str | None) -> list[Question]:
     """Read one JSON object a line. Projects and sessions are resolved to their ids."""
-    data = path.read_bytes()
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", "strict")
     except UnicodeDecodeError as error:
         raise RecalldError(f"{path} is not UTF-8 text: {error}") from error
     questions = []

@@ -1,10 +1,11 @@
 """The files of one version of a repository, and what is remembered about them."""
 
-import codecs
 import os
 import time
 from collections.abc import Callable, Hashable, Iterator
 from typing import Protocol, TypeVar
+
+import webencodings
 
 T = TypeVar("T")
 
@@ -62,16 +63,12 @@ def stamp(status: os.stat_result) -> Hashable:
 
 def decoded(content: bytes) -> str:
     """Text that is the same whatever its byte order mark and line ends."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16", "replace") if wide else _narrow(content)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _narrow(content: bytes) -> str:
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+        text: str = webencodings.decode(content, "utf-8", "strict")[0]
+    except UnicodeDecodeError as error:  # As Latin-1, a change to any byte changes the text.
+        encoding = "latin-1" if error.encoding == "utf-8" else error.encoding
+        text = error.object.decode(encoding, "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def refuse_if_large(size: int) -> None:

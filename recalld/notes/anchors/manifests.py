@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from recalld.notes.anchors import python_manifests
 from recalld.notes.anchors.files import decoded
@@ -100,7 +101,7 @@ def _place(error: Exception) -> str:
 
 def _normalised(ecosystem: Ecosystem, name: str) -> str:
     if ecosystem == "python":
-        return re.sub(r"[-_.]+", "-", name).lower()
+        return canonicalize_name(name)
     return name.lower().replace("_", "-") if ecosystem == "cargo" else name.lower()
 
 

@@ -31,10 +31,17 @@ class Operations:
 
         return admission.admit(instance, connection, secret)
 
-    def replace_backups(self, instance: Instance, connection: Connection) -> list[str]:
-        from recalld.daemon.backup.backups import replace_outdated
+    def replace_backups(
+        self, instance: Instance, connection: Connection, *, always: bool
+    ) -> list[str]:
+        from recalld.daemon.backup import backups
 
-        return replace_outdated(instance.current(), connection)
+        return backups.replace_outdated(instance.current(), connection, always=always)
+
+    def manual_backups(self, instance: Instance, connection: Connection) -> list[str]:
+        from recalld.daemon.backup import backups
+
+        return [str(p) for p in backups.kept(instance, connection) if not backups.is_own(p)]
 
     def replay(
         self, instance: Instance, connection: Connection, letters: list[DeadLetter]

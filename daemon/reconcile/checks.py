@@ -140,7 +140,9 @@ class _Watch:
         return time.monotonic() - self._moved_at
 
 
-def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
+def sync(
+    instance: Instance, show: Callable[[int, int], None], commit_seconds: float = _COMMIT_SECONDS
+) -> Health:
     """Return once nothing is pending or missing. `show` hears the records done, and the total."""
     _require_producers(instance)
     watch, total, cause = _Watch(), None, "The pipeline does not move."
@@ -163,7 +165,7 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
         else:
             watch.see(mending=found.mending, episodes=found.episodes_behind)
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
-                if _gather_commits(instance):
+                if _gather_commits(instance, commit_seconds):
                     _wait_until_quiet(instance, watch, show, total)
                 member.erase_from_old_database(instance)
                 _restock_briefs(instance)
@@ -175,6 +177,22 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
     raise UnavailableError(f"There was no progress for {PATIENCE_SECONDS} seconds. {cause}")
 
 
+def has_old_database(instance: Instance) -> bool:
+    """Whether this machine kept the database that it had before it joined a hub."""
+    from recalld.daemon.member import handover
+
+    return bool(instance.membership) and handover.has_history(instance)
+
+
+def follow_erasure(instance: Instance, text: str | None) -> list[str]:
+    """Clear what a joined machine has of its own. Return what could not be cleared."""
+    if not instance.membership:
+        return []
+    left = member.erase_from_old_database(instance, text)
+    sync(instance, lambda done, total: None)  # It blanks the journal, and renews the cached notes.
+    return left
+
+
 def _restock_briefs(instance: Instance) -> None:
     """So that a `sync` before a journey leaves the hooks a current copy to answer from."""
     if instance.membership:
@@ -183,15 +201,15 @@ def _restock_briefs(instance: Instance) -> None:
         Relay(instance).refresh()
 
 
-def _gather_commits(instance: Instance) -> bool:
+def _gather_commits(instance: Instance, seconds: float) -> bool:
     """Return whether any went by the queue, and so are still on their way."""
     if is_remote(instance):
         with member.probing(instance) as probe:
-            return member.send_commits(instance, probe, thorough=True, seconds=_COMMIT_SECONDS)
+            return member.send_commits(instance, probe, thorough=True, seconds=seconds)
     from recalld.service import repositories
 
     with access.database(instance) as connection:
-        repositories.commits(instance, connection, seconds=_COMMIT_SECONDS)
+        repositories.commits(instance, connection, seconds=seconds)
     return False
 
 

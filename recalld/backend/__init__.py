@@ -1,5 +1,6 @@
 """All that a command can ask, answered directly or by the hub."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -16,12 +17,22 @@ class Backend(Protocol):
 
 
 def connect(
-    folder: Path | None = None, *, agent: str | None = None, session: str | None = None
+    folder: Path | None = None,
+    *,
+    agent: str | None = None,
+    session: str | None = None,
+    show_progress: Callable[[int, int], None] | None = None,
 ) -> Backend:
     """The backend of this machine. `folder` gives the project wherever a call names none.
 
     `agent` and `session` are those that run the command, if it is not a person who does.
     """
     instance = Instance()
-    caller = Caller(client=agent or "recalld", session=session, folder=folder, origin="cli")
+    caller = Caller(
+        client=agent or "recalld",
+        session=session,
+        folder=folder,
+        origin="cli",
+        show_progress=show_progress,
+    )
     return (HubBackend if instance.membership else DirectBackend)(instance, caller)

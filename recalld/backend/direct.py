@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, cast
@@ -39,17 +40,19 @@ class DirectBackend:
 
 
 class _Database:
-    """Connects when first asked. Without a daemon, Postgres then runs until `stack` is closed."""
+    """One connection for each thread that asks. With no daemon, Postgres runs while they last."""
 
     def __init__(self, instance: Instance, stack: ExitStack) -> None:
         self._instance, self._stack = instance, stack
-        self._connection: Connection | None = None
+        self._connections: dict[int, Connection] = {}
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        if self._connection is None or self._connection.closed:
-            self._connection = self._stack.enter_context(access.database(self._instance))
-        yield self._connection
+        own = self._connections.get(thread := threading.get_ident())
+        if own is None or own.closed:
+            own = self._stack.enter_context(access.database(self._instance))
+            self._connections[thread] = own
+        yield own
 
 
 def _then_close(items: Iterator[Any], stack: ExitStack) -> Iterator[Any]:

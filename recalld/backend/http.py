@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote, urlencode
@@ -19,12 +18,7 @@ if TYPE_CHECKING:
     from recalld.episodes.views import Transcript
     from recalld.history.dead import DeadLetter, Loss
     from recalld.history.sessions import Recent
-    from recalld.notes.additions import Saved
-    from recalld.notes.drafts import Draft
     from recalld.notes.events import Author
-    from recalld.notes.story import Story
-    from recalld.notes.views import Note
-    from recalld.service.forget import Forgotten
 
 T = TypeVar("T")
 
@@ -113,74 +107,12 @@ class Hub:
         pages = (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))
         return sum(self.post("/v1/dead/dismiss", dict[str, int], ids=p)["dismissed"] for p in pages)
 
-    def forget(
-        self, id: str | None, matching: str | None, project: str | None, *, yes: bool
-    ) -> Forgotten:
-        """A preview, or with `yes` the erasure. The next reconcile blanks the journal here."""
-        from recalld.service.forget import Forgotten
-
-        return self.post(
-            "/v1/forget", Forgotten, id=id, matching=matching, project=project, yes=yes
-        )
-
     def export(self) -> Iterator[bytes]:
         from recalld.client.hub import HubConnection
 
         assert self._instance.membership
         with HubConnection.of(self._instance.membership) as line:
             yield from line.stream("/v1/export", _SLOW_SECONDS)
-
-    def save(self, draft: Draft, project: str | None) -> Saved:
-        """While the hub is away, the note waits in this machine's journal."""
-        from recalld.backend import offline
-        from recalld.notes.additions import Saved
-
-        shared = ("scope", "anchors", "supersedes", "pin", "confirm")
-        correcting = draft.wrong is not None or draft.right is not None
-        own = (
-            ("wrong", "right", "severity", "triggers", "refuse") if correcting else ("text", "kind")
-        )
-        fields = {name: getattr(draft, name) for name in (*shared, *own)}
-        path = "/v1/corrections" if correcting else "/v1/notes"
-        try:
-            return self.post(path, Saved, project=project, **fields)
-        except local.NotRunningError as away:
-            assert self._by and self._folder
-            return offline.save(self._instance, self._by, draft, self._folder, project, away)
-
-    def act(self, id: str, act: str, **fields: object) -> Note:
-        from recalld.notes.views import Note
-
-        return self.post(f"{_note_path(id)}/{act}", Note, **fields)
-
-    def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved:
-        from recalld.notes.additions import Saved
-
-        path = f"/v1/inbox/{_segment(id, 'waiting candidate')}/accept"
-        return self.post(path, Saved, text=text, supersede=supersede)
-
-    def reject(self, id: str) -> str:
-        path = f"/v1/inbox/{_segment(id, 'waiting candidate')}/reject"
-        return str(self.post(path, dict[str, object])["id"])
-
-    def why(self, id: str) -> Story:
-        from recalld.notes.story import Story
-
-        return self.get(_note_path(id), Story)
-
-    def verify(self, id: str, command: Sequence[str]) -> tuple[Note, int]:
-        """The command runs here, and the hub keeps how it ended."""
-        from recalld.notes import actions
-        from recalld.notes.views import Note
-
-        self.why(id)  # A wrong id is found before the command runs.
-        code = actions.run_check(command, self._folder)
-        outcome = {"id": id, "command": shlex.join(command), "exit_code": code}
-        return self.post("/v1/relay/verified", Note, **outcome), code
-
-
-def _note_path(id: str) -> str:
-    return f"/v1/notes/{_segment(id, 'note')}"
 
 
 def _segment(id: str, noun: str) -> str:

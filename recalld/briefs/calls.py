@@ -4,10 +4,14 @@ from datetime import datetime
 from enum import StrEnum
 
 import msgspec
+from msgspec.structs import replace
 
 from recalld.agents.hooks.contract import HookEvent
 from recalld.briefs.items import Item
+from recalld.core.text import storable
 
+_ID_CHARACTERS = 200
+MOST_FILES = 100
 READ_CHARACTERS = 8000
 """Of a longer prompt or command, the start and the end are read."""
 
@@ -69,3 +73,17 @@ class Brief(msgspec.Struct, frozen=True):
 def abridged(text: str) -> str:
     half = READ_CHARACTERS // 2
     return text if len(text) <= READ_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
+
+
+def cleaned(call: Call) -> Call:
+    """Within its limits, fit to store, and with no path of the agent's machine."""
+    return replace(
+        call,
+        session=storable((call.session or "")[:_ID_CHARACTERS]) or None,
+        subagent=storable((call.subagent or "")[:_ID_CHARACTERS]) or None,
+        folder=None,
+        transcript=None,
+        prompt=storable(abridged(call.prompt)),
+        command=storable(call.command),
+        files=tuple(map(storable, call.files[:MOST_FILES])),
+    )

@@ -1,19 +1,18 @@
 """`recalld brief`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import msgspec
 import typer
 
+from recalld.api.hooks.payloads import call_for, from_top
+from recalld.backend import connect
+from recalld.briefs.calls import Brief
 from recalld.cli.common import AsJson, Project, print_json, say, say_table, tell
 from recalld.core.instance import Instance
 from recalld.core.text import counted
-
-if TYPE_CHECKING:
-    from recalld.briefs.calls import Brief, Call
+from recalld.daemon import control
+from recalld.service.briefs import ask_brief
 
 app = typer.Typer()
 
@@ -29,54 +28,12 @@ def brief(
     as_json: AsJson = False,
 ) -> None:
     """Preview what a hook would put in front of the agent, and why. Nothing is recorded."""
-    from recalld.api.hooks.payloads import call_for, from_top
-    from recalld.briefs.calls import Brief, abridged
-    from recalld.client import local
-
-    instance, folder = Instance(), Path.cwd()
-    prompt = abridged(" ".join(words)) if words else None
-    files = list(from_top(file or [], folder, local=True))
-    asked = {"prompt": prompt, "project": project, "command": command, "files": files}
-    try:
-        answer = local.ask(instance, "/v1/brief", asked, folder=folder)
-        found = msgspec.json.decode(answer.body, type=Brief)
-    except local.NotRunningError as away:
-        call = call_for(prompt, command, files)
-        if not instance.membership:
-            tell("The daemon is not running, so hooks inject nothing. `recalld start` starts it.")
-            found = _without_daemon(instance, call, project)
-        elif project is None:
-            from recalld.api.hooks.relay import Relay
-
-            tell(str(away))
-            found = Relay(instance).from_cache(call, folder)
-        else:
-            raise
+    if not control.serving(Instance()):
+        tell("The daemon is not running, so hooks inject nothing. `recalld start` starts it.")
+    files = list(from_top(file or [], Path.cwd(), local=True))
+    call = call_for(" ".join(words) if words else None, command, files)
+    found = connect(Path.cwd()).call(ask_brief, call, project)
     print_json(found) if as_json else _show(found)
-
-
-def _without_daemon(instance: Instance, call: Call, name: str | None) -> Brief:
-    from contextlib import closing
-
-    from recalld.briefs.composer import Composer
-    from recalld.daemon.access import database_url
-    from recalld.history import projects
-    from recalld.search.searcher import Searcher
-    from recalld.service import authors
-    from recalld.store.pool import Pool
-
-    with database_url(instance) as url, closing(Pool(url)) as pool:
-        with pool.connection() as connection:
-            project = projects.scope(connection, name, folder=Path.cwd())
-        composer = Composer(
-            pool.connection,
-            lambda connection: authors.reader(instance, connection, None, Path.cwd()),
-            Searcher(instance),
-            instance.settings.briefs,
-            instance.identity.machine,
-            project,
-        )
-        return composer.answer(call)
 
 
 def _show(found: Brief) -> None:

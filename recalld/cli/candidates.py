@@ -1,37 +1,25 @@
 """Showing candidates, and going through them with one key each."""
 
-from __future__ import annotations
-
 import os
 import sys
 import termios
 import tty
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Protocol
 
 import typer
 
+from recalld.backend import Backend
 from recalld.cli.common import local_time, say, tell
 from recalld.core.errors import RecalldError
 from recalld.core.text import counted, one_line, printable
-
-if TYPE_CHECKING:
-    from recalld.distil.inbox import Candidate
-    from recalld.distil.shapes import FindingEvidence
-    from recalld.distil.status import Figures
-    from recalld.notes.additions import Saved
+from recalld.distil.inbox import Candidate
+from recalld.distil.shapes import FindingEvidence
+from recalld.distil.status import Figures
+from recalld.service import inbox
 
 _KEYS = {"a": "accept", "e": "edit", "r": "reject", "s": "skip", "q": "quit"}
 _BOTH = {"b": "accept and keep both"}
 _END_OF_INPUT = "\x04"
-
-
-class InboxReview(Protocol):
-    """Where verdicts go: to this instance's database, or to its hub."""
-
-    def accept(self, id: str, text: str | None, *, supersede: bool) -> Saved: ...
-
-    def reject(self, id: str) -> str: ...
 
 
 def show_candidate(candidate: Candidate) -> None:
@@ -61,7 +49,7 @@ def show_figures(figures: Figures) -> None:
         say(f"Of {counted(figures.cut, 'very long turn')}, only the start was read.")
 
 
-def review(desk: InboxReview, candidates: Sequence[Candidate]) -> None:
+def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
     for number, candidate in enumerate(candidates, 1):
         show_candidate(candidate)
         keys = _KEYS | (_BOTH if candidate.supersedes else {})
@@ -71,7 +59,7 @@ def review(desk: InboxReview, candidates: Sequence[Candidate]) -> None:
         if key == "q":
             return
         try:
-            say(_act(desk, candidate, key) + "\n")
+            say(_act(backend, candidate, key) + "\n")
         except RecalldError as error:
             tell(f"{error}\n")
 
@@ -94,20 +82,20 @@ def _pressed(question: str, keys: Collection[str]) -> str:
         termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
-def _act(desk: InboxReview, candidate: Candidate, key: str) -> str:
+def _act(backend: Backend, candidate: Candidate, key: str) -> str:
     if key == "s":
         return "Skipped."
     if key == "r":
-        desk.reject(candidate.id)
+        backend.call(inbox.reject_candidate, candidate.id)
         return "Rejected."
     text = _edited(candidate.text) if key == "e" else None
-    saved = desk.accept(candidate.id, text, supersede=key != "b")
+    saved = backend.call(inbox.accept_candidate, candidate.id, text, supersede=key != "b")
     return f"Saved as note {saved.id[:12]}."
 
 
 def _edited(text: str) -> str:
     """On the line itself. Where the terminal's library cannot fill it in, it starts empty."""
-    import readline
+    import readline  # Importing it may write control sequences to the terminal.
 
     readline.set_startup_hook(lambda: readline.insert_text(printable(text)))
     try:

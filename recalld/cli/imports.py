@@ -1,19 +1,16 @@
 """`import`: taking in another memory, or an export."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table, tell
 from recalld.cli.progress import progress
-from recalld.core.instance import Instance
 from recalld.core.text import counted
-
-if TYPE_CHECKING:
-    from recalld.importers.report import ImportReport
+from recalld.importers.report import ImportReport
+from recalld.service.imports import import_files
 
 app = typer.Typer()
 
@@ -38,20 +35,9 @@ def import_(
 
     Notes come in redacted, unverified and in tier 3. Importing twice adds nothing.
     """
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.importers import kinds
-    from recalld.service import authors, recorder
-    from recalld.service.imports import Importer
-
-    instance, folder = Instance(), Path.cwd()
-    inputs = kinds.inputs(arguments, instance)
-    with database(instance) as connection, progress("Importing") as show:
-        found = projects.scope(connection, project, folder=folder) if project else None
-        chosen = authors.locate(connection, found, project, folder)[0] if found else None
-        here = authors.repository_at(folder)
-        importer = Importer(instance, connection, here, chosen, dry_run=dry_run)
-        report = importer.run(kinds.read(inputs, instance, recorder.redactor(instance).text), show)
+    with progress("Importing") as show:
+        backend = connect(Path.cwd(), show_progress=show)
+        report = backend.call(import_files, arguments, project, dry_run=dry_run)
     for notice in report.notices:
         tell(notice)
     print_json(report) if as_json else _show(report)

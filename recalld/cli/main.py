@@ -23,7 +23,6 @@ COMMAND_MODULES = (
     "brief",
     "remember",
     "notes",
-    "trust",
     "distil",
     "profile",
     "forget",

@@ -1,18 +1,12 @@
 """Notes on the console. Trust never appears without how it was earned."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import typer
 
 from recalld.cli.common import local_time, say, say_table
 from recalld.core.text import counted, printable
-
-if TYPE_CHECKING:
-    from recalld.notes.additions import Saved
-    from recalld.notes.story import Story
-    from recalld.notes.views import Note
+from recalld.notes.additions import Saved
+from recalld.notes.story import Story
+from recalld.notes.views import Note
 
 _COLOURS = {"confirmed": "green", "unverified": "yellow", "stale": "red"}
 

@@ -1,22 +1,31 @@
-"""`notes` and `why`: reading notes."""
+"""`notes`, `why`, `confirm`, `verify`, `pin` and `unpin`."""
 
-from __future__ import annotations
-
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from recalld.cli.common import AllProjects, AsJson, Project, print_json, say
+from recalld.backend import Backend, connect
+from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json, say, tell
 from recalld.cli.note_display import show_note, show_story
+from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-
-if TYPE_CHECKING:
-    from recalld.backend.http import Hub
+from recalld.notes.views import Note
+from recalld.service import authors, notes
 
 app = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A note's id, or a unique prefix of it.")]
+
+
+def as_author(session: str | None = None) -> Backend:
+    """For a command that writes: it tells which agent runs it, if it is not a person who does."""
+    author = authors.console_author(Instance(), session)
+    return connect(Path.cwd(), agent=author.tool, session=author.session_id)
 
 
 @app.command("notes")
@@ -32,68 +41,77 @@ def list_notes(
     as_json: AsJson = False,
 ) -> None:
     """List the current notes, with their trust checked against this checkout now."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.notes import lookup
-    from recalld.notes.drafts import one_of
-    from recalld.notes.events import KINDS
-    from recalld.notes.views import Note
-    from recalld.service import authors
-
-    kinds = [one_of(name, KINDS, "kind") for name in kind or KINDS]
-    instance, here = Instance(), Path.cwd()
-    if instance.membership:
-        from recalld.backend.http import Hub
-
-        asked = {"project": project, "all": everything, "superseded": superseded}
-        found = Hub(instance, here).listed("/v1/notes", "notes", Note, **asked)
-    else:
-        with database(instance) as connection:
-            scope = projects.scope(connection, project, everything=everything, folder=here)
-            folder = (
-                authors.locate(connection, scope, project, here)[1] if scope and project else here
-            )
-            reader = authors.reader(
-                instance, connection, frozenset([scope]) if scope else None, folder
-            )
-            found = (lookup.superseded if superseded else lookup.current)(connection, reader)
-    found = [n for n in found if n.kind in kinds and tier in (None, n.tier) and n.stale >= stale]
+    check_scope(project, everything)
+    found = connect(Path.cwd()).call(
+        notes.list_notes,
+        project,
+        everything=everything,
+        kinds=kind or (),
+        tier=tier,
+        stale=stale or None,
+        superseded=superseded,
+    )
     if as_json:
-        print_json({"notes": found, "total": len(found)})
+        print_json(found)
         return
-    for note in found:
+    for note in found.notes:
         show_note(note)
-    if not found:
+    if not found.notes:
         say("No notes. `recalld remember TEXT` writes one.")
 
 
 @app.command()
 def why(id: Id, as_json: AsJson = False) -> None:
     """Tell who wrote a note, how it earned its trust, and all that happened to it."""
-    from recalld.daemon.access import database
-    from recalld.notes import story as note_story
-    from recalld.service import authors
-
-    instance = Instance()
-    if hub := joined_hub():
-        story = hub.why(id)
-    else:
-        with database(instance) as connection:
-            story = note_story.why(
-                connection, authors.reader(instance, connection, None, Path.cwd()), id
-            )
+    story = connect(Path.cwd()).call(notes.why, id)
     print_json(story) if as_json else show_story(story)
 
 
-def joined_hub(*, session: str | None = None, person_to: str | None = None) -> Hub | None:
-    """On a joined machine, which has no database."""
-    if not (instance := Instance()).membership:
-        return None
-    from recalld.backend.http import Hub
-    from recalld.notes import callers
-    from recalld.service import authors
+@app.command()
+def confirm(id: Id, as_json: AsJson = False) -> None:
+    """Sign a note off: you have read it, and it is true."""
+    _show(as_author().call(notes.confirm_note, id), as_json, vouched=True)
 
-    author = authors.console_author(instance, session)
-    if person_to:
-        callers.require_person(author, person_to)
-    return Hub(instance, Path.cwd(), author)
+
+@app.command()
+def verify(
+    id: Id,
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Run once, here.")],
+    as_json: AsJson = False,
+) -> None:
+    """Confirm a note by a command that passes. Exits 1 if it fails."""
+    backend = as_author()
+    basis = backend.call(notes.begin_verification, id)
+    code = run_check(command)
+    note = backend.call(notes.end_verification, basis, shlex.join(command), code)
+    _show(note, as_json, vouched=not code)
+    if code:
+        raise typer.Exit(1)
+
+
+def run_check(command: Sequence[str]) -> int:
+    """With no shell. Its output goes to standard error, so that standard output is the answer."""
+    try:
+        return subprocess.run(command, stdout=sys.stderr, check=False).returncode
+    except OSError as error:
+        raise RecalldError(
+            f"Cannot run {command[0]!r}: {error.strerror}. The note is as it was."
+        ) from error
+
+
+@app.command()
+def pin(id: Id, as_json: AsJson = False) -> None:
+    """Keep a note in tier 1, which every session starts with."""
+    _show(as_author().call(notes.pin_note, id, pinned=True), as_json)
+
+
+@app.command()
+def unpin(id: Id, as_json: AsJson = False) -> None:
+    """Let use and age decide a note's tier again."""
+    _show(as_author().call(notes.pin_note, id, pinned=False), as_json)
+
+
+def _show(note: Note, as_json: bool, *, vouched: bool = False) -> None:
+    if vouched and note.stale:
+        tell("That is on record, but the note stays stale until its anchors hold. Supersede it?")
+    print_json(note) if as_json else show_note(note)

@@ -1,19 +1,18 @@
 """`profile`: rules that recur across projects."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.candidates import show_evidence
 from recalld.cli.common import AsJson, print_json, say, tell
-from recalld.cli.distil import Id, Wording, writing
+from recalld.cli.distil import Id, Wording
+from recalld.cli.notes import as_author
+from recalld.core.instance import Instance
 from recalld.core.text import counted, one_line
-
-if TYPE_CHECKING:
-    from recalld.distil.profile_files import ProfileFile
+from recalld.distil.profile_files import ProfileFile
+from recalld.service import inbox
 
 app = typer.Typer()
 profile_app = typer.Typer(invoke_without_command=True)
@@ -25,13 +24,7 @@ def proposals(context: typer.Context, as_json: AsJson = False) -> None:
     """Propose rules that were seen in two or more projects, and list the approved ones."""
     if context.invoked_subcommand:
         return
-    from recalld.distil import profile, profile_files
-
-    with writing() as (connection, writer):
-        found, files = (
-            profile.patterns(connection),
-            profile_files.write(writer.instance, connection),
-        )
+    found, files = connect().call(inbox.proposed_rules), _write_files()
     if as_json:
         print_json({"proposals": found, "files": files})
         return
@@ -59,29 +52,20 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a rule, for every project unless some are named."""
-    from recalld.distil import profile, profile_files
-    from recalld.history import projects
-    from recalld.service.distil import at_home
-
-    with writing() as (connection, writer):
-        homes = [projects.known(connection, name, Path.cwd()) for name in project or ()]
-        writers = [at_home(connection, writer, home) for home in homes] or [writer]
-        saved = profile.approve(connection, writers, profile.find(connection, id), text)
-        files = profile_files.write(writer.instance, connection)
+    saved = as_author().call(inbox.approve_rule, id, project or (), text)
+    files = _write_files()
     print_json({"notes": saved, "files": files}) if as_json else _show_files(files)
 
 
 @profile_app.command()
 def reject(id: Id, as_json: AsJson = False) -> None:
     """Reject a rule. It is never proposed again."""
-    from recalld.distil import profile
+    whole = as_author().call(inbox.reject_rule, id)
+    print_json({"id": whole, "rejected": True}) if as_json else say(f"Rejected {whole[:12]}.")
 
-    with writing() as (connection, writer):
-        pattern = profile.find(connection, id)
-        profile.reject(writer, pattern)
-    print_json({"id": pattern.id, "rejected": True}) if as_json else say(
-        f"Rejected {pattern.id[:12]}."
-    )
+
+def _write_files() -> list[ProfileFile]:
+    return inbox.write_profile(Instance(), connect().call(inbox.approved_rules))
 
 
 def _show_files(files: list[ProfileFile]) -> None:

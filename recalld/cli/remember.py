@@ -1,23 +1,15 @@
 """`remember` and `correct`: writing notes."""
 
-from __future__ import annotations
-
 import sys
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from recalld.cli.common import AsJson, Project, print_json, tell
 from recalld.cli.note_display import show_saved
-from recalld.cli.notes import joined_hub
-from recalld.core.errors import UnavailableError
-from recalld.core.instance import Instance
-
-if TYPE_CHECKING:
-    from recalld.notes.additions import Saved
-    from recalld.notes.drafts import Draft
+from recalld.cli.notes import as_author
+from recalld.notes.drafts import Draft
+from recalld.service import notes
 
 app = typer.Typer()
 
@@ -50,8 +42,6 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Write a note in this folder's project."""
-    from recalld.notes.drafts import Draft
-
     text = " ".join(words)
     if text == "-":
         text = sys.stdin.buffer.read(_MOST_INPUT).decode(errors="replace")
@@ -81,8 +71,6 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Write down a mistake and what is right. It outranks all else on its subject."""
-    from recalld.notes.drafts import Draft
-
     draft = Draft(
         scope=scope,
         anchors=anchor or (),
@@ -99,36 +87,8 @@ def correct(
 
 
 def _save(draft: Draft, project: str | None, session: str | None, as_json: bool) -> None:
-    draft.check()
-    hub = joined_hub(session=session)
-    saved = hub.save(draft, project) if hub else _write(draft, project, session)
+    draft.check()  # A note that is too long is not sent anywhere.
+    saved = as_author(session).call(notes.save_note, draft, project)
     for notice in saved.notices:
         tell(notice)
     print_json(saved) if as_json else show_saved(saved)
-
-
-def _write(draft: Draft, project: str | None, session: str | None) -> Saved:
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.notes import additions
-    from recalld.search.searcher import Searcher
-    from recalld.service import authors
-
-    instance, here = Instance(), Path.cwd()
-    author = authors.console_author(instance, session)
-    with ExitStack() as stack:
-        try:
-            connection = stack.enter_context(database(instance))
-        except UnavailableError as error:
-            if project:
-                raise
-            tell(str(error))
-            connection = None
-        found = connection and project and projects.scope(connection, project, folder=here)
-        repository, folder = (
-            authors.locate(connection, found, project, here)
-            if connection and found
-            else (authors.repository_at(here), here)
-        )
-        writer = authors.writer(instance, connection, author, folder, repository)
-        return additions.write(connection, writer, draft, Searcher(instance))

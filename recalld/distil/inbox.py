@@ -123,8 +123,12 @@ def accept(
     return saved
 
 
-def reject(writer: NoteWriter, item: WaitingCandidate) -> None:
-    writer.record([verdicts.entry(item.candidate.id, "rejected", _body(item))])
+def reject(connection: Connection, writer: NoteWriter, prefix: str) -> str:
+    """Return the candidate's whole id."""
+    with alone(connection):
+        item = find(connection, writer.limit, prefix)
+        writer.record([verdicts.entry(item.candidate.id, "rejected", _body(item))])
+    return item.candidate.id
 
 
 def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.CandidateVerdict:

@@ -35,20 +35,37 @@ class ProfileFile(msgspec.Struct, frozen=True):
     """False if a file that recalld did not write is in the way."""
 
 
-def write(instance: Instance, connection: Connection) -> list[ProfileFile]:
-    """Make the files match the notes. One whose rules have gone stays, as it is pointed to."""
-    approved = {body.note for _, body in Verdicts(connection).given if body.profile and body.note}
-    folder, directory = instance.home / "profile", Directory(connection)
+class RuleSet(msgspec.Struct, frozen=True):
+    project: str | None
+    """Its id, or None for every project."""
+    name: str | None
+    rules: list[Rule]
+
+
+def approved(connection: Connection) -> list[RuleSet]:
+    ids = {body.note for _, body in Verdicts(connection).given if body.profile and body.note}
+    directory = Directory(connection)
     homes: dict[str | None, list[Rule]] = {}
-    for note in reversed(cached_notes(connection).notes if approved else []):
-        if note.id in approved:
+    for note in reversed(cached_notes(connection).notes if ids else []):
+        if note.id in ids:
             homes.setdefault(note.written.project, []).append(Rule(note.id, note.written.text))
+    return [
+        RuleSet(project, project and directory.name(directory.effective(project)), rules)
+        for project, rules in homes.items()
+    ]
+
+
+def write(instance: Instance, connection: Connection) -> list[ProfileFile]:
+    return put(instance, approved(connection))
+
+
+def put(instance: Instance, sets: list[RuleSet]) -> list[ProfileFile]:
+    """Make the files match the rules. One whose rules have gone stays, as it is pointed to."""
     files = []
-    for project, rules in homes.items():
-        path = instance.folder("profile") / _name(project)
-        name = project and directory.name(directory.effective(project))
-        files.append(ProfileFile(str(path), name, rules, _put(path, rules)))
-    for path in set(folder.glob("*.md")) - {Path(file.path) for file in files}:
+    for own in sets:
+        path = instance.folder("profile") / _name(own.project)
+        files.append(ProfileFile(str(path), own.name, own.rules, _put(path, own.rules)))
+    for path in set((instance.home / "profile").glob("*.md")) - {Path(file.path) for file in files}:
         _put(path, [])
     return files
 

@@ -1,18 +1,13 @@
 """What can be done to a note once it is written: sign-off, verification, pins and votes."""
 
-import shlex
-import subprocess
-import sys
-from collections.abc import Sequence
-from pathlib import Path
-
+import msgspec
 from msgspec.structs import replace
 
 from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
 from recalld.history.directory import Directory
 from recalld.notes import checkouts, lookup, tiers
-from recalld.notes.callers import NoteWriter, RemoteCheckout, require_person
+from recalld.notes.callers import NoteWriter, require_person
 from recalld.notes.checkouts import CheckoutState, CheckoutStates
 from recalld.notes.events import (
     AnyEvent,
@@ -36,46 +31,30 @@ def confirm(connection: Connection, writer: NoteWriter, id: str) -> Note:
     return _record(connection, writer, note, sign_off(directory, writer, note))
 
 
-def verify(
-    connection: Connection, writer: NoteWriter, id: str, command: Sequence[str]
-) -> tuple[Note, int]:
-    """Run a command once, with no shell, and record how it ended. Returns its exit code too."""
-    assert not isinstance(writer.folder, RemoteCheckout)
-    note, anchors, commit = _to_verify(connection, writer, id)
-    code = run_check(command, writer.folder)
-    event = Verified(writer.author, shlex.join(command), code, commit, () if code else anchors)
-    _, note = _open(connection, writer, note.id)  # Much may have happened to it meanwhile.
-    return _record(connection, writer, note, event), code
+class VerificationBasis(msgspec.Struct, frozen=True):
+    """What a command is about to prove: the checkout as it was before the command ran."""
+
+    id: str
+    commit: str | None
+    anchors: tuple[NoteAnchor, ...]
 
 
-def verified(connection: Connection, writer: NoteWriter, id: str, command: str, code: int) -> Note:
-    """Record how a command ended that a joined machine ran."""
-    note, anchors, commit = _to_verify(connection, writer, id)
-    event = Verified(writer.author, command, code, commit, () if code else anchors)
-    return _record(connection, writer, note, event)
-
-
-def _to_verify(
-    connection: Connection, writer: NoteWriter, id: str
-) -> tuple[NoteState, tuple[NoteAnchor, ...], str | None]:
+def begin_verification(connection: Connection, writer: NoteWriter, id: str) -> VerificationBasis:
     require_person(writer.author, "verify a note")
     directory, note = _open(connection, writer, id)
     sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.at(writer.folder) if writer.folder else None
     anchors = _changed_anchors(note, sites.of(note, writer.folder))
-    return note, anchors, site.position.commit if site else None
+    return VerificationBasis(note.id, site.position.commit if site else None, anchors)
 
 
-def run_check(command: Sequence[str], folder: Path | None) -> int:
-    if not command:
-        raise RecalldError("Give the command that proves the note: `recalld verify ID -- COMMAND`.")
-    try:
-        # Its output goes to standard error, so that standard output is the answer alone.
-        return subprocess.run(command, cwd=folder, stdout=sys.stderr, check=False).returncode
-    except OSError as error:
-        raise RecalldError(
-            f"Cannot run {command[0]!r}: {error.strerror}. The note is as it was."
-        ) from error
+def end_verification(
+    connection: Connection, writer: NoteWriter, basis: VerificationBasis, command: str, code: int
+) -> Note:
+    require_person(writer.author, "verify a note")
+    _, note = _open(connection, writer, basis.id)
+    event = Verified(writer.author, command, code, basis.commit, () if code else basis.anchors)
+    return _record(connection, writer, note, event)
 
 
 def pin(connection: Connection, writer: NoteWriter, id: str, *, pinned: bool = True) -> Note:

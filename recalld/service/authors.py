@@ -6,21 +6,18 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-import psycopg
 from msgspec.structs import replace
 
 from recalld.agents.registry import client_agent
-from recalld.core.errors import RecalldError, UnavailableError
+from recalld.core.errors import RecalldError
 from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import one_line, storable
 from recalld.history.directory import Directory
-from recalld.notes import additions, callers, lookup
-from recalld.notes.additions import Saved
+from recalld.notes import callers, lookup
 from recalld.notes.callers import NoteReader, NoteWriter, RemoteCheckout, Where
-from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.notes.lookup import find
 from recalld.notes.views import Note
@@ -57,6 +54,11 @@ def console_author(instance: Instance, session_id: str | None = None) -> Author:
     return Author("cli", _account(), callers.agent_at_work(environ), _name(session_id))
 
 
+def require_person_at_console(instance: Instance, act: str) -> None:
+    """For a command that would do much before its use case could refuse an agent."""
+    callers.require_person(console_author(instance), act)
+
+
 def repository_at(folder: Path) -> Repository:
     """A folder that is in no repository is a project of its own."""
     return find_repository(folder) or of_folder(real(folder))
@@ -90,7 +92,7 @@ def _where(context: Context) -> Where | None:
         raise RecalldError(f"The header Recalld-Whereabouts is malformed: {error}") from error
 
 
-def _own_repository(context: Context) -> Repository | None:
+def own_repository(context: Context) -> Repository | None:
     """That of the caller's folder, which may be on another machine."""
     caller = context.caller
     if caller.whereabouts:
@@ -117,25 +119,25 @@ def caller_reader(
     return reader(context.instance, connection, projects, _where(context), context.caller.session)
 
 
-def caller_author(context: Context, origin: str) -> Author:
+def caller_author(context: Context) -> Author:
     """Over REST, only a client named as an agent is one."""
     caller = context.caller
     agent = client_agent(caller.client or "")
-    tool = agent or (_name(caller.client) if origin == "mcp" else None)
-    origin = "cli" if caller.machine and origin == "rest" else origin
+    tool = agent or (_name(caller.client) if caller.origin == "mcp" else None)
+    origin = "cli" if caller.machine and caller.origin == "rest" else caller.origin
     return Author(origin, caller.token or _account(), tool, _name(caller.session), caller.machine)
 
 
-def caller_writer(context: Context, connection: Connection | None, origin: str) -> NoteWriter:
+def caller_writer(context: Context, connection: Connection | None) -> NoteWriter:
     """For acting on notes that exist."""
-    author = caller_author(context, origin)
+    author = caller_author(context)
     plain = writer(context.instance, connection, author, _where(context))
     return replace(plain, limit=context.access.projects)
 
 
 def successor_writer(context: Context, connection: Connection, id: str) -> tuple[NoteWriter, Note]:
     """A note, and a writer that stands where it was written, for the one that replaces it."""
-    author, directory = caller_writer(context, connection, "rest"), Directory(connection)
+    author, directory = caller_writer(context, connection), Directory(connection)
     old = lookup.get(connection, author.reader, id)
     written = find(connection, directory, author.reader, old.id).written
     projects = sorted(directory.tenants().get(written.tenant or "", ()))
@@ -149,25 +151,14 @@ def successor_writer(context: Context, connection: Connection, id: str) -> tuple
     return author, old
 
 
-def save(context: Context, origin: str, draft: Draft, project: str | None) -> Saved:
-    """Write a caller's note. While the database is away, one for the caller's own folder waits."""
-    draft.check()
-    try:
-        with context.connection() as connection:
-            author = caller_writer(context, connection, origin)
-            if found := context.project(connection, project):
-                name = project or context.caller.project
-                repository, place = _caller_locate(context, connection, found, name)
-                author = replace(author, repository=repository, folder=place)
-            else:
-                author = replace(author, repository=_own_repository(context))
-            return additions.write(connection, author, draft, context.searcher)
-    except (psycopg.OperationalError, UnavailableError):
-        own = _own_repository(context)
-        if project or context.caller.project or not own or context.access.projects is not None:
-            raise
-    author = replace(caller_writer(context, None, origin), repository=own)
-    return additions.write(None, author, draft)
+def project_writer(context: Context, connection: Connection, project: str | None) -> NoteWriter:
+    """For a new note, in the project that is named or else in the caller's own."""
+    author = caller_writer(context, connection)
+    if found := context.project(connection, project):
+        name = project or context.caller.project
+        repository, place = _caller_locate(context, connection, found, name)
+        return replace(author, repository=repository, folder=place)
+    return replace(author, repository=own_repository(context))
 
 
 def _name(text: str | None) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,10 @@ class Daemon(Protocol):
     def check(self, instance: Instance, *, deep: bool = False) -> Observations: ...
     def status(self, instance: Instance) -> object: ...
     def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome: ...
-    def replace_backups(self, instance: Instance, connection: Connection) -> list[str]: ...
+    def replace_backups(
+        self, instance: Instance, connection: Connection, *, always: bool
+    ) -> list[str]: ...
+    def manual_backups(self, instance: Instance, connection: Connection) -> list[str]: ...
     def replay(
         self, instance: Instance, connection: Connection, letters: list[DeadLetter]
     ) -> object: ...
@@ -74,6 +78,8 @@ class Caller:
     whereabouts: CallerLocation | None = None
     origin: str = "rest"
     """The face that the call came through: `cli`, `rest` or `mcp`."""
+    show_progress: Callable[[int, int], None] | None = None
+    """Hears how much of a long call is done, and of how much. It does not cross HTTP."""
 
     @property
     def repository(self) -> Repository | None:
@@ -108,6 +114,10 @@ class Context:
 
     def connection(self) -> AbstractContextManager[Connection]:
         return self.services.pool.connection()
+
+    def show_progress(self, done: int, total: int) -> None:
+        if self.caller.show_progress:
+            self.caller.show_progress(done, total)
 
     def limited_machine(self) -> str | None:
         """For what a limited machine may do to its own, and no other limited token at all."""

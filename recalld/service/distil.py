@@ -1,4 +1,4 @@
-"""Distilling now, and ruling on candidates, for the console, REST and the daemon."""
+"""Distilling what is new, and making a candidate a note."""
 
 import math
 import time
@@ -23,7 +23,9 @@ from recalld.notes.additions import Saved
 from recalld.notes.callers import NoteWriter
 from recalld.notes.events import Author
 from recalld.service import authors, repositories
+from recalld.service.context import Context
 from recalld.service.recorder import redactor
+from recalld.service.use_case import use_case
 from recalld.store.connection import Connection
 
 Show = Callable[[int, int], None]
@@ -43,6 +45,33 @@ class Distilled(msgspec.Struct, frozen=True):
     """Notes that were written without review."""
     notices: list[str] = []
     model_down: bool = False
+
+
+class DistilReport(msgspec.Struct, frozen=True):
+    run: Distilled
+    waiting: int
+    """The candidates in the inbox."""
+    totals: status.Figures
+    reads_github: bool
+
+
+@use_case()
+def check_project(context: Context, project: str) -> None:
+    """Refuse a wrong name, before a command begins long work."""
+    with context.connection() as connection:
+        context.project(connection, project)
+
+
+@use_case(writes=True, all_projects=True, slow=True)
+def distil_now(
+    context: Context, project: str | None = None, *, everything: bool = False
+) -> DistilReport:
+    instance = context.instance.current()
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything)
+        run = distil(instance, connection, scope, context.show_progress)
+        waiting, totals = inbox.waiting(connection, scope), status.figures(connection, scope)
+    return DistilReport(run, waiting, totals, bool(instance.settings.distil.github.repositories))
 
 
 def distil(
@@ -168,10 +197,3 @@ def accept(
         return inbox.accept(
             connection, writer, item, text=text, supersede=supersede, sign_off=person
         )
-
-
-def reject(connection: Connection, writer: NoteWriter, prefix: str) -> str:
-    with inbox.alone(connection):
-        item = inbox.find(connection, writer.limit, prefix)
-        inbox.reject(writer, item)
-    return item.candidate.id

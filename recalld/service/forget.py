@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from recalld.auth import machine_limits
 from recalld.auth.machine_limits import Limit
 from recalld.consumers import erasure_plan, projector, repairs, tombstones
 from recalld.consumers.erasure_plan import ErasurePlan
@@ -20,8 +22,11 @@ from recalld.core.text import counted, one_line
 from recalld.distil import profile_files
 from recalld.episodes import writer as episodes
 from recalld.history import projects
+from recalld.notes.callers import require_person
 from recalld.search import index, vectors
-from recalld.service import recorder, vacuum
+from recalld.service import authors, recorder, vacuum
+from recalld.service.context import Context
+from recalld.service.use_case import use_case
 from recalld.store.connection import Connection
 from recalld.store.queries import named_everywhere, queries
 
@@ -55,6 +60,47 @@ class Forgotten(msgspec.Struct, frozen=True):
     samples: list[Sample]
     """A few of the notes and messages, in a preview."""
     out_of_reach: OutOfReach
+
+
+class ForgetResult(NamedTuple):
+    report: Forgotten
+    matched: bool
+
+
+@use_case(writes=True, slow=True, verbatim=("matching",))
+def erase(
+    context: Context,
+    id: str | None = None,
+    matching: str | None = None,
+    project: str | None = None,
+    *,
+    yes: bool = False,
+    replace_backups: bool = False,
+) -> ForgetResult:
+    """Without `yes`, only a preview. `replace_backups` renews them even if nothing is erased.
+
+    `matching` is not redacted on its way: as a mark it would match every other redacted secret.
+    """
+    machine, instance, daemon = context.limited_machine(), context.instance, context.services.daemon
+    require_person(authors.caller_author(context), "erase")
+    check_target(id, matching, project)
+    if replace_backups:
+        context.access.require_everything()
+    with context.connection() as connection:
+        limit = machine_limits.of(connection, machine) if machine else None
+        project = project and context.project(connection, project)
+        found = plan(connection, id, matching, project, context.caller.folder or Path("/"), limit)
+        report = (forget if yes else preview)(instance, connection, found)
+        left = report.out_of_reach
+        if replace_backups:
+            outdate_backups(instance)
+        if yes or replace_backups:
+            left.other.extend(daemon.replace_backups(instance, connection, always=replace_backups))
+        if found.ids and context.caller.origin == "cli" and context.caller.token is None:
+            left.backups.extend(daemon.manual_backups(instance, connection))
+        elif found.ids:
+            left.other.append("exports, and backups that were made by `recalld backup`")
+    return ForgetResult(report, bool(found.ids))
 
 
 def plan(

@@ -1,13 +1,14 @@
 """Storing what an importer found: notes through the journal, and sessions through the log."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from recalld.consumers import tombstones
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
-from recalld.importers import exported_notes
+from recalld.importers import exported_notes, kinds
 from recalld.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
 from recalld.importers.project_finder import ProjectFinder
 from recalld.importers.report import FORGOTTEN, KNOWN, ImportReport
@@ -17,10 +18,29 @@ from recalld.notes.callers import NoteWriter
 from recalld.notes.events import TOPIC
 from recalld.notes.states import load, wording_digest
 from recalld.service import authors, recorder
+from recalld.service.context import Context
 from recalld.service.imported_sessions import SessionWriter
+from recalld.service.use_case import use_case
 from recalld.store.connection import Connection
 
 _BATCH = 500
+
+
+@use_case(writes=True, hub_only=True)
+def import_files(
+    context: Context, arguments: Sequence[str], project: str | None, *, dry_run: bool
+) -> ImportReport:
+    """`arguments` are `[KIND] PATH...`, on the machine that has the database."""
+    instance, folder = context.instance, context.caller.folder or Path.cwd()
+    inputs = kinds.inputs(arguments, instance)
+    with context.connection() as connection:
+        chosen = (
+            authors.project_writer(context, connection, project).repository if project else None
+        )
+        here = authors.repository_at(folder)
+        importer = Importer(instance, connection, here, chosen, dry_run=dry_run)
+        found = kinds.read(inputs, instance, recorder.redactor(instance).text)
+        return importer.run(found, context.show_progress)
 
 
 class Importer:

@@ -1,11 +1,13 @@
 """Real repositories, and notes written through the real journal into a real database."""
 
 import json
+import shlex
 import subprocess
 from contextlib import contextmanager
 
+from recalld.cli.notes import run_check
 from recalld.history import projects
-from recalld.notes import additions, lookup, note_search, tenants
+from recalld.notes import actions, additions, lookup, note_search, tenants
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.service import authors
@@ -117,3 +119,10 @@ class Desk:
 
     def join(self, tenant):
         tenants.assign(self.connection, self.record, [self.writer.repository], tenant)
+
+
+def verify(connection, writer, id, command):
+    """The three steps of `recalld verify`."""
+    basis = actions.begin_verification(connection, writer, id)
+    code = run_check(command)
+    return actions.end_verification(connection, writer, basis, shlex.join(command), code), code

@@ -11,6 +11,7 @@ import pytest
 
 from recalld.api.hooks import listener, payloads, relay
 from recalld.api.mcp import stdio
+from recalld.backend import connect
 from recalld.backend.http import Hub
 from recalld.briefs.calls import Brief, Outcome
 from recalld.client import local
@@ -18,7 +19,10 @@ from recalld.core.errors import NotFoundError
 from recalld.core.instance import Identity, Instance, Membership
 from recalld.core.redaction import current
 from recalld.core.redaction.scanner import Scanner
+from recalld.service.briefs import ask_brief
 from recalld.service.context import Caller
+from recalld.service.forget import erase
+from recalld.service.inbox import accept_candidate
 
 SECRET = "ACME-123456"
 
@@ -57,8 +61,10 @@ def hook(instance, folder):
 WAYS = {
     "search": lambda i, here: local.search(i, here, q=f"Use {SECRET}"),
     "query": lambda i, here: Hub(i, here).get("/v1/search", dict, q=f"Use {SECRET}"),
-    "brief": lambda i, here: Hub(i, here).post("/v1/brief", dict, prompt=f"Use {SECRET}"),
-    "inbox": lambda i, here: Hub(i, here).accept("f00d", f"Use {SECRET}", supersede=True),
+    "brief": lambda i, here: connect(here).call(
+        ask_brief, payloads.call_for(f"Use {SECRET}", None, [])
+    ),
+    "inbox": lambda i, here: connect(here).call(accept_candidate, "f00d", f"Use {SECRET}"),
     "mcp": lambda i, here: stdio._call(i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}),
     "hook": hook,
 }
@@ -75,7 +81,7 @@ def test_no_text_reaches_the_hub_unredacted(heard, home, way):
 
 def test_ids_and_the_text_to_erase_reach_the_hub_as_they_are(heard):
     with pytest.raises(NotFoundError):
-        Hub(Instance()).forget("f" * 32, SECRET, None, yes=False)
+        connect().call(erase, "f" * 32, SECRET)
     assert "f" * 32 in heard[0] and SECRET in heard[0]
 
 

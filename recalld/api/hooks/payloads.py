@@ -11,12 +11,9 @@ from msgspec.structs import asdict, replace
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import HookEvent, Moment, Wiring
-from recalld.briefs.calls import Brief, Call, abridged
+from recalld.briefs.calls import MOST_FILES, Brief, Call, cleaned
 from recalld.core.git.checkout import find_checkout, real
 from recalld.core.text import storable
-
-_ID_CHARACTERS = 200
-_MOST_FILES = 100
 
 
 def payload_of(data: bytes) -> Json:
@@ -38,7 +35,7 @@ def folder_of(event: HookEvent) -> Path | None:
 def call_of(tool: str, event: HookEvent, *, local: bool) -> Call:
     """It names no path of the agent's machine. If that is not this one, the folder is the top."""
     folder = folder_of(event)
-    files = from_top(event.files[:_MOST_FILES], folder, local=local) if folder else event.files
+    files = from_top(event.files[:MOST_FILES], folder, local=local) if folder else event.files
     call = Call(**asdict(event), tool=tool, at=datetime.now(UTC))
     return cleaned(replace(call, files=tuple(files)))
 
@@ -65,19 +62,6 @@ def call_for(
         may_refuse=True,
     )
     return call_of("generic", event, local=False)
-
-
-def cleaned(call: Call) -> Call:
-    return replace(
-        call,
-        session=storable((call.session or "")[:_ID_CHARACTERS]) or None,
-        subagent=storable((call.subagent or "")[:_ID_CHARACTERS]) or None,
-        folder=None,
-        transcript=None,
-        prompt=storable(abridged(call.prompt)),
-        command=storable(call.command),
-        files=tuple(map(storable, call.files[:_MOST_FILES])),
-    )
 
 
 def output_of(wiring: Wiring, payload: Json, brief: Brief) -> bytes:

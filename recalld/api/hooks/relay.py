@@ -2,9 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
 from concurrent.futures import Future, wait
-from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,17 +14,15 @@ import structlog
 from recalld.agents.hooks import wirings
 from recalld.agents.values import remember
 from recalld.api.hooks import listener, rules
-from recalld.briefs import failures, offline_cache
+from recalld.briefs import failures
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.offline_cache import Standby
 from recalld.client import local
 from recalld.core.errors import RecalldError, UnavailableError
-from recalld.core.git import find_repository
-from recalld.core.git.checkout import is_folder, real
-from recalld.core.git.identity import of_folder
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.threads import begin
+from recalld.service import offline_briefs
 
 T = TypeVar("T")
 
@@ -55,7 +51,7 @@ def _warm(instance: Instance) -> None:
 class Relay:
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
-        self._cache = instance.folder("state") / "cached-briefs.json"
+        self._cache = offline_briefs.path(instance)
         self._seen: dict[str, set[str]] = {}
         self._away_until = 0.0
         self._revision: int | None = None
@@ -64,21 +60,27 @@ class Relay:
         context = f"{call.tool} {call.session} {call.subagent}"
         seen = set() if call.fresh else self._seen.get(context, set())
         if (brief := self._from_hub(call, folder, deadline)) is None:
-            brief = self.from_cache(call, folder, seen)
+            brief = offline_briefs.answer(self._instance, call, folder, seen)
             failures.note(self._instance, call.tool, Outcome.OFFLINE)
         remember(self._seen, context, seen | {item.id for item in brief.items}, _CONTEXTS)
         if brief.revision not in (None, self._revision):
             self._revision = brief.revision
-            begin(self._restock_aside)
+            begin(self._renew_in_background)
         return brief
 
     def withdraw(self, marker: str) -> None:
-        self._ask("report", {"withdrawn": [marker]}, object)
+        self._ask("relay/report", {"withdrawn": [marker]}, object)
 
     def refresh(self) -> None:
-        """Renew the cached copy, and tell the hub of the hooks that failed here."""
-        self._restock()
-        failures.hand_over(self._instance, lambda n: self._ask("report", {"counts": n}, object))
+        """Renew what is kept here, and tell the hub of the hooks that failed here."""
+        self._renew_cache()
+        failures.hand_over(
+            self._instance, lambda n: self._ask("relay/report", {"counts": n}, object)
+        )
+        if (self._instance.home / "profile").exists():  # A rule may have been forgotten since.
+            from recalld.distil.profile_files import RuleSet, put  # It loads psycopg and numpy.
+
+            put(self._instance, self._ask("calls/approved_rules", {}, list[RuleSet]))
 
     def _from_hub(self, call: Call, folder: Path | None, deadline: float) -> Brief | None:
         if time.monotonic() < self._away_until:
@@ -86,7 +88,7 @@ class Relay:
         asking = begin(partial(self._relay, call, folder, deadline))
         if not wait([asking], max(deadline - time.monotonic(), _TRAVEL_SECONDS)).done:
             self._away_until = time.monotonic() + _AWAY_SECONDS
-            asking.add_done_callback(self._disown)
+            asking.add_done_callback(self._withdraw_late)
             return None
         try:
             return asking.result()
@@ -99,47 +101,31 @@ class Relay:
     def _relay(self, call: Call, folder: Path | None, deadline: float) -> Brief:
         seconds = max(deadline - time.monotonic() - _TRAVEL_SECONDS, 0)
         body = {"call": msgspec.to_builtins(call), "seconds": seconds}
-        return self._ask("call", body, Brief, folder)
+        return self._ask("relay/call", body, Brief, folder)
 
-    def from_cache(self, call: Call, folder: Path | None, seen: Collection[str] = ()) -> Brief:
-        if (cached := self._load()) is None:
-            raise UnavailableError("The hub is away, and nothing of it has been cached yet.")
-        here = folder and is_folder(folder) and (find_repository(folder) or of_folder(real(folder)))
-        as_of = datetime.fromtimestamp(self._cache.stat().st_mtime, UTC)
-        settings = self._instance.current().settings.briefs
-        project = here.identity if here else None
-        return offline_cache.answer(cached.cards or (), as_of, settings, call, project, seen)
-
-    def _disown(self, late: Future[Brief]) -> None:
+    def _withdraw_late(self, late: Future[Brief]) -> None:
         if not late.exception() and (marker := late.result().marker):
             self.withdraw(marker)
 
-    def _restock(self) -> None:
-        cached = self._load()
-        news = self._ask("standby", {"revision": cached and cached.revision}, Standby)
+    def _renew_cache(self) -> None:
+        cached = offline_briefs.load(self._instance)
+        news = self._ask("relay/standby", {"revision": cached and cached.revision}, Standby)
         if news.cards is None:
             self._cache.touch()
         else:
             write_atomically(self._cache, msgspec.json.encode(news), durable=False)
 
-    def _restock_aside(self) -> None:
+    def _renew_in_background(self) -> None:
         try:
-            self._restock()
+            self._renew_cache()
         except (RecalldError, OSError) as error:
             self._revision = None
-            log.info("standby_not_renewed", error=str(error))
-
-    def _load(self) -> Standby | None:
-        try:
-            return msgspec.json.decode(self._cache.read_bytes(), type=Standby)
-        except (FileNotFoundError, msgspec.DecodeError) as error:
-            log.debug("standby_absent", error=str(error))
-            return None
+            log.info("offline_cache_not_renewed", error=str(error))
 
     def _ask(
         self, name: str, body: dict[str, object], shape: type[T], folder: Path | None = None
     ) -> T:
-        path = f"/v1/relay/{name}"
+        path = f"/v1/{name}"
         try:
             answer = local.ask(self._instance, path, body, folder=folder, timeout=_CHORE_SECONDS)
         except local.RevokedError:

@@ -3,9 +3,6 @@
 from functools import lru_cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from recalld.briefs.calls import Call
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.redaction import current
@@ -22,11 +19,6 @@ def excludes(instance: Instance, folder: Path | None) -> bool:
 @lru_cache(maxsize=1)
 def _exclusion(instance: Instance) -> Exclusion:
     return Exclusion.of(instance)
-
-
-def redacted(instance: Instance, call: Call) -> Call:
-    redact = current.redactor(instance).text
-    return replace(call, prompt=redact(call.prompt), command=redact(call.command))
 
 
 def load_redactor(instance: Instance) -> None:

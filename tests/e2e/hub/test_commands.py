@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.hooks import Hooked
 from tests.support.hub import over_mcp, texts
+from tests.support.notes import Repo
 from tests.support.transcripts import Transcript
 
 
@@ -151,3 +152,25 @@ def test_the_inbox_is_worked_through_from_a_joined_machine(circle, hub, laptop):
 
     assert (signed["trust"], unsigned["trust"]) == ("confirmed", "unverified")
     assert not {c["text"] for c in hub.json("inbox", "--all")["candidates"]} & set(rules)
+
+
+def test_a_joined_machine_distils_its_own_clone_and_keeps_its_own_profile(hub, laptop):
+    rule = "Never deploy on a public holiday."
+    for name in ("barn", "mill"):
+        Transcript(laptop.home, f"in-the-{name}", f"/work/{name}").say(rule)
+    clone = Repo.create(laptop.home / "unvisited")
+    clone.git(
+        "commit", "--allow-empty", "-qm", "Use Valkey instead of Redis because of its licence"
+    )
+
+    [decision] = laptop.json("scan", cwd=clone.path)["decisions"]
+    assert (decision["place"], "Valkey" in decision["text"]) == ("commit", True)
+
+    assert laptop.json("distil", "--all")["waiting"] >= 2
+    [proposal] = [p for p in laptop.json("profile")["proposals"] if p["text"] == rule]
+    approved = laptop.json("profile", "approve", proposal["id"])
+    path = Path(approved["files"][0]["path"])
+    assert path.is_relative_to(laptop.folder) and rule in path.read_text()
+
+    laptop("forget", approved["notes"][0]["id"], "--yes")
+    assert rule not in path.read_text()

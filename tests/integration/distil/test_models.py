@@ -3,9 +3,8 @@ import json
 import pytest
 
 from recalld.daemon.reconcile.replay import replay
-from recalld.distil import models, status
+from recalld.distil import inbox, models, status
 from recalld.history import dead
-from recalld.service import distil
 from tests.support.distilling import EARLIER, LATER, careful, long_session, material
 
 CENTS = "Prices are integer cents because floats round."
@@ -187,7 +186,7 @@ def test_a_new_model_rereads_what_the_rules_read_and_verdicts_stand(shop, model)
     shop.session(LATER, "Run it at night because the days are busy.")
     shop.distil()
     assert model.prompts == []
-    distil.reject(shop.connection, shop.writer, shop.inbox()[0].id)
+    inbox.reject(shop.connection, shop.writer, shop.inbox()[0].id)
     shop.pipeline.configure(model.settings)
     shop.distil()
     assert shop.quotes() == ["Run it at night because the days are busy."]

@@ -7,6 +7,7 @@ from recalld.api import distilling_backlog
 from recalld.consumers import erasure_plan
 from recalld.core import own_calls
 from recalld.core.errors import NotFoundError, UnavailableError
+from recalld.distil import inbox
 from recalld.notes.events import Author
 from recalld.service import background_distil, distil, forget, overview
 from recalld.service.background_distil import BackgroundDistiller
@@ -132,7 +133,7 @@ def test_an_agent_that_accepts_does_not_sign_off(shop):
 def test_a_rejected_candidate_stays_rejected(shop):
     shop.session(EARLIER, CENTS)
     shop.distil()
-    distil.reject(shop.connection, shop.writer, shop.inbox()[1].id)
+    inbox.reject(shop.connection, shop.writer, shop.inbox()[1].id)
     waiting = shop.inbox()
     shop.rebuild()
     assert shop.inbox() == waiting

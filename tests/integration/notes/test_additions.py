@@ -18,7 +18,7 @@ from recalld.notes.events import SCOPES, Author
 from recalld.service.recorder import catch_up
 from recalld.store.connection import connect
 from tests.support.endpoint import running_endpoint
-from tests.support.notes import AGENT, Desk, Repo
+from tests.support.notes import AGENT, Desk, Repo, verify
 
 LONG_AGO = datetime.now(UTC) - timedelta(days=400)
 
@@ -62,7 +62,7 @@ def test_a_secret_reaches_neither_the_journal_nor_the_database(desk):
     secret = "ghp" + "_" + "aB3dE6gH9" * 4
     note = desk.by(AGENT).remember(f"The token is {secret}")
     desk.correct(f"use {secret}", f"never use {secret} again", triggers=[secret])
-    actions.verify(desk.connection, desk.writer, note.id, ["echo", secret])
+    verify(desk.connection, desk.writer, note.id, ["echo", secret])
     stored = str(desk.connection.execute("SELECT notes::text FROM notes").fetchall())
     assert secret not in journalled(desk.instance) + stored
     assert desk.remember(f"The token is {secret}").id == note.id

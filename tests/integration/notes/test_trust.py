@@ -9,7 +9,7 @@ from recalld.notes import actions, checkouts, lookup, story, tiers
 from recalld.notes.events import Author
 from recalld.service.anchor_checks import check_anchors
 from tests.integration.notes.conftest import CART
-from tests.support.notes import AGENT, Repo, unreadable
+from tests.support.notes import AGENT, Repo, unreadable, verify
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_an_agent_can_neither_sign_off_nor_verify(desk, tmp_path):
         with pytest.raises(ForbiddenError):
             actions.confirm(desk.connection, agent.writer, note.id)
         with pytest.raises(ForbiddenError):
-            actions.verify(desk.connection, agent.writer, note.id, ["touch", str(trace)])
+            verify(desk.connection, agent.writer, note.id, ["touch", str(trace)])
         with pytest.raises(ForbiddenError):
             agent.remember("Anything goes", confirm=True)
     assert not trace.exists()
@@ -55,17 +55,17 @@ def test_an_agent_can_neither_sign_off_nor_verify(desk, tmp_path):
 def test_a_command_confirms_at_its_commit_and_is_never_run_again(desk, shop, tmp_path):
     note, runs = desk.remember("The build passes"), tmp_path / "runs"
     command = [sys.executable, "-c", f"open({str(runs)!r}, 'a').write('x')"]
-    passed, code = actions.verify(desk.connection, desk.writer, note.id, command)
+    passed, code = verify(desk.connection, desk.writer, note.id, command)
     assert (code, passed.earned_by) == (0, "command")
     assert shop.git("rev-parse", "--short=7", "HEAD") in passed.trust_reason
 
     shop.commit()
     check_anchors(desk.instance, desk.connection)
     with pytest.raises(RecalldError, match="Cannot run"):
-        actions.verify(desk.connection, desk.writer, note.id, ["no-such-command"])
+        verify(desk.connection, desk.writer, note.id, ["no-such-command"])
     assert (desk.get(note).trust, runs.read_text()) == ("confirmed", "x")
 
-    failed, code = actions.verify(desk.connection, desk.writer, note.id, ["false"])
+    failed, code = verify(desk.connection, desk.writer, note.id, ["false"])
     assert (code, failed.trust) == (1, "unverified")
     assert "`false` failed" in failed.trust_reason
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +14,7 @@ from recalld.api.mcp.tools.tool import (
     Arguments,
     Project,
     Tool,
+    fitting,
     quoted,
     size,
 )
@@ -89,7 +89,7 @@ def search(context: Context, asked: Search) -> str:
         reader = authors.caller_reader(context, connection, scope)
         found = searching.search(connection, context.searcher, wanted, reader)
     warnings = [f"Search is degraded: {found.reason}"] * found.degraded + found.notices
-    page = _fitting(map(_hit, found.results[asked.offset : end]))
+    page = fitting(map(_hit, found.results[asked.offset : end]), _PAGE_BYTES)
     if not page:
         return "\n".join([_nothing("results", context, scope, asked.offset), *warnings])
     ending = "memory_session(session_id, around=MESSAGE) shows what surrounds a result."
@@ -105,7 +105,7 @@ def recent(context: Context, asked: Recent) -> str:
     with context.connection() as connection:
         scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
         found = sessions.latest(connection, scope, asked.limit, asked.offset)
-    page = _fitting(map(_summary, found.sessions))
+    page = fitting(map(_summary, found.sessions), _PAGE_BYTES)
     if not page:
         return _nothing("sessions", context, scope, asked.offset)
     if found.next_offset or len(page) < len(found.sessions):
@@ -123,27 +123,16 @@ def read(context: Context, asked: Read) -> str:
         if asked.around and not start:
             start = sessions.start_around(ids, asked.around, asked.limit)
         messages = sessions.messages(connection, ids[start : start + asked.limit])
-        page = _fitting(
+        blocks = (
             _message(message, place, asked.character if place == start else 0)
             for place, message in enumerate(messages, start)
         )
+        page = fitting(blocks, _PAGE_BYTES)
     end = start + len(page)
     ending = f"That is the end of its {len(ids)} messages."
     if end < len(ids):
         ending = f"{len(ids) - end} of its {len(ids)} messages follow: pass offset={end}."
     return "\n\n".join([_RECORD, _summary(session), *page, ending])
-
-
-def _fitting(blocks: Iterable[str]) -> list[str]:
-    """As many as fit on a page, and at least one."""
-    page: list[str] = []
-    room = _PAGE_BYTES
-    for block in blocks:
-        room -= size(block) + 2
-        if room < 0 and page:
-            break
-        page.append(block)
-    return page
 
 
 def _nothing(what: str, context: Context, scope: frozenset[str] | None, offset: int) -> str:

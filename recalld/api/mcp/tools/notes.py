@@ -15,8 +15,8 @@ from recalld.api.mcp.tools.tool import (
     Arguments,
     Project,
     Tool,
+    fitting,
     quoted,
-    size,
 )
 from recalld.core.text import one_line
 from recalld.service.context import Context
@@ -85,31 +85,17 @@ def facts(context: Context, asked: Facts) -> str:
     """List this project's corrections, decisions, lessons and facts, most important first, each
     with how far it can be trusted. Check an unverified or stale one before you rely on it.
     """
-    from recalld.notes import lookup, tiers
-    from recalld.notes.drafts import one_of
-    from recalld.notes.events import KINDS
-    from recalld.service import authors
+    from recalld.service import notes
 
-    kinds = [one_of(asked.kind, KINDS, "kind")] if asked.kind else None
-    with context.connection() as connection:
-        if asked.id:
-            reader = authors.caller_reader(context, connection, context.access.projects)
-            found = [lookup.get(connection, reader, asked.id)]
-        else:
-            everything = asked.all_projects
-            scope = context.scope(connection, asked.project, everything=everything, widen=False)
-            reader = authors.caller_reader(context, connection, scope)
-            limit = asked.offset + asked.limit + 1
-            found = lookup.current(connection, reader, kinds=kinds, limit=limit)[asked.offset :]
-        wanted = [note for note in found if note.tier < 3 or asked.archive or asked.id]
-        page: list[str] = []
-        room = _PAGE_BYTES
-        for note in wanted[: asked.limit]:
-            room -= size(block := describe(note)) + 2
-            if room < 0 and page:
-                break
-            page.append(block)
-        tiers.count_reads(connection, [note.id for note in wanted[: len(page)]])
+    if asked.id:
+        found = [notes.get_note(context, asked.id)]
+    else:
+        limit, everything = asked.offset + asked.limit + 1, asked.all_projects
+        found = notes.first_notes(context, asked.project, asked.kind, limit, everything=everything)
+        del found[: asked.offset]
+    wanted = [note for note in found if note.tier < 3 or asked.archive or asked.id]
+    page = fitting(map(describe, wanted[: asked.limit]), _PAGE_BYTES)
+    notes.count_reads(context, wanted[: len(page)])
     ending = []
     if len(page) < len(wanted):
         ending = [f"There are more notes: pass offset={asked.offset + len(page)}."]
@@ -148,19 +134,16 @@ def correct(context: Context, asked: Correct) -> str:
 
 def feedback(context: Context, asked: Feedback) -> str:
     """Say whether a note helped. That decides how readily it is offered, never its trust."""
-    from recalld.notes import actions
-    from recalld.service import authors
+    from recalld.service import notes
 
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "mcp")
-        note = actions.vote(connection, writer, asked.id, helpful=asked.helpful)
+    note = notes.vote_on_note(context, asked.id, helpful=asked.helpful)
     return f"Counted. Note {note.id}: {note.helpful} helpful, {note.unhelpful} not; {_trust(note)}"
 
 
 def _save(context: Context, draft: Draft, project: str) -> str:
-    from recalld.service import authors
+    from recalld.service import notes
 
-    saved = authors.save(context, "mcp", draft, project or None)
+    saved = notes.save_note(context, draft, project or None)
     opening = "This was known already." if saved.duplicate else "Saved."
     blocks = [" ".join([opening, *saved.notices]), describe(saved, _SHORT)]
     if saved.similar:

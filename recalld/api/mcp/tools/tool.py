@@ -1,6 +1,7 @@
 """How a tool is written: a Struct of arguments, and a function from them to text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from inspect import cleandoc
 from typing import Annotated, Any
 
@@ -51,11 +52,23 @@ class Tool(msgspec.Struct, frozen=True):
             raise RecalldError(f"{cause}. {self.name} takes {known}.") from error
         if names := [name for name, value in given.items() if _holds_nul(value)]:
             raise RecalldError(f"`{names[0]}` holds a NUL character.")
+        context = replace(context, caller=replace(context.caller, origin="mcp"))
         text = printable(self.run(context, arguments))
         if size(text) > ANSWER_BYTES:
             note = "\n[The answer was cut here, as it is too long. Ask for less.]"
             return cut(text, ANSWER_BYTES - size(note)) + note
         return text
+
+
+def fitting(blocks: Iterable[str], room: int) -> list[str]:
+    """As many as fit on a page, and at least one."""
+    page: list[str] = []
+    for block in blocks:
+        room -= size(block) + 2
+        if room < 0 and page:
+            break
+        page.append(block)
+    return page
 
 
 def size(text: str) -> int:

@@ -1,29 +1,20 @@
 """`/v1/brief`, agents' hooks over HTTP, and those of joined machines."""
 
-import time
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import Depends, Query, Request, Response
 from pydantic import Field
 
-from recalld.agents import MODULES
 from recalld.agents.hooks import wirings
 from recalld.api.hooks import payloads
 from recalld.api.hooks.listener import SEARCH_SECONDS
 from recalld.api.rest.router import Reading, RequestBody, Router, Text
-from recalld.auth.access import ForbiddenError
-from recalld.briefs import offers, offline_selection
-from recalld.briefs.calls import Brief, Call, Outcome
+from recalld.briefs.calls import Brief, Call
 from recalld.briefs.offline_cache import Standby
 from recalld.core.errors import NotFoundError, RecalldError
-from recalld.core.git.identity import of_remote
 from recalld.core.own_calls import is_own_call
-from recalld.history.directory import Directory
-from recalld.notes.cache import cached_notes
-from recalld.service import authors, briefs
-from recalld.service.context import Context
+from recalld.service import briefs
 
 router = Router(tags=["briefs"])
 
@@ -67,7 +58,7 @@ async def _body(request: Request) -> bytes:
 def brief(context: Reading, asked: BriefRequest) -> Brief:
     """What a hook would inject: at a session's start, for a prompt, or before a tool runs."""
     call = payloads.call_for(**asked.model_dump(exclude={"project"}))
-    return briefs.brief(context, call, _project(context, asked.project), None)
+    return briefs.ask_brief(context, call, asked.project)
 
 
 @router.post("/v1/hooks/{agent}", response_model=Output)
@@ -79,7 +70,6 @@ def hook(
     remote: Annotated[str | None, Query(description="Or else its git remote's URL.")] = None,
 ) -> Response:
     """Takes what `agent` gives its hook, and answers with what that hook is to print."""
-    deadline = time.monotonic() + SEARCH_SECONDS
     if (wiring := wirings().get(agent)) is None:
         raise NotFoundError(f"There is no agent {agent[:50]!r}. There are: {', '.join(wirings())}.")
     try:
@@ -89,7 +79,7 @@ def hook(
     found = Brief()
     if event and not is_own_call(event.folder):
         call = payloads.call_of(agent, event, local=False)
-        found = briefs.brief(context, call, _project(context, project, remote), deadline)
+        found = briefs.ask_brief(context, call, project, remote, SEARCH_SECONDS)
     output = payloads.output_of(wiring, payload, found) or b"{}"
     return Response(output, headers={"cache-control": "no-store"}, media_type="application/json")
 
@@ -97,50 +87,21 @@ def hook(
 @router.post("/v1/relay/call")
 def relay_call(context: Reading, asked: RelayedCall) -> Brief:
     """A hook of a joined machine."""
-    deadline = time.monotonic() + asked.seconds
     try:
-        call = payloads.cleaned(msgspec.convert(asked.call, Call))
+        call = msgspec.convert(asked.call, Call)
     except msgspec.ValidationError as error:
         raise RecalldError(f"`call`: {error}.") from None
-    _check_tools(call.tool)
-    found = briefs.brief(context, call, briefs.own_project(context), deadline)
-    with context.connection() as connection:
-        return msgspec.structs.replace(found, revision=cached_notes(connection).revision)
+    return briefs.hook_brief(context, call, asked.seconds)
 
 
 @router.post("/v1/relay/standby")
 def relay_standby(context: Reading, asked: StandbyRequest) -> Standby:
     """Tier 1 and the corrections, for a joined machine to answer from while it is cut off."""
-    with context.connection() as connection:
-        reader = authors.caller_reader(context, connection, context.access.projects)
-        return offline_selection.select(connection, reader, asked.revision)
+    return briefs.offline_notes(context, asked.revision)
 
 
 @router.post("/v1/relay/report")
 def relay_report(context: Reading, report: Report) -> Output:
     """How a joined machine's hooks ended where the hub could not see it."""
-    if context.caller.machine is None:
-        raise ForbiddenError("Only a joined machine reports on its hooks.")
-    _check_tools(*(tool for tool, _, _ in report.counts))
-    counts = [(tool, Outcome.named(outcome), count) for tool, outcome, count in report.counts]
-    with context.connection() as connection, connection.transaction():
-        offers.count_calls(connection, context.machine, counts)
-        for marker in report.withdrawn:
-            offers.withdraw(connection, context.machine, marker)
+    briefs.report_hooks(context, report.counts, report.withdrawn)
     return Output()
-
-
-def _check_tools(*tools: str) -> None:
-    if unknown := [tool for tool in tools if tool not in MODULES]:
-        raise RecalldError(f"This hub knows no agent {unknown[0][:50]!r}. Upgrade it.")
-
-
-def _project(context: Context, name: str | None, remote: str | None = None) -> str | None:
-    """The one that is named, or else the caller's, or else the only one that its token reaches."""
-    with context.connection() as connection:
-        if remote and not name:
-            repository = of_remote(remote, Path("/"))
-            project = Directory(connection).effective(repository.identity) if repository else None
-            return project if context.access.allows(project) else None
-        found, reach = context.project(connection, name), context.access.projects or ()
-        return found or (min(reach) if len(reach) == 1 and not context.caller.location else None)

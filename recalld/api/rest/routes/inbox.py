@@ -13,10 +13,12 @@ from recalld.api.rest.router import (
     Text,
     Writing,
 )
-from recalld.distil import inbox, profile, status
+from recalld.distil.inbox import Inbox
+from recalld.distil.profile import Pattern
+from recalld.distil.status import Scan
 from recalld.notes.additions import Saved
-from recalld.service import authors
-from recalld.service import distil as distilling
+from recalld.service import inbox
+from recalld.service.distil import Distilled, distil_now
 
 router = Router(tags=["distillation"])
 
@@ -27,7 +29,7 @@ class Rejected(msgspec.Struct, frozen=True):
 
 
 class Profile(msgspec.Struct, frozen=True):
-    proposals: list[profile.Pattern]
+    proposals: list[Pattern]
 
 
 class Acceptance(RequestBody):
@@ -40,46 +42,36 @@ class Distillation(RequestBody):
 
 
 @router.get("/v1/inbox")
-def list_candidates(context: Reading, project: Project = None) -> inbox.Inbox:
+def list_candidates(context: Reading, project: Project = None) -> Inbox:
     """The candidates that wait for a verdict, newest first."""
-    with context.connection() as connection:
-        return inbox.listing(connection, context.scope(connection, project))
+    return inbox.list_candidates(context, project).inbox
 
 
 @router.post("/v1/inbox/{id}/accept")
 def accept_candidate(context: Writing, id: str, how: Acceptance | None = None) -> Saved:
     """Make it a note, as it is or edited."""
-    text, supersede = (how.text, how.supersede) if how else (None, True)
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "rest")
-        return distilling.accept(connection, writer, id, text, supersede=supersede)
+    return inbox.accept_candidate(context, id, **(how.model_dump() if how else {}))
 
 
 @router.post("/v1/inbox/{id}/reject")
 def reject_candidate(context: Writing, id: str) -> Rejected:
     """It is never proposed again."""
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "rest")
-        return Rejected(distilling.reject(connection, writer, id))
+    return Rejected(inbox.reject_candidate(context, id))
 
 
 @router.post("/v1/distil")
-def distil(context: Managing, what: Distillation | None = None) -> distilling.Distilled:
+def distil(context: Managing, what: Distillation | None = None) -> Distilled:
     """Distil what is new, and answer when that is done."""
-    with context.connection() as connection:
-        scope = context.scope(connection, what.project if what else None)
-        return distilling.distil(context.instance.current(), connection, scope)
+    return distil_now(context, what.project if what else None).run
 
 
 @router.get("/v1/scan")
-def scan_decisions(context: Reading, project: Project = None) -> status.Scan:
+def scan_decisions(context: Reading, project: Project = None) -> Scan:
     """The decisions that have been distilled, by where they are written."""
-    with context.connection() as connection:
-        return status.scan(connection, context.scope(connection, project))
+    return inbox.scan_decisions(context, project)
 
 
 @router.get("/v1/profile")
 def proposed_rules(context: Overseeing) -> Profile:
     """Rules that were seen in two or more projects."""
-    with context.connection() as connection:
-        return Profile(profile.patterns(connection))
+    return Profile(inbox.proposed_rules(context))

@@ -8,15 +8,13 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
-from recalld.auth.access import ForbiddenError
 from recalld.backend.hub_requests import Anchors
 from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
-from recalld.notes import actions
 from recalld.notes.cache import cached_notes
 from recalld.notes.views import Note
-from recalld.service import authors
 from recalld.service import export as exporting
+from recalld.service import notes
 
 router = Router(tags=["hub"])
 
@@ -57,11 +55,8 @@ def relay_anchors(context: Reading, repository: Text) -> Anchors:
 @router.post("/v1/relay/verified")
 def relay_verified(context: Writing, run: Verification) -> Note:
     """Keep how `recalld verify` ended on a joined machine."""
-    if context.caller.machine is None:
-        raise ForbiddenError("Only a joined machine reports a command that it ran.")
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "rest")
-        return actions.verified(connection, writer, run.id, run.command, run.exit_code)
+    basis = notes.begin_verification(context, run.id)
+    return notes.end_verification(context, basis, run.command, run.exit_code)
 
 
 @router.get("/v1/export", response_model=Exported)

@@ -16,22 +16,15 @@ from recalld.api.rest.router import (
     Text,
     Writing,
 )
-from recalld.core.errors import RecalldError
 from recalld.history import directory
-from recalld.notes import actions, additions, lookup, story
 from recalld.notes.additions import Saved
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Kind, Scope, Severity
 from recalld.notes.story import Story
 from recalld.notes.views import Note
-from recalld.service import authors
+from recalld.service import notes
 
 router = Router(tags=["notes"])
-
-
-class Notes(msgspec.Struct, frozen=True):
-    notes: list[Note]
-    total: int
 
 
 class Tenants(msgspec.Struct, frozen=True):
@@ -92,90 +85,61 @@ def list_notes(
     superseded: Annotated[bool, Query(description="Those that were superseded, instead.")] = False,
     limit: Annotated[int | None, Query(ge=1)] = None,
     offset: Offset = 0,
-) -> Notes:
+) -> notes.Notes:
     """The current notes, most important first, with their trust as it is now."""
-    with context.connection() as connection:
-        scope = context.scope(connection, project, everything=everything)
-        reader = authors.caller_reader(context, connection, scope)
-        found = (lookup.superseded if superseded else lookup.current)(connection, reader)
-    found = [
-        note
-        for note in found
-        if (not kind or note.kind in kind)
-        and tier in (None, note.tier)
-        and stale in (None, note.stale)
-    ]
-    return Notes(found[offset:][:limit], len(found))
+    return notes.list_notes(
+        context,
+        project,
+        everything=everything,
+        kinds=kind or (),
+        tier=tier,
+        stale=stale,
+        superseded=superseded,
+        limit=limit,
+        offset=offset,
+    )
 
 
 @router.post("/v1/notes")
 def remember(context: Writing, new: NewNote) -> Saved:
     """Write a note. A duplicate returns the note that exists."""
-    return authors.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
+    return notes.save_note(context, Draft(**new.model_dump(exclude={"project"})), new.project)
 
 
 @router.post("/v1/corrections")
 def correct(context: Writing, new: NewCorrection) -> Saved:
     """Write down a mistake and what is right."""
-    return authors.save(context, "rest", Draft(**new.model_dump(exclude={"project"})), new.project)
+    return notes.save_note(context, Draft(**new.model_dump(exclude={"project"})), new.project)
 
 
 @router.get("/v1/notes/{id}")
 def why(context: Reading, id: Text) -> Story:
     """A note, who wrote it, how it earned its trust, and all that happened to it."""
-    with context.connection() as connection:
-        reader = authors.caller_reader(context, connection, context.access.projects)
-        return story.why(connection, reader, id)
+    return notes.why(context, id)
 
 
 @router.post("/v1/notes/{id}/confirm")
 def confirm_note(context: Writing, id: Text) -> Note:
     """Sign a note off, in the token's name."""
-    with context.connection() as connection:
-        return actions.confirm(connection, authors.caller_writer(context, connection, "rest"), id)
+    return notes.confirm_note(context, id)
 
 
 @router.post("/v1/notes/{id}/supersede")
 def supersede_note(context: Writing, id: Text, new: Successor) -> Saved:
     """Replace a note by a new one, in the same project and scope."""
-    if new.text is not None and (new.wrong is not None or new.right is not None):
-        raise RecalldError("Give either `text`, or `wrong` and `right`.")
-    with context.connection() as connection:
-        writer, old = authors.successor_writer(context, connection, id)
-        correcting = new.text is None
-        triggers = old.triggers if new.triggers is None else new.triggers
-        severity = new.severity or old.severity or "normal"
-        draft = Draft(
-            new.text or "",
-            new.kind or old.kind,
-            old.scope,
-            new.anchors,
-            supersedes=old.id,
-            pin=old.pinned,
-            confirm=new.confirm,
-            wrong=(old.wrong if new.wrong is None else new.wrong) if correcting else None,
-            right=(old.right if new.right is None else new.right) if correcting else None,
-            severity=severity,
-            triggers=triggers,
-            refuse=correcting and old.refuse and severity == "critical" and bool(triggers),
-        )
-        return additions.write(connection, writer, draft, context.searcher)
+    return notes.supersede_note(context, id, **new.model_dump())
 
 
 @router.post("/v1/notes/{id}/pin")
 def pin_note(context: Writing, id: Text, asked: Pinning | None = None) -> Note:
     """Keep a note in tier 1, or with `pinned: false` let it go."""
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "rest")
-        return actions.pin(connection, writer, id, pinned=asked is None or asked.pinned)
+    return notes.pin_note(context, id, pinned=asked is None or asked.pinned)
 
 
 @router.post("/v1/notes/{id}/feedback")
 def vote_on_note(context: Writing, id: Text, feedback: Feedback) -> Note:
     """Say whether a note helped. Votes move it between tiers, and never change its trust."""
-    with context.connection() as connection:
-        writer = authors.caller_writer(context, connection, "rest")
-        return actions.vote(connection, writer, id, helpful=feedback.helpful)
+    return notes.vote_on_note(context, id, helpful=feedback.helpful)
 
 
 @router.get("/v1/tenants")

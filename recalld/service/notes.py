@@ -1,0 +1,195 @@
+"""Reading notes, writing them, and standing up for them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import psycopg
+from msgspec.structs import replace
+
+from recalld.auth.access import ForbiddenError
+from recalld.core.errors import RecalldError, UnavailableError
+from recalld.core.git.checkout import is_folder
+from recalld.core.instance import expanded
+from recalld.notes import actions, additions, lookup, story, tiers
+from recalld.notes.actions import VerificationBasis
+from recalld.notes.additions import Saved
+from recalld.notes.drafts import Draft, one_of
+from recalld.notes.events import KINDS
+from recalld.notes.views import Note
+from recalld.service import authors
+from recalld.service.context import Context
+from recalld.service.use_case import Count, Offset, use_case
+
+
+class Notes(msgspec.Struct, frozen=True):
+    notes: list[Note]
+    total: int
+
+
+@use_case()
+def list_notes(
+    context: Context,
+    project: str | None = None,
+    *,
+    everything: bool = False,
+    kinds: Sequence[str] = (),
+    tier: int | None = None,
+    stale: bool | None = None,
+    superseded: bool = False,
+    limit: Count | None = None,
+    offset: Offset = 0,
+) -> Notes:
+    kinds = [one_of(kind, KINDS, "kind") for kind in kinds or KINDS]
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything)
+        reader = authors.caller_reader(context, connection, scope)
+        if project and scope and context.caller.folder:
+            _, checkout = authors.locate(connection, min(scope), project, context.caller.folder)
+            reader = replace(reader, folder=checkout)
+        found = (lookup.superseded if superseded else lookup.current)(connection, reader)
+    found = [
+        note
+        for note in found
+        if note.kind in kinds and tier in (None, note.tier) and stale in (None, note.stale)
+    ]
+    return Notes(found[offset:][:limit], len(found))
+
+
+@use_case()
+def first_notes(
+    context: Context, project: str, kind: str, limit: Count, *, everything: bool
+) -> list[Note]:
+    """For an agent, which reads no other project's notes unless it asks for them."""
+    kinds = [one_of(kind, KINDS, "kind")] if kind else None
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything, widen=False)
+        reader = authors.caller_reader(context, connection, scope)
+        return lookup.current(connection, reader, kinds=kinds, limit=limit)
+
+
+@use_case()
+def get_note(context: Context, id: str) -> Note:
+    with context.connection() as connection:
+        reader = authors.caller_reader(context, connection, context.access.projects)
+        return lookup.get(connection, reader, id)
+
+
+def count_reads(context: Context, notes: Sequence[Note]) -> None:
+    """It takes notes that the caller has just read, so it is no use case of its own."""
+    with context.connection() as connection:
+        tiers.count_reads(connection, [note.id for note in notes])
+
+
+@use_case()
+def why(context: Context, id: str) -> story.Story:
+    with context.connection() as connection:
+        reader = authors.caller_reader(context, connection, context.access.projects)
+        return story.why(connection, reader, id)
+
+
+@use_case(writes=True, offline=True)
+def save_note(context: Context, draft: Draft, project: str | None = None) -> Saved:
+    """While the database or the hub is away, a note for a folder waits in the journal."""
+    draft.check()
+    if draft.dated or draft.source or draft.evidence:
+        raise RecalldError("Only an import or distillation gives a note a date or a source.")
+    try:
+        with context.connection() as connection:
+            writer = authors.project_writer(context, connection, project)
+            return additions.write(connection, writer, draft, context.searcher)
+    except (psycopg.OperationalError, UnavailableError) as away:
+        if context.caller.project or context.access.projects is not None:
+            raise
+        return _save_for_later(context, draft, project, away)
+
+
+def _save_for_later(context: Context, draft: Draft, project: str | None, away: Exception) -> Saved:
+    writer = authors.caller_writer(context, None)
+    repository = None if project else authors.own_repository(context)
+    if project and isinstance(here := writer.folder, Path) and is_folder(here / expanded(project)):
+        writer = replace(writer, folder=here / expanded(project))
+        repository = authors.repository_at(here / expanded(project))
+    # The driver's own words may name the server, which a token is not told.
+    cause = str(away) if isinstance(away, UnavailableError) else "The database does not answer."
+    if repository is None or draft.supersedes or draft.scope == "tenant":
+        raise UnavailableError(
+            f"{cause} Nothing was written, as a project's name, a tenant or a note to supersede"
+            " cannot be looked up now."
+        ) from away
+    saved = additions.write(None, replace(writer, repository=repository), draft)
+    return replace(saved, notices=[cause, *saved.notices])
+
+
+@use_case(writes=True)
+def supersede_note(
+    context: Context,
+    id: str,
+    *,
+    text: str | None = None,
+    wrong: str | None = None,
+    right: str | None = None,
+    kind: str | None = None,
+    severity: str | None = None,
+    triggers: Sequence[str] | None = None,
+    anchors: Sequence[str] = (),
+    confirm: bool = False,
+) -> Saved:
+    """The new note has the old one's project and scope, and whatever else is left out."""
+    if text is not None and (wrong is not None or right is not None):
+        raise RecalldError("Give either `text`, or `wrong` and `right`.")
+    with context.connection() as connection:
+        writer, old = authors.successor_writer(context, connection, id)
+        draft = Draft(text or "", kind or old.kind, old.scope, anchors, old.id, old.pinned, confirm)
+        triggers = old.triggers if triggers is None else triggers
+        draft = replace(draft, severity=severity or old.severity or "normal", triggers=triggers)
+        if text is None:
+            draft = replace(
+                draft,
+                wrong=old.wrong if wrong is None else wrong,
+                right=old.right if right is None else right,
+                refuse=old.refuse and draft.severity == "critical" and bool(triggers),
+            )
+        return additions.write(connection, writer, draft, context.searcher)
+
+
+@use_case(writes=True)
+def confirm_note(context: Context, id: str) -> Note:
+    with context.connection() as connection:
+        return actions.confirm(connection, authors.caller_writer(context, connection), id)
+
+
+@use_case(writes=True)
+def pin_note(context: Context, id: str, *, pinned: bool) -> Note:
+    with context.connection() as connection:
+        writer = authors.caller_writer(context, connection)
+        return actions.pin(connection, writer, id, pinned=pinned)
+
+
+@use_case(writes=True)
+def vote_on_note(context: Context, id: str, *, helpful: bool) -> Note:
+    with context.connection() as connection:
+        writer = authors.caller_writer(context, connection)
+        return actions.vote(connection, writer, id, helpful=helpful)
+
+
+@use_case(writes=True)
+def begin_verification(context: Context, id: str) -> VerificationBasis:
+    """The caller then runs the command itself. No use case runs one."""
+    _refuse_tokens(context)
+    with context.connection() as connection:
+        writer = authors.caller_writer(context, connection)
+        return actions.begin_verification(connection, writer, id)
+
+
+@use_case(writes=True, verbatim=("basis",))
+def end_verification(context: Context, basis: VerificationBasis, command: str, code: int) -> Note:
+    _refuse_tokens(context)
+    with context.connection() as connection:
+        writer = authors.caller_writer(context, connection)
+        return actions.end_verification(connection, writer, basis, command, code)
+
+
+def _refuse_tokens(context: Context) -> None:
+    if context.caller.token and not context.caller.machine:
+        raise ForbiddenError("Only a joined machine reports a command that it ran.")

@@ -14,7 +14,7 @@ import structlog
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.logs import without_passwords
-from recalld.daemon import control, roles
+from recalld.daemon import control
 from recalld.daemon.processes import Slot
 from recalld.daemon.servers.external import check_database_url, check_sessions
 from recalld.daemon.servers.postgres import Postgres
@@ -25,20 +25,6 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _RESTART_SECONDS = 4
-
-
-def require_hub(instance: Instance) -> None:
-    """Refuse what needs the database itself, which a joined machine does not have."""
-    if membership := instance.membership:
-        raise RecalldError(
-            f"This command belongs on the hub. {membership.identity.machine} has joined"
-            f" {membership.hub} ({membership.api_url}) and has no database, so run it there."
-        )
-    if not (roles.use_database(control.roles_of(instance)) or instance.settings.database_url):
-        raise RecalldError(
-            "This command needs the database, and this instance runs only producers."
-            " Run it where the API runs, or set `database_url`."
-        )
 
 
 @contextmanager
@@ -60,7 +46,7 @@ def database_url(instance: Instance) -> Iterator[str]:
 def server(instance: Instance) -> Iterator[str]:
     """The URL of the database as it is. With no daemon, Postgres runs just for the while."""
     instance.check_owner()
-    require_hub(instance)
+    control.require_hub(instance)
     postgres = Postgres(instance)
     endpoints = control.serving(instance)
     url = (endpoints and endpoints.database_url) or instance.settings.database_url

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
-from recalld.core.settings import Role
+from recalld.core.settings import ROLES, Role
 from recalld.core.state import DamagedStateError, locked
 from recalld.daemon.processes import (
     DAEMON,
@@ -55,6 +55,27 @@ class DaemonStatus(msgspec.Struct, frozen=True):
     hub: str | None = None
     """The hub that this machine has joined."""
     machine: str | None = None
+
+
+def require_hub(instance: Instance) -> None:
+    """Refuse what needs the database itself, which a joined machine does not have."""
+    if membership := instance.membership:
+        raise RecalldError(
+            f"This command belongs on the hub. {membership.identity.machine} has joined"
+            f" {membership.hub} ({membership.api_url}) and has no database, so run it there."
+        )
+    if not (use_database(roles_of(instance)) or instance.settings.database_url):
+        raise RecalldError(
+            "This command needs the database, and this instance runs only producers."
+            " Run it where the API runs, or set `database_url`."
+        )
+
+
+def check_roles(instance: Instance, roles: set[str]) -> None:
+    if unknown := sorted(roles.difference(ROLES)):
+        raise RecalldError(f"There is no role {unknown[0]!r}. The roles: {', '.join(ROLES)}.")
+    if instance.membership and use_database(roles):
+        raise RecalldError("A machine that has joined a hub runs only producers.")
 
 
 def is_running(instance: Instance) -> bool:

@@ -1,6 +1,6 @@
 """What use cases ask of the daemon's layer.
 
-Every command loads this module, so each method imports what only it needs.
+Most commands load this module, so the reconciler and the backups are imported on first use.
 """
 
 from __future__ import annotations
@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 
 from recalld.core.instance import Instance
 from recalld.daemon import control
+from recalld.daemon.hub import admission
 
 if TYPE_CHECKING:
-    from recalld.core.invites import Welcome
+    from datetime import datetime, timedelta
+
+    from recalld.core.invites import Invite, Welcome
     from recalld.health.observations import Observations
-    from recalld.history.dead import DeadLetter
+    from recalld.history.dead import DeadLetter, Replayed
     from recalld.store.connection import Connection
 
 
@@ -27,9 +30,21 @@ class Operations:
         return control.status(instance)
 
     def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome:
-        from recalld.daemon.hub import admission
-
         return admission.admit(instance, connection, secret)
+
+    def invite(
+        self,
+        instance: Instance,
+        connection: Connection,
+        name: str,
+        lasts: timedelta,
+        projects: set[str],
+        tenant: str | None,
+    ) -> tuple[Invite, datetime]:
+        return admission.invite(instance, connection, name, lasts, projects, tenant)
+
+    def revoke(self, instance: Instance, connection: Connection, name: str) -> None:
+        admission.revoke(instance, connection, name)
 
     def replace_backups(
         self, instance: Instance, connection: Connection, *, always: bool
@@ -45,7 +60,7 @@ class Operations:
 
     def replay(
         self, instance: Instance, connection: Connection, letters: list[DeadLetter]
-    ) -> object:
+    ) -> Replayed:
         from recalld.daemon.reconcile.replay import replay
 
         return replay(instance.current(), connection, letters)

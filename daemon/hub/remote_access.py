@@ -10,7 +10,7 @@ from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
-from recalld.daemon import access, control
+from recalld.daemon import control
 from recalld.daemon.servers import addresses, certificate, users
 
 
@@ -26,7 +26,7 @@ def listen(
     instance: Instance, changes: Mapping[str, object], tell: Callable[[str], object]
 ) -> Opened:
     """Set keys of the `[hub]` table, where None removes one, and restart the daemon."""
-    access.require_hub(instance)
+    control.require_hub(instance)
     before, was_running = _face(instance), control.is_running(instance)
     instance.folder("state")
     path = instance.config_path.resolve()

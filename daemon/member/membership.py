@@ -42,7 +42,7 @@ class Applicant:
                 " Revoke their tokens first."
             )
 
-    def join(self) -> None:
+    def join(self) -> Membership:
         """Use the invite. The daemon is stopped, and started again only if that fails."""
         instance, invite = self._instance, self._invite
         with _stopped(instance):
@@ -63,6 +63,7 @@ class Applicant:
             )
             _forget_progress(instance)
             instance.membership_file.save(membership)
+        return membership
 
     def _pinned_certificate(self) -> str:
         """Nothing secret is sent until what the server hands out matches the invite."""

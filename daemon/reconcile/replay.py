@@ -15,18 +15,12 @@ from recalld.daemon.reconcile.checks import probing
 from recalld.daemon.reconcile.reconciler import reconcile, surveying
 from recalld.daemon.reconcile.survey import Survey
 from recalld.history import dead
-from recalld.history.dead import DeadLetter
+from recalld.history.dead import DeadLetter, Replayed
 from recalld.producers.reader import SourceReader
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
 logger = structlog.get_logger()
-
-
-class Replayed(msgspec.Struct, frozen=True):
-    replayed: int
-    resolved: int
-    still_dead: int
 
 
 def replay(instance: Instance, connection: Connection, letters: list[DeadLetter]) -> Replayed:

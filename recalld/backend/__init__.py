@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Protocol
 
 from recalld.backend.direct import DirectBackend
-from recalld.backend.remote import HubBackend
 from recalld.core.instance import Instance
 from recalld.service.context import Caller
 from recalld.service.use_case import P, R, UseCase
@@ -35,4 +34,8 @@ def connect(
         origin="cli",
         show_progress=show_progress,
     )
-    return (HubBackend if instance.membership else DirectBackend)(instance, caller)
+    if instance.membership:
+        from recalld.backend.hub import HubBackend  # TLS and the redactor are slow to import.
+
+        return HubBackend(instance, caller)
+    return DirectBackend(instance, caller)

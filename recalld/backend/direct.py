@@ -1,4 +1,7 @@
-"""The backend of a machine that has the database, whether or not its daemon runs."""
+"""The backend of a machine that has the database, whether or not its daemon runs.
+
+A search only asks the daemon, so the daemon's own modules are imported late.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from recalld.auth.access import Access
-from recalld.backend.remote import DaemonBackend
-from recalld.client.local import NotRunningError
+from recalld.client import local
 from recalld.core.instance import Instance
-from recalld.daemon import access
-from recalld.daemon.operations import Operations
 from recalld.service.context import Caller, Context, Services
 from recalld.service.use_case import P, R, UseCase
 
@@ -26,14 +26,20 @@ class DirectBackend:
 
     def call(self, use_case: UseCase[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         if use_case.rules.needs_model:
-            with suppress(NotRunningError):  # Then the model is loaded here.
-                return DaemonBackend(self._instance, self._caller).call(use_case, *args, **kwargs)
+            fields = use_case.encode_arguments(*args, **kwargs)
+            with suppress(local.NotRunningError):  # Then the model is loaded here.
+                answer = local.ask(
+                    self._instance, use_case.path, fields, self._caller, use_case.seconds
+                )
+                return use_case.decode_result(answer.body)
+        from recalld.daemon.operations import Operations
+
         opened = ExitStack()
         with ExitStack() as stack:
             stack.push(opened)
             services = Services(self._instance, _Database(self._instance, opened), Operations())
             result = use_case(Context(services, Access(), self._caller), *args, **kwargs)
-            if isinstance(result, Iterator):  # It needs the database until it has been read.
+            if use_case.streams:  # It needs the database until it has been read.
                 stack.pop_all()
                 return cast("R", _then_close(result, opened))
             return result
@@ -48,6 +54,8 @@ class _Database:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
+        from recalld.daemon import access
+
         own = self._connections.get(thread := threading.get_ident())
         if own is None or own.closed:
             own = self._stack.enter_context(access.database(self._instance))
@@ -55,6 +63,6 @@ class _Database:
         yield own
 
 
-def _then_close(items: Iterator[Any], stack: ExitStack) -> Iterator[Any]:
+def _then_close(items: Any, stack: ExitStack) -> Iterator[Any]:
     with stack:
         yield from items

@@ -11,6 +11,7 @@ from recalld.cli.common import AsJson, Yes, local_time, print_json, say, say_tab
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.text import counted
+from recalld.daemon.backup import archive, manual, restores
 
 app = typer.Typer()
 group = typer.Typer(help="List the backups, or replace recalld's own with a fresh one.")
@@ -22,16 +23,7 @@ File = Annotated[Path, typer.Argument(help="The backup's file.")]
 @app.command()
 def backup(file: File, as_json: AsJson = False) -> None:
     """Write everything to one checked file. Keep it private: it holds your history and key."""
-    from recalld.daemon import access
-    from recalld.daemon.backup import backups
-    from recalld.store.migrate import applied
-
-    instance = Instance()
-    access.check_restore(instance)
-    with access.server(instance) as url, access.reach(instance, url) as connection:
-        if not applied(connection):  # Any other is saved as it is, whichever build made it.
-            access.upgrade(instance, url)
-        manifest = backups.back_up(instance, connection, file)
+    manifest = manual.back_up(Instance(), file)
     size = file.stat().st_size
     rows = {table.name: table.rows for table in manifest.contents.tables}
     if as_json:
@@ -43,8 +35,6 @@ def backup(file: File, as_json: AsJson = False) -> None:
 @app.command()
 def restore(file: File, yes: Yes = False, as_json: AsJson = False) -> None:
     """Replace the database with a backup. Transcripts that are still on disk come back too."""
-    from recalld.daemon.backup import archive, restores
-
     instance = Instance()
     if not yes:
         with archive.read(file) as (manifest, _):
@@ -70,12 +60,7 @@ def _list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
 @group.command("list")
 def list_backups(as_json: AsJson = False) -> None:
     """List the backups that recalld knows of."""
-    from recalld.daemon import access
-    from recalld.daemon.backup import backups
-
-    instance = Instance()
-    with access.database(instance) as connection:
-        files = {str(path): path.stat() for path in backups.kept(instance, connection)}
+    files = {str(path): path.stat() for path in manual.kept(Instance())}
     rows = sorted((datetime.fromtimestamp(s.st_mtime, UTC), s.st_size, p) for p, s in files.items())
     if as_json:
         print_json({"backups": [{"path": p, "bytes": size, "at": at} for at, size, p in rows]})
@@ -88,16 +73,7 @@ def list_backups(as_json: AsJson = False) -> None:
 @group.command("replace")
 def replace_backups(as_json: AsJson = False) -> None:
     """Make a fresh backup, then delete the older ones that recalld made by itself."""
-    from recalld.daemon import access
-    from recalld.daemon.backup import backups
-    from recalld.notes.callers import require_person
-    from recalld.service import authors
-
-    instance = Instance()
-    require_person(authors.console_author(instance), "delete backups")
-    with access.database(instance) as connection:
-        before = backups.kept(instance, connection)
-        fresh = backups.replace_all(instance, connection)
+    fresh, before = manual.replace_all(Instance())
     left = [str(path) for path in before if path.exists()]
     if as_json:
         print_json({"path": str(fresh), "removed": len(before) - len(left), "left": left})

@@ -1,34 +1,29 @@
-"""`sync`, `health`, `sources` and `log`: is everything captured?"""
-
-from __future__ import annotations
+"""`sync`, `health` and `sources`: is everything captured?"""
 
 import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, say_table, tell
+from recalld.cli.fleet import health_of_all
 from recalld.cli.progress import progress
 from recalld.cli.report import COVERAGE_HEADINGS, coverage_cells, say_health
 from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.text import counted
-
-if TYPE_CHECKING:
-    from recalld.health.reports import Health
+from recalld.daemon import control
+from recalld.daemon.reconcile import checks
+from recalld.health.reports import Health
 
 app = typer.Typer()
 
 
 def capture_everything(instance: Instance) -> Health:
-    from recalld.daemon import control
-
     control.start(instance, tell)
-    from recalld.daemon.reconcile import checks
-
     with progress("Capturing records") as show:
         return checks.sync(instance, show)
 
@@ -42,10 +37,8 @@ def sync(
     instance = Instance()
     report = capture_everything(instance)
     if embeddings:
-        from recalld.daemon.reconcile.checks import embed
-
         with progress("Embedding messages") as show:
-            embed(instance, show)
+            checks.embed(instance, show)
         report = capture_everything(instance)
     print_json(report) if as_json else say_health(report)
 
@@ -78,13 +71,11 @@ def health(
     as_json: AsJson = False,
 ) -> None:
     """Compare the transcripts on disk with the database. Exits 1 if anything is wrong."""
-    from recalld.daemon.reconcile import checks
-
-    if everywhere:
-        from recalld.cli.fleet import health_of_all
-
-        health_of_all(deep=deep, as_json=as_json)
     instance = Instance()
+    if everywhere:
+        if "producers" in control.roles_of(instance):  # The other disks are as last reported.
+            checks.health(instance, deep=deep)
+        health_of_all(as_json)
     try:
         report = checks.health(instance, deep=deep)
     except (UnavailableError, RevokedError) as error:
@@ -112,8 +103,6 @@ def _cannot_tell(error: RecalldError, as_json: bool) -> NoReturn:
 @app.command()
 def sources(as_json: AsJson = False) -> None:
     """List the agents' folders that were found, with the coverage of each."""
-    from recalld.daemon.reconcile import checks
-
     found = checks.sources(Instance())
     if as_json:
         print_json(found)
@@ -133,29 +122,3 @@ def sources(as_json: AsJson = False) -> None:
 def _say_list(heading: str, lines: list[str]) -> None:
     if lines:
         say("\n  ".join([f"\n{heading}", *lines]))
-
-
-@app.command()
-def log(
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100_000)] = 30,
-    failures: Annotated[bool, typer.Option("--failures", help="Leave out what went well.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Show recent captures, failures and repairs."""
-    from recalld.daemon.access import database
-    from recalld.health.reports import Activity, activity
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        events = Hub(instance).listed("/v1/log", "events", Activity, limit=limit, failures=failures)
-    else:
-        with database(instance) as connection:
-            events = activity(connection, limit, failures=failures)
-    if as_json:
-        print_json({"events": events})
-    elif events:
-        rows = [(e.at, e.event, e.tool, f"{e.count:,}", e.detail) for e in reversed(events)]
-        say_table(("time", "event", "tool", "count", "detail"), rows)
-    else:
-        say("Nothing has failed." if failures else "Nothing has been captured yet.")

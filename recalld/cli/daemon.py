@@ -1,18 +1,17 @@
 """`run`, `start`, `stop` and `status`."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, tell
-from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.logs import without_passwords
 from recalld.core.settings import ROLES, ROLES_VARIABLE
-
-if TYPE_CHECKING:
-    from recalld.daemon.control import DaemonStatus
+from recalld.daemon import control
+from recalld.daemon.control import DaemonStatus
+from recalld.daemon.processes import DAEMON, environment_of, python
 
 app = typer.Typer()
 
@@ -25,16 +24,11 @@ def run(
     ] = None,
 ) -> None:
     """Run the daemon in the foreground, until it is interrupted."""
-    from recalld.daemon.processes import DAEMON, environment_of, python
-
     instance = Instance()
     environment = environment_of(instance)
     if role:
         roles = {name.strip() for names in role for name in names.split(",")}
-        if unknown := sorted(roles.difference(ROLES)):
-            raise RecalldError(f"There is no role {unknown[0]!r}. The roles: {', '.join(ROLES)}.")
-        if instance.membership and roles != {"producers"}:
-            raise RecalldError("A machine that has joined a hub runs only producers.")
+        control.check_roles(instance, roles)
         environment[ROLES_VARIABLE] = ",".join(name for name in ROLES if name in roles)
     command = python(DAEMON)
     os.execve(command[0], command, environment)
@@ -43,8 +37,6 @@ def run(
 @app.command()
 def start(as_json: AsJson = False) -> None:
     """Start the daemon in the background, and return when it is ready."""
-    from recalld.daemon import control
-
     started = control.start(Instance(), tell)
     if as_json:
         print_json(started)
@@ -55,8 +47,6 @@ def start(as_json: AsJson = False) -> None:
 @app.command()
 def stop(as_json: AsJson = False) -> None:
     """Stop the daemon and its servers, and return when all of it has ended."""
-    from recalld.daemon import control
-
     instance = Instance()
     control.stop(instance)
     if as_json:
@@ -68,8 +58,6 @@ def stop(as_json: AsJson = False) -> None:
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the daemon's processes and addresses. Exits 1 if it is not running."""
-    from recalld.daemon import control
-
     current = control.status(Instance())
     if as_json:
         print_json(current)
@@ -78,7 +66,7 @@ def status(as_json: AsJson = False) -> None:
     raise typer.Exit(0 if current.running else 1)
 
 
-def _describe(current: "DaemonStatus") -> None:
+def _describe(current: DaemonStatus) -> None:
     alive = ", ".join(f"{name} {pid}" for name, pid in current.pids.items() if pid)
     if current.ready:
         say("recalld is running.")

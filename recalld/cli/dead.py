@@ -4,10 +4,13 @@ from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.common import AsJson, local_time, print_json, say, say_table
 from recalld.core.errors import RecalldError
+from recalld.core.events import Reason
 from recalld.core.instance import Instance
 from recalld.core.text import counted
+from recalld.service import dead
 
 app = typer.Typer()
 commands = typer.Typer(help="List, replay and dismiss dead letters.", no_args_is_help=True)
@@ -23,19 +26,10 @@ def list_letters(
     as_json: AsJson = False,
 ) -> None:
     """List the open dead letters, and the sources that were lost."""
-    from recalld.daemon.access import database
-    from recalld.history import dead
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        letters, losses = Hub(instance).dead(dismissed=dismissed)
-    else:
-        with database(instance) as connection:
-            letters = dead.letters(connection, dismissed=dismissed)
-            losses = [] if dismissed else dead.losses(connection)
+    found = connect().call(dead.list_dead, dismissed=dismissed)
+    letters, losses = found.dead, found.lost
     if as_json:
-        print_json({"dead": letters, "lost": losses})
+        print_json(found)
     elif letters or losses:
         rows = [(x.id[:12], x.stage, x.reason, x.attempts, _where(x.path, x.line)) for x in letters]
         lost = [(loss.id[:12], None, "lost", None, loss.path) for loss in losses]
@@ -51,16 +45,7 @@ def _where(path: str, line: int | None) -> str:
 @commands.command()
 def show(letter_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
     """Show one dead letter, with its redacted payload."""
-    from recalld.daemon.access import database
-    from recalld.history import dead
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        letter = Hub(instance).letter(letter_id)
-    else:
-        with database(instance) as connection:
-            letter = dead.find(connection, letter_id)
+    letter = connect().call(dead.show_dead, letter_id)
     if as_json:
         print_json(letter)
         return
@@ -76,25 +61,9 @@ def show(letter_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJso
 @commands.command()
 def replay(ids: Ids = None, everything: Everything = False, as_json: AsJson = False) -> None:
     """Try dead letters again, as after an upgrade. Exits 1 if any fails again."""
-    from recalld.daemon.access import database
-    from recalld.daemon.reconcile import replay
-    from recalld.history import dead
-
     if bool(ids) == everything:
         raise RecalldError("Give either ids or --all. `recalld dead list` shows the ids.")
-    instance = Instance()
-    if instance.membership:
-        from recalld.backend.http import Hub
-
-        result = Hub(instance).post(
-            "/v1/dead/replay", replay.Replayed, ids=ids or [], all=everything
-        )
-    else:
-        with database(instance) as connection:
-            letters = [dead.find(connection, prefix) for prefix in ids or ()] or dead.letters(
-                connection
-            )
-            result = replay.replay(instance, connection, list({x.id: x for x in letters}.values()))
+    result = connect().call(dead.replay_dead, ids or [])
     if as_json:
         print_json(result)
     else:
@@ -115,35 +84,12 @@ def dismiss(
     as_json: AsJson = False,
 ) -> None:
     """Accept dead letters or lost sources, so that `health` stops failing on them."""
-    from recalld.core.events import Reason
-    from recalld.daemon.access import database
-    from recalld.history import dead
-
     if bool(ids) == bool(everything or old or lost or reason):
         raise RecalldError("Give either ids or --all. `recalld dead list` shows the ids.")
     if reason and reason not in list(Reason):
         raise RecalldError(f"There is no reason {reason!r}. They are: {', '.join(Reason)}.")
-    instance = Instance()
-
-    def open_ones(letters: list[dead.DeadLetter], losses: list[dead.Loss]) -> list[str]:
-        own = instance.identity  # Its install date says nothing of another machine's damage.
-        wanted = [
-            x.id
-            for x in letters
-            if everything
-            or x.reason == reason
-            or (old and x.machine == own.machine and x.written_at < own.created_at)
-        ]
-        return wanted + [loss.id for loss in losses if everything or lost]
-
-    if instance.membership:
-        from recalld.backend.http import Hub
-
-        count = Hub(instance).dismiss(ids or open_ones(*Hub(instance).dead()))
-    else:
-        with database(instance) as connection:
-            chosen = [dead.resolve_id(connection, prefix) for prefix in ids or ()]
-            chosen = chosen or open_ones(dead.letters(connection), dead.losses(connection))
-            dead.dismiss(connection, chosen)
-        count = len(set(chosen))
-    print_json({"dismissed": count}) if as_json else say(f"Dismissed {count:,}.")
+    before = Instance().identity.created_at if old else None
+    done = connect().call(
+        dead.dismiss_dead, ids or [], everything=everything, lost=lost, reason=reason, before=before
+    )
+    print_json(done) if as_json else say(f"Dismissed {done.dismissed:,}.")

@@ -13,6 +13,7 @@ import typer
 from recalld.cli.common import say, tell
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.daemon import control
 
 app = typer.Typer()
 
@@ -38,8 +39,6 @@ _CONFIG = "[embeddings]\nenabled = false\n[notify]\ndesktop = false\n"
 @app.command()
 def demo() -> None:
     """Show capture, a dead letter and a search on bundled samples. Your own data is untouched."""
-    from recalld.daemon import control
-
     with tempfile.TemporaryDirectory(prefix="recalld-demo-") as folder:
         instance = _throwaway(Path(folder))
         try:

@@ -6,9 +6,19 @@ from typing import Annotated, Literal
 import msgspec
 import typer
 
-from recalld.cli.common import AllProjects, AsJson, Project, print_json, say, say_table, tell
-from recalld.core.instance import Instance
+from recalld.backend import connect
+from recalld.cli.common import (
+    AllProjects,
+    AsJson,
+    Project,
+    check_scope,
+    print_json,
+    say,
+    say_table,
+    tell,
+)
 from recalld.core.text import counted, one_line
+from recalld.service.evaluation import evaluate_search
 
 app = typer.Typer()
 
@@ -32,19 +42,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score search on your own history, so that broken recall is noticed."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.search import evaluation
-    from recalld.search.searcher import Searcher
-
-    instance = Instance()
-    with database(instance) as connection:
-        scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
-        if file:
-            questions = evaluation.read_questions(connection, file, scope)
-        else:
-            questions = evaluation.draw_questions(connection, scope, count, seed)
-        score = evaluation.evaluate(connection, Searcher(instance), questions, ranking)
+    check_scope(project, everything)
+    backend = connect(None if everything else Path.cwd())
+    score = backend.call(evaluate_search, file, project, count, seed, ranking)
     ok = score.mrr >= min_mrr
     if as_json:
         print_json({"ok": ok} | msgspec.structs.asdict(score))

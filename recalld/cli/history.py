@@ -43,7 +43,8 @@ def recent(
 ) -> None:
     """List the latest sessions."""
     check_scope(project, everything)
-    found = connect(Path.cwd()).call(history.recent, project, limit, offset, everything=everything)
+    backend = connect(Path.cwd())
+    found = backend.call(history.recent, project, limit, offset, everything=everything)
     if as_json:
         print_json(found)
     elif found.sessions:
@@ -53,9 +54,10 @@ def recent(
             tell(f"\nThere are more: --offset {found.next_offset}")
     elif offset:
         say("No more sessions.")
+    elif backend.call(history.is_one_project, project, everything=everything):
+        say("No sessions in this project. --all lists every one.")
     else:
-        others = not everything and connect().call(history.recent, limit=1).sessions
-        say("No sessions in this project. --all lists every one." if others else "No sessions yet.")
+        say("No sessions yet.")
 
 
 @app.command()

@@ -1,24 +1,26 @@
 """`hub` and `join`: one memory for several machines."""
 
-from __future__ import annotations
-
 import re
 import sys
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from recalld.cli.access import OnlyProjects, OnlyTenant, limited_to
+from recalld.backend import connect
 from recalld.cli.common import AsJson, Yes, local_time, print_json, say, tell
 from recalld.cli.progress import progress
+from recalld.cli.tokens import OnlyProjects, OnlyTenant
+from recalld.core import invites
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.text import counted
-
-if TYPE_CHECKING:
-    from recalld.daemon.member.preview import ProjectPreview
+from recalld.daemon import control
+from recalld.daemon.hub import remote_access
+from recalld.daemon.member import handover, membership, preview
+from recalld.daemon.member.preview import ProjectPreview
+from recalld.service import credentials
 
 app = typer.Typer()
 commands = typer.Typer(help="Let other machines share this memory.", no_args_is_help=True)
@@ -39,15 +41,12 @@ def invite(
     as_json: AsJson = False,
 ) -> None:
     """Make an invite that lets one machine join, once."""
-    from recalld.daemon import access, control
-    from recalld.daemon.hub import admission
-
     instance, lasts = Instance(), _duration(expires)
-    access.require_hub(instance)
+    control.require_hub(instance)
     running = control.start(instance, tell)
-    with access.database(instance) as connection:
-        ids = limited_to(connection, project, tenant)
-        made, expires_at = admission.invite(instance, connection, name, lasts, ids, tenant)
+    made, expires_at = connect(Path.cwd()).call(
+        credentials.invite_machine, name, lasts, project or [], tenant
+    )
     if as_json:
         print_json({"invite": str(made), "name": name, "url": made.url, "expires_at": expires_at})
         return
@@ -85,8 +84,6 @@ def listen(
     as_json: AsJson = False,
 ) -> None:
     """Let other computers reach this hub, over TLS. It restarts the daemon."""
-    from recalld.daemon.hub import remote_access
-
     files = {"certificate": certificate, "key": key, "authority": authority}
     changes = {"address": address, "api_port": api_port, "nats_port": nats_port}
     changes |= {name: str(path.absolute()) for name, path in files.items() if path}
@@ -113,8 +110,6 @@ def listen(
 @commands.command()
 def leave(as_json: AsJson = False) -> None:
     """Make a joined machine stand alone again. What it sent stays on the hub."""
-    from recalld.daemon.member import membership
-
     left = membership.leave(Instance())
     if as_json:
         print_json({"left": left.hub})
@@ -130,12 +125,7 @@ def join(
     as_json: AsJson = False,
 ) -> None:
     """Make this instance a machine of a hub, and send its history and notes there."""
-    from recalld.core import invites
-
     parsed = invites.parse(sys.stdin.read(4096) if invite == "-" else invite)
-    from recalld.daemon import control
-    from recalld.daemon.member import handover, membership, preview
-
     before = Instance()
     before.check_owner()
     applicant = membership.Applicant(before, parsed)
@@ -144,7 +134,7 @@ def join(
     (tell if as_json else say)(_disclosure(before, f"{hub} ({parsed.url})", shares))
     if not yes and sys.stdin.isatty() and not typer.confirm(f"Join as {machine}?", err=True):
         raise RecalldError("Nothing was sent, and the invite is still good.")
-    applicant.join()
+    joined = applicant.join()
 
     instance = Instance()
     try:
@@ -160,8 +150,8 @@ def join(
         say(f"Brought {counted(brought, 'record')} that only this machine's database held.")
     if (old := instance.home / "postgres").exists():
         say(f"The old database stays in {old}, for `recalld hub leave`.")
-    if instance.membership and (only := instance.membership.projects) is not None:
-        say(f"The invite is limited, so only these are sent: {', '.join(only)}.")
+    if joined.projects is not None:
+        say(f"The invite is limited, so only these are sent: {', '.join(joined.projects)}.")
     say(f"Joined {hub} as {machine}. `recalld sync` waits until all has arrived.")
 
 

@@ -1,67 +1,23 @@
-"""The entry point: gathers the commands and turns errors into exit codes."""
+"""The entry point: runs a command and turns errors into exit codes."""
 
 import os
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from recalld.cli.commands import LazyGroup
 from recalld.cli.common import print_json, say, tell
 from recalld.core.errors import RecalldError
 from recalld.core.logs import log_to_terminal
 
-COMMAND_MODULES = (
-    "connect",
-    "daemon",
-    "service",
-    "capture",
-    "search",
-    "history",
-    "overview",
-    "open_page",
-    "brief",
-    "remember",
-    "notes",
-    "distil",
-    "profile",
-    "forget",
-    "imports",
-    "tenants",
-    "access",
-    "hub",
-    "fleet",
-    "dead",
-    "projects",
-    "upkeep",
-    "backup",
-    "evaluation",
-    "demo",
-)
-
 app = typer.Typer(
+    cls=LazyGroup,
     help="Memory for AI coding agents that you can verify.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # They print local variables, which may be unredacted.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _add_commands(wanted: str | None) -> None:
-    """Only the module that has the command, if one does: building all takes a tenth of a second."""
-    groups: list[typer.Typer] = []
-    for name in COMMAND_MODULES:
-        groups.append(import_module(f"recalld.cli.{name}").app)
-        if wanted in _names(groups[-1]):
-            del groups[:-1]
-            break
-    for group in groups:
-        app.add_typer(group)
-
-
-def _names(group: typer.Typer) -> set[str]:
-    commands = {c.name or getattr(c.callback, "__name__", "") for c in group.registered_commands}
-    return commands | {str(inner.name) for inner in group.registered_groups}
 
 
 def _show_version(wanted: bool) -> None:
@@ -84,7 +40,6 @@ def _options(
 
 def main() -> None:
     os.umask(0o077)
-    _add_commands(sys.argv[1] if sys.argv[1:] else None)
     try:
         app(prog_name="recalld")
     except SystemExit as ending:

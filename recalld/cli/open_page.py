@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import webbrowser
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +11,10 @@ import msgspec
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, tell
-from recalld.core.errors import RecalldError
+from recalld.client import local
 from recalld.core.instance import Instance
+from recalld.daemon import control
+from recalld.service.context import Caller
 
 app = typer.Typer()
 
@@ -29,18 +32,12 @@ def open_page(
     as_json: AsJson = False,
 ) -> None:
     """Open the web page. Starts the daemon if need be."""
-    from recalld.client import local
-    from recalld.daemon import control
-
     instance = Instance()
-    if membership := instance.membership:
-        raise RecalldError(
-            f"The page is served by the hub, {membership.hub}. Run `recalld open` there, or open"
-            f" {membership.api_url} and sign in with a token from the hub's `recalld token create`."
-        )
+    control.require_hub(instance)
     address = control.start(instance, tell).api_url
     limits = {"read_only": read_only, "projects": project or []}
-    link = msgspec.json.decode(local.ask(instance, "/page/links", limits, folder=Path.cwd()).body)
+    answer = local.ask(instance, "/page/links", limits, Caller(folder=Path.cwd()))
+    link = msgspec.json.decode(answer.body)
     url = f"{address}/#/sign-in/{link['code']}"
     if as_json:
         print_json({"url": url, "expires_at": link["expires_at"]})
@@ -52,8 +49,6 @@ def open_page(
 
 def _browse(url: str) -> bool:
     """Without a desktop, `webbrowser` would start a text browser, which cannot show the page."""
-    import webbrowser
-
     if os.environ.get("BROWSER") or sys.platform == "darwin":
         return webbrowser.open(url)
     if wsl := shutil.which("wslview"):

@@ -1,24 +1,28 @@
 """`stats`, `standup` and `digest`: the history from above."""
 
-from __future__ import annotations
-
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.candidates import show_figures
-from recalld.cli.common import AllProjects, AsJson, Project, local_time, print_json, say, say_table
-from recalld.core.instance import Instance
+from recalld.cli.common import (
+    AllProjects,
+    AsJson,
+    Project,
+    check_scope,
+    local_time,
+    print_json,
+    say,
+    say_table,
+)
 from recalld.core.text import counted, printable
-
-if TYPE_CHECKING:
-    from recalld.service.overview import Standup, Stats, Tokens, Work
+from recalld.service import history, overview
+from recalld.service.digest import days, digest, some_of
+from recalld.service.overview import Standup, Stats, Tokens, Work
 
 app = typer.Typer()
-
-_WIDER = " in this project. --all covers every one."
 
 
 def _periods(incomplete: str) -> list[str]:
@@ -39,26 +43,15 @@ def stats(
     project: Project = None, everything: AllProjects = False, as_json: AsJson = False
 ) -> None:
     """Count sessions, messages and tokens, by agent and project."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.service import overview
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        scope, hub = None if everything else ".", Hub.scoped(instance, project, everything)
-        found = hub.get("/v1/stats", overview.Stats, project=project)
-    else:
-        with database(instance) as connection:
-            scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
-            found = overview.stats(connection, [scope] if scope else None)
+    check_scope(project, everything)
+    found = connect(Path.cwd()).call(overview.read_stats, project, everything=everything)
     if as_json:
         print_json(found)
         return
     if found.first_at and found.last_at:
         _say_history(found, f"from {local_time(found.first_at)} to {local_time(found.last_at)}")
     else:
-        say("No sessions" + (_WIDER if scope else " yet."))
+        _say_none(project, everything, " yet.")
     _say_memory(found)
 
 
@@ -114,9 +107,7 @@ def standup(
     as_json: AsJson = False,
 ) -> None:
     """Tell what was worked on, by project."""
-    from recalld.service.digest import days
-
-    found, narrowed = _gather(period, project, everything)
+    found = _gather(period, project, everything)
     if as_json:
         print_json(found)
         return
@@ -126,44 +117,32 @@ def standup(
         for work in group.sessions:
             _say_work(work)
     if not found.projects:
-        say("No sessions" + (_WIDER if narrowed else " in this period."))
+        _say_none(project, everything, " in this period.")
 
 
-@app.command()
-def digest(
+@app.command("digest")
+def write_digest(
     period: Period = "week",
     project: Project = None,
     everything: AllProjects = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the week's work as Markdown."""
-    from recalld.service.digest import digest
-
-    written = digest(_gather(period, project, everything)[0])
+    written = digest(_gather(period, project, everything))
     print_json(written) if as_json else say(written.markdown)
 
 
-def _gather(period: str, project: str | None, everything: bool) -> tuple[Standup, bool]:
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.service import overview
+def _gather(period: str, project: str | None, everything: bool) -> Standup:
+    check_scope(project, everything)
+    return connect(Path.cwd()).call(overview.read_standup, period, project, everything=everything)
 
-    span = overview.read_period(period, datetime.now(UTC))
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
 
-        hub = Hub.scoped(instance, project, everything)
-        return hub.get(
-            "/v1/standup", overview.Standup, period=period, project=project
-        ), not everything
-    with database(instance) as connection:
-        scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
-        return overview.standup(connection, [scope] if scope else None, span), scope is not None
+def _say_none(project: str | None, everything: bool, otherwise: str) -> None:
+    narrowed = connect(Path.cwd()).call(history.is_one_project, project, everything=everything)
+    say("No sessions" + (" in this project. --all covers every one." if narrowed else otherwise))
 
 
 def _say_work(work: Work) -> None:
-    from recalld.service.digest import some_of
-
     facts = [work.tool, work.branch, counted(work.prompts, "prompt"), f"session {work.session_id}"]
     say(f"  {local_time(work.first_at)}  {work.title}")
     typer.secho("    " + _line(", ".join(filter(None, facts))), dim=True)

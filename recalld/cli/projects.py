@@ -4,8 +4,9 @@ from pathlib import Path
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table
-from recalld.core.instance import Instance
+from recalld.service import projects
 
 app = typer.Typer()
 commands = typer.Typer(help="List, rename and merge projects.")
@@ -21,16 +22,7 @@ def _by_default(context: typer.Context, as_json: AsJson = False) -> None:
 @commands.command("list")
 def list_projects(as_json: AsJson = False) -> None:
     """List the projects, the latest first."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-
-    if (instance := Instance()).membership:
-        from recalld.backend.http import Hub
-
-        found = Hub(instance).listed("/v1/projects", "projects", projects.Project)
-    else:
-        with database(instance) as connection:
-            found = projects.projects(connection)
+    found = connect().call(projects.list_projects).projects
     if as_json:
         print_json({"projects": found})
     elif found:
@@ -43,20 +35,12 @@ def list_projects(as_json: AsJson = False) -> None:
 @commands.command()
 def rename(project: str, name: str, as_json: AsJson = False) -> None:
     """Give a project another name."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-
-    with database(Instance()) as connection:
-        projects.rename(connection, project, name, Path.cwd())
+    connect().call(projects.rename_project, project, name, Path.cwd())
     print_json({"name": name}) if as_json else say(f"{project} is now {name}.")
 
 
 @commands.command()
 def merge(project: str, into: str, as_json: AsJson = False) -> None:
     """Make PROJECT, with its past and future sessions, part of INTO."""
-    from recalld.daemon.access import database
-    from recalld.history import projects
-
-    with database(Instance()) as connection:
-        projects.merge(connection, project, into, Path.cwd())
+    connect().call(projects.merge_projects, project, into, Path.cwd())
     print_json({"into": into}) if as_json else say(f"{project} is now part of {into}.")

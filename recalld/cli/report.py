@@ -1,19 +1,14 @@
 """The health report, for a person."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import typer
 
 from recalld.cli.common import say, say_table
 from recalld.core.text import counted, printable
-
-if TYPE_CHECKING:
-    from recalld.health.accounts import Completeness, Coverage
-    from recalld.health.problems import Problem
-    from recalld.health.reports import Health
+from recalld.health.accounts import Completeness, Coverage
+from recalld.health.problems import Problem
+from recalld.health.reports import Health
 
 COVERAGE_HEADINGS = ("coverage", "stored", "pending", "dead", "missing", "sessions", "subagents")
 

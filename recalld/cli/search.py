@@ -1,20 +1,15 @@
 """`recalld search`."""
 
-from __future__ import annotations
-
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import msgspec
 import typer
 
-from recalld.cli.common import AllProjects, AsJson, Project
+from recalld.backend import connect
+from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json
+from recalld.cli.hits import show_results
 from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
-
-if TYPE_CHECKING:
-    from recalld.service.search import Asked
+from recalld.service.search import Asked, search_memory
 
 app = typer.Typer()
 
@@ -49,37 +44,13 @@ def search(
 
     Put `--` before a query that starts with a dash: recalld search -- --force
     """
-    from recalld.cli.hits import show_results
-    from recalld.client import local
-    from recalld.service.search import Asked
-
     filters = tool, machine, branch, file, kind, since, until, during
     asked = Asked(" ".join(words), limit, sessions, *filters)
     if not asked.q.strip():
         raise RecalldError("The query is empty. Give some words to search for.")
-    if project and everything:
-        raise RecalldError("Give either --project or --all, not both.")
-    instance, fields = Instance(), msgspec.structs.asdict(asked)
-    found = local.search(instance, Path.cwd(), project=project, all=everything, **fields)
-    json, narrowed = found or _without_daemon(instance, asked, project, everything)
+    check_scope(project, everything)
+    found = connect(Path.cwd()).call(search_memory, asked, project, everything=everything)
     if as_json:
-        sys.stdout.buffer.write(json + b"\n")
+        print_json(found.json)
     else:
-        show_results(json, narrowed=narrowed)
-
-
-def _without_daemon(
-    instance: Instance, asked: Asked, project: str | None, everything: bool
-) -> tuple[bytes, bool]:
-    from recalld.daemon.access import database
-    from recalld.history import projects
-    from recalld.search.searcher import Searcher
-    from recalld.service import authors
-    from recalld.service import search as searching
-
-    with database(instance) as connection:
-        scope = projects.scope(connection, project, everything=everything, folder=Path.cwd())
-        scopes = frozenset([scope]) if scope else None
-        reader = authors.reader(instance, connection, scopes, Path.cwd())
-        results = searching.search(connection, Searcher(instance), asked, reader)
-    return msgspec.json.encode(results), scope is not None
+        show_results(bytes(found.json), narrowed=found.narrowed)

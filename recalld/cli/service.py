@@ -1,14 +1,11 @@
 """`service install`, `service uninstall` and `service status`."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.core.instance import Instance
-
-if TYPE_CHECKING:
-    from recalld.daemon.install.service import ServiceStatus
+from recalld.daemon.install import service
+from recalld.daemon.install.service import ServiceStatus
 
 app = typer.Typer()
 service_app = typer.Typer(help="Run the daemon under systemd or launchd.", no_args_is_help=True)
@@ -18,16 +15,12 @@ app.add_typer(service_app, name="service")
 @service_app.command()
 def install(as_json: AsJson = False) -> None:
     """Start the daemon now, at each login and after a crash."""
-    from recalld.daemon.install import service
-
     _show(service.install(Instance(), tell), as_json)
 
 
 @service_app.command()
 def uninstall(as_json: AsJson = False) -> None:
     """Stop the daemon and remove the service. Your data stays."""
-    from recalld.daemon.install import service
-
     after = service.uninstall(Instance())
     if as_json:
         print_json(after)
@@ -38,21 +31,19 @@ def uninstall(as_json: AsJson = False) -> None:
 @service_app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the service's state. Exits 1 unless it is installed and the daemon runs."""
-    from recalld.daemon.install import service
-
     current = service.status(Instance())
     _show(current, as_json)
     raise typer.Exit(0 if current.installed and current.running else 1)
 
 
-def _show(current: "ServiceStatus", as_json: bool) -> None:
+def _show(current: ServiceStatus, as_json: bool) -> None:
     if as_json:
         print_json(current)
     else:
         describe(current)
 
 
-def describe(current: "ServiceStatus") -> None:
+def describe(current: ServiceStatus) -> None:
     if current.installed:
         say(f"The service is installed: {current.path}")
     else:

@@ -49,9 +49,9 @@ class HubConnection:
         with self._response(path, data, timeout, headers) as response:
             return HttpAnswer(response.read(), response.headers)
 
-    def stream(self, path: str, timeout: float) -> Iterator[bytes]:
+    def stream(self, path: str, data: bytes, timeout: float) -> Iterator[bytes]:
         """A long answer, piece by piece. One that is cut short raises an error."""
-        with self._response(path, None, timeout, {}) as response:
+        with self._response(path, data, timeout, {}) as response:
             yield from iter(lambda: response.read(1 << 16), b"")
 
     @contextmanager

@@ -1,9 +1,7 @@
-"""Asking the running daemon over its private socket, or on a joined machine, the hub.
+"""Asking the running daemon over its private socket.
 
 Commands and `recalld mcp` import this, so it needs little more than the standard library.
 """
-
-from __future__ import annotations
 
 import hashlib
 import json
@@ -14,15 +12,13 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPMessage
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
-from recalld.core.errors import RevokedError as RevokedError
+from recalld.core.instance import Instance
 from recalld.core.text import storable
-
-if TYPE_CHECKING:
-    from recalld.core.instance import Instance
+from recalld.service.context import Caller
 
 FOLDER, SESSION, CLIENT = "recalld-folder", "recalld-session", "recalld-client"
 SCOPE, WHEREABOUTS = "recalld-scope", "recalld-whereabouts"
@@ -42,13 +38,6 @@ class NotRunningError(UnavailableError):
 class HttpAnswer(NamedTuple):
     body: bytes
     headers: HTTPMessage
-
-
-class Found(NamedTuple):
-    json: bytes
-    """What `search --json` prints."""
-    narrowed: bool
-    """Whether only one project was searched."""
 
 
 def socket_path(home: Path) -> Path:
@@ -73,29 +62,17 @@ def check_folder(folder: Path) -> None:
 def ask(
     instance: Instance,
     path: str,
-    body: Mapping[str, object] | None = None,
-    *,
-    folder: Path | None = None,
-    session: str | None = None,
-    client: str = "recalld",
+    body: Mapping[str, object],
+    caller: Caller,
     timeout: float = PATIENCE_SECONDS,
 ) -> HttpAnswer:
-    """GET `path`, or POST `body` to it. A refusal is raised as the error that it was."""
-    headers = caller_headers(folder, session, client)
-    if instance.membership:
-        from recalld.backend import hub_requests
-        from recalld.service.context import Caller
-
-        asker = Caller(client=client, session=session, folder=folder)
-        return hub_requests.ask(instance, path, body, asker, headers, timeout)
-    headers["content-type"] = "application/json"
-    data = None if body is None else storable(json.dumps(body, ensure_ascii=False)).encode()
+    """POST `body` to `path`. A refusal is raised as the error that it was."""
     connection = HTTPConnection("localhost")
     try:
         connection.sock = socket.socket(socket.AF_UNIX)
         connection.sock.settimeout(timeout)
         _connect(connection.sock, instance)
-        connection.request("GET" if data is None else "POST", path, data, headers)
+        connection.request("POST", path, encoded(body), headers_of(caller))
         response = connection.getresponse()
         answer = HttpAnswer(response.read(), response.headers)
     except (OSError, HTTPException) as error:
@@ -107,29 +84,21 @@ def ask(
     return checked(response.status, answer)
 
 
-def caller_headers(folder: Path | None, session: str | None, client: str | None) -> dict[str, str]:
-    caller = {FOLDER: folder and os.fsencode(folder), SESSION: session, CLIENT: client}
-    return {name: _quoted(value) for name, value in caller.items() if value}
+def headers_of(caller: Caller) -> dict[str, str]:
+    folder = caller.folder and os.fsencode(caller.folder)
+    given = {FOLDER: folder, SESSION: caller.session, CLIENT: caller.client or "recalld"}
+    quoted = {name: _quoted(value) for name, value in given.items() if value}
+    return {"content-type": "application/json", **quoted}
+
+
+def encoded(body: Mapping[str, object]) -> bytes:
+    return storable(json.dumps(body, ensure_ascii=False)).encode()
 
 
 def checked(status: int, answer: HttpAnswer) -> HttpAnswer:
     if status >= HTTPStatus.BAD_REQUEST:
         raise _ERRORS.get(status, RecalldError)(_reason(status, answer.body))
     return answer
-
-
-def search(instance: Instance, folder: Path, **fields: object) -> Found | None:
-    """Search with the daemon's warm model, or return None if there is no daemon.
-
-    `fields` are those of `POST /v1/search`.
-    """
-    try:
-        answer = ask(instance, "/v1/search", fields, folder=folder)
-    except NotRunningError:
-        if instance.membership:
-            raise
-        return None
-    return Found(answer.body, answer.headers[SCOPE] == "project")
 
 
 def _connect(end: socket.socket, instance: Instance) -> None:

@@ -4,9 +4,8 @@ Every field is redacted unless it is named here, so a new route or tool is safe 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlencode
 
 import msgspec
 from msgspec.structs import replace
@@ -32,16 +31,8 @@ class Outgoing(NamedTuple):
         redactor = current.redactor(instance)
         return cls(lambda text: redactor.text(storable(text)))
 
-    def path(self, path: str) -> str:
-        route, _, query = path.partition("?")
-        fields = parse_qsl(query, keep_blank_values=True)
-        safe = urlencode([(name, self._value(value, name)) for name, value in fields])
-        return f"{route}?{safe}" if safe else route
-
-    def body(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        safe: dict[str, Any] = self._value(body, "")
-        # The text to erase goes as typed: as a mark it would match every other redacted secret.
-        return safe | {"matching": body.get("matching")} if path == "/v1/forget" else safe
+    def body(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        return {field: self._value(value, field) for field, value in body.items()}
 
     def spot(self, spot: LocatedFolder) -> LocatedFolder:
         found = spot.repository

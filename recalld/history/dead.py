@@ -33,6 +33,12 @@ class DeadLetter(msgspec.Struct, frozen=True):
     payload: str | None
 
 
+class Replayed(msgspec.Struct, frozen=True):
+    replayed: int
+    resolved: int
+    still_dead: int
+
+
 class Loss(msgspec.Struct, frozen=True):
     """A source whose records went from the disk before they were safe."""
 

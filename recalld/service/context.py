@@ -7,17 +7,19 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from recalld.auth.access import Access
-from recalld.core.errors import NotFoundError
+from recalld.core.errors import NotFoundError, UnavailableError
 from recalld.core.instance import Instance
 
 if TYPE_CHECKING:
+    from datetime import datetime, timedelta
+
     from recalld.core.events import Repository
-    from recalld.core.invites import Welcome
+    from recalld.core.invites import Invite, Welcome
     from recalld.health.observations import Observations
-    from recalld.history.dead import DeadLetter
+    from recalld.history.dead import DeadLetter, Replayed
     from recalld.history.locations import CallerLocation
     from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
@@ -29,13 +31,23 @@ class Daemon(Protocol):
     def check(self, instance: Instance, *, deep: bool = False) -> Observations: ...
     def status(self, instance: Instance) -> object: ...
     def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome: ...
+    def revoke(self, instance: Instance, connection: Connection, name: str) -> None: ...
+    def invite(
+        self,
+        instance: Instance,
+        connection: Connection,
+        name: str,
+        lasts: timedelta,
+        projects: set[str],
+        tenant: str | None,
+    ) -> tuple[Invite, datetime]: ...
     def replace_backups(
         self, instance: Instance, connection: Connection, *, always: bool
     ) -> list[str]: ...
     def manual_backups(self, instance: Instance, connection: Connection) -> list[str]: ...
     def replay(
         self, instance: Instance, connection: Connection, letters: list[DeadLetter]
-    ) -> object: ...
+    ) -> Replayed: ...
 
 
 class Database(Protocol):
@@ -178,3 +190,13 @@ class Context:
             return projects.scope(connection, name, folder=self.caller.folder)
         except NotFoundError:  # Only for a name, which `project` refuses in its own words.
             return None
+
+
+def offline_context(instance: Instance, caller: Caller, reason: str) -> Context:
+    """For a joined machine whose hub is away. Any use of the database or the daemon fails."""
+
+    class Unreachable:
+        def __getattr__(self, _name: str) -> Any:
+            raise UnavailableError(reason)
+
+    return Context(Services(instance, Unreachable(), Unreachable()), Access(), caller)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +12,8 @@ from recalld.core.text import one_line
 from recalld.distil.status import Figures, figures
 from recalld.notes import lookup
 from recalld.notes.lookup import Usage
+from recalld.service.context import Context
+from recalld.service.use_case import use_case
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
 
@@ -119,6 +121,21 @@ class _Spent(NamedTuple):
     output: int
     cache_read: int
     cache_write: int
+
+
+@use_case()
+def read_stats(context: Context, project: str | None, *, everything: bool = False) -> Stats:
+    with context.connection() as connection:
+        return stats(connection, context.scope(connection, project, everything=everything))
+
+
+@use_case()
+def read_standup(
+    context: Context, period: str, project: str | None, *, everything: bool = False
+) -> Standup:
+    span = read_period(period, datetime.now(UTC))
+    with context.connection() as connection:
+        return standup(connection, context.scope(connection, project, everything=everything), span)
 
 
 def stats(connection: Connection, projects: Collection[str] | None) -> Stats:

@@ -1,4 +1,7 @@
-"""A search as it is asked on the console, over REST and over MCP, and the one way to answer it."""
+"""A search as it is asked on the console, over REST and over MCP, and the one way to answer it.
+
+`recalld search` loads this module only to ask the daemon, so what answers is imported late.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,8 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from recalld.core import periods
+from recalld.service.context import Context
+from recalld.service.use_case import use_case
 
 if TYPE_CHECKING:
     from recalld.notes.callers import NoteReader
@@ -32,6 +37,26 @@ class Asked(msgspec.Struct, frozen=True):
     until: str | None = None
     during: str | None = None
     ranking: Literal["fused", "lexical", "dense"] = "fused"
+
+
+class Found(msgspec.Struct, frozen=True):
+    json: msgspec.Raw
+    """`Results`, encoded. A command that imported that type would wait for numpy and psycopg."""
+    narrowed: bool
+    """Whether only one project was searched."""
+
+
+@use_case(needs_model=True)
+def search_memory(
+    context: Context, asked: Asked, project: str | None = None, *, everything: bool = False
+) -> Found:
+    from recalld.service.authors import caller_reader
+
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything)
+        reader = caller_reader(context, connection, scope)
+        results = search(connection, context.searcher, asked, reader)
+    return Found(msgspec.Raw(msgspec.json.encode(results)), scope != context.access.projects)
 
 
 def search(connection: Connection, searcher: Searcher, asked: Asked, reader: NoteReader) -> Results:

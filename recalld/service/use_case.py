@@ -19,7 +19,7 @@ import msgspec
 
 from recalld import service
 from recalld.auth.access import ForbiddenError
-from recalld.core.errors import NotFoundError, RecalldError
+from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
 from recalld.service.context import Context
 
 P = ParamSpec("P")
@@ -61,6 +61,10 @@ class UseCase(Generic[P, R]):
     def __init__(self, function: Callable[Concatenate[Context, P], R], rules: use_case) -> None:
         self._function, self.rules = function, rules
         self.name, self.__doc__ = function.__name__, function.__doc__
+        self.path = f"/v1/calls/{self.name}"
+        self.seconds = 600 if rules.slow else 45
+        self.streams = inspect.isgeneratorfunction(function)
+        """It yields bytes. Over HTTP it is given no arguments and no folder."""
 
     def __call__(self, context: Context, /, *args: P.args, **kwargs: P.kwargs) -> R:
         self.check(context)
@@ -81,13 +85,19 @@ class UseCase(Generic[P, R]):
 
     def decode_arguments(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         try:
-            return msgspec.structs.asdict(msgspec.convert(fields, self._arguments_type))
+            return msgspec.structs.asdict(msgspec.convert(fields, self.arguments_type))
         except msgspec.ValidationError as error:
             raise RecalldError(f"`{self.name}` cannot take these arguments: {error}") from error
 
-    @property
-    def result_type(self) -> Any:
-        return self._types["return"]
+    def decode_result(self, json: bytes) -> R:
+        try:
+            result: R = msgspec.json.decode(json, type=self._types["return"])
+        except msgspec.DecodeError as error:
+            raise UnavailableError(
+                f"The answer cannot be read ({error}). Upgrade the older of this command and the"
+                " daemon that answered."
+            ) from error
+        return result
 
     @cached_property
     def _signature(self) -> inspect.Signature:
@@ -98,7 +108,7 @@ class UseCase(Generic[P, R]):
         return get_type_hints(self._function, include_extras=True)
 
     @cached_property
-    def _arguments_type(self) -> type[msgspec.Struct]:
+    def arguments_type(self) -> type[msgspec.Struct]:
         _context, *parameters = self._signature.parameters.values()
         fields = [
             (p.name, self._types[p.name], msgspec.NODEFAULT if p.default is p.empty else p.default)

@@ -12,7 +12,6 @@ import pytest
 from recalld.api.hooks import listener, payloads, relay
 from recalld.api.mcp import stdio
 from recalld.backend import connect
-from recalld.backend.http import Hub
 from recalld.briefs.calls import Brief, Outcome
 from recalld.client import local
 from recalld.core.errors import NotFoundError
@@ -23,13 +22,14 @@ from recalld.service.briefs import ask_brief
 from recalld.service.context import Caller
 from recalld.service.forget import erase
 from recalld.service.inbox import accept_candidate
+from recalld.service.search import Asked, search_memory
 
 SECRET = "ACME-123456"
 
 
 @pytest.fixture
 def heard(environment):
-    """Joins a listener that keeps each request whole, and refuses it."""
+    """Joins a listener that keeps each request whole, and refuses all but that for anchors."""
     requests = []
 
     class Listener(BaseHTTPRequestHandler):
@@ -37,7 +37,10 @@ def heard(environment):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             where = b64decode(self.headers.get(local.WHEREABOUTS, ""))
             requests.append(unquote_plus(f"{self.path} {self.headers} {where} {body}"))
-            self.send_error(404)
+            if not self.path.startswith("/v1/relay/anchors"):
+                return self.send_error(404)
+            self.send_response(200), self.end_headers()
+            return self.wfile.write(b'{"anchors": []}')
 
         do_POST = do_GET  # noqa: N815
 
@@ -59,8 +62,7 @@ def hook(instance, folder):
 
 
 WAYS = {
-    "search": lambda i, here: local.search(i, here, q=f"Use {SECRET}"),
-    "query": lambda i, here: Hub(i, here).get("/v1/search", dict, q=f"Use {SECRET}"),
+    "search": lambda i, here: connect(here).call(search_memory, Asked(f"Use {SECRET}")),
     "brief": lambda i, here: connect(here).call(
         ask_brief, payloads.call_for(f"Use {SECRET}", None, [])
     ),
@@ -74,9 +76,8 @@ WAYS = {
 def test_no_text_reaches_the_hub_unredacted(heard, home, way):
     with pytest.raises(NotFoundError):
         WAYS[way](Instance(), home / SECRET)
-    [request] = heard
-    assert "Use [REDACTED" in request
-    assert SECRET not in request
+    assert "Use [REDACTED" in heard[-1]
+    assert SECRET not in "".join(heard)
 
 
 def test_ids_and_the_text_to_erase_reach_the_hub_as_they_are(heard):
@@ -104,7 +105,7 @@ def test_the_first_hook_of_a_joined_machine_does_not_wait_for_the_rules_to_load(
 def test_slow_redaction_does_not_hold_a_hook_past_its_deadline(heard, monkeypatch):
     answered, cached, redactor = threading.Event(), Brief(outcome=Outcome.OFFLINE), current.redactor
     monkeypatch.setattr(current, "redactor", lambda i: answered.wait(10) and redactor(i))
-    monkeypatch.setattr(relay.Relay, "from_cache", lambda *_: cached)
+    monkeypatch.setattr(relay.offline_briefs, "answer", lambda *_: cached)
     instance = Instance()
     call = payloads.call_for("Rename the basket.", None, [])
 

@@ -11,6 +11,7 @@ import typer
 from recalld.api.mcp import tools
 from recalld.api.rest import app, routes
 from recalld.cli import main
+from recalld.cli.commands import load
 from recalld.daemon.monitoring import catalogue, exposition, latency
 
 RELEASED = tomllib.loads(Path(__file__).with_name("released_names.toml").read_text())
@@ -42,8 +43,9 @@ def commands():
         for inner, subcommand in getattr(command, "commands", {}).items():
             yield from walk(f"{name} {inner}", subcommand)
 
-    main._add_commands(None)
-    return dict(walk("recalld", typer.main.get_command(main.app)))
+    root = typer.main.get_command(main.app)
+    root.commands = {name: load(name) for name in root.commands}
+    return dict(walk("recalld", root))
 
 
 def metrics():

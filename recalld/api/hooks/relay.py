@@ -17,12 +17,13 @@ from recalld.api.hooks import listener, rules
 from recalld.briefs import failures
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.offline_cache import Standby
-from recalld.client import local
-from recalld.core.errors import RecalldError, UnavailableError
+from recalld.client import hub_requests
+from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.threads import begin
 from recalld.service import offline_briefs
+from recalld.service.context import Caller
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ async def serve_joined(instance: Instance, ready: asyncio.Event) -> None:
 def _warm(instance: Instance) -> None:
     """What the first hook would otherwise miss its deadline for."""
     wirings()
-    for module in ("backend.hub_requests", "backend.checkouts", "briefs.relevance"):
+    for module in ("client.checkouts", "briefs.relevance"):
         import_module(f"recalld.{module}")
     rules.load_redactor(instance)
 
@@ -92,7 +93,7 @@ class Relay:
             return None
         try:
             return asking.result()
-        except local.RevokedError:
+        except RevokedError:
             raise
         except UnavailableError as error:
             log.info("hub_away_for_hook", error=str(error))
@@ -127,8 +128,10 @@ class Relay:
     ) -> T:
         path = f"/v1/{name}"
         try:
-            answer = local.ask(self._instance, path, body, folder=folder, timeout=_CHORE_SECONDS)
-        except local.RevokedError:
+            answer = hub_requests.ask(
+                self._instance, path, body, Caller(folder=folder), _CHORE_SECONDS
+            )
+        except RevokedError:
             self._cache.unlink(missing_ok=True)
             raise
         return msgspec.json.decode(answer.body, type=shape)

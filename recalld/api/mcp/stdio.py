@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -12,10 +13,11 @@ from mcp.server.stdio import stdio_server
 
 from recalld.agents.registry import agents
 from recalld.api.mcp import server as mcp_server
+from recalld.api.mcp import tools
 from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
-from recalld.service.context import Caller
+from recalld.service.context import Caller, offline_context
 
 
 def serve(instance: Instance) -> None:
@@ -39,12 +41,18 @@ def _folder(instance: Instance) -> Path:
 
 
 def _call(instance: Instance, caller: Caller, name: str, arguments: Mapping[str, object]) -> str:
-    answer = local.ask(
-        instance,
-        f"/v1/tools/{quote(name, safe='')}",
-        arguments,
-        folder=caller.folder,
-        session=caller.session,
-        client=caller.client or "mcp",
-    )
+    """While the hub is away, a tool that writes runs here, and its note waits in the journal."""
+    path = f"/v1/tools/{quote(name, safe='')}"
+    caller = replace(caller, client=caller.client or "mcp")
+    if not instance.membership:
+        return str(json.loads(local.ask(instance, path, arguments, caller).body)["text"])
+    from recalld.client import hub_requests  # TLS and the redactor are slow to import.
+
+    writes = name in tools.table() and tools.table()[name].writes
+    try:
+        answer = hub_requests.ask(instance, path, arguments, caller, writes=writes)
+    except local.NotRunningError as away:
+        if not writes:
+            raise
+        return tools.call(offline_context(instance, caller, str(away)), name, arguments)
     return str(json.loads(answer.body)["text"])

@@ -9,6 +9,7 @@ from fastapi.openapi.models import OpenAPI
 
 from recalld.client import local
 from recalld.core.errors import NotFoundError
+from recalld.service.context import Caller
 from tests.support.world import LONG_TURNS, SECRET
 
 MIB = 1 << 20
@@ -218,13 +219,15 @@ def _references(value):
 
 def test_the_private_socket_needs_no_token_and_follows_the_folder(world):
     instance = world.recalld.instance
-    in_shop = local.search(instance, world.shop, q="ledger")
-    assert in_shop.narrowed
-    assert b"round tax" in in_shop.json
-    assert SECRET.encode() not in in_shop.json
-    outside = local.search(instance, world.recalld.home, q="ledger \udcff")
-    assert not outside.narrowed
-    assert SECRET.encode() in outside.json
+
+    def search(folder, **fields):
+        answer = local.ask(instance, "/v1/search", fields, Caller(folder=folder))
+        return answer.headers[local.SCOPE], answer.body
+
+    scope, found = search(world.shop, q="ledger")
+    assert scope == "project" and b"round tax" in found and SECRET.encode() not in found
+    scope, found = search(world.recalld.home, q="ledger \udcff")
+    assert scope == "all" and SECRET.encode() in found
     with pytest.raises(NotFoundError, match="nowhere"):
-        local.search(instance, world.shop, q="ledger", project="nowhere")
+        search(world.shop, q="ledger", project="nowhere")
     assert local.socket_path(instance.home).parent.stat().st_mode & 0o077 == 0

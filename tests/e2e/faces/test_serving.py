@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from recalld.client import local
+from recalld.service.context import Caller
 from recalld.store.connection import connect
 from tests.support.waiting import wait_for
 from tests.support.world import running_world
@@ -52,23 +53,29 @@ def test_an_outage_is_503_and_the_first_request_after_it_succeeds(world):
         assert world.get("/v1/search", q="ledger")["results"]
 
 
+def ask_daemon(world):
+    caller = Caller(folder=world.shop)
+    return local.ask(world.recalld.instance, "/v1/search", {"q": "ledger"}, caller).body
+
+
 def test_without_a_daemon_mcp_says_so_and_starts_nothing(world):
     instance = world.recalld.instance
     world.recalld("stop")
     assert not local.socket_path(instance.home).parent.exists()
-    assert local.search(instance, world.shop, q="ledger") is None
+    with pytest.raises(local.NotRunningError):
+        ask_daemon(world)
     [(text, failed)] = world.over_stdio(world.shop, LEDGER)
     assert failed and "not running" in text and "recalld start" in text
     assert not world.recalld.json("status", exits=1)["running"]
 
 
 def test_tokens_and_both_sockets_outlive_a_killed_daemon(world):
-    instance = world.recalld.instance
     os.kill(world.recalld.json("start")["pids"]["daemon"], signal.SIGKILL)
     wait_for(lambda: not world.recalld.json("status", exits=None)["running"])
-    assert local.search(instance, world.shop, q="ledger") is None
+    with pytest.raises(local.NotRunningError):
+        ask_daemon(world)
     world.recalld("start")
-    assert b"round tax" in local.search(instance, world.shop, q="ledger").json
+    assert b"round tax" in ask_daemon(world)
     assert world.get("/v1/search", q="ledger")["results"]
 
 

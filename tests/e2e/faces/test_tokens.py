@@ -3,12 +3,14 @@
 import re
 from urllib.parse import quote
 
+import msgspec
 import pytest
 
 from recalld.api.rest import router, routes
 from recalld.client import local
 from recalld.core.events import Repository
 from recalld.history.locations import CallerLocation, LocatedFolder
+from recalld.service.use_case import registered
 from tests.support.world import SECRET, noon, running_world
 
 VAULT = "remote:git.example.com/acme/vault"
@@ -54,6 +56,19 @@ def aims(world):
         "seconds": 10,
         "helpful": True,
         "exit_code": 0,
+        "asked": {"q": "ledger"},
+        "period": "week",
+        "limit": 1000,
+        "draft": {"text": "ledger"},
+        "first_notes.project": "",
+        "check_project.project": "",
+        "basis": {},
+        "kind": "",
+        "code": 0,
+        **{name: [] for name in ("ids", "counts", "withdrawn")},
+        "show_dead.id": letter["id"],
+        **dict.fromkeys(("project", "characters")),
+        **dict.fromkeys(("everything", "dismissed", "failures", "pinned"), False),
         # What is not required, but without which the operation would do nothing.
         "hook.body": {"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/"},
         "supersede_note.body": {"text": "ledger"},
@@ -80,9 +95,10 @@ def attempts(world, aims, operation, known, required):
         ("supersedes", aims["id"]),
         ("id", aims["id"]),
         ("all", True),
+        ("everything", True),
         ("all_projects", True),
     ):
-        if name in known and name not in least:
+        if name in known and not least.get(name):
             yield least | {name: value}, {}
 
 
@@ -130,10 +146,26 @@ def walk_tools(world, aims, token):
                 )
 
 
+def walk_calls(world, aims, token):
+    """Yield each use case that may cross HTTP, and the response of each attempt on it."""
+    for name, use_case in registered().items():
+        if not use_case.rules.hub_only:
+            fields = msgspec.structs.fields(use_case.arguments_type)
+            required = [field.name for field in fields if field.required]
+            known = [field.name for field in fields]
+            for given, headers in attempts(world, aims, name, known, required):
+                path = use_case.path
+                yield (
+                    use_case,
+                    world.request("POST", path, json=given, headers=headers, token=token),
+                )
+
+
 def showing_vault(world, aims, token):
     """The routes and tools that tell of `vault`. A refusal may repeat the name it was given."""
     answers = [(name, r.text, r.is_error) for _, name, r in walk_routes(world, aims, token)]
     answers += [(tool["name"], *answer) for tool, *answer in walk_tools(world, aims, token)]
+    answers += [(f"call {u.name}", r.text, r.is_error) for u, r in walk_calls(world, aims, token)]
     assert not [text for _, text, _ in answers if "bug in recalld" in text]
     return {n for n, text, failed in answers if SECRET in text or ("vault" in text and not failed)}
 
@@ -144,7 +176,7 @@ def test_every_route_says_what_a_token_must_allow():
     modules = routes.modules()
     for route in (route for module in modules for route in module.router.routes):
         if route.path not in routes.open_paths(modules):
-            walked = route.include_in_schema or route.path.startswith("/page/")
+            walked = route.include_in_schema or route.path.startswith(("/page/", "/v1/calls/"))
             assert walked, f"the walks would miss {route.path}"
             assert guards & {each.call for each in route.dependant.dependencies}, route.path
 
@@ -152,6 +184,7 @@ def test_every_route_says_what_a_token_must_allow():
 @pytest.mark.parametrize("token", ["", "wrong", "recalld_" + "0" * 64])
 def test_nothing_answers_without_a_good_token(world, aims, token):
     responses = [response for *_, response in walk_routes(world, aims, token)]
+    responses += [world.request("POST", "/v1/calls/recent", token=token, json={})]
     responses += [world.request("POST", "/mcp", token=token, json={})]
     responses += [world.request("GET", "/openapi.json", token=token)]
     assert {(r.status_code, r.headers["www-authenticate"]) for r in responses} == {(401, "Bearer")}
@@ -173,10 +206,34 @@ def test_a_read_only_token_changes_nothing_through_any_route_or_tool(world, aims
     for method, name, response in walk_routes(world, aims, token):
         reads = method == "get" or name in READS_BY_POST
         assert response.status_code == (200 if reads else 403), (name, response.text)
+    for use_case, response in walk_calls(world, aims, token):
+        expected = 403 if use_case.rules.writes or use_case.name == "report_hooks" else 200
+        assert response.status_code == expected, (use_case.name, response.text)
     for tool, text, failed in walk_tools(world, aims, token):
         assert failed != tool["annotations"]["readOnlyHint"], (tool["name"], text)
         assert not failed or "read-only" in text
     assert (state(world), world.recalld("sql", "SELECT count(*) FROM log").stdout) == before
+
+
+def test_no_token_reaches_what_only_the_hubs_owner_may_do(world):
+    owners = [use_case for use_case in registered().values() if use_case.rules.hub_only]
+    assert {"create_token", "run_sql", "merge_projects"} <= {each.name for each in owners}
+    assert {world.request("POST", each.path, json={}).status_code for each in owners} == {403}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "status", "cause"),
+    [
+        ("absent", {}, 404, "no call 'absent'"),
+        ("recent", {"limt": 1}, 400, "limt"),
+        ("recent", {"limit": 0}, 400, "limit"),
+        ("recent", {"project": "a\0"}, 400, "NUL"),
+        ("transcript", {}, 400, "session"),
+    ],
+)
+def test_a_wrong_call_is_refused_with_its_cause(world, name, arguments, status, cause):
+    response = world.request("POST", f"/v1/calls/{name}", json=arguments)
+    assert response.status_code == status and cause in response.text
 
 
 def test_the_walks_find_vault_when_the_token_allows_it(world, aims):
@@ -185,6 +242,7 @@ def test_the_walks_find_vault_when_the_token_allows_it(world, aims):
         *("standup", "weekly_digest", "log", "list_dead", "show_dead", "call_tool", "export"),
         *("session_outline", "list_notes", "why", "list_candidates", "brief", "hook"),
         *("relay_call", "relay_standby", "relay_anchors"),
+        *("call search_memory", "call recent", "call transcript", "call export", "call show_dead"),
         *("memory_search", "memory_recent", "memory_session", "memory_facts"),
     }
 

@@ -1,6 +1,5 @@
 """`/v1/calls/{name}`: how a command reaches a use case over HTTP. It is not a public API."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +24,7 @@ def call_use_case(context: Reading, name: str, arguments: dict[str, Any]) -> Res
     if caller.machine or caller.token is None:
         context = replace(context, caller=replace(caller, origin="cli"))
     result = wanted(context, **wanted.decode_arguments(arguments))
-    return StreamingResponse(result) if isinstance(result, Iterator) else answer(result)
+    return StreamingResponse(result) if wanted.streams else answer(result)
 
 
 def _is_storable(value: object) -> bool:

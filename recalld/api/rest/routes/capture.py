@@ -10,12 +10,9 @@ from pydantic import AwareDatetime
 from recalld.api.rest.router import Overseeing, Router
 from recalld.core.logs import without_passwords
 from recalld.health import flow, reports
+from recalld.service import capture
 
 router = Router(tags=["capture"])
-
-
-class Log(msgspec.Struct, frozen=True):
-    events: list[reports.Activity]
 
 
 class Timeline(msgspec.Struct, frozen=True):
@@ -54,10 +51,9 @@ def sources(context: Overseeing) -> reports.Sources:
 @router.get("/v1/log")
 def log(
     context: Overseeing, limit: Annotated[int, Query(ge=1, le=100_000)] = 30, failures: bool = False
-) -> Log:
+) -> capture.Log:
     """Recent captures, failures and repairs, newest first."""
-    with context.connection() as connection:
-        return Log(reports.activity(connection, limit, failures=failures))
+    return capture.read_log(context, limit, failures=failures)
 
 
 @router.get("/v1/timeline")

@@ -2,6 +2,7 @@
 
 from recalld.api.rest.router import Overseeing, Router
 from recalld.health import fleet
+from recalld.service import machines
 
 router = Router(tags=["capture"])
 
@@ -9,5 +10,4 @@ router = Router(tags=["capture"])
 @router.get("/v1/fleet")
 def check_fleet(context: Overseeing) -> fleet.Fleet:
     """Each machine's last report against the database. The status is 200 even if `ok` is false."""
-    with context.connection() as connection:
-        return fleet.survey(connection, context.instance.identity.machine)
+    return machines.check_fleet(context)

@@ -1,6 +1,5 @@
 """What the commands of a joined machine need besides the other routes."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import msgspec
@@ -8,7 +7,7 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
-from recalld.backend.hub_requests import Anchors
+from recalld.client.hub_requests import Anchors
 from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
 from recalld.notes.cache import cached_notes
@@ -19,7 +18,6 @@ from recalld.service import notes
 router = Router(tags=["hub"])
 
 _MOST_ANCHORS = 1000  # Their checks come back in one header.
-_CHUNK_BYTES = 1 << 16
 
 
 class Verification(RequestBody):
@@ -62,16 +60,7 @@ def relay_verified(context: Writing, run: Verification) -> Note:
 @router.get("/v1/export", response_model=Exported)
 def export(context: Overseeing) -> Response:
     """Everything, one JSON object a line, as `recalld export` prints it."""
-
-    def chunks() -> Iterator[bytes]:
-        chunk = bytearray()
-        with context.connection() as connection:
-            for line in exporting.lines(connection):
-                chunk += line
-                if len(chunk) >= _CHUNK_BYTES:
-                    yield bytes(chunk)
-                    chunk.clear()
-        yield bytes(chunk)
-
     private = {"cache-control": "no-store"}
-    return StreamingResponse(chunks(), headers=private, media_type=Exported.MEDIA_TYPE)
+    return StreamingResponse(
+        exporting.export(context), headers=private, media_type=Exported.MEDIA_TYPE
+    )

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import msgspec
 from fastapi import Query
 from pydantic import Field
 
@@ -16,19 +15,14 @@ from recalld.api.rest.router import (
     Text,
     Writing,
 )
-from recalld.history import directory
 from recalld.notes.additions import Saved
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Kind, Scope, Severity
 from recalld.notes.story import Story
 from recalld.notes.views import Note
-from recalld.service import notes
+from recalld.service import notes, tenants
 
 router = Router(tags=["notes"])
-
-
-class Tenants(msgspec.Struct, frozen=True):
-    tenants: list[directory.Tenant]
 
 
 class _New(RequestBody):
@@ -143,7 +137,6 @@ def vote_on_note(context: Writing, id: Text, feedback: Feedback) -> Note:
 
 
 @router.get("/v1/tenants")
-def list_tenants(context: Overseeing) -> Tenants:
+def list_tenants(context: Overseeing) -> tenants.Tenants:
     """The tenants and their projects."""
-    with context.connection() as connection:
-        return Tenants(directory.tenants(connection))
+    return tenants.list_tenants(context)

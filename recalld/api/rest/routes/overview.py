@@ -1,6 +1,5 @@
 """`/v1/stats`, `/v1/standup` and `/v1/digest`."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Query
@@ -17,8 +16,7 @@ Period = Annotated[str, Query(description="`today`, `yesterday`, `week`, `last w
 @router.get("/v1/stats")
 def stats(context: Reading, project: Project = None) -> overview.Stats:
     """Count sessions and messages, by kind, agent and project."""
-    with context.connection() as connection:
-        return overview.stats(connection, context.scope(connection, project))
+    return overview.read_stats(context, project)
 
 
 @router.get("/v1/standup")
@@ -26,9 +24,7 @@ def standup(
     context: Reading, period: Period = "today", project: Project = None
 ) -> overview.Standup:
     """What was worked on, by project."""
-    span = overview.read_period(period, datetime.now(UTC))
-    with context.connection() as connection:
-        return overview.standup(connection, context.scope(connection, project), span)
+    return overview.read_standup(context, period, project)
 
 
 @router.get("/v1/digest")

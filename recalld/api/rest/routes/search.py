@@ -10,7 +10,6 @@ from recalld.api.rest.router import Reading, RequestBody, Router, Text, answer
 from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.search.query import MAX_LIMIT, Ranking
-from recalld.service import authors
 from recalld.service import search as searching
 from recalld.service.context import Context
 from recalld.service.search_results import Results
@@ -53,9 +52,5 @@ def _search(context: Context, asked: SearchRequest) -> Response:
     if asked.all and asked.project:
         raise RecalldError("Give either a project or all, not both.")
     wanted = searching.Asked(**asked.model_dump(exclude={"project", "all"}))
-    with context.connection() as connection:
-        scope = context.scope(connection, asked.project, everything=asked.all)
-        reader = authors.caller_reader(context, connection, scope)
-        results = searching.search(connection, context.searcher, wanted, reader)
-    reach = "all" if scope == context.access.projects else "project"
-    return answer(results, headers={local.SCOPE: reach})
+    found = searching.search_memory(context, wanted, asked.project, everything=asked.all)
+    return answer(found.json, headers={local.SCOPE: "project" if found.narrowed else "all"})

@@ -1,16 +1,13 @@
-"""`token` and `mcp`: the ways in for agents and scripts."""
+"""`token`: credentials for scripts and for agents that use HTTP."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table, tell
-from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
-
-if TYPE_CHECKING:
-    from recalld.store.connection import Connection
+from recalld.service import credentials
 
 app = typer.Typer()
 commands = typer.Typer(help="Create, list and revoke tokens for HTTP.", no_args_is_help=True)
@@ -23,17 +20,6 @@ OnlyProjects = Annotated[
 OnlyTenant = Annotated[str | None, typer.Option(help="Only this tenant's projects.")]
 
 
-def limited_to(connection: "Connection", names: list[str] | None, tenant: str | None) -> set[str]:
-    """The ids of the projects that `--project` names."""
-    from recalld.history import projects
-
-    if "" in (names or ()):
-        raise RecalldError("--project is empty. Give a project's name or folder.")
-    if names and tenant is not None:
-        raise RecalldError("Give either --project or --tenant, not both.")
-    return {str(projects.scope(connection, each, folder=Path.cwd())) for each in names or ()}
-
-
 @commands.command()
 def create(
     name: str,
@@ -43,12 +29,9 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it, this once."""
-    from recalld.auth import tokens
-    from recalld.daemon.access import database
-
-    with database(Instance()) as connection:
-        ids = limited_to(connection, project, tenant)
-        token = tokens.create(connection, name, read_only=read_only, projects=ids, tenant=tenant)
+    token = connect(Path.cwd()).call(
+        credentials.create_token, name, project or [], tenant, read_only=read_only
+    )
     if as_json:
         print_json({"name": name, "token": token})
     else:
@@ -59,11 +42,7 @@ def create(
 @commands.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
     """List the tokens, with their limits and last use."""
-    from recalld.auth import tokens
-    from recalld.daemon.access import database
-
-    with database(Instance()) as connection:
-        found = tokens.tokens(connection)
+    found = connect().call(credentials.list_tokens)
     if as_json:
         print_json({"tokens": found})
     elif found:
@@ -85,18 +64,5 @@ def list_tokens(as_json: AsJson = False) -> None:
 @commands.command()
 def revoke(name: str, as_json: AsJson = False) -> None:
     """End a token, or a machine's reading and writing. The next request is refused."""
-    from recalld.daemon.access import database
-    from recalld.daemon.hub import admission
-
-    instance = Instance()
-    with database(instance) as connection:
-        admission.revoke(instance, connection, name)
+    connect().call(credentials.revoke_token, name)
     print_json({"revoked": name}) if as_json else say(f"Revoked {name}.")
-
-
-@app.command()
-def mcp() -> None:
-    """Serve MCP on standard input and output, for the project of the agent's folder."""
-    from recalld.api.mcp import stdio
-
-    stdio.serve(Instance())

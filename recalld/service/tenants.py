@@ -1,0 +1,40 @@
+"""Listing tenants, and moving projects into and out of them."""
+
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from recalld.core.errors import NotFoundError
+from recalld.history import directory, projects
+from recalld.notes import tenants
+from recalld.service import authors
+from recalld.service.context import Context
+from recalld.service.recorder import record
+from recalld.service.use_case import use_case
+
+
+class Tenants(msgspec.Struct, frozen=True):
+    tenants: list[directory.Tenant]
+
+
+@use_case(all_projects=True)
+def list_tenants(context: Context) -> Tenants:
+    with context.connection() as connection:
+        return Tenants(directory.tenants(connection))
+
+
+@use_case(hub_only=True)
+def assign_tenant(context: Context, names: list[str], tenant: str | None, folder: Path) -> Tenants:
+    """Without `names` it is the folder's project. Without `tenant` they leave theirs."""
+    with context.connection() as connection:
+        repositories = [] if names else [authors.repository_at(folder)]
+        for name in names:
+            found = projects.scope(connection, name, folder=folder)
+            repository = authors.locate(connection, found, name, folder)[0] if found else None
+            if repository is None:
+                raise NotFoundError(f"There is no project {name!r}. `recalld projects` lists them.")
+            repositories.append(repository)
+        recorder = partial(record, context.instance, connection)
+        tenants.assign(connection, recorder, repositories, tenant)
+        return Tenants(directory.tenants(connection))

@@ -1,0 +1,95 @@
+"""What a command may count on, whichever backend it is given."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from recalld.backend.direct import DirectBackend
+from recalld.backend.hub import HubBackend
+from recalld.core.errors import NotFoundError, RecalldError
+from recalld.notes.drafts import Draft
+from recalld.service import capture, dead, export, history, machines, notes, overview, projects
+from recalld.service.context import Caller
+from recalld.service.search import Asked, search_memory
+from recalld.service.use_case import registered
+
+PASSWORD = "hunter2-Xq81vLm0"
+
+
+@pytest.fixture(scope="module")
+def backends(circle):
+    circle.hub("sync")
+    return {
+        "direct": (DirectBackend, circle.hub.instance, circle.at_hub.path),
+        "hub": (HubBackend, circle.laptop.instance, circle.at_laptop.path),
+    }
+
+
+@pytest.fixture(params=["direct", "hub"])
+def backend(request, backends):
+    kind, instance, folder = backends[request.param]
+
+    def calling(**caller):
+        return kind(instance, Caller(folder=folder, origin="cli", **caller)).call
+
+    return SimpleNamespace(name=request.param, call=calling(), calling=calling, folder=folder)
+
+
+def test_a_result_has_the_type_that_the_use_case_declares(backend):
+    session = backend.call(history.transcript, "on-the-lap", limit=1)
+    assert (session.session_id, session.machine) == ("on-the-laptop", "laptop")
+    assert [message.text for message in session.messages] == ["Rename the basket."]
+    assert session.started_at <= backend.call(overview.read_stats, None).last_at
+    assert "shop" in [project.name for project in backend.call(projects.list_projects).projects]
+    assert "laptop" in [machine.name for machine in backend.call(machines.check_fleet).machines]
+    assert len(backend.call(capture.read_log, 1, failures=False).events) == 1
+
+
+def test_the_folder_or_a_name_gives_the_project(backend):
+    for project in (None, "shop", ".", str(backend.folder)):
+        assert {s.project for s in backend.call(history.recent, project).sessions} == {"shop"}
+    assert backend.call(history.is_one_project, None, everything=False)
+    assert not backend.call(history.is_one_project, None, everything=True)
+
+
+def test_a_search_says_how_far_it_looked(backend):
+    for everything in (False, True):
+        found = backend.call(search_memory, Asked("basket slow \udcff"), everything=everything)
+        assert b"Why is the basket slow?" in bytes(found.json)
+        assert found.narrowed != everything
+
+
+def test_a_refusal_is_raised_as_the_error_that_it_was(backend):
+    with pytest.raises(NotFoundError, match="no project 'nowhere'"):
+        backend.call(history.recent, "nowhere")
+    with pytest.raises(NotFoundError, match="ffffffffffff"):
+        backend.call(dead.dismiss_dead, ["ffffffffffff"])
+    with pytest.raises(RecalldError, match="someday"):
+        backend.call(overview.read_standup, "someday", None)
+
+
+def test_a_long_result_is_read_piece_by_piece(backend):
+    lines = b"".join(backend.call(export.export)).splitlines()
+    assert "Rename the basket." in [json.loads(line).get("text") for line in lines]
+
+
+def test_a_note_is_redacted_and_only_a_person_signs_it_off(backend):
+    text = f"The {backend.name} backend's database is postgres://app:{PASSWORD}@db.example.com/x"
+    id = backend.call(notes.save_note, Draft(text)).id
+    assert "REDACTED" in backend.call(notes.get_note, id).text
+    assert PASSWORD.encode() not in b"".join(backend.call(export.export))
+    with pytest.raises(RecalldError, match="Only a person"):
+        backend.calling(client="codex")(notes.confirm_note, id)
+    assert backend.call(notes.confirm_note, id).trust == "confirmed"
+
+
+def test_what_only_the_hub_may_do_is_refused_elsewhere_with_one_message(backends):
+    kind, instance, _ = backends["hub"]
+    refusals = set()
+    for use_case in (each for each in registered().values() if each.rules.hub_only):
+        with pytest.raises(RecalldError) as refused:
+            kind(instance, Caller()).call(use_case)
+        refusals.add(str(refused.value))
+    [refusal] = refusals
+    assert "belongs on the hub" in refusal

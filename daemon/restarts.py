@@ -35,7 +35,8 @@ async def ended(slot: Slot) -> None:
     loop = asyncio.get_running_loop()
     pid = slot.pid()
     if pid and sys.platform == "linux":
-        with suppress(OSError):  # An old kernel, or it has ended already: the poll will tell.
+        # It has ended already, or the kernel or this Python (conda's) lacks the call: poll then.
+        with suppress(OSError, AttributeError):
             descriptor = os.pidfd_open(pid)
             gone = asyncio.Event()
             try:

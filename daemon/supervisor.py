@@ -181,6 +181,7 @@ class Supervisor:
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
         self._tasks.append(asyncio.create_task(work))
+        self._tasks[-1].add_done_callback(_log_failure)
         return self._tasks[-1]
 
     async def _keep(self, slot: Slot, start: Callable[[], None]) -> None:
@@ -239,3 +240,9 @@ class Supervisor:
                 log.warning("restart_not_recorded_yet", error=str(error))
                 await asyncio.sleep(backoff.next_delay())
                 self._restarted.set()
+
+
+def _log_failure(task: asyncio.Task[None]) -> None:
+    """Nothing awaits the supervisor's tasks, so an error in one would go unseen."""
+    if not task.cancelled() and (error := task.exception()):
+        log.error("task_failed", exc_info=error)

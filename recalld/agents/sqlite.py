@@ -82,7 +82,7 @@ def opened(path: Path) -> Iterator[Store]:
         uri = f"file:{quote(os.fsencode(path))}?mode=ro{'&immutable=1' if unlocked else ''}"
         failure = None
         try:
-            with closing(sqlite3.connect(uri, _WAIT_SECONDS, uri=True)) as connection:
+            with closing(sqlite3.connect(uri, timeout=_WAIT_SECONDS, uri=True)) as connection:
                 connection.text_factory = bytes
                 yield Store(connection)
         except sqlite3.Error as error:

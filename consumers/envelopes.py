@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from recalld.agents import gathered
-from recalld.auth import machine_limits
-from recalld.auth.machine_limits import Limit
+from recalld.auth import members
+from recalld.auth.members import Limit
 from recalld.core import events, journal, queue
 from recalld.core.events import Batch, Fault, Reason, Record
 from recalld.core.journal import Entry
@@ -91,7 +91,7 @@ def confined(connection: Connection, batch: Batch) -> Batch:
     Of a journal, only the entries that are outside become dead letters.
     """
     envelope, origin = batch.envelope, batch.envelope.origin
-    if (limit := machine_limits.of(connection, envelope.machine)) is None:
+    if (limit := members.limit_of(connection, envelope.machine)) is None:
         return batch
     if limit.foreign_sources(connection, [envelope.source]):
         raise ForgedError(f"its source {_BEYOND}")

@@ -10,7 +10,7 @@ import msgspec
 
 from recalld.agents import MODULES
 from recalld.auth.access import ForbiddenError
-from recalld.auth.machine_limits import Limit
+from recalld.auth.members import Limit
 from recalld.consumers import erasure, log, text_match, tombstones
 from recalld.consumers.chain import Follower, Placed, Result
 from recalld.consumers.log import LogRow

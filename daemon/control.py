@@ -14,6 +14,7 @@ from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import ROLES, Role
 from recalld.core.state import DamagedStateError, locked
+from recalld.daemon.install.managers import manager_of
 from recalld.daemon.processes import (
     DAEMON,
     Slot,
@@ -202,8 +203,6 @@ def _ask_service_manager(instance: Instance, tell: Callable[[str], object]) -> N
 
     Should that fail, the caller launches one itself, and so learns the reason.
     """
-    from recalld.daemon.install.managers import manager_of
-
     manager = manager_of(instance)
     if manager.path.exists() and manager.is_available():
         try:

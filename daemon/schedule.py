@@ -21,6 +21,7 @@ from recalld.core.journal import Journal
 from recalld.core.text import one_line, storable
 from recalld.core.threads import in_thread
 from recalld.daemon import access
+from recalld.daemon.background_distil import BackgroundDistiller
 from recalld.daemon.hub import admission
 from recalld.daemon.member.upkeep import MemberUpkeep
 from recalld.daemon.processes import Slot
@@ -28,7 +29,6 @@ from recalld.daemon.reconcile import checks
 from recalld.daemon.servers.nats import WATCH_SECONDS, Nats
 from recalld.health import hooks
 from recalld.history import receipts
-from recalld.service.background_distil import BackgroundDistiller
 from recalld.service.context import Services
 from recalld.store import outcomes
 from recalld.store.queries import queries

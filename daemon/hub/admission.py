@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from urllib.parse import unquote, urlsplit
 
-from recalld.auth import machine_limits, members, revocations
+from recalld.auth import members, revocations
 from recalld.core import hub_address, invites, tls
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
@@ -48,7 +48,7 @@ def admit(instance: Instance, connection: Connection, secret: bytes) -> Welcome:
         machines.reinstate(connection, name)
         _apply(instance, members.passwords(connection))
     revocations.remember(instance, connection)
-    limit = machine_limits.of(connection, name)
+    limit = members.limit_of(connection, name)
     login = f"{users.user_of(name)}:{password}"
     urls = ",".join(f"{scheme}://{login}@{host}" for scheme, host in servers)
     return Welcome(

@@ -26,8 +26,7 @@ from recalld.core.events import Batch, Envelope, split_ids
 from recalld.core.instance import Instance
 from recalld.core.state import locked
 from recalld.daemon import access
-from recalld.daemon.member.remote_checks import probing
-from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.probe import Probe, probing_hub
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.servers.postgres import Postgres
 from recalld.producers.exclusion import Exclusion
@@ -103,7 +102,7 @@ def finish(instance: Instance, show: Callable[[int, int], None] = lambda *_: Non
             return 0
         count = 0
         if has_history(instance):  # Unless the user has removed it meanwhile.
-            with own_database(instance) as connection, probing(instance) as probe:
+            with own_database(instance) as connection, probing_hub(instance) as probe:
                 count = _Handover(instance, connection, probe).run(show)
         instance.membership_file.save(replace(membership, handing_over=False))
         return count

@@ -14,9 +14,9 @@ from recalld.core.instance import Identity, Instance, Membership
 from recalld.core.invites import Invitation, Invite, Welcome
 from recalld.daemon import control
 from recalld.daemon.member import handover
-from recalld.daemon.member.remote_checks import probing
 from recalld.daemon.processes import wait_until
 from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile.probe import probing_hub
 from recalld.daemon.servers import users
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class Applicant:
 def link_fault(instance: Instance) -> BaseException | None:
     """What keeps the hub from answering over NATS, if anything."""
     try:
-        with probing(instance) as probe:
+        with probing_hub(instance) as probe:
             probe.ask_hub(questions.AskBacklog(), int)
     except (UnavailableError, RevokedError) as error:
         return error.__cause__ or error

@@ -9,26 +9,16 @@ from msgspec.structs import replace
 from recalld.core.events import Batch
 from recalld.core.instance import Instance
 from recalld.core.journal import Journal
-from recalld.daemon import control
 from recalld.daemon.reconcile import questions
-from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.probe import Probe, probing_hub
 from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 
 
 @contextmanager
-def probing(instance: Instance) -> Iterator[Probe]:
-    """The hub can be asked whether or not this machine's daemon runs."""
-    endpoints = control.serving(instance)
-    url = endpoints.nats_url if endpoints else instance.hub_nats_url or instance.settings.nats_url
-    with Probe(url, instance.identity.machine, remote=True, running=bool(endpoints)) as probe:
-        yield probe
-
-
-@contextmanager
 def reconciled(instance: Instance, *, deep: bool = False, repair: bool = False) -> Iterator[Probe]:
     """Compare the disk with the log, and keep the line to the hub open for questions."""
-    with probing(instance) as probe:
+    with probing_hub(instance) as probe:
         ledger = RemoteLedger(probe)
         _renew_limit(instance, probe)
         with surveying(instance, deep=deep) as survey:
@@ -54,7 +44,7 @@ def erase_from_old_database(instance: Instance, text: str | None = None) -> list
         return []
     from recalld.daemon.member import old_database
 
-    with probing(instance) as probe:
+    with probing_hub(instance) as probe:
         return old_database.erase(instance, probe, text)
 
 

@@ -12,9 +12,9 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import Ledger
 from recalld.core.queue import ProducerRequest
 from recalld.daemon import access, control
-from recalld.daemon.member import remote_checks as member
+from recalld.daemon.member import remote_checks
 from recalld.daemon.reconcile import questions
-from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.probe import Probe, probing_hub
 from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.daemon.roles import use_database
@@ -92,7 +92,7 @@ def is_remote(instance: Instance) -> bool:
 def health(instance: Instance, *, deep: bool = False, repair: bool = False) -> Health:
     if not is_remote(instance):
         return judge(check(instance, deep=deep, repair=repair))
-    with member.reconciled(instance, deep=deep, repair=repair) as probe:
+    with remote_checks.reconciled(instance, deep=deep, repair=repair) as probe:
         found = probe.ask_hub(questions.AskHealth(repair), Health)
     if not _is_handing_over(instance):
         return found
@@ -110,14 +110,14 @@ def _is_handing_over(instance: Instance) -> bool:
 def sources(instance: Instance) -> Sources:
     if not is_remote(instance):
         return sources_of(check(instance))
-    with member.reconciled(instance) as probe:
+    with remote_checks.reconciled(instance) as probe:
         return probe.ask_hub(questions.AskSources(), Sources)
 
 
 @contextmanager
 def _pipeline(instance: Instance) -> Iterator[tuple[Ledger, Probe]]:
     if is_remote(instance):
-        with member.probing(instance) as probe:
+        with probing_hub(instance) as probe:
             yield RemoteLedger(probe), probe
     else:
         with access.database(instance) as connection, probing(instance) as probe:
@@ -167,7 +167,7 @@ def sync(
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
                 if _gather_commits(instance, commit_seconds):
                     _wait_until_quiet(instance, watch, show, total)
-                member.erase_from_old_database(instance)
+                remote_checks.erase_from_old_database(instance)
                 _restock_briefs(instance)
                 return found
             cause = " ".join(f"{p.message}. Try `{p.fix}`." for p in found.problems)
@@ -188,7 +188,7 @@ def follow_erasure(instance: Instance, text: str | None) -> list[str]:
     """Clear what a joined machine has of its own. Return what could not be cleared."""
     if not instance.membership:
         return []
-    left = member.erase_from_old_database(instance, text)
+    left = remote_checks.erase_from_old_database(instance, text)
     sync(instance, lambda done, total: None)  # It blanks the journal, and renews the cached notes.
     return left
 
@@ -204,8 +204,8 @@ def _restock_briefs(instance: Instance) -> None:
 def _gather_commits(instance: Instance, seconds: float) -> bool:
     """Return whether any went by the queue, and so are still on their way."""
     if is_remote(instance):
-        with member.probing(instance) as probe:
-            return member.send_commits(instance, probe, thorough=True, seconds=seconds)
+        with probing_hub(instance) as probe:
+            return remote_checks.send_commits(instance, probe, thorough=True, seconds=seconds)
     from recalld.service import repositories
 
     with access.database(instance) as connection:
@@ -231,7 +231,7 @@ def embed(instance: Instance, show: Callable[[int, int], None]) -> None:
 @contextmanager
 def _embedding(instance: Instance) -> Iterator[Callable[[], vectors.Progress]]:
     if is_remote(instance):
-        with member.probing(instance) as probe:
+        with probing_hub(instance) as probe:
 
             def ask() -> vectors.Progress:
                 answer = probe.ask_hub(questions.AskEmbedding(), list[vectors.Progress])

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from recalld.auth import machine_limits
-from recalld.auth.machine_limits import Limit
+from recalld.auth import members
+from recalld.auth.members import Limit
 from recalld.consumers import tombstones
 from recalld.core import queue
 from recalld.core.errors import RecalldError
@@ -43,19 +43,19 @@ async def serve(instance: Instance, endpoints: Endpoints, listening: asyncio.Eve
     client = await queue.connect(endpoints.nats_url, instance.identity.machine)
     try:
         with closing(Pool(endpoints.database_url)) as pool:
-            desk = _Desk(instance, client, pool)
+            server = _LedgerServer(instance, client, pool)
             subscription = await client.subscribe(queue.ledger_subject("*"), queue="hub")
             await client.flush()
             listening.set()
             async with asyncio.TaskGroup() as tasks:
                 async for message in subscription.messages:
-                    tasks.create_task(desk.answer(message))
+                    tasks.create_task(server.answer(message))
         raise ConnectionError("the connection to NATS was closed for good")
     finally:
         await asyncio.wait([asyncio.ensure_future(client.close())], timeout=1)
 
 
-class _Desk:
+class _LedgerServer:
     def __init__(self, instance: Instance, client: Client, pool: Pool) -> None:
         self._instance, self._client, self._pool = instance, client, pool
         self._places = asyncio.Semaphore(_AT_ONCE)
@@ -98,7 +98,7 @@ class _Desk:
         return await in_thread(connected)
 
     def _look_up(self, connection: Connection, machine: str, question: Question) -> object:
-        ledger, limit = DatabaseLedger(connection, machine), machine_limits.of(connection, machine)
+        ledger, limit = DatabaseLedger(connection, machine), members.limit_of(connection, machine)
         match _confined(connection, limit, question) if limit else question:
             case questions.AskLimit():
                 return limit.projects if limit else None

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import TracebackType
 from typing import NamedTuple, Self, TypeVar
@@ -15,8 +16,10 @@ from nats.errors import NoRespondersError
 from recalld.core import queue
 from recalld.core.compression import zstd
 from recalld.core.errors import RevokedError, UnavailableError
+from recalld.core.instance import Instance
 from recalld.core.logs import without_passwords
 from recalld.core.queue import ProducerRequest, ProducerStatus
+from recalld.daemon import control
 from recalld.daemon.reconcile import questions
 from recalld.daemon.reconcile.questions import Question
 
@@ -160,3 +163,12 @@ def _away(error: Exception) -> str:
         f"The hub does not answer ({cause}). Transcripts and notes wait on this machine, and are"
         " sent when it is back. Check the network, and `recalld status` on the hub."
     )
+
+
+@contextmanager
+def probing_hub(instance: Instance) -> Iterator[Probe]:
+    """The hub can be asked whether or not this machine's daemon runs."""
+    endpoints = control.serving(instance)
+    url = endpoints.nats_url if endpoints else instance.hub_nats_url or instance.settings.nats_url
+    with Probe(url, instance.identity.machine, remote=True, running=bool(endpoints)) as probe:
+        yield probe

@@ -30,9 +30,9 @@ from recalld.producers.finder import (
 )
 from recalld.producers.reader import SourceReader
 
-_ROTA_SECONDS = 7 * 24 * 3600
+_REREAD_SECONDS = 7 * 24 * 3600
 _YOUNG_SECONDS = 600
-_ROTA_BYTES = 64 * 1024**2
+_REREAD_BYTES = 64 * 1024**2
 
 log = structlog.get_logger()
 
@@ -97,7 +97,7 @@ def notebook_file(instance: Instance) -> StateFile[SurveyState]:
 class Survey:
     """One pass over the disk, which brings a notebook up to date.
 
-    It reads the files that changed, those in `again`, a few by rota, and with `deep` all.
+    It reads the files that changed, those in `again`, a few read long ago, and with `deep` all.
     """
 
     def __init__(
@@ -138,15 +138,17 @@ class Survey:
         rules = repr((capture.exclude, capture.allow, self.instance.identity.machine, slimming))
         rules += repr(self.batcher.exclusion.only or "")
         deep |= rules != self.notebook.rules
-        before, after, rota = dict(self.notebook.files), {}, _ROTA_BYTES
+        before, after, budget = dict(self.notebook.files), {}, _REREAD_BYTES
         for path, file in self.files.items():
             key, current = os.fsencode(path), signature(path)
             old = before.pop(key, None)
-            due = old and current and rota > 0 and abs(time.time() - old.read_at) > _ROTA_SECONDS
+            due = (
+                old and current and budget > 0 and abs(time.time() - old.read_at) > _REREAD_SECONDS
+            )
             if old and current and old.signature == current and not (deep or due or path in again):
                 after[key] = old
                 continue
-            rota -= current[1] if due else 0
+            budget -= current[1] if due else 0
             after[key] = self._read(file, current, old, thorough=bool(deep or due))
             self.changed |= not old or after[key].claims != old.claims
         for seen in before.values():

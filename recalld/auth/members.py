@@ -3,13 +3,15 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from uuid import UUID
 
-from recalld.auth import machine_limits, tokens
+from recalld.auth import tokens
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
+from recalld.history.directory import Directory
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -45,7 +47,7 @@ def invite(
     secret = secrets.token_bytes(24)
     row = {"digest": _digest(secret), "name": name, "lasts": lasts, "tenant": tenant}
     row["projects"] = sorted(projects) or None
-    [(inherits,)] = connection.execute(machine_limits.SQL["name_had_others"], row)
+    [(inherits,)] = connection.execute(SQL["name_had_others"], row)
     if inherits and (projects or tenant):
         raise RecalldError(
             f"An earlier machine named {name!r} had other projects, and this one would be told of"
@@ -80,7 +82,7 @@ def admit(connection: Connection, secret: bytes) -> Credentials:
         name = invited(connection, secret)
         token = tokens.create(connection, name)
         connection.execute(SQL["admit"], {"digest": _digest(secret), "password": hashed})
-        connection.execute(machine_limits.SQL["take_from_invite"], {"digest": _digest(secret)})
+        connection.execute(SQL["take_from_invite"], {"digest": _digest(secret)})
         connection.execute(SQL["use_invite"], {"digest": _digest(secret)})
     return Credentials(name, token, password)
 
@@ -118,3 +120,37 @@ def _digest(secret: bytes) -> bytes:
 
 def _time(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S} UTC"
+
+
+class Limit(NamedTuple):
+    machine: str
+    projects: list[str]
+    """`projects.id` values, with those that were merged into them."""
+
+    def foreign_sources(self, connection: Connection, sources: Iterable[UUID]) -> set[UUID]:
+        """Those that the log holds for another project, or as another machine's journal."""
+        where = self._asdict() | {"sources": list(sources)}
+        return {source for (source,) in connection.execute(SQL["foreign_sources"], where)}
+
+    def is_foreign_session(self, connection: Connection, tool: str, session: str) -> bool:
+        where = self._asdict() | {"tool": tool, "session": session}
+        return bool(connection.execute(SQL["foreign_session"], where).rowcount)
+
+    def notes(self, connection: Connection, ids: Iterable[str]) -> dict[str, bool]:
+        """For each of these notes that exists, whether it is within the limit."""
+        return dict(connection.execute(SQL["notes"], self._asdict() | {"ids": [*ids]}).fetchall())
+
+    def messages(self, connection: Connection, ids: Iterable[UUID]) -> set[UUID]:
+        """Those that are within the limit."""
+        rows = connection.execute(SQL["messages"], self._asdict() | {"ids": list(ids)})
+        return {message for (message,) in rows}
+
+
+def limit_of(connection: Connection, machine: str) -> Limit | None:
+    """As merges and tenants are now. None if the machine has no limit."""
+    row = connection.execute(SQL["of_machine"], {"machine": machine}).fetchone()
+    if row is None:
+        return None
+    directory, (projects, tenant) = Directory(connection), row
+    reach = directory.reach([*(projects or ()), *directory.tenants().get(tenant, ())])
+    return Limit(machine, sorted(reach.projects or ()))

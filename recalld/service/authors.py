@@ -14,6 +14,7 @@ from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.instance import Instance, expanded
+from recalld.core.redaction.current import redactor
 from recalld.core.text import one_line, storable
 from recalld.history.directory import Directory
 from recalld.notes import callers, lookup
@@ -22,7 +23,7 @@ from recalld.notes.events import Author
 from recalld.notes.lookup import find
 from recalld.notes.views import Note
 from recalld.service.context import Context
-from recalld.service.recorder import record, redactor
+from recalld.service.recorder import record
 from recalld.store.connection import Connection
 
 

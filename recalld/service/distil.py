@@ -16,6 +16,7 @@ from recalld.consumers import projector
 from recalld.consumers.distiller import BudgetSpentError, Distiller, ErasedMeanwhileError
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
+from recalld.core.redaction.current import redactor
 from recalld.distil import inbox, status, threads
 from recalld.distil.models import ModelDownError
 from recalld.distil.threads import SQL, Thread
@@ -24,7 +25,6 @@ from recalld.notes.callers import NoteWriter
 from recalld.notes.events import Author
 from recalld.service import authors, repositories
 from recalld.service.context import Context
-from recalld.service.recorder import redactor
 from recalld.service.use_case import use_case
 from recalld.store.connection import Connection
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from recalld.auth import machine_limits
-from recalld.auth.machine_limits import Limit
+from recalld.auth import members
+from recalld.auth.members import Limit
 from recalld.consumers import erasure_plan, projector, repairs, tombstones
 from recalld.consumers.erasure_plan import ErasurePlan
 from recalld.consumers.projections import reset
@@ -87,7 +87,7 @@ def erase(
     if replace_backups:
         context.access.require_everything()
     with context.connection() as connection:
-        limit = machine_limits.of(connection, machine) if machine else None
+        limit = members.limit_of(connection, machine) if machine else None
         project = project and context.project(connection, project)
         found = plan(connection, id, matching, project, context.caller.folder or Path("/"), limit)
         report = (forget if yes else preview)(instance, connection, found)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from recalld.consumers import tombstones
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
+from recalld.core.redaction import current
 from recalld.importers import exported_notes, kinds
 from recalld.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
 from recalld.importers.project_finder import ProjectFinder
@@ -17,7 +18,7 @@ from recalld.notes.bulk import Imported
 from recalld.notes.callers import NoteWriter
 from recalld.notes.events import TOPIC
 from recalld.notes.states import load, wording_digest
-from recalld.service import authors, recorder
+from recalld.service import authors
 from recalld.service.context import Context
 from recalld.service.imported_sessions import SessionWriter
 from recalld.service.use_case import use_case
@@ -39,7 +40,7 @@ def import_files(
         )
         here = authors.repository_at(folder)
         importer = Importer(instance, connection, here, chosen, dry_run=dry_run)
-        found = kinds.read(inputs, instance, recorder.redactor(instance).text)
+        found = kinds.read(inputs, instance, current.redactor(instance).text)
         return importer.run(found, context.show_progress)
 
 
@@ -59,7 +60,7 @@ class Importer:
         author = replace(authors.console_author(instance), origin="import", session_id=None)
         self._writer = authors.writer(instance, connection, author)
         self._homes = ProjectFinder(connection, self._report, self._writer.redact, here, chosen)
-        redactor = recorder.redactor(instance)
+        redactor = current.redactor(instance)
         self._sessions = SessionWriter(instance, connection, redactor, self._homes, self._report)
 
     def run(self, items: Iterable[Found], show: Callable[[int, int], None]) -> ImportReport:

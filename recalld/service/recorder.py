@@ -12,7 +12,7 @@ from recalld.agents.journal import AGENT
 from recalld.consumers import log, projector
 from recalld.core.instance import Instance
 from recalld.core.journal import Entry, Journal
-from recalld.core.redaction.current import redactor as redactor
+from recalld.core.redaction.current import redactor
 from recalld.core.text import storable
 from recalld.producers.batcher import Batcher, Location
 from recalld.producers.reader import SourceReader

@@ -9,13 +9,13 @@ from recalld.agents.gathered import GIT, GITHUB
 from recalld.consumers import projector
 from recalld.consumers.projections import reset
 from recalld.core.instance import Instance
+from recalld.core.redaction.current import redactor
 from recalld.history import repository_items
 from recalld.history.directory import Directory
 from recalld.history.repository_items import Gathering
 from recalld.producers.commits import capture
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.repositories import Repositories
-from recalld.service.recorder import redactor
 from recalld.store import outcomes
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger

@@ -8,18 +8,15 @@ cross HTTP has arguments and a result that msgspec can encode, with types import
 """
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
 import msgspec
 
-from recalld import service
 from recalld.auth.access import ForbiddenError
-from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
+from recalld.core.errors import RecalldError, UnavailableError
 from recalld.service.context import Context
 
 P = ParamSpec("P")
@@ -28,7 +25,7 @@ R = TypeVar("R")
 Count = Annotated[int, msgspec.Meta(ge=1, le=10**9)]
 Offset = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
-_REGISTRY: dict[str, "UseCase[..., Any]"] = {}
+REGISTRY: dict[str, "UseCase[..., Any]"] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +49,7 @@ class use_case:  # noqa: N801 - it is used as a decorator
 
     def __call__(self, function: Callable[Concatenate[Context, P], R]) -> "UseCase[P, R]":
         made = UseCase(function, self)
-        if _REGISTRY.setdefault(made.name, made) is not made:
+        if REGISTRY.setdefault(made.name, made) is not made:
             raise TypeError(f"Two use cases are named {made.name}.")
         return made
 
@@ -115,22 +112,3 @@ class UseCase(Generic[P, R]):
             for p in parameters
         ]
         return msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
-
-
-def registered() -> Mapping[str, UseCase[..., Any]]:
-    """Every use case, by name."""
-    for module in pkgutil.iter_modules(service.__path__, f"{service.__name__}."):
-        import_module(module.name)
-    return _REGISTRY
-
-
-def named(name: str) -> UseCase[..., Any]:
-    """One that may cross HTTP."""
-    found = _REGISTRY.get(name) or registered().get(name)
-    if found is None:
-        raise NotFoundError(
-            f"The daemon has no call {name[:100]!r}. Upgrade recalld where it runs, and restart it."
-        )
-    if found.rules.hub_only:
-        raise ForbiddenError("This is not offered over HTTP. Run the command on the hub.")
-    return found

@@ -5,7 +5,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 
-from recalld.auth import machine_limits, members, tokens
+from recalld.auth import members, tokens
 from recalld.auth.access import ForbiddenError
 from recalld.core import journal
 from recalld.core.errors import NotFoundError, RecalldError
@@ -13,7 +13,7 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import InventoryEntry, Presence
 from recalld.core.journal import Journal
 from recalld.daemon.reconcile import questions
-from recalld.daemon.reconcile.ledger_server import _Desk
+from recalld.daemon.reconcile.ledger_server import _LedgerServer
 from recalld.notes import events, lookup
 from recalld.service import forget
 from recalld.store.ledger import DatabaseLedger
@@ -97,7 +97,7 @@ def test_it_is_told_nothing_of_another_projects_sources(box, pipeline):
     (own, _), (other, entry) = held["in-shop"], held["in-bank"]
 
     def ask(question):
-        return _Desk(pipeline.instance, None, None)._look_up(connection, "box", question)
+        return _LedgerServer(pipeline.instance, None, None)._look_up(connection, "box", question)
 
     assert set(ask(questions.AskSummaries([own, other]))) == {own}
     assert (len(ask(questions.AskIds(own))), ask(questions.AskIds(other))) == (16, b"")
@@ -107,7 +107,7 @@ def test_it_is_told_nothing_of_another_projects_sources(box, pipeline):
 
 
 def test_it_erases_within_its_projects_alone(box, pipeline, home, shop, bank):
-    connection, limit = box.connection, machine_limits.of(box.connection, "box")
+    connection, limit = box.connection, members.limit_of(box.connection, "box")
     shop.remember("Order quinces")
     beyond = [bank.remember("Count quinces"), shop.remember("Like quinces", scope="global")]
     [message] = [m["id"] for m in pipeline.export() if "hides" in m.get("text", "")]
@@ -132,10 +132,10 @@ def test_a_tenants_machine_follows_the_tenant_and_a_name_keeps_its_limits(box, s
     connection = box.connection
     shop.join("acme")
     joined = members.admit(connection, members.invite(connection, "ci", HOUR, tenant="acme")[0])
-    assert machine_limits.of(connection, "ci").projects == [SHOP]
+    assert members.limit_of(connection, "ci").projects == [SHOP]
     bank.join("acme")
     reach = tokens.authenticate(connection, joined.token).access.projects
-    assert len(reach) == 2 and sorted(reach) == machine_limits.of(connection, "ci").projects
+    assert len(reach) == 2 and sorted(reach) == members.limit_of(connection, "ci").projects
 
     Transcript(box.instance.user_home, cwd=shop.repo.path).say("Within")
     send(box)
@@ -144,4 +144,4 @@ def test_a_tenants_machine_follows_the_tenant_and_a_name_keeps_its_limits(box, s
     with pytest.raises(RecalldError, match="another name"):
         members.invite(connection, "box", HOUR, ["remote:example.com/acme/bank"])
     members.admit(connection, members.invite(connection, "box", HOUR)[0])
-    assert machine_limits.of(connection, "box") is None
+    assert members.limit_of(connection, "box") is None

@@ -11,7 +11,7 @@ from recalld.consumers import log, projector
 from recalld.core.events import VERSION, Batch, Envelope, Fault, Origin, Reason, Record, Stage, pack
 from recalld.core.inventory import InventoryEntry, MachineReport, Presence
 from recalld.core.settings import Backup, Settings
-from recalld.daemon.monitoring import monitor as monitoring
+from recalld.daemon.monitoring import monitor
 from recalld.daemon.monitoring.concerns import concerns
 from recalld.daemon.monitoring.exposition import families
 from recalld.daemon.monitoring.monitor import Monitor
@@ -185,7 +185,7 @@ def test_figures_that_are_slow_to_read_are_marked_as_earlier_ones(hub, connectio
     assert hub.scrape()("figures_current") == 1
     report(connection, "hub", gap_seconds=5)
     with monkeypatch.context() as patch, connection.transaction():
-        patch.setattr(monitoring, "READ_SECONDS", 0.1)
+        patch.setattr(monitor, "READ_SECONDS", 0.1)
         connection.execute("LOCK inventory")
         metrics = hub.scrape()
     assert (metrics("figures_current"), metrics("oldest_gap_seconds")) == (0, 0)
@@ -203,7 +203,7 @@ def test_figures_that_cannot_be_read_are_withdrawn(hub, connection):
 
 
 def test_a_database_that_accepts_and_never_answers_is_down(runner, monkeypatch):
-    monkeypatch.setattr(monitoring, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(monitor, "ANSWER_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as frozen:
         hub = Hub(f"postgresql://127.0.0.1:{frozen.getsockname()[1]}/recalld", runner)
         assert "no answer" in hub.look().outage

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import recalld.service.distil
 from recalld.consumers import projector
 from recalld.consumers.projections import reset_everything
 from recalld.distil import inbox, status
@@ -12,7 +13,6 @@ from recalld.notes import additions, lookup
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Author
 from recalld.service import authors, repositories
-from recalld.service import distil as distilling
 from tests.support.notes import Repo
 from tests.support.transcripts import Transcript
 
@@ -136,7 +136,7 @@ class Shop:
 
     def distil(self):
         self.pipeline.sync()
-        return distilling.distil(self.pipeline.instance, self.connection, None)
+        return recalld.service.distil.distil(self.pipeline.instance, self.connection, None)
 
     def inbox(self):
         return inbox.listing(self.connection, None).candidates

@@ -49,7 +49,9 @@ async def serve(
         if listening:
             listening.set()
         memory = await in_thread(open_memory)
-        server = await asyncio.start_unix_server(_Desk(instance, memory).attend, sock=socket.dup())
+        server = await asyncio.start_unix_server(
+            _HookServer(instance, memory).attend, sock=socket.dup()
+        )
         try:
             await asyncio.Event().wait()
         finally:
@@ -70,7 +72,7 @@ async def attempt(what: str, work: Callable[[], object]) -> None:
         log.warning("hook_chore_failed", chore=what, error=repr(error))
 
 
-class _Desk:
+class _HookServer:
     def __init__(self, instance: Instance, memory: Memory) -> None:
         self._instance, self._memory = instance, memory
         self._roots: set[Path] = set()

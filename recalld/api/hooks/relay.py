@@ -44,8 +44,8 @@ async def serve_joined(instance: Instance, ready: asyncio.Event) -> None:
 def _warm(instance: Instance) -> None:
     """What the first hook would otherwise miss its deadline for."""
     wirings()
-    for module in ("client.checkouts", "briefs.relevance"):
-        import_module(f"recalld.{module}")
+    import_module("recalld.client.checkouts")
+    import_module("recalld.briefs.relevance")
     rules.load_redactor(instance)
 
 

@@ -8,8 +8,8 @@ from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
 from recalld.api.errors import explain
-from recalld.api.mcp import server as mcp_server
 from recalld.api.mcp import tools
+from recalld.api.mcp.server import build
 from recalld.api.rest.router import CONTEXT
 from recalld.core.errors import RecalldError
 from recalld.service.context import Caller, Context
@@ -26,7 +26,7 @@ async def handle(scope: Scope, receive: Receive, send: Send) -> None:
             raise RecalldError(explain(error)[1]) from error
 
     project = QueryParams(scope["query_string"]).get("project")
-    server = mcp_server.build(replace(context.caller, project=project), call)
+    server = build(replace(context.caller, project=project), call)
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)

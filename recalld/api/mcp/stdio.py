@@ -12,8 +12,8 @@ from urllib.parse import quote
 from mcp.server.stdio import stdio_server
 
 from recalld.agents.registry import agents
-from recalld.api.mcp import server as mcp_server
 from recalld.api.mcp import tools
+from recalld.api.mcp.server import build
 from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
@@ -27,7 +27,7 @@ def serve(instance: Instance) -> None:
 
 
 async def _serve(instance: Instance) -> None:
-    server = mcp_server.build(Caller(folder=_folder(instance)), partial(_call, instance))
+    server = build(Caller(folder=_folder(instance)), partial(_call, instance))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from recalld.api.rest import router, routes
+from recalld.api.rest.routes.calls import registered
 from recalld.client import local
 from recalld.core.events import Repository
 from recalld.history.locations import CallerLocation, LocatedFolder
-from recalld.service.use_case import registered
 from tests.support.world import SECRET, noon, running_world
 
 VAULT = "remote:git.example.com/acme/vault"

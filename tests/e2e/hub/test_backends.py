@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from recalld.api.rest.routes.calls import registered
 from recalld.backend.direct import DirectBackend
 from recalld.backend.hub import HubBackend
 from recalld.core.errors import NotFoundError, RecalldError
@@ -12,7 +13,6 @@ from recalld.notes.drafts import Draft
 from recalld.service import capture, dead, export, history, machines, notes, overview, projects
 from recalld.service.context import Caller
 from recalld.service.search import Asked, search_memory
-from recalld.service.use_case import registered
 
 PASSWORD = "hunter2-Xq81vLm0"
 

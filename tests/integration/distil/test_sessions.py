@@ -7,10 +7,11 @@ from recalld.api import distilling_backlog
 from recalld.consumers import erasure_plan
 from recalld.core import own_calls
 from recalld.core.errors import NotFoundError, UnavailableError
+from recalld.daemon import background_distil
+from recalld.daemon.background_distil import BackgroundDistiller
 from recalld.distil import inbox
 from recalld.notes.events import Author
-from recalld.service import background_distil, distil, forget, overview
-from recalld.service.background_distil import BackgroundDistiller
+from recalld.service import distil, forget, overview
 from tests.support.distilling import EARLIER, LATER, long_session
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript

@@ -12,9 +12,9 @@ from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
 from recalld.history import directory, projects
 from recalld.notes import actions, additions, bulk, lookup, projection, story, tiers
-from recalld.notes import tiers as note_tiers
 from recalld.notes.drafts import Draft
 from recalld.notes.events import SCOPES, Author
+from recalld.notes.tiers import count_reads
 from recalld.service.recorder import catch_up
 from recalld.store.connection import connect
 from tests.support.endpoint import running_endpoint
@@ -120,7 +120,7 @@ def test_a_note_stays_superseded_when_its_successor_is_erased(desk):
 def test_neither_a_wrong_clock_nor_a_rebuild_changes_a_note(desk):
     note = desk.remember("Deploys go out on Fridays", pin=True)
     actions.vote(desk.connection, desk.writer, note.id, helpful=True)
-    note_tiers.count_reads(desk.connection, [note.id])
+    count_reads(desk.connection, [note.id])
     before = actions.pin(desk.connection, desk.writer, note.id, pinned=False)
     desk.connection.execute("UPDATE journal SET at = '2000-01-01' WHERE body->>'pinned' = 'false'")
     projection.clear(desk.connection)
@@ -201,7 +201,7 @@ def test_age_votes_and_pins_move_notes_between_tiers(desk):
 
     old = desk.remember("Long forgotten", dated=LONG_AGO)
     assert old.tier == 3
-    note_tiers.count_reads(desk.connection, [old.id])
+    count_reads(desk.connection, [old.id])
     assert desk.get(old).tier == 2
     assert [vote(old, helpful) for helpful in (True, True, *[False] * 4)] == [2, 1, 2, 2, 2, 3]
     assert actions.pin(desk.connection, desk.writer, old.id).tier == 1
@@ -215,7 +215,7 @@ def test_tier_one_stays_small_and_is_left_by_what_is_no_longer_used(desk):
     drafts = [Draft(f"Fact number {number}") for number in range(tiers.PLACES + 3)]
     ids = [item.id for item in bulk.write_all(desk.connection, desk.writer, drafts)]
     for _ in range(10):
-        note_tiers.count_reads(desk.connection, ids)
+        count_reads(desk.connection, ids)
     tiers.move(desk.connection)
     assert len(lookup.current(desk.connection, desk.reader, tier=1)) == tiers.PLACES
     desk.connection.execute("UPDATE note_use SET used_at = now() - interval '31 days'")
@@ -244,7 +244,7 @@ def test_importing_is_idempotent_unverified_and_goes_to_the_archive(desk):
     assert desk.texts() == {"Fresh"}
     assert desk.remember("Fresh").tier == 2
 
-    note_tiers.count_reads(desk.connection, [desk.remember("By hand").id] * 2)
+    count_reads(desk.connection, [desk.remember("By hand").id] * 2)
     usage = lookup.usage(desk.connection, desk.reader.projects)
     assert [(u.origin, u.written, u.read) for u in usage] == [("import", 2, 0), ("cli", 1, 1)]
 

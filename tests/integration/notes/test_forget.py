@@ -7,6 +7,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
+import recalld.service.forget
 from recalld.consumers import log, projector, tombstones
 from recalld.consumers.projections import reset_everything
 from recalld.core.journal import Journal
@@ -15,7 +16,6 @@ from recalld.history import directory, projects
 from recalld.notes import actions
 from recalld.notes.events import Author, Evidence
 from recalld.search import vectors
-from recalld.service import forget as forgetting
 from recalld.service import vacuum
 from recalld.service.context import Services
 from recalld.store.connection import connect
@@ -35,8 +35,8 @@ def forget(pipeline, monkeypatch):
 
     def run(id=None, matching=None, project=None):
         pipeline.sync()
-        plan = forgetting.plan(pipeline.connection, id, matching, project, Path("/"))
-        return forgetting.forget(pipeline.instance, pipeline.connection, plan)
+        plan = recalld.service.forget.plan(pipeline.connection, id, matching, project, Path("/"))
+        return recalld.service.forget.forget(pipeline.instance, pipeline.connection, plan)
 
     return run
 
@@ -142,7 +142,7 @@ def test_a_forgotten_project_can_be_worked_in_afresh(pipeline, home, desk, tmp_p
         assert [project.name for project in projects.projects(pipeline.connection)] == ["vault"]
     desk.join("acme")
     desk.remember("A fresh start")
-    forgetting.finish(pipeline.instance, pipeline.connection)
+    recalld.service.forget.finish(pipeline.instance, pipeline.connection)
     assert desk.texts() == {"A fresh start"}
     assert directory.tenants(pipeline.connection) == [directory.Tenant("acme", ["shop"])]
 
@@ -198,7 +198,7 @@ def test_an_erasure_cut_short_after_its_entry_is_finished_later(
         forget(note.id)
     assert in_files(pipeline.instance.home, SECRET) == {"journal"}
     pipeline.sync()
-    forgetting.finish(pipeline.instance, pipeline.connection)
+    recalld.service.forget.finish(pipeline.instance, pipeline.connection)
     assert in_database(pipeline.connection, SECRET) == set()
     assert in_files(pipeline.instance.home, SECRET) == set()
 
@@ -213,10 +213,10 @@ def test_the_rest_of_a_session_is_never_absent_while_a_message_is_erased(
         return drain(connection, only=only) if only else 1 / 0
 
     pipeline.sync()
-    plan = forgetting.plan(pipeline.connection, None, SECRET, None, Path("/"))
+    plan = recalld.service.forget.plan(pipeline.connection, None, SECRET, None, Path("/"))
     monkeypatch.setattr(projector, "drain", only_the_journal)
     with pytest.raises(ZeroDivisionError):
-        forgetting.forget(pipeline.instance, pipeline.connection, plan)
+        recalld.service.forget.forget(pipeline.instance, pipeline.connection, plan)
     assert pipeline.texts() == ["before", "after"]
 
 

@@ -9,7 +9,7 @@ from recalld.consumers.projections import reset_everything
 from recalld.importers import claude_mem, export
 from recalld.notes import lookup
 from recalld.service import authors, forget
-from recalld.service import export as exporting
+from recalld.service.export import lines
 from recalld.service.imports import Importer
 from recalld.store.connection import connect
 from recalld.store.migrate import migrate
@@ -31,7 +31,7 @@ def elsewhere(tmp_path, empty_database_url):
 
 
 def exported(pipeline):
-    return b"".join(exporting.lines(pipeline.connection))
+    return b"".join(lines(pipeline.connection))
 
 
 def essence(data):

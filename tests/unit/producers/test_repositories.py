@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from recalld.agents.base import Place
 from recalld.core.events import Repository
-from recalld.core.git import find_repository
-from recalld.core.git.identity import normalise
+from recalld.core.git.identity import find_repository, normalise
 from recalld.producers.repositories import Repositories
 
 API = "git@example.com:acme/api.git"

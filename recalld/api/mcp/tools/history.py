@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
+import recalld.service.search
 from recalld.api.mcp.tools.notes import describe
 from recalld.api.mcp.tools.tool import (
     ANSWER_BYTES,
@@ -19,7 +20,6 @@ from recalld.api.mcp.tools.tool import (
     size,
 )
 from recalld.core.text import one_line
-from recalld.service import search as searching
 from recalld.service.context import Context
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Search(Arguments, frozen=True):
     until: Time = ""
 
 
-class Recent(Arguments, frozen=True):
+class RecentArguments(Arguments, frozen=True):
     project: Project = ""
     all_projects: AllProjects = False
     limit: Limit = 10
@@ -83,11 +83,11 @@ def search(context: Context, asked: Search) -> str:
 
     end = asked.offset + asked.limit
     filters = {name: getattr(asked, name) for name in _FILTERS}
-    wanted = searching.Asked(asked.query, end + 1, kind=[asked.kind], **filters)
+    wanted = recalld.service.search.Asked(asked.query, end + 1, kind=[asked.kind], **filters)
     with context.connection() as connection:
         scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
         reader = authors.caller_reader(context, connection, scope)
-        found = searching.search(connection, context.searcher, wanted, reader)
+        found = recalld.service.search.search(connection, context.searcher, wanted, reader)
     warnings = [f"Search is degraded: {found.reason}"] * found.degraded + found.notices
     page = fitting(map(_hit, found.results[asked.offset : end]), _PAGE_BYTES)
     if not page:
@@ -98,7 +98,7 @@ def search(context: Context, asked: Search) -> str:
     return "\n\n".join(["\n".join([_RECORD, *warnings]), *page, ending])
 
 
-def recent(context: Context, asked: Recent) -> str:
+def recent(context: Context, asked: RecentArguments) -> str:
     """List the latest coding sessions in this project, from every agent, newest first."""
     from recalld.history import sessions
 
@@ -189,6 +189,6 @@ def _message(message: Message, place: int, start: int) -> str:
 
 TOOLS = (
     Tool("memory_search", Search, search),
-    Tool("memory_recent", Recent, recent),
+    Tool("memory_recent", RecentArguments, recent),
     Tool("memory_session", Read, read),
 )

@@ -19,6 +19,7 @@ from recalld.api.mcp.tools.tool import (
     quoted,
 )
 from recalld.core.text import one_line
+from recalld.notes.drafts import Draft
 from recalld.service.context import Context
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Correct(Arguments, frozen=True):
     project: Project = ""
 
 
-class Feedback(Arguments, frozen=True):
+class FeedbackArguments(Arguments, frozen=True):
     id: Annotated[str, Meta(description="The note's id, or a unique prefix of it.")]
     helpful: bool
 
@@ -108,8 +109,6 @@ def write(context: Context, asked: Write) -> str:
     """Save a decision, lesson or fact that a later session will need and cannot read from the
     code. It starts unverified. If it replaces an older note, say so with `supersedes`.
     """
-    from recalld.notes.drafts import Draft
-
     draft = Draft(asked.text, asked.kind, asked.scope, asked.anchors, asked.supersedes or None)
     return _save(context, draft, asked.project)
 
@@ -118,8 +117,6 @@ def correct(context: Context, asked: Correct) -> str:
     """Save a correction whenever the user tells you that you got something wrong, so that no
     agent repeats the mistake.
     """
-    from recalld.notes.drafts import Draft
-
     draft = Draft(
         scope=asked.scope,
         anchors=asked.anchors,
@@ -132,7 +129,7 @@ def correct(context: Context, asked: Correct) -> str:
     return _save(context, draft, asked.project)
 
 
-def feedback(context: Context, asked: Feedback) -> str:
+def feedback(context: Context, asked: FeedbackArguments) -> str:
     """Say whether a note helped. That decides how readily it is offered, never its trust."""
     from recalld.service import notes
 
@@ -171,5 +168,5 @@ TOOLS = (
     Tool("memory_facts", Facts, facts),
     Tool("memory_write", Write, write, writes=True),
     Tool("memory_correct", Correct, correct, writes=True),
-    Tool("memory_feedback", Feedback, feedback, writes=True),
+    Tool("memory_feedback", FeedbackArguments, feedback, writes=True),
 )

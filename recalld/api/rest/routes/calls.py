@@ -1,15 +1,20 @@
 """`/v1/calls/{name}`: how a command reaches a use case over HTTP. It is not a public API."""
 
+import pkgutil
+from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from recalld import service
 from recalld.api.rest.router import Reading, Router, answer
-from recalld.core.errors import RecalldError
+from recalld.auth.access import ForbiddenError
+from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
-from recalld.service import use_case
+from recalld.service.use_case import REGISTRY, UseCase
 
 router = Router()
 
@@ -17,7 +22,7 @@ router = Router()
 @router.post("/v1/calls/{name}", include_in_schema=False)
 def call_use_case(context: Reading, name: str, arguments: dict[str, Any]) -> Response:
     """The use case checks the token's limits itself."""
-    wanted, caller = use_case.named(name), context.caller
+    wanted, caller = _named(name), context.caller
     wanted.check(context)
     if not _is_storable(arguments):
         raise RecalldError("An argument holds a NUL or half a surrogate pair.")
@@ -33,3 +38,22 @@ def _is_storable(value: object) -> bool:
     if isinstance(value, list):
         return all(map(_is_storable, value))
     return not isinstance(value, str) or storable(value) == value
+
+
+def registered() -> Mapping[str, UseCase[..., Any]]:
+    """Every use case, by name."""
+    for module in pkgutil.iter_modules(service.__path__, f"{service.__name__}."):
+        import_module(module.name)
+    return REGISTRY
+
+
+def _named(name: str) -> UseCase[..., Any]:
+    """One that may cross HTTP."""
+    found = REGISTRY.get(name) or registered().get(name)
+    if found is None:
+        raise NotFoundError(
+            f"The daemon has no call {name[:100]!r}. Upgrade recalld where it runs, and restart it."
+        )
+    if found.rules.hub_only:
+        raise ForbiddenError("This is not offered over HTTP. Run the command on the hub.")
+    return found

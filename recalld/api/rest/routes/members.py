@@ -6,13 +6,13 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+import recalld.service.export
 from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
 from recalld.client.hub_requests import Anchors
 from recalld.history.directory import Directory
 from recalld.history.locations import Wanted
 from recalld.notes.cache import cached_notes
 from recalld.notes.views import Note
-from recalld.service import export as exporting
 from recalld.service import notes
 
 router = Router(tags=["hub"])
@@ -62,5 +62,5 @@ def export(context: Overseeing) -> Response:
     """Everything, one JSON object a line, as `recalld export` prints it."""
     private = {"cache-control": "no-store"}
     return StreamingResponse(
-        exporting.export(context), headers=private, media_type=Exported.MEDIA_TYPE
+        recalld.service.export.export(context), headers=private, media_type=Exported.MEDIA_TYPE
     )

@@ -10,8 +10,8 @@ from recalld.api.rest.router import Reading, RequestBody, Router, Text, answer
 from recalld.client import local
 from recalld.core.errors import RecalldError
 from recalld.search.query import MAX_LIMIT, Ranking
-from recalld.service import search as searching
 from recalld.service.context import Context
+from recalld.service.search import Asked, search_memory
 from recalld.service.search_results import Results
 
 router = Router(tags=["search"])
@@ -51,6 +51,6 @@ def search_by_body(context: Reading, asked: SearchRequest) -> Response:
 def _search(context: Context, asked: SearchRequest) -> Response:
     if asked.all and asked.project:
         raise RecalldError("Give either a project or all, not both.")
-    wanted = searching.Asked(**asked.model_dump(exclude={"project", "all"}))
-    found = searching.search_memory(context, wanted, asked.project, everything=asked.all)
+    wanted = Asked(**asked.model_dump(exclude={"project", "all"}))
+    found = search_memory(context, wanted, asked.project, everything=asked.all)
     return answer(found.json, headers={local.SCOPE: "project" if found.narrowed else "all"})

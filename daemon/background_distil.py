@@ -50,14 +50,14 @@ class BackgroundDistiller:
 
     def _distil(self, instance: Instance, connection: Connection) -> bool:
         """Return whether nothing is left."""
-        from recalld.api import distilling_backlog as backlog
+        from recalld.api import distilling_backlog
         from recalld.distil.shapes import RULES
 
         by_rules = instance.settings.distil.judge == RULES  # A model's turn is spent waiting.
         seconds = _RULES_SECONDS if by_rules else _TURN_SECONDS
-        result, more = backlog.turn(instance, connection, seconds)
+        result, more = distilling_backlog.turn(instance, connection, seconds)
         if result.notices:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         if more and by_rules:
-            backlog.work_off(instance, self._url)
+            distilling_backlog.work_off(instance, self._url)
         return not result.left

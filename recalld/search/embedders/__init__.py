@@ -18,6 +18,13 @@ def open_embedder(instance: Instance, settings: Embeddings, *, download: bool) -
         raise ModelError(f"embeddings are turned off in {instance.config_path}")
     if settings.url:
         return RemoteEmbedder(settings, instance.environ)
+    try:
+        return _open_local(instance, settings, download=download)
+    except OSError as error:
+        raise ModelError(f"cannot read the model {settings.model}: {error}") from error
+
+
+def _open_local(instance: Instance, settings: Embeddings, *, download: bool) -> Embedder:
     models = instance.cache / "models"
     folder = instance.home / expanded(settings.model)
     remedy = f"Check `model` under [embeddings] in {instance.config_path}."

@@ -1,4 +1,4 @@
-"""The process that runs the model over new messages. `embedder_control` starts it."""
+"""The process that runs the model over new messages and episodes. `embedder_control` starts it."""
 
 import os
 import sys
@@ -40,6 +40,9 @@ def catch_up(connection: Connection, model: int, embedder: Embedder) -> None:
             arrived = vectors.waiting(connection, model, highest if len(waiting) else 0)
             highest = int(arrived.max(initial=highest))
             waiting = np.concatenate([arrived, waiting])
+    while texts := vectors.waiting_episodes(connection, model, _BATCH):
+        yield_to_capture(connection)
+        vectors.fill_episodes(connection, model, embedder, texts)
     vectors.finish(connection, model)
 
 

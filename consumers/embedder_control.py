@@ -17,6 +17,7 @@ from psycopg import Notify
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.settings import Embeddings
 from recalld.core.threads import in_thread, until
+from recalld.episodes import writer
 from recalld.search import vectors
 from recalld.store.connection import Connection, RetryingConnection, hear
 
@@ -72,13 +73,16 @@ def _wait_for_work(connection: Connection, settings: Embeddings, pause: float) -
     if pause and _hurried(connection, pause):
         return True
     heard: list[Notify] = []
+    connection.execute(f"LISTEN {writer.CHANNEL}")
     while True:
         yield_to_capture(connection)
         heard += connection.notifies(timeout=0)
         if any(note.payload == "hurry" for note in heard):
             return True
         model = vectors.register(connection, settings)
-        if len(vectors.waiting(connection, model.id)):
+        if len(vectors.waiting(connection, model.id)) or vectors.waiting_episodes(
+            connection, model.id, 1
+        ):
             return False
         if not model.complete:
             vectors.finish(connection, model.id)

@@ -214,12 +214,12 @@ def _gather_commits(instance: Instance, seconds: float) -> bool:
 
 
 def embed(instance: Instance, show: Callable[[int, int], None]) -> None:
-    """Return once every passage has its vector."""
+    """Return once every passage and episode has its vector."""
     watch = _Watch()
     with _embedding(instance) as progress:
-        while (done := progress()).embedded < done.total:
+        while (done := progress()).embedded < done.total or done.episodes_due:
             show(done.embedded, done.total)
-            watch.see(embedded=done.embedded)
+            watch.see(embedded=done.embedded - done.episodes_due)
             if watch.idle_for() >= PATIENCE_SECONDS:
                 cause = done.error or f"See {instance.home}/logs."
                 raise UnavailableError(

@@ -17,6 +17,7 @@ from recalld.search import scope, vectors
 from recalld.search.candidates import Candidates, SearchState, by_words
 from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
+from recalld.search.episode_index import EpisodeIndex
 from recalld.search.index.reader import PROSE, IndexReader
 from recalld.search.index.segments import Array
 from recalld.search.index.upkeep import snapshot
@@ -41,6 +42,7 @@ class Searcher:
         self._settings = instance.settings.embeddings
         self._reader = IndexReader()
         self._passages = PassageCache()
+        self.episodes = EpisodeIndex()
         self._lock = threading.Lock()
         self._embedders: dict[Embeddings, Embedder] = {}
         self._failures: dict[Embeddings, tuple[float, str]] = {}
@@ -84,7 +86,7 @@ class Searcher:
         notices: list[str] = []
         if query.ranking != "lexical":
             try:
-                model, meaning = self._understand(connection, query.text)
+                model, meaning = self.understand(connection, query.text)
             except ModelError as error:
                 reasons.append(str(error))
         with snapshot(connection):
@@ -116,7 +118,7 @@ class Searcher:
             reasons.append(_DAMAGED)
         return HistoryResults(bool(reasons), hits, "; ".join(reasons) or None, notices)
 
-    def _understand(
+    def understand(
         self, connection: Connection, text: str
     ) -> tuple[vectors.EmbeddingModel | None, Meaning]:
         """Embed the query with the model whose vectors serve best.

@@ -20,6 +20,7 @@ from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("vectors")
+_EPISODES = queries("episode_index")
 PASSAGE_CHARACTERS = 600
 EMBEDDED_CHARACTERS = 16 * PASSAGE_CHARACTERS
 _PROBE = "The same weights give the same vector for this sentence."
@@ -47,6 +48,8 @@ class Progress(msgspec.Struct, frozen=True):
     total: int
     embedded: int
     error: str | None
+    episodes_due: int = 0
+    """How many episodes are still to be embedded."""
 
 
 def progress(connection: Connection, settings: Settings | Embeddings) -> Progress:
@@ -55,7 +58,8 @@ def progress(connection: Connection, settings: Settings | Embeddings) -> Progres
         return Progress(None, 0, 0, None)
     model = _find(connection, wanted)
     ((total, embedded),) = connection.execute(SQL["progress"], {"model": model.id if model else 0})
-    return Progress(wanted.model, total, embedded, model.error if model else None)
+    due = len(waiting_episodes(connection, model.id if model else 0, None))
+    return Progress(wanted.model, total, embedded, model.error if model else None, due)
 
 
 def hurry(connection: Connection) -> None:
@@ -64,10 +68,11 @@ def hurry(connection: Connection) -> None:
 
 
 def drop_orphans(connection: Connection) -> None:
-    """Delete the vectors whose text no message has any more."""
+    """Delete the vectors whose text no message or episode has any more."""
     with connection.transaction():
         connection.execute(SQL["lock"])
         connection.execute(SQL["drop_stale_passages"])
+        connection.execute(_EPISODES["drop_unused_vectors"])
         for model, digests in connection.execute(SQL["unused_vectors"]).fetchall():
             unused = set(digests)
             # After a rebuild, vectors wait for their messages to be linked to them again.
@@ -141,6 +146,25 @@ def fill(connection: Connection, model: int, embedder: Embedder, numbers: Sequen
         connection.execute(SQL["lock"])
         connection.execute(SQL["add_vectors"], rows)
         connection.execute(SQL["add_passages"], links)
+
+
+def waiting_episodes(connection: Connection, model: int, limit: int | None) -> dict[int, str]:
+    """By its digest, the title with outcome of the latest episodes that are not embedded."""
+    rows = connection.execute(_EPISODES["unembedded"], {"model": model, "limit": limit})
+    return dict(rows.fetchall())
+
+
+def fill_episodes(
+    connection: Connection, model: int, embedder: Embedder, texts: dict[int, str]
+) -> None:
+    made = [HalfVector(vector).to_text() for vector in embedder.embed(list(texts.values()))]
+    with connection.transaction():
+        connection.execute(SQL["lock"])
+        rows = {"model": model, "digests": list(texts), "embeddings": made}
+        connection.execute(_EPISODES["add_vectors"], rows)
+        # During a rebuild, vectors wait for their episodes to be made again.
+        if connection.execute(_EPISODES["rebuilding"]).fetchone() == (False,):
+            connection.execute(_EPISODES["drop_unused_vectors"])
 
 
 def finish(connection: Connection, model: int) -> None:

@@ -24,6 +24,7 @@ WHERE id = %(model)s AND (NOT complete OR error IS NOT NULL);
 
 -- name: drop_models
 WITH passages AS (DELETE FROM passages WHERE model = ANY (%(models)s::integer[])),
+    episodes AS (DELETE FROM episode_vectors WHERE model = ANY (%(models)s::integer[])),
     vectors AS (DELETE FROM vectors WHERE model = ANY (%(models)s::integer[]))
 DELETE FROM models WHERE id = ANY (%(models)s::integer[]);
 

@@ -1,0 +1,138 @@
+"""What episodes are matched by: their words, held in memory, and their stored vectors.
+
+Episodes are few beside messages, so their terms are read from the rows when a scope is first
+asked about, and after that only for the rows that are new.
+"""
+
+import threading
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from recalld.episodes.stored import Detail
+from recalld.search.embedders import ModelError
+from recalld.search.index.segments import Array, read_numbers
+from recalld.search.index.terms import hashed_terms, term_hash
+from recalld.search.lexical import K1, B, saturation
+from recalld.store.connection import Connection
+from recalld.store.queries import queries
+
+SQL = queries("episode_index")
+HEADLINE, SUMMARY, SAID = 3.0, 1.5, 0.5
+"""What one mention counts for: in a title or a commit's subject; in the ask, the outcome, a file's
+path or a commit's body; in a follow-up or a reply that ends a turn."""
+
+_SCOPES = 8
+_BODY_CHARACTERS = 2000
+
+
+class _Document(NamedTuple):
+    id: str
+    session: int
+    digest: int
+    hashes: Array
+    weights: Array
+
+
+class Matches(NamedTuple):
+    """A row for each episode of the corpus, and a column for each term."""
+
+    weights: Array
+    """How much the episode mentions the term."""
+    sessions: Array
+    """For each term, how many sessions have it. One long session does not make a term common."""
+    idf: Array
+    scores: Array
+    """BM25, without the factor k1 + 1, so a row sums to less than `idf` does."""
+
+
+class Corpus:
+    """The episodes of one scope at one moment."""
+
+    def __init__(self, documents: dict[int, _Document]) -> None:
+        self.documents = documents
+        held = list(documents.values())
+        self.ids = [document.id for document in held]
+        self.sessions = np.array([document.session for document in held], np.int64)
+        """Each episode's `sessions.number`."""
+        self._digests = [document.digest for document in held]
+        distinct, self._session_places = np.unique(self.sessions, return_inverse=True)
+        self.session_count = len(distinct)
+        self._ends = np.cumsum([len(document.hashes) for document in held])
+        self._hashes = np.concatenate([np.empty(0, np.uint64), *(d.hashes for d in held)])
+        self._weights = np.concatenate([np.empty(0, np.float32), *(d.weights for d in held)])
+        lengths = np.array([document.weights.sum() for document in held], np.float32)
+        self._lengths = lengths / max(float(lengths.sum()) / max(len(held), 1), 1)
+
+    def match(self, terms: Sequence[str]) -> Matches:
+        """`terms` are distinct, and few enough for a column each."""
+        wanted = np.array([term_hash(term) for term in terms], np.uint64)
+        weights = np.zeros((len(self.ids), len(terms)), np.float32)
+        if len(terms):
+            order = wanted.argsort()
+            columns = order.take(wanted[order].searchsorted(self._hashes), mode="clip")
+            found = np.flatnonzero(wanted[columns] == self._hashes)
+            weights[self._ends.searchsorted(found, "right"), columns[found]] = self._weights[found]
+        held = np.zeros((self.session_count, len(terms)), bool)
+        rows, columns = np.nonzero(weights)
+        held[self._session_places[rows], columns] = True
+        sessions = held.sum(0)
+        idf = np.log1p((self.session_count - sessions + 0.5) / (sessions + 0.5))
+        scores = idf * saturation(weights, self._lengths[:, None], K1, B)
+        return Matches(weights, sessions, idf, scores)
+
+    def cosines(
+        self, connection: Connection, model: int, query: Array, places: Sequence[int]
+    ) -> Array:
+        """With the title and outcome of the episodes at `places`. NaN for one not embedded."""
+        digests = [self._digests[place] for place in places]
+        rows = connection.execute(SQL["vectors"], {"model": model, "digests": digests}, binary=True)
+        vectors = {digest: np.frombuffer(data, ">f2")[2:] for digest, data in rows}
+        if any(len(vector) != len(query) for vector in vectors.values()):
+            raise ModelError("the model has changed since the history was embedded")
+        return np.array([vectors[d] @ query if d in vectors else np.nan for d in digests])
+
+
+class EpisodeIndex:
+    """Thread-safe. It keeps the scopes that were asked about last."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._corpora: dict[frozenset[str] | None, Corpus] = {}
+
+    def corpus(self, connection: Connection, projects: Collection[str] | None) -> Corpus:
+        scope = None if projects is None else frozenset(projects)
+        within = None if projects is None else list(projects)
+        numbers = read_numbers(connection, SQL["numbers"], projects=within).tolist()
+        with self._lock:
+            corpus = self._corpora.pop(scope, None)
+            known = corpus.documents if corpus else {}
+            if corpus is None or list(known) != numbers:
+                known = known | _read(connection, [n for n in numbers if n not in known])
+                corpus = Corpus({number: known[number] for number in numbers if number in known})
+            self._corpora = dict([*self._corpora.items(), (scope, corpus)][-_SCOPES:])
+            return corpus
+
+
+def _read(connection: Connection, numbers: list[int]) -> dict[int, _Document]:
+    documents = {}
+    for row in connection.execute(SQL["texts"], {"numbers": numbers}, binary=True):
+        number, id, session, digest, title, ask, outcome, files, encoded, said = row
+        detail = msgspec.json.decode(encoded, type=Detail)
+        headlines = [title, *(commit.subject for commit in detail.commits)]
+        headlines += [request.title for request in detail.pull_requests]
+        bodies = [commit.body for commit in detail.commits]
+        bodies += [f"{request.url} {request.body}" for request in detail.pull_requests]
+        summary = [ask, outcome, *files, *(body[:_BODY_CHARACTERS] for body in bodies)]
+        fields = {HEADLINE: headlines, SUMMARY: summary, SAID: [said]}
+        documents[number] = _Document(id, session, digest, *_weighted(fields))
+    return documents
+
+
+def _weighted(fields: dict[float, list[str]]) -> tuple[Array, Array]:
+    hashed = [np.frombuffer(hashed_terms("\n".join(texts)), "<u8") for texts in fields.values()]
+    hashes, places = np.unique(np.concatenate(hashed), return_inverse=True)
+    mentions = np.repeat(list(fields), [len(part) for part in hashed])
+    return hashes, np.bincount(places, mentions, len(hashes)).astype(np.float32)

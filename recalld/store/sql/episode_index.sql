@@ -1,0 +1,44 @@
+-- name: numbers
+SELECT coalesce(string_agg(int8send(e.number), '' ORDER BY e.number), '')
+FROM episodes e JOIN sessions s ON s.number = e.session
+WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s);
+
+-- name: texts
+-- `said` is its follow-up prompts and the replies that end its turns.
+SELECT number, replace(id::text, '-', ''), session, hashtextextended(title || outcome, 0), title,
+    left(ask, 2000), outcome, files[:50], detail::text, array_to_string(ARRAY(
+        (SELECT left(text, 600) FROM messages m
+        WHERE m.session = e.session AND m.at > e.started_at AND m.at <= e.ended_at
+            AND kind = 'prompt' AND subagent IS NULL ORDER BY m.at LIMIT 20)
+        UNION ALL (SELECT left(text, 2000) FROM messages WHERE id = ANY (ARRAY(
+            SELECT jsonb_array_elements_text(detail -> 'conclusions')::uuid LIMIT 20
+        )))
+    ), E'\n') AS said
+FROM episodes e WHERE number = ANY (%(numbers)b::bigint[]);
+
+-- name: vectors
+SELECT digest, halfvec_send(embedding) FROM episode_vectors
+WHERE model = %(model)s AND digest = ANY (%(digests)b::bigint[]);
+
+-- name: unembedded
+SELECT hashtextextended(title || outcome, 0), title || E'.\n' || outcome FROM episodes
+WHERE outcome <> '' AND NOT EXISTS (
+    SELECT FROM episode_vectors WHERE model = %(model)s AND digest = hashtextextended(title || outcome, 0)
+)
+ORDER BY number DESC LIMIT %(limit)s;
+
+-- name: add_vectors
+-- Only those of episodes that still exist: one may have been erased while the model ran.
+INSERT INTO episode_vectors (model, digest, embedding)
+SELECT %(model)s, digest, embedding::halfvec
+FROM unnest(%(digests)b::bigint[], %(embeddings)s::text[]) AS new (digest, embedding)
+WHERE digest IN (SELECT hashtextextended(title || outcome, 0) FROM episodes)
+    AND %(model)s IN (SELECT id FROM models)
+ON CONFLICT DO NOTHING;
+
+-- name: rebuilding
+SELECT EXISTS (SELECT FROM log WHERE pending) OR EXISTS (SELECT FROM episode_backlog WHERE error IS NULL);
+
+-- name: drop_unused_vectors
+DELETE FROM episode_vectors v
+WHERE NOT EXISTS (SELECT FROM episodes WHERE hashtextextended(title || outcome, 0) = v.digest);

@@ -1,0 +1,38 @@
+"""Episodes are matched by their words and their vectors, within the scope."""
+
+import numpy as np
+
+from recalld.history import projects
+from recalld.search import vectors
+from recalld.search.index.terms import terms
+
+OUTCOME = {"kind": "reply", "text": "Totals drifted because each line was rounded apart."}
+
+
+def test_the_index_follows_new_episodes_and_keeps_to_its_scope(history):
+    history.add("a", "Why do invoice totals drift?", OUTCOME)
+    history.add("b", "Why do invoice totals drift?", OUTCOME, project="other")
+    history.sync()
+    scope = [projects.scope(history.connection, "shop")]
+
+    def sessions_with(text):
+        corpus = history.searcher.episodes.corpus(history.connection, scope)
+        return corpus.match(terms(text)).sessions.tolist()
+
+    assert sessions_with("invoices rounding quokka") == [1, 1, 0]
+    history.add("c", "Send the quokka its invoice")
+    history.sync()
+    assert sessions_with("invoices rounding quokka") == [2, 1, 1]
+
+
+def test_an_episode_is_embedded_and_its_vector_goes_with_it(history, endpoint):
+    history.use(url=endpoint.url, model="small")
+    history.add("a", "Why do invoice totals drift?", OUTCOME)
+    history.embed()
+    connection = history.connection
+    corpus = history.searcher.episodes.corpus(connection, None)
+    model, meaning = history.searcher.understand(connection, OUTCOME["text"])
+    assert corpus.cosines(connection, model.id, meaning.vector, [0])[0] > 0.5
+    connection.execute("DELETE FROM episodes")
+    vectors.drop_orphans(connection)
+    assert np.isnan(corpus.cosines(connection, model.id, meaning.vector, [0])[0])

@@ -9,14 +9,14 @@ from pydantic import AwareDatetime
 
 from recalld.api.rest.router import Overseeing, Router
 from recalld.core.logs import without_passwords
-from recalld.health import flow, reports
+from recalld.health import reports
 from recalld.service import capture
 
 router = Router(tags=["capture"])
 
 
 class Timeline(msgspec.Struct, frozen=True):
-    steps: list[flow.Step]
+    steps: list[reports.Step]
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -66,14 +66,14 @@ def timeline(
     now = datetime.now(UTC)
     with context.connection() as connection:
         start = since or now - timedelta(days=1)
-        return Timeline(flow.timeline(connection, start, now, timedelta(hours=hours)))
+        return Timeline(reports.timeline(connection, start, now, timedelta(hours=hours)))
 
 
 @router.get("/v1/funnel")
-def funnel(context: Overseeing) -> flow.Funnel:
+def funnel(context: Overseeing) -> reports.Funnel:
     """How many messages can be found, and how many injections were made and arrived."""
     with context.connection() as connection:
-        return flow.funnel(connection)
+        return reports.funnel(connection)
 
 
 @router.get("/v1/status")

@@ -24,7 +24,7 @@ def world(tmp_path_factory):
         rule = ("prompt", f"Never rotate the {SECRET} signing certificate on a Friday.")
         running.write("vault-rule", running.vault, noon(), rule)
         running.recalld("sync")
-        running.recalld("distil", "--project", "vault")
+        running.recalld("distil", "--all")  # Or the daemon would add to the log during a walk.
         yield running
 
 

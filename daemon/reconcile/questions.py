@@ -13,68 +13,71 @@ from recalld.core.queue import PART_BYTES
 MORE, LAST, FAILED = b"+", b".", b"!"
 
 
-class _Question(msgspec.Struct, frozen=True, tag=True):
-    """It never names its machine: the subject does, and NATS vouches for that."""
+class _Question(msgspec.Struct, frozen=True, tag_field="type"):
+    """It never names its machine: the subject does, and NATS vouches for that.
+
+    Machines of other versions send these tags, so a tag stays when its class is renamed.
+    """
 
 
-class AskBacklog(_Question, frozen=True):
+class AskBacklog(_Question, frozen=True, tag="AskBacklog"):
     pass
 
 
-class AskProgress(_Question, frozen=True):
+class AskProgress(_Question, frozen=True, tag="AskProgress"):
     pass
 
 
-class AskBook(_Question, frozen=True):
+class AskBook(_Question, frozen=True, tag="AskBook"):
     pass
 
 
-class AskSummaries(_Question, frozen=True):
+class AskSummaries(_Question, frozen=True, tag="AskSummaries"):
     sources: list[UUID]
 
 
-class AskIds(_Question, frozen=True):
+class AskIds(_Question, frozen=True, tag="AskIds"):
     source: UUID
 
 
-class AskIdsMadeBy(_Question, frozen=True):
+class AskIdsMadeBy(_Question, frozen=True, tag="AskIdsMadeBy"):
     source: UUID
     rules: list[str]
 
 
-class AskForgotten(_Question, frozen=True):
+class AskForgotten(_Question, frozen=True, tag="AskForgotten"):
     subjects: list[tuple[str, str]]
 
 
-class AskErasures(_Question, frozen=True):
+class AskErasures(_Question, frozen=True, tag="AskErasures"):
     """A number that grows with each erasure."""
 
 
-class AskErasedSources(_Question, frozen=True):
+class AskErasedSources(_Question, frozen=True, tag="AskErasedSources"):
     sources: list[UUID]
 
 
-class AskTombstones(_Question, frozen=True):
+class AskTombstones(_Question, frozen=True, tag="AskTombstones"):
     ids: list[UUID]
 
 
-class AskLimit(_Question, frozen=True):
+class AskLimit(_Question, frozen=True, tag="AskLimit"):
     """The projects that a limited machine may send."""
 
 
-class AskHealth(_Question, frozen=True):
+class AskHealth(_Question, frozen=True, tag="AskHealth"):
     repair: bool = False
 
 
-class AskEmbedding(_Question, frozen=True):
+class AskEmbedding(_Question, frozen=True, tag="AskEmbedding"):
     """The answer is a list, which is empty if embeddings are off."""
 
 
-class AskSources(_Question, frozen=True):
+class AskSources(_Question, frozen=True, tag="AskSources"):
     pass
 
 
-class Filing(_Question, frozen=True):
+class Filing(_Question, frozen=True, tag="Filing"):
     report: MachineReport
     changes: list[tuple[UUID, InventoryEntry | None]] = []
     resent: list[InventoryEntry] = []

@@ -17,14 +17,15 @@ from recalld.core.state import DamagedStateError, locked
 from recalld.daemon.install.managers import manager_of
 from recalld.daemon.processes import (
     DAEMON,
+    WORKERS,
     Slot,
     daemons_started_in,
     end,
     environment_of,
     python,
+    use_database,
     wait_until,
 )
-from recalld.daemon.roles import WORKERS, use_database
 from recalld.daemon.servers import cache
 from recalld.daemon.servers.postgres import Postgres
 

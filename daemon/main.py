@@ -4,7 +4,9 @@ import asyncio
 import errno
 import os
 import signal
+import socket
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 
 import structlog
@@ -12,7 +14,6 @@ import structlog
 from recalld.core.errors import RecalldError
 from recalld.core.instance import BOUND_HOME, HomeMovedError, Instance
 from recalld.core.logs import log_to_file, without_passwords
-from recalld.daemon import sd_notify
 from recalld.daemon.control import AlreadyRunningError, sole_daemon
 from recalld.daemon.processes import Slot
 from recalld.daemon.supervisor import Supervisor
@@ -20,9 +21,38 @@ from recalld.daemon.supervisor import Supervisor
 log = structlog.get_logger()
 
 
+_SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
+
+
+class SystemdNotifier:
+    """The protocol of sd_notify(3). Without systemd it does nothing."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        address = environ.get("NOTIFY_SOCKET", "")
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        microseconds = environ.get("WATCHDOG_USEC", "")
+        watched = environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
+        self._patience = int(microseconds) / 1e6 if watched and microseconds.isdigit() else 0
+
+    def notify(self, message: str) -> None:
+        if not self._address:
+            return
+        try:
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+                channel.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
+        except OSError as error:
+            log.warning("systemd_not_notified", message=message, error=str(error))
+
+    async def feed_watchdog(self) -> None:
+        """It runs on the supervisor's loop, so the signs of life end if that hangs."""
+        while self._patience:
+            self.notify("WATCHDOG=1")
+            await asyncio.sleep(self._patience / 3)
+
+
 def _run(background: bool) -> None:
-    manager = sd_notify.SystemdNotifier(os.environ)
-    for name in sd_notify.VARIABLES:
+    manager = SystemdNotifier(os.environ)
+    for name in _SYSTEMD_VARIABLES:
         os.environ.pop(name, None)
     os.environ.pop(BOUND_HOME, None)
     instance = Instance()

@@ -6,10 +6,11 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from recalld.agents.registry import agents
 from recalld.core.errors import UnavailableError
@@ -19,8 +20,26 @@ from recalld.core.state import write_atomically
 
 DAEMON = "recalld.daemon.main"
 # Holds a child back until it is on record. If its parent dies first, it never runs.
-_GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "recalld")
+_WAIT_FOR_RECORD = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "recalld")
 _OWN_FOLDERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+
+
+class Worker(NamedTuple):
+    """A role with a process of its own. Its module has `serve(instance, endpoints, stop)`."""
+
+    module: str
+    uses_database: bool
+
+
+WORKERS = {
+    "producers": Worker("recalld.producers.service", uses_database=False),
+    "consumers": Worker("recalld.daemon.reconcile.mender", uses_database=True),
+}
+
+
+def use_database(roles: Collection[str]) -> bool:
+    """Producers alone need none: their reconciler asks the log over NATS."""
+    return set(roles) != {"producers"}
 
 
 class Slot:
@@ -72,7 +91,7 @@ class Slot:
         self.rotate_log()
         with open(self.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
             child = subprocess.Popen(
-                [*_GATE, *command],
+                [*_WAIT_FOR_RECORD, *command],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -112,7 +131,7 @@ class Slot:
         child.communicate()
         return child.returncode
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         """The end of the log, to explain a failure."""
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - 2000))

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import signal
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, Self
@@ -18,9 +20,7 @@ from recalld.core.instance import Endpoints, HomeMovedError, Instance
 from recalld.core.threads import in_thread
 from recalld.daemon import access
 from recalld.daemon.control import roles_of, stop_workers
-from recalld.daemon.processes import Slot, environment_of, python, send
-from recalld.daemon.restarts import Backoff, describe_exit, ended
-from recalld.daemon.roles import WORKERS, use_database
+from recalld.daemon.processes import WORKERS, Slot, environment_of, python, send, use_database
 from recalld.daemon.servers import addresses, certificate, external
 from recalld.daemon.servers.nats import Nats
 from recalld.daemon.servers.postgres import Postgres
@@ -31,6 +31,50 @@ _RUNTIME = "recalld.daemon.runtime"
 _SERVE_ATTEMPTS = 3
 _GRACE_SECONDS = 3
 _HOME_CHECK_SECONDS = 1
+_FIRST_DELAY = 0.1
+_LONGEST_DELAY = 15
+_STABLE_SECONDS = 10
+
+
+class Backoff:
+    """Delays that double while failures follow each other, and start over after a good run."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._delay = 0.0
+        self._resumed = clock()
+
+    def next_delay(self) -> float:
+        stable = self._clock() - self._resumed > _STABLE_SECONDS
+        self._delay = _FIRST_DELAY if stable else max(_FIRST_DELAY, self._delay * 2)
+        self._delay = min(self._delay, _LONGEST_DELAY)
+        self._resumed = self._clock() + self._delay
+        return self._delay
+
+
+async def ended(slot: Slot) -> None:
+    """Return when the slot's process has ended. On Linux that takes no polling."""
+    loop = asyncio.get_running_loop()
+    pid = slot.pid()
+    if pid and sys.platform == "linux":
+        # It has ended already, or the kernel or this Python (conda's) lacks the call: poll then.
+        with suppress(OSError, AttributeError):
+            descriptor = os.pidfd_open(pid)
+            gone = asyncio.Event()
+            try:
+                loop.add_reader(descriptor, gone.set)
+                await gone.wait()
+            finally:
+                loop.remove_reader(descriptor)
+                os.close(descriptor)
+    while pid and slot.pid() == pid:
+        await asyncio.sleep(0.5)
+
+
+def describe_exit(code: int | None) -> str:
+    if code is None:
+        return "ended"
+    return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
 class Supervisor:

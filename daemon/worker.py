@@ -15,8 +15,7 @@ from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.logs import log_to_file
 from recalld.core.threads import when_orphaned
-from recalld.daemon.processes import Slot, wait_until
-from recalld.daemon.roles import WORKERS
+from recalld.daemon.processes import WORKERS, Slot, wait_until
 
 log = structlog.get_logger()
 

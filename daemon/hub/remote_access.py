@@ -27,7 +27,7 @@ def listen(
 ) -> Opened:
     """Set keys of the `[hub]` table, where None removes one, and restart the daemon."""
     control.require_hub(instance)
-    before, was_running = _face(instance), control.is_running(instance)
+    before, was_running = _address_and_trust(instance), control.is_running(instance)
     instance.folder("state")
     path = instance.config_path.resolve()
     original = path.read_bytes() if path.exists() else b""
@@ -47,7 +47,7 @@ def listen(
             control.start(instance, tell)
         raise
     machines = users.applied(changed).load_or_forget() or {}
-    cut_off = sorted(machines) if _face(changed) != before else []
+    cut_off = sorted(machines) if _address_and_trust(changed) != before else []
     if not running.hub_url:
         return Opened(None, None, None, cut_off)
     port = str(running.nats_url).partition("?")[0].rpartition(":")[2]
@@ -63,7 +63,7 @@ def _check(instance: Instance) -> None:
         hub_socket(host, 0).close()
 
 
-def _face(instance: Instance) -> object:
+def _address_and_trust(instance: Instance) -> object:
     """All that a joined machine relies on."""
     known = addresses.remembered(instance)
     if not (instance.settings.hub.listen and known):

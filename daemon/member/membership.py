@@ -69,8 +69,8 @@ class Applicant:
         """Nothing secret is sent until what the server hands out matches the invite."""
         anyone = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         anyone.check_hostname, anyone.verify_mode = False, ssl.CERT_NONE
-        with HubConnection(self._invite.url, anyone) as line:
-            answer = line.ask("/hub/certificate", None, _ANSWER_SECONDS)
+        with HubConnection(self._invite.url, anyone) as hub:
+            answer = hub.ask("/hub/certificate", None, _ANSWER_SECONDS)
         pem = self._read(answer.body, dict[str, str]).get("pem", "")
         if invites.fingerprint(pem) != self._invite.fingerprint:
             raise RecalldError(
@@ -83,9 +83,9 @@ class Applicant:
         invite = self._invite
         secure = invite.url.startswith("https:")
         context = tls.client_context(invite.trust, self._certificate) if secure else None
-        with HubConnection(invite.url, context) as line:
+        with HubConnection(invite.url, context) as hub:
             body = msgspec.json.encode({"secret": invite.secret.hex()})
-            return self._read(line.ask(path, body, _ANSWER_SECONDS).body, shape)
+            return self._read(hub.ask(path, body, _ANSWER_SECONDS).body, shape)
 
     def _read(self, answer: bytes, shape: type[T]) -> T:
         try:

@@ -17,7 +17,7 @@ from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 
 @contextmanager
 def reconciled(instance: Instance, *, deep: bool = False, repair: bool = False) -> Iterator[Probe]:
-    """Compare the disk with the log, and keep the line to the hub open for questions."""
+    """Compare the disk with the log, and keep the connection to the hub open for questions."""
     with probing_hub(instance) as probe:
         ledger = RemoteLedger(probe)
         _renew_limit(instance, probe)
@@ -50,7 +50,7 @@ def erase_from_old_database(instance: Instance, text: str | None = None) -> list
 
 def send_commits(instance: Instance, probe: Probe, *, thorough: bool, seconds: float) -> bool:
     """Publish the commits that the log lacks, and return whether there were any."""
-    from recalld.producers import commits, service
+    from recalld.producers import commits, service  # `health` starts a sixth slower with them.
 
     sent = False
 

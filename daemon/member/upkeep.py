@@ -11,7 +11,7 @@ from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.daemon.member import remote_checks
 from recalld.daemon.monitoring import channels
-from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.concerns import Concern
 from recalld.daemon.monitoring.notifier import Notifier
 
 _COMMIT_SECONDS = 5

@@ -15,7 +15,7 @@ import msgspec
 from recalld.core.errors import RecalldError
 from recalld.core.settings import Notify
 from recalld.core.text import one_line, printable
-from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.concerns import Concern
 
 PATIENCE_SECONDS = 20.0
 _APPLESCRIPT = (

@@ -1,9 +1,12 @@
 """Which of the things that are wrong are worth interrupting a person for, if they last."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
+import msgspec
+
+from recalld.core.events import Reason
 from recalld.core.settings import Settings
-from recalld.daemon.monitoring.concern import Concern
 from recalld.daemon.monitoring.machine_figures import MachineFigures
 from recalld.daemon.monitoring.monitor import FleetFigures
 from recalld.health.problems import Problem
@@ -12,6 +15,22 @@ _RESTART = "recalld stop && recalld start"
 _SILENT_INTERVALS = 20  # With many files the reconciler stretches its interval up to tenfold.
 _SEEN_BY_THE_HUB = {"machine_silent", "newer_version"}  # They last while the machine sleeps.
 _TOLD_NOTICES = {"backup_failed"}
+
+
+class Concern(msgspec.Struct, frozen=True):
+    machine: str
+    code: str
+    message: str
+    fix: str
+    witnessed: datetime | None = None
+    """The time of the report that shows it, if it is another machine's, which may be asleep."""
+
+    @property
+    def key(self) -> str:
+        """The same while the problem lasts, though the counts in its message change."""
+        reasons = [r for r in Reason if self.code == "dead_letters" and f"({r})" in self.message]
+        where = [] if self.code == "newer_version" else [self.machine]  # One upgrade mends all.
+        return "/".join([*where, self.code, *reasons[:1]])
 
 
 def reconciler_is_silent(view: FleetFigures, settings: Settings) -> bool:

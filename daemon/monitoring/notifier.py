@@ -11,7 +11,7 @@ import structlog
 from recalld.core.errors import RecalldError
 from recalld.core.state import StateFile
 from recalld.daemon.monitoring.channels import Channel, Notification
-from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.concerns import Concern
 
 _FIRST_RETRY_SECONDS = 1
 _LONGEST_RETRY_SECONDS = 3600

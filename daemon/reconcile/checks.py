@@ -13,18 +13,17 @@ from recalld.core.inventory import Ledger
 from recalld.core.queue import ProducerRequest
 from recalld.daemon import access, control
 from recalld.daemon.member import remote_checks
+from recalld.daemon.processes import use_database
 from recalld.daemon.reconcile import questions
-from recalld.daemon.reconcile.probe import Probe, probing_hub
+from recalld.daemon.reconcile.probe import Probe, probing, probing_hub
 from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
-from recalld.daemon.roles import use_database
 from recalld.episodes import backlog
-from recalld.health import outdated
+from recalld.health import outdated, reports
 from recalld.health.hooks import collect_failures
 from recalld.health.observations import Observations, gather
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
-from recalld.health.reports import sources as sources_of
 from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
@@ -34,13 +33,6 @@ _COMMIT_SECONDS = 2
 _EPISODE_SECONDS = 2
 _MENDING_PAUSE_SECONDS = 0.5
 _UNSURE = {"daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused"}
-
-
-@contextmanager
-def probing(instance: Instance) -> Iterator[Probe]:
-    endpoints = control.serving(instance)
-    with Probe(endpoints.nats_url if endpoints else None, instance.identity.machine) as probe:
-        yield probe
 
 
 def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Observations:
@@ -58,21 +50,21 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
         collect_failures(connection, instance)
         if repair:
             _await_episodes(connection)
-        evidence = gather(connection, machine, instance)
-        if evidence.mending:
+        observed = gather(connection, machine, instance)
+        if observed.mending:
             outdated.wake_mender(connection)
-        if repair and report.running and evidence.needs_mending:
+        if repair and report.running and observed.needs_mending:
             from recalld.consumers import repairs
 
             repairs.repair(connection, machine)
-        return evidence
+        return observed
 
 
 def _await_episodes(connection: Connection) -> None:
     """Cheap polling, for as long as they come."""
-    watch = _Watch()
-    while (waiting := backlog.state(connection).waiting) and watch.idle_for() < _EPISODE_SECONDS:
-        watch.see(waiting=waiting)
+    timer = _StallTimer()
+    while (waiting := backlog.state(connection).waiting) and timer.idle_for() < _EPISODE_SECONDS:
+        timer.see(waiting=waiting)
         time.sleep(0.05)
 
 
@@ -109,7 +101,7 @@ def _is_handing_over(instance: Instance) -> bool:
 
 def sources(instance: Instance) -> Sources:
     if not is_remote(instance):
-        return sources_of(check(instance))
+        return reports.sources(check(instance))
     with remote_checks.reconciled(instance) as probe:
         return probe.ask_hub(questions.AskSources(), Sources)
 
@@ -124,7 +116,7 @@ def _pipeline(instance: Instance) -> Iterator[tuple[Ledger, Probe]]:
             yield DatabaseLedger(connection, instance.identity.machine), probe
 
 
-class _Watch:
+class _StallTimer:
     """Gives up when nothing has moved for a minute."""
 
     def __init__(self) -> None:
@@ -145,35 +137,35 @@ def sync(
 ) -> Health:
     """Return once nothing is pending or missing. `show` hears the records done, and the total."""
     _require_producers(instance)
-    watch, total, cause = _Watch(), None, "The pipeline does not move."
-    while watch.idle_for() < PATIENCE_SECONDS:
+    timer, total, cause = _StallTimer(), None, "The pipeline does not move."
+    while timer.idle_for() < PATIENCE_SECONDS:
         try:
             control.start(instance)
             if _is_handing_over(instance):
                 from recalld.daemon.member import handover
 
-                handover.finish(instance, lambda done, _: watch.see(handed_over=done))
+                handover.finish(instance, lambda done, _: timer.see(handed_over=done))
             if total is None:
                 with surveying(instance) as survey:
                     claims = [claim for _, seen in survey.seen() for claim in seen.claims]
                 total = sum(claim.summary.count for claim in claims if not claim.excluded)
-                watch.see(total=total)
-            _wait_until_quiet(instance, watch, show, total)
+                timer.see(total=total)
+            _wait_until_quiet(instance, timer, show, total)
             found = health(instance, repair=True)
         except (psycopg.OperationalError, UnavailableError) as error:
             cause = str(error).strip()
         else:
-            watch.see(mending=found.mending, episodes=found.episodes_behind)
+            timer.see(mending=found.mending, episodes=found.episodes_behind)
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
                 if _gather_commits(instance, commit_seconds):
-                    _wait_until_quiet(instance, watch, show, total)
+                    _wait_until_quiet(instance, timer, show, total)
                 remote_checks.erase_from_old_database(instance)
-                _restock_briefs(instance)
+                _refresh_offline_cache(instance)
                 return found
             cause = " ".join(f"{p.message}. Try `{p.fix}`." for p in found.problems)
             if found.mending:  # Each look is a whole reconcile, and competes with the work.
                 time.sleep(_MENDING_PAUSE_SECONDS)
-        time.sleep(min(0.05 + watch.idle_for() / 10, 2))
+        time.sleep(min(0.05 + timer.idle_for() / 10, 2))
     raise UnavailableError(f"There was no progress for {PATIENCE_SECONDS} seconds. {cause}")
 
 
@@ -193,8 +185,8 @@ def follow_erasure(instance: Instance, text: str | None) -> list[str]:
     return left
 
 
-def _restock_briefs(instance: Instance) -> None:
-    """So that a `sync` before a journey leaves the hooks a current copy to answer from."""
+def _refresh_offline_cache(instance: Instance) -> None:
+    """So that hooks have a current copy to answer from if the machine goes offline next."""
     if instance.membership:
         from recalld.api.hooks.relay import Relay
 
@@ -215,12 +207,12 @@ def _gather_commits(instance: Instance, seconds: float) -> bool:
 
 def embed(instance: Instance, show: Callable[[int, int], None]) -> None:
     """Return once every passage and episode has its vector."""
-    watch = _Watch()
+    timer = _StallTimer()
     with _embedding(instance) as progress:
         while (done := progress()).embedded < done.total or done.episodes_due:
             show(done.embedded, done.total)
-            watch.see(embedded=done.embedded - done.episodes_due)
-            if watch.idle_for() >= PATIENCE_SECONDS:
+            timer.see(embedded=done.embedded - done.episodes_due)
+            if timer.idle_for() >= PATIENCE_SECONDS:
                 cause = done.error or f"See {instance.home}/logs."
                 raise UnavailableError(
                     f"Nothing was embedded for {PATIENCE_SECONDS} seconds. {cause}"
@@ -249,7 +241,7 @@ def _embedding(instance: Instance) -> Iterator[Callable[[], vectors.Progress]]:
 
 
 def _wait_until_quiet(
-    instance: Instance, watch: _Watch, show: Callable[[int, int], None], total: int
+    instance: Instance, timer: _StallTimer, show: Callable[[int, int], None], total: int
 ) -> None:
     """Cheap polling, for as long as it sees movement."""
     with _pipeline(instance) as (ledger, probe):
@@ -258,11 +250,11 @@ def _wait_until_quiet(
             asked_at, pipeline = time.monotonic(), probe.ask(order)
             order = ProducerRequest() if pipeline.producers else order
             logged, pending = ledger.progress()
-            watch.see(logged=logged, pending=pending)
+            timer.see(logged=logged, pending=pending)
             if pipeline.producers and pipeline.producers.busy and not pipeline.backlog:
-                watch.see(events=pipeline.producers.steps)
+                timer.see(events=pipeline.producers.steps)
             show(logged - pending, total)
-            waited = min(watch.idle_for(), time.monotonic() - began)
+            waited = min(timer.idle_for(), time.monotonic() - began)
             if (pipeline.quiet and not pending) or waited > 10:
                 return
             time.sleep(min(max(time.monotonic() - asked_at, 0.05), 1))  # A busy hub is asked less.

@@ -28,18 +28,18 @@ class Comparison:
     """
 
     def __init__(self, survey: Survey, ledger: Ledger, *, in_flight: bool) -> None:
-        self._survey, self._ledger, self._notebook = survey, ledger, survey.notebook
+        self._survey, self._ledger, self._state = survey, ledger, survey.state
         self._owner = survey.instance.identity.owner
         self._inventory = ledger.inventory()
         self.entries: dict[UUID, InventoryEntry] = {}
         self.holders: dict[UUID, list[tuple[TranscriptFile, FileRecords]]] = defaultdict(list)
 
         self._list_files()
-        seen = {*self.holders, *(claim.origin.id(self._owner) for claim in self._notebook.departed)}
+        seen = {*self.holders, *(claim.origin.id(self._owner) for claim in self._state.departed)}
         new = seen - self._inventory.entries.keys() - self._inventory.unlisted.keys()
         # Another machine may have sent them, as when two share a home folder.
         self._summaries = self._inventory.summaries | (ledger.summaries(new) if new else {})
-        verdicts, self._notebook.verdicts = self._notebook.verdicts, {}
+        verdicts, self._state.verdicts = self._state.verdicts, {}
         for source, holders in self.holders.items():
             self.entries[source] = self._present(source, holders, verdicts)
         self._find_outdated()
@@ -87,7 +87,7 @@ class Comparison:
             compared, missing = verdicts.get(source.hex, ([], 0))
             if compared != summaries:
                 missing = self._count_missing(source, wanted)
-            self._notebook.verdicts[source.hex] = summaries, missing
+            self._state.verdicts[source.hex] = summaries, missing
         return InventoryEntry(
             claim.origin,
             claim.account,
@@ -120,7 +120,7 @@ class Comparison:
                 if self._is_older(Rules.of(rules), self.entries[source].origin.tool):
                     older[source].append(rules)
         damaged = {file for file, seen in self._survey.seen() if seen.fault or seen.busy}
-        checked, self._notebook.beyond_rereading = self._notebook.beyond_rereading, {}
+        checked, self._state.beyond_rereading = self._state.beyond_rereading, {}
         for source, made_by in older.items():
             holders = [(f, c) for f, c in self.holders[source] if not (c.excluded or f in damaged)]
             summaries = [self._summary(source), *(claim.summary for _, claim in holders)]
@@ -130,7 +130,7 @@ class Comparison:
             ):
                 self.entries[source] = replace(self.entries[source], outdated=True)
             else:
-                self._notebook.beyond_rereading[source.hex] = summaries, made_by
+                self._state.beyond_rereading[source.hex] = summaries, made_by
 
     def _is_older(self, rules: Rules, tool: str) -> bool:
         """The hub applies its own redaction rules to the log, but does not know a machine's."""
@@ -151,7 +151,7 @@ class Comparison:
 
     def _list_the_gone(self) -> None:
         earlier = self._inventory.entries | self._inventory.unlisted
-        for claim in self._notebook.departed:
+        for claim in self._state.departed:
             if claim.summary.count and not claim.excluded:
                 entry = InventoryEntry(claim.origin, claim.account, claim.path, Presence.GONE)
                 earlier.setdefault(claim.origin.id(self._owner), entry)
@@ -167,10 +167,10 @@ class Comparison:
     def _find_losses(self, in_flight: bool) -> None:
         """Whatever a source was once seen to hold must be in the log, or still on disk."""
         owed: dict[UUID, set[Extent]] = defaultdict(set)
-        for claim in self._notebook.departed:
+        for claim in self._state.departed:
             if not claim.excluded:
                 owed[claim.origin.id(self._owner)].add(claim.extent)
-        self._notebook.departed = []
+        self._state.departed = []
         for source, entry in self.entries.items():
             old = self._inventory.entries.get(source, entry)
             extents = owed[source] | {*old.lost, *old.owed}

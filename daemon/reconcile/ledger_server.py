@@ -111,7 +111,7 @@ class _LedgerServer:
                 return tombstones.among(connection, ids)
             case questions.AskProgress():
                 return ledger.progress()
-            case questions.AskBook():
+            case questions.AskInventory():
                 return ledger.inventory()
             case questions.AskSummaries(sources):
                 return ledger.summaries(sources)
@@ -130,14 +130,14 @@ class _LedgerServer:
                 from recalld.service.forget import forgotten
 
                 return forgotten(connection, subjects)
-        evidence = gather(connection, machine, self._instance, hub=False)
+        observed = gather(connection, machine, self._instance, hub=False)
         if isinstance(question, questions.AskHealth):
-            if question.repair and evidence.needs_mending:
+            if question.repair and observed.needs_mending:
                 from recalld.consumers import repairs
 
                 repairs.repair(connection, machine)
-            return reports.judge(evidence)
-        return reports.sources(evidence)
+            return reports.judge(observed)
+        return reports.sources(observed)
 
 
 def _confined(connection: Connection, limit: Limit, question: Question) -> Question:

@@ -166,6 +166,13 @@ def _away(error: Exception) -> str:
 
 
 @contextmanager
+def probing(instance: Instance) -> Iterator[Probe]:
+    endpoints = control.serving(instance)
+    with Probe(endpoints.nats_url if endpoints else None, instance.identity.machine) as probe:
+        yield probe
+
+
+@contextmanager
 def probing_hub(instance: Instance) -> Iterator[Probe]:
     """The hub can be asked whether or not this machine's daemon runs."""
     endpoints = control.serving(instance)

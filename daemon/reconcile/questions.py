@@ -28,7 +28,7 @@ class AskProgress(_Question, frozen=True, tag="AskProgress"):
     pass
 
 
-class AskBook(_Question, frozen=True, tag="AskBook"):
+class AskInventory(_Question, frozen=True, tag="AskBook"):
     pass
 
 
@@ -86,7 +86,7 @@ class Filing(_Question, frozen=True, tag="Filing"):
 Question = (
     AskBacklog
     | AskProgress
-    | AskBook
+    | AskInventory
     | AskSummaries
     | AskIds
     | AskIdsMadeBy

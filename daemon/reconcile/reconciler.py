@@ -20,7 +20,7 @@ from recalld.core.state import locked
 from recalld.core.text import storable
 from recalld.daemon.reconcile.comparison import Comparison
 from recalld.daemon.reconcile.probe import Pipeline, Probe
-from recalld.daemon.reconcile.survey import Survey, SurveyState, notebook_file
+from recalld.daemon.reconcile.survey import Survey, SurveyState, state_file
 
 _RESEND_FILES = 1000
 _UNCLAIMED_EXAMPLES = 50
@@ -33,26 +33,26 @@ def surveying(
     instance: Instance, *, deep: bool = False, again: Container[str] = ()
 ) -> Iterator[Survey]:
     """Read the disk. What was seen is kept even if the log cannot be asked about it."""
-    file = notebook_file(instance)
+    file = state_file(instance)
 
-    def save(notebook: SurveyState) -> None:
+    def save(state: SurveyState) -> None:
         try:
-            file.save(notebook)
+            file.save(state)
         except OSError as error:
             log.warning("survey_not_saved", error=str(error))
 
     with locked(instance.folder("run") / "survey.lock"):
-        notebook = file.load_or_forget() or SurveyState()
-        notebook.tick(time.monotonic())
-        survey = Survey(instance, notebook, deep=deep, again=again)
-        departed = list(notebook.departed)
+        state = file.load_or_forget() or SurveyState()
+        state.tick(time.monotonic())
+        survey = Survey(instance, state, deep=deep, again=again)
+        departed = list(state.departed)
         try:
             yield survey
         except BaseException:
-            notebook.departed = departed  # The inventory may not have heard of them.
+            state.departed = departed  # The inventory may not have heard of them.
             raise
         finally:
-            save(notebook)
+            save(state)
 
 
 def reconcile(
@@ -91,7 +91,7 @@ def reconcile(
         backlog=pipeline.backlog,
         busy=answer.busy if answer else None,
         trouble=answer.trouble if answer else None,
-        gap_seconds=_oldest_gap(survey.notebook, comparison),
+        gap_seconds=_oldest_gap(survey.state, comparison),
         roots=tuple(root for root, exists in roots if exists),
         absent_roots=tuple(root for root, exists in roots if not exists),
         connected=connected_at(survey.instance),
@@ -125,13 +125,13 @@ def _settled(probe: Probe, seconds: float, *, look: bool) -> Pipeline:
     return pipeline
 
 
-def _oldest_gap(notebook: SurveyState, comparison: Comparison) -> float:
+def _oldest_gap(state: SurveyState, comparison: Comparison) -> float:
     """A live source that is always a little behind has a young gap, not an old one."""
     gaps = {}
     for source, entry in comparison.entries.items():
         if entry.missing or entry.busy:
-            fresh = notebook.awake, entry.logged + max(entry.missing, 1)
-            since, target = notebook.gaps.get(source.hex, fresh)
+            fresh = state.awake, entry.logged + max(entry.missing, 1)
+            since, target = state.gaps.get(source.hex, fresh)
             gaps[source.hex] = (since, target) if entry.logged < target else fresh
-    notebook.gaps = gaps
-    return max((notebook.awake - since for since, _ in gaps.values()), default=0.0)
+    state.gaps = gaps
+    return max((state.awake - since for since, _ in gaps.values()), default=0.0)

@@ -23,7 +23,7 @@ class RemoteLedger:
         self._ask = probe.ask_hub
 
     def inventory(self) -> Inventory:
-        return self._ask(questions.AskBook(), Inventory)
+        return self._ask(questions.AskInventory(), Inventory)
 
     def summaries(self, sources: Collection[UUID]) -> dict[UUID, RecordSetDigest]:
         found: dict[UUID, RecordSetDigest] = {}

@@ -11,7 +11,7 @@ from recalld.consumers import log, projector, repairs, revisions
 from recalld.consumers.projections import reset
 from recalld.core.events import Stage, split_ids
 from recalld.core.instance import Instance
-from recalld.daemon.reconcile.checks import probing
+from recalld.daemon.reconcile.probe import probing
 from recalld.daemon.reconcile.reconciler import reconcile, surveying
 from recalld.daemon.reconcile.survey import Survey
 from recalld.history import dead

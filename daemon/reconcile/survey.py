@@ -90,20 +90,20 @@ class SurveyState(msgspec.Struct):
         self.clock = clock
 
 
-def notebook_file(instance: Instance) -> StateFile[SurveyState]:
+def state_file(instance: Instance) -> StateFile[SurveyState]:
     return StateFile(instance.folder("state") / "survey.json", SurveyState, durable=False)
 
 
 class Survey:
-    """One pass over the disk, which brings a notebook up to date.
+    """One pass over the disk, which brings a `SurveyState` up to date.
 
     It reads the files that changed, those in `again`, a few read long ago, and with `deep` all.
     """
 
     def __init__(
-        self, instance: Instance, notebook: SurveyState, *, deep: bool, again: Container[str]
+        self, instance: Instance, state: SurveyState, *, deep: bool, again: Container[str]
     ) -> None:
-        self.instance, self.notebook = instance, notebook
+        self.instance, self.state = instance, state
         self.batcher = Batcher(instance)
         self.roots: list[Root] = find_roots(instance)
         self.files = find_files(self.roots)
@@ -114,7 +114,7 @@ class Survey:
         self.stores = self._count_stores()
 
     def seen(self) -> list[tuple[TranscriptFile, Seen]]:
-        return [(file, self.notebook.files[os.fsencode(path)]) for path, file in self.files.items()]
+        return [(file, self.state.files[os.fsencode(path)]) for path, file in self.files.items()]
 
     def unclaimed(self) -> list[str]:
         """The files, and tables as `FILE#TABLE`, that hold something which nothing reads."""
@@ -137,8 +137,8 @@ class Survey:
         slimming = [module.version for module in agents()]
         rules = repr((capture.exclude, capture.allow, self.instance.identity.machine, slimming))
         rules += repr(self.batcher.exclusion.only or "")
-        deep |= rules != self.notebook.rules
-        before, after, budget = dict(self.notebook.files), {}, _REREAD_BYTES
+        deep |= rules != self.state.rules
+        before, after, budget = dict(self.state.files), {}, _REREAD_BYTES
         for path, file in self.files.items():
             key, current = os.fsencode(path), signature(path)
             old = before.pop(key, None)
@@ -152,17 +152,17 @@ class Survey:
             after[key] = self._read(file, current, old, thorough=bool(deep or due))
             self.changed |= not old or after[key].claims != old.claims
         for seen in before.values():
-            self.notebook.departed += seen.claims
+            self.state.departed += seen.claims
         self.changed |= bool(before)
-        self.notebook.files, self.notebook.rules = after, rules
+        self.state.files, self.state.rules = after, rules
 
     def _count_stores(self) -> dict[TranscriptFile, Unclaimed]:
-        before = self.notebook.stores
+        before = self.state.stores
         since = None if before is None else self.instance.identity.created_at
         stores = {}
         for file in unclaimed.stores(self.roots, self.files):
             key = os.fsencode(file.path)
-            old, seen = (before or {}).get(key), self.notebook.files.get(key)
+            old, seen = (before or {}).get(key), self.state.files.get(key)
             known = agent(file.tool).tables if seen else frozenset()
             if seen and (seen.fault or seen.busy):  # It is reported already.
                 counted = old
@@ -173,7 +173,7 @@ class Survey:
                 counted = unclaimed.count(file.path, known, old, current, since)
             if counted:
                 stores[file] = counted
-        self.notebook.stores = {os.fsencode(file.path): each for file, each in stores.items()}
+        self.state.stores = {os.fsencode(file.path): each for file, each in stores.items()}
         return stores
 
     def _read(
@@ -202,14 +202,14 @@ class Survey:
             fault = Fault(error.reason, self.batcher.redactor.text(storable(str(error))))
         except OSError as error:
             if is_gone(file.path):
-                self.notebook.departed += known.values()
+                self.state.departed += known.values()
                 return Seen((), read_at)
             fault, current = Fault(Reason.UNREADABLE_SOURCE, storable(str(error))), ()
         except Exception as error:  # A module's bug costs one file, and says so.
             log.exception("source_failed", path=file.path)
             fault = Fault(Reason.UNEXPECTED_SHAPE, f"reading it raised {type(error).__name__}")
         else:
-            self.notebook.departed += [c for origin, c in known.items() if origin not in claims]
+            self.state.departed += [c for origin, c in known.items() if origin not in claims]
             # Time alone can change what a half-written line or a file with no source yet holds.
             young = (
                 sources == [] and abs(time.time() - current[2] / 1e9) < _YOUNG_SECONDS
@@ -241,7 +241,7 @@ class Survey:
             finished = True
             replaceable = source.stamp is not None or not agent(source.origin.tool).append_only
             if earlier and not (extends or replaceable):
-                self.notebook.departed.append(earlier)
+                self.state.departed.append(earlier)
         finally:
             if finished or not earlier:
                 claims[source.origin] = FileRecords(

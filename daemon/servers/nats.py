@@ -122,7 +122,7 @@ class Nats:
         if not self._comes_up(_RECOVERY_SECONDS):
             self.stop()
             raise UnavailableError(
-                f"NATS did not start. {self.slot.log} ends:\n{self.slot.last_words()}"
+                f"NATS did not start. {self.slot.log} ends:\n{self.slot.log_tail()}"
             )
 
     def stop(self) -> None:

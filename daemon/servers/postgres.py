@@ -65,7 +65,7 @@ class Postgres:
             self._launch(prefix)
             if not self._comes_up():
                 self.stop()
-                words = self.slot.last_words()
+                words = self.slot.log_tail()
                 reason = f"Postgres did not start. {self.slot.log} ends:\n{words}"
                 if _DAMAGE.search(words) and "No space left" not in words:
                     raise cluster.DamagedClusterError(f"{reason}\nRun `recalld restore FILE`.")

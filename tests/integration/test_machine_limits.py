@@ -103,7 +103,7 @@ def test_it_is_told_nothing_of_another_projects_sources(box, pipeline):
     assert (len(ask(questions.AskIds(own))), ask(questions.AskIds(other))) == (16, b"")
     claim = InventoryEntry(entry.origin, "", "", Presence.PRESENT)
     ask(questions.Filing(DatabaseLedger(connection, hub).report(), [(other, claim)]))
-    assert ask(questions.AskBook()).summaries == {}
+    assert ask(questions.AskInventory()).summaries == {}
 
 
 def test_it_erases_within_its_projects_alone(box, pipeline, home, shop, bank):

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from recalld.daemon.reconcile.survey import SurveyState, notebook_file
+from recalld.daemon.reconcile.survey import SurveyState, state_file
 from recalld.health.reports import sources
 from recalld.history import dead
 from recalld.producers import finder
@@ -246,7 +246,7 @@ def test_a_gap_that_lasts_while_the_queue_is_full_stalls_the_store_stage(pipelin
     Transcript(home).say("one")
     pipeline.tail()
     pipeline.health()
-    file = notebook_file(pipeline.instance)
+    file = state_file(pipeline.instance)
     notebook = file.load()
     notebook.awake += 3600
     file.save(notebook)

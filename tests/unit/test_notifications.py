@@ -13,7 +13,7 @@ from recalld.core.settings import Notify
 from recalld.daemon.member.upkeep import MemberUpkeep
 from recalld.daemon.monitoring import channels
 from recalld.daemon.monitoring.channels import Notification, configured, desktop_command
-from recalld.daemon.monitoring.concern import Concern
+from recalld.daemon.monitoring.concerns import Concern
 from recalld.daemon.monitoring.notifier import Notifier
 
 AWKWARD = Notification("laptop", "missing", '-u "$(touch x)" <b>&</b> \\n 日本語', "recalld sync")

@@ -8,8 +8,8 @@ import pytest
 
 from recalld.core.errors import RecalldError
 from recalld.daemon.processes import Slot, start_time
-from recalld.daemon.restarts import Backoff
 from recalld.daemon.servers import addresses
+from recalld.daemon.supervisor import Backoff
 from tests.support.waiting import wait_for
 
 

@@ -4,8 +4,7 @@ import os
 from structlog.testing import capture_logs
 
 from recalld.daemon.processes import Slot
-from recalld.daemon.restarts import ended
-from recalld.daemon.supervisor import Supervisor
+from recalld.daemon.supervisor import Supervisor, ended
 
 
 def test_an_end_is_noticed_by_a_python_that_was_built_without_pidfd_open(instance, monkeypatch):

@@ -34,7 +34,7 @@ def install(client):
 
 def prepare():
     if not shutil.which("node"):
-        sys.exit("The agents need Node 20 or later, which is not on the PATH.")
+        sys.exit("The agents need Node 22.19 or later, which is not on the PATH.")
     for client in clients().values():
         if not (programs(client) / client.command[0]).exists():
             install(client)

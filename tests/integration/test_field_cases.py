@@ -160,8 +160,8 @@ def test_an_unreadable_file_is_one_dead_letter_and_no_more_work(write, pipeline)
     with as_ordinary_user():
         assert not pipeline.sync().ok
         assert len(pipeline.dead()) == 1
-        pipeline.agenda.look(None)
-        assert not pipeline.agenda.step()
+        pipeline.file_queue.look(None)
+        assert not pipeline.file_queue.step()
 
     path.chmod(0o600)
     assert (pipeline.sync().ok, pipeline.texts()) == (True, ["one"])

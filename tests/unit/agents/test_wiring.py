@@ -50,10 +50,11 @@ def contents(home):
 
 def test_connecting_is_idempotent_and_disconnecting_gives_back_every_byte(home):
     write(home, SETTINGS)
+    agents = ("claude-code", "codex", "cursor", "gemini-cli", "opencode")
 
-    rewire(home, hookup())
+    rewire(home, hookup(), *agents)
     connected = contents(home)
-    rewire(home, hookup())
+    rewire(home, hookup(), *agents)
 
     assert contents(home) == connected
     assert len(connected) == len(SETTINGS) + 1
@@ -65,6 +66,16 @@ def test_connecting_is_idempotent_and_disconnecting_gives_back_every_byte(home):
     }
     rewire(home, None)
     assert contents(home) == SETTINGS
+
+
+@pytest.mark.parametrize("agent", wirings())
+def test_each_agent_is_connected_once_and_disconnected_whole(home, agent):
+    rewire(home, hookup(), agent)
+
+    assert "/data" in "".join(contents(home).values())
+    assert settings_files.plan(wirings()[agent].edits(home, {}, hookup())) == []
+    rewire(home, None, agent)
+    assert "/data" not in "".join(contents(home).values())
 
 
 @pytest.mark.parametrize(

@@ -50,13 +50,20 @@ class Found(msgspec.Struct, frozen=True):
 def search_memory(
     context: Context, asked: Asked, project: str | None = None, *, everything: bool = False
 ) -> Found:
+    results, scope = search_in_scope(context, asked, project, everything=everything, widen=True)
+    return Found(msgspec.Raw(msgspec.json.encode(results)), scope != context.access.projects)
+
+
+def search_in_scope(
+    context: Context, asked: Asked, project: str | None, *, everything: bool, widen: bool
+) -> tuple[Results, frozenset[str] | None]:
+    """The results, and the projects that were searched, as `Context.scope` gives them."""
     from recalld.service.authors import caller_reader
 
     with context.connection() as connection:
-        scope = context.scope(connection, project, everything=everything)
+        scope = context.scope(connection, project, everything=everything, widen=widen)
         reader = caller_reader(context, connection, scope)
-        results = search(connection, context.searcher, asked, reader)
-    return Found(msgspec.Raw(msgspec.json.encode(results)), scope != context.access.projects)
+        return search(connection, context.searcher, asked, reader), scope
 
 
 def search(connection: Connection, searcher: Searcher, asked: Asked, reader: NoteReader) -> Results:

@@ -5,12 +5,25 @@ from types import SimpleNamespace
 
 import pytest
 
+from recalld.api.hooks.payloads import call_for
 from recalld.api.rest.routes.calls import registered
 from recalld.backend.direct import DirectBackend
 from recalld.backend.hub import HubBackend
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.notes.drafts import Draft
-from recalld.service import capture, dead, export, history, machines, notes, overview, projects
+from recalld.service import (
+    briefs,
+    capture,
+    dead,
+    export,
+    forget,
+    history,
+    inbox,
+    machines,
+    notes,
+    overview,
+    projects,
+)
 from recalld.service.context import Caller
 from recalld.service.search import Asked, search_memory
 
@@ -93,3 +106,45 @@ def test_what_only_the_hub_may_do_is_refused_elsewhere_with_one_message(backends
         refusals.add(str(refused.value))
     [refusal] = refusals
     assert "belongs on the hub" in refusal
+
+
+def test_a_note_is_written_vouched_for_offered_and_erased(backend):
+    text = f"The {backend.name} pelican ships on Tuesdays"
+    saved = backend.call(notes.save_note, Draft(text, anchors=["file:nothing.txt"]), ".")
+    assert (saved.project, saved.anchors) == ("shop", ["file:nothing.txt"])
+    plain = backend.call(notes.supersede_note, saved.id, text=f"{text} only")
+    assert plain.id in [note.id for note in backend.call(notes.list_notes).notes]
+
+    basis = backend.call(notes.begin_verification, plain.id[:12])
+    assert backend.call(notes.end_verification, basis, "true", 0).earned_by == "command"
+    assert backend.call(notes.confirm_note, plain.id).trust == "confirmed"
+    assert backend.call(notes.vote_on_note, plain.id, helpful=True).helpful == 1
+    assert backend.call(notes.pin_note, plain.id, pinned=True).tier == 1
+    assert {step.origin for step in backend.call(notes.why, plain.id).history} == {"cli"}
+    assert text in backend.call(briefs.ask_brief, call_for(None, None, [])).text
+
+    preview, matched = backend.call(forget.erase, plain.id)
+    assert matched and not preview.erased and plain.id in preview.notes
+    assert backend.call(forget.erase, plain.id, yes=True).report.erased
+    with pytest.raises(NotFoundError):
+        backend.call(notes.get_note, plain.id)
+
+
+def test_an_agent_cannot_do_what_only_a_person_may(backend):
+    call = backend.calling(client="codex")
+    for use_case in (notes.confirm_note, notes.begin_verification, forget.erase):
+        with pytest.raises(RecalldError, match="Only a person"):
+            call(use_case, "f00d")
+
+
+def test_a_caller_cannot_make_up_where_a_note_came_from(backend):
+    with pytest.raises(RecalldError, match="a date or a source"):
+        backend.call(notes.save_note, Draft("Anything", source="a design review"))
+
+
+def test_the_inbox_says_how_far_it_looked(backend):
+    assert backend.call(inbox.list_candidates).narrowed
+    assert not backend.call(inbox.list_candidates, everything=True).narrowed
+    for use_case in (inbox.accept_candidate, inbox.reject_candidate, inbox.reject_rule):
+        with pytest.raises(NotFoundError, match="ffffffffffff"):
+            backend.call(use_case, "ffffffffffff")

@@ -116,3 +116,11 @@ def test_mcp_writes_corrects_lists_and_votes_but_cannot_sign_off(recalld, tmp_pa
         ("correction", "mcp", "unverified", 1),
         ("decision", "mcp", "unverified", 1),
     ]
+
+
+def test_a_brief_is_previewed_with_no_daemon(tmp_path):
+    with Recalld(tmp_path / "alone") as recalld:
+        recalld("remember", "Deploys use the pelican script for staging", "--scope", "global")
+        preview = recalld("brief", "How do deploys use the pelican script for staging?")
+    assert "pelican script" in preview.stdout
+    assert "hooks inject nothing" in preview.stderr

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-import recalld.service.search
 from recalld.api.mcp.tools.notes import describe
 from recalld.api.mcp.tools.tool import (
     ANSWER_BYTES,
@@ -21,6 +20,7 @@ from recalld.api.mcp.tools.tool import (
 )
 from recalld.core.text import one_line
 from recalld.service.context import Context
+from recalld.service.search import Asked, search_in_scope
 
 if TYPE_CHECKING:
     from recalld.history.sessions import Message, Summary
@@ -79,15 +79,12 @@ def search(context: Context, asked: Search) -> str:
     """Search this project's notes and earlier sessions, from every agent, by words and meaning.
     Use it to learn what was decided, tried or fixed before, or when the user refers to past work.
     """
-    from recalld.service import authors
-
     end = asked.offset + asked.limit
     filters = {name: getattr(asked, name) for name in _FILTERS}
-    wanted = recalld.service.search.Asked(asked.query, end + 1, kind=[asked.kind], **filters)
-    with context.connection() as connection:
-        scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
-        reader = authors.caller_reader(context, connection, scope)
-        found = recalld.service.search.search(connection, context.searcher, wanted, reader)
+    wanted = Asked(asked.query, end + 1, kind=[asked.kind], **filters)
+    found, scope = search_in_scope(
+        context, wanted, asked.project, everything=asked.all_projects, widen=False
+    )
     warnings = [f"Search is degraded: {found.reason}"] * found.degraded + found.notices
     page = fitting(map(_hit, found.results[asked.offset : end]), _PAGE_BYTES)
     if not page:

@@ -24,6 +24,7 @@ _PROBLEMS = (
     "catching_up", "missing", "lost_sources", "dead_letters", "old_damage", "no_sources",
     "daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused", "read_stalled",
     "store_stalled", "project_stalled", "newer_version", "machine_silent", "mending",
+    "episode_stalled", "episodes_failed",
 )  # fmt: skip
 
 

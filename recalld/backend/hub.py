@@ -1,6 +1,7 @@
 """The backend of a machine that has joined a hub."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, cast
 
 from recalld.client import hub_requests
@@ -36,7 +37,13 @@ class HubBackend:
             if not rules.offline:
                 raise
             return use_case(offline_context(instance, caller, str(away)), *args, **kwargs)
-        return use_case.decode_result(answer.body)
+        result = use_case.decode_result(answer.body)
+        if caller.folder and b'"fate_reason"' in answer.body:
+            from recalld.backend import fates
+            from recalld.service.episode_work import episode_work
+
+            return fates.judged_here(result, caller.folder, partial(self.call, episode_work))
+        return result
 
     def _stream(self, use_case: UseCase[..., Any]) -> Iterator[bytes]:
         assert self._instance.membership

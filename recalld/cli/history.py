@@ -77,7 +77,7 @@ def show(
     """Show a session, with the command that resumes it."""
     if around is not None and offset:
         raise RecalldError("Give either --around or --offset, not both.")
-    transcript = connect().call(history.transcript, session, limit, offset, around)
+    transcript = connect(Path.cwd()).call(history.transcript, session, limit, offset, around)
     if as_json:
         print_json(transcript)
     else:

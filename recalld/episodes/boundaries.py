@@ -10,14 +10,13 @@ from datetime import timedelta
 
 from recalld.agents.actions import Plan
 from recalld.episodes import commits
-from recalld.episodes.prose import QUESTION_MARKS, share, word_count
-from recalld.episodes.titles import document_heading
+from recalld.episodes.prose import QUESTION_MARKS, code_names, document_heading, share, word_count
 from recalld.episodes.turns import Turn
 
 _RECENT_TURNS = 6
 _MOST_TURNS = 100
 """Bounds what is read again each time that a session grows."""
-_SHORT_PROMPT = 3
+_SHORT_PROMPT, _SELF_CONTAINED = 3, 14
 _PAUSE, _ABSENCE = timedelta(minutes=30), timedelta(hours=4)
 
 
@@ -44,11 +43,17 @@ def _novelty(turn: Turn, episode: list[Turn]) -> float:
         -2.9
         + min(words, 12) / 12
         - (3.5 if words <= _SHORT_PROMPT else 0)
+        - (1.3 if words < _SELF_CONTAINED and not _names_its_subject(turn) else 0)
         + min(len(episode), 16) * 0.08
         + _change_of_subject(turn, recent)
         + _change_of_work(turn, recent)
         + _circumstances(turn, last)
     )
+
+
+def _names_its_subject(turn: Turn) -> bool:
+    """A prompt that only points back does not, and the reply has none of its words."""
+    return bool(code_names(turn.prompt)) or len(turn.asked & turn.answered.keys()) >= 2
 
 
 def _change_of_subject(turn: Turn, recent: list[Turn]) -> float:
@@ -63,6 +68,8 @@ def _change_of_subject(turn: Turn, recent: list[Turn]) -> float:
 
 
 def _change_of_work(turn: Turn, recent: list[Turn]) -> float:
+    if not turn.steps and any(t.steps for t in recent):
+        return -0.8  # It was answered from what the turns before it had found.
     if turn.steps and not turn.file_names and any(t.edited for t in recent):
         # It checks the work before it, or hands it in.
         return -3.0 if commits.made_by(turn.steps) or commits.opened_by(turn.steps) else -1.5
@@ -92,7 +99,7 @@ def _circumstances(turn: Turn, last: Turn) -> float:
     if commits.made_by(last.steps):
         novelty += 1.0
     if last.reply is None:
-        novelty -= 0.6  # The person broke in, most often to steer.
+        novelty -= 1.5  # The person broke in, most often to steer.
     elif last.conclusion.rstrip("* \n").endswith(QUESTION_MARKS):
-        novelty -= 0.3
+        novelty -= 0.7
     return novelty

@@ -25,6 +25,7 @@ from recalld.episodes.records import Commit, Written
 
 _MOST, _SOME = 0.5, 0.15
 """Fewer than some of its lines are found in most files by chance."""
+_DOCUMENTS, _ENOUGH_CODE = (".md", ".mdx", ".rst", ".txt"), 5
 _MOVES_FOLLOWED = 5
 _MOST_CANDIDATES = 60
 _CLOCKS_DIFFER, _COMMITTED_WITHIN = timedelta(days=1), timedelta(days=7)
@@ -100,7 +101,7 @@ class _Search:
     def verdict(self) -> Verdict:
         if not _count(self._added):
             return self._without_lines()
-        wanted = self._new_lines()
+        wanted = _without_documents(self._new_lines())
         total = _count(wanted)
         missing = self._missing(wanted, self._history.file)
         if _count(missing) >= total * _MOST:
@@ -170,7 +171,7 @@ class _Search:
 
     def _absent(self, wanted: _Lines) -> Verdict:
         history, total = self._history, _count(wanted)
-        paths = set[str]().union(*self._places.values())
+        paths = set[str]().union(*(self._places[path] for path in wanted))
 
         def holds(read: Callable[[str], bytes]) -> bool:
             return _count(self._missing(wanted, read)) < total * _MOST
@@ -233,6 +234,12 @@ class _Search:
             if len(removed & lines.marks(change.removed)) > len(removed) * _MOST:
                 return Verdict(Fate.GONE, f"what it removed in {change.commit[:7]} is back")
         return Verdict(Fate.NEVER_COMMITTED, "the lines that it removed are still there")
+
+
+def _without_documents(wanted: _Lines) -> _Lines:
+    """A plan that is thrown away once it is carried out would outweigh the code that lasted."""
+    code = {path: marks for path, marks in wanted.items() if not path.endswith(_DOCUMENTS)}
+    return code if _count(code) >= _ENOUGH_CODE else wanted
 
 
 def _gone(commit: str) -> Verdict:

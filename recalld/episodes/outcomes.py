@@ -19,8 +19,9 @@ from recalld.episodes.records import Commit, PullRequest, Written
 from recalld.episodes.turns import Turn
 
 LIMIT = 600
+_SHORTEST = 4
 _LONGEST_SENTENCE, _LONGEST_LIST = 400, 260
-_LEAST, _WORTH = 0.1, 0.75
+_LEAST, _WORTH = 0.1, 0.95
 """What a further sentence must be worth. It rises as the outcome fills."""
 _REASON = re.compile(
     r"\b(?:because|caus(?:e|ed|es|ing)|instead|rather than|no longer|so that|reverted|dropped"
@@ -32,24 +33,34 @@ _REASON = re.compile(
 _CHATTER = re.compile(
     r"\b(?:let me|let's|here(?:'s| is| are)|i'll|i will|i need to|you(?:'re| are) (?:\w+ )?right"
     r"|(?:good|great) (?:catch|question|point|call)|if you(?:'d)? (?:want|like)"
-    r"|now i|i can see|i see|i have all)\b",
+    r"|now i|i can|i see|i have all|let me know|feel free"
+    r"|you can (?:now )?(?:test|try|verify)"
+    r"|try (?:running|it)|to test|ready (?:for|to)|you just saw|notice)\b",
     re.I,
 )
 _OFFER = re.compile(r"\b(?:if you|you c(?:an|ould)|options?|we need to|i'll)\b", re.I)
 _PLEASANTRY = re.compile(
-    r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great) \w+|ah|yes|done)(?: [-—] |, |—)(?=\S)",
+    r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great)(?: \w+)?|ah|yes|done|exactly|perfect)"
+    r"(?: [-—] |, |—)(?=\S)",
     re.I,
 )
 _CHECKS = re.compile(r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green)\b", re.I)
 _LONG_PATH = re.compile(r"(?<![\w/:.~-])/?(?:[\w.-]+/){3,}(?=[\w-]+\.\w)")
 _NAME = re.compile(r"`|\w[_.]\w|[a-z][A-Z]|#\d")
 _NUMBERING = re.compile(r"^\d+[.)] ")
-_LINE_NUMBERS = re.compile(r" \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?(?=`)")
+_LINE_NUMBERS = re.compile(r" \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?(?=`)|(?<=`):\d+")
+_TWICE = re.compile(r"(`[^`]{1,80}`)(?:,| \w{1,3}) \1")
 _FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
 _REFERS_BACK = re.compile(r"(?:This|That|These|Those|It|They|But|So|However|Without this)\b(?! PR)")
+_TESTS = re.compile(r"\bTest[A-Z]|test_\w|_test\b|\.(?:test|spec)\.|\btests?\b", re.A)
+_DETAIL = re.compile(r" [-\u2014] |: ")
+_WHICH = re.compile(r"^Which [^.]{1,60}\?$")
+_CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
 _DANGLING = re.compile(
-    r"\b(?:[a-z]{1,3}|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
-    r"|includes?):$"
+    r"\b(?:[a-z]{1,3}|that|which|from|either|made to \S+|\w+ing"
+    r"|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
+    r"|includes?|outputs?|returns?|prints?|contains?|does|says?|reads?):$"
+    r"|^(?:Looking at|Based on) [^,]*:$"
 )
 
 
@@ -63,10 +74,11 @@ def outcome(
     turns: Sequence[Turn], written: Sequence[Written], records: Sequence[Commit | PullRequest]
 ) -> str:
     subject = turns[0].asked
-    for sources in (_conclusions(turns, written, records), _other_sources(turns)):
-        if chosen := _chosen(list(sources), subject, LIMIT):
-            return chosen
-    return ""
+    sources = list(_conclusions(turns, written, records))
+    chosen = _chosen(sources, subject, LIMIT)
+    if word_count(chosen) < _SHORTEST:
+        return _chosen([*_other_sources(turns), *sources], subject, LIMIT)
+    return chosen
 
 
 def summary(markdown: str, limit: int = LIMIT) -> str:
@@ -89,11 +101,20 @@ def _conclusions(
     replied = [turn for turn in turns if turn.reply]
     for index, weight in sorted(_weights(replied, written).items()):
         turn = replied[index]
-        if weight == 1 and (first_edit := next((s for s in turn.steps if s.edits), None)):
-            yield _findings(first_edit.remark), 0.7
+        if weight == 1 or not index:
+            yield _diagnosis(turn), 0.8 * weight
         yield list(_statements(turn.conclusion)), weight
     for record in records[-2:]:
         yield list(_statements(record.body)), 1.0
+
+
+def _diagnosis(turn: Turn) -> list[_Statement]:
+    """The cause is told on the way to the first edit, and the last reply seldom repeats it."""
+    if not turn.edited:
+        return []
+    first_edit = next(place for place, step in enumerate(turn.steps) if step.edits)
+    remarks = [s.remark for s in turn.steps[: first_edit + 1] if s.remark and not s.call.subagent]
+    return _findings(max(remarks[-3:], key=len, default=""))
 
 
 def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
@@ -109,8 +130,10 @@ def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
     edits = [index for index, turn in enumerate(turns) if turn.edited]
     if not edits:
         fullest = max(range(last + 1), key=lambda index: len(turns[index].answered))
-        return {0: 0.75} | {fullest: 0.9} | {last: 1.0}
-    weights = {0: 0.75 if last < 3 else 0.55} | {last: 0.7} | {edits[-1]: 0.9}
+        return {last: 0.85} | {fullest: 0.9} | {0: 1.0 if last < 2 else 0.8}
+    # A small change at the end is a touch-up, and says little of the whole.
+    closing = 0.55 + 0.4 * min(3 * work[edits[-1]] / max(*work, 1), 1)
+    weights = {0: 0.8 if last < 3 else 0.65} | {last: 0.6} | {edits[-1]: closing}
     weights[max(edits, key=lambda index: (work[index], index))] = 1.0
     if edits[-1] > 0 and sum(taken_back[step.call.id] for step in turns[0].steps) > work[0]:
         del weights[0]  # It tells of an attempt that did not last.
@@ -118,7 +141,7 @@ def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
 
 
 def _other_sources(turns: Sequence[Turn]) -> Iterator[_Source]:
-    """For work that never reached a last reply."""
+    """For work that never reached a last reply, or whose reply says only that it is done."""
     steps = [step for turn in turns[-3:] for step in turn.steps]
     entries = [entry for turn in turns[-3:] for entry in turn.entries]
     for plan in [a for step in steps for a in step.actions if isinstance(a, Plan)][-1:]:
@@ -146,11 +169,21 @@ def _findings(remark: str) -> list[_Statement]:
 
 def _statements(markdown: str, announces: bool = False) -> Iterator[_Statement]:
     blocks = [block for block in prose.blocks(markdown) if block.text]
-    heading, offered = "", False
+    if blocks and _WHICH.search(blocks[-1].text):
+        # The choices follow the last block that introduces anything.
+        leads = (
+            at for at, b in enumerate(blocks) if b.kind == "heading" or b.text.endswith(COLONS)
+        )
+        blocks = blocks[: max(leads, default=len(blocks))]
+    heading, offered, aside = "", False, False
     for index, block in enumerate(blocks):
-        weight = 0.75 + 0.45 / (1 + index / 2)
+        if block.kind in ("heading", "paragraph"):
+            aside = block.text.endswith(COLONS) or block.kind == "heading"
+            aside = aside and index > 1 and bool(_TESTS.search(block.text.lower()))
+        weight = (0.75 + 0.45 / (1 + index / 2)) * (0.6 if aside else 1)
         if block.kind == "heading":
-            heading, offered = _NUMBERING.sub("", block.text).rstrip(":"), False
+            heading = _NUMBERING.sub("", block.text).rstrip(":")
+            offered = bool(_OFFER.search(heading))
         elif block.kind == "paragraph":
             said = prose.sentences(block.text)
             if announces and index == len(blocks) - 1:
@@ -172,7 +205,7 @@ def _statements(markdown: str, announces: bool = False) -> Iterator[_Statement]:
         elif block.kind in ("item", "row") and not offered and (text := _item(blocks, index)):
             weight *= 0.65 if block.depth == 1 else 0.45
             # The episode lists its files already.
-            yield _Statement(closed(text), weight * (0.75 if _FILE_LABEL.match(text) else 1))
+            yield _Statement(closed(text), weight * (0.6 if _FILE_LABEL.match(text) else 1))
 
 
 def _with_antecedents(said: list[str]) -> list[str]:
@@ -194,10 +227,13 @@ def _introduced(lead: str, following: list[Block], weight: float) -> Iterator[_S
         return
     listed = list(takewhile(lambda block: block.kind == "item", following))
     items = [block.text.rstrip(".:") for block in listed if block.depth == 1]
+    labels = [_DETAIL.split(item)[0] for item in items]
     if items and len(items) == len(listed) and len(lead) + len("; ".join(items)) < _LONGEST_LIST:
         yield _Statement(closed(f"{lead} {'; '.join(items)}"), weight)
+    elif items and _DANGLING.search(lead) and len(lead) + len("; ".join(labels)) < _LONGEST_LIST:
+        yield _Statement(closed(f"{lead} {'; '.join(labels)}"), weight * 0.8)
     elif following and following[0].kind == "code" and _is_one_line(code := following[0].text):
-        yield _Statement(f"{lead} `{code}`.", weight * 0.9)
+        yield _Statement(f"{lead} `{code}`.", weight * 0.7)
     elif word_count(lead) >= (6 if _NAME.search(lead) else 8) and not _DANGLING.search(lead):
         yield _Statement(closed(lead), weight * 0.85)
 
@@ -232,7 +268,12 @@ def _worth(text: str, subject: set[str]) -> float:
         worth *= 0.65
     if _CHECKS.search(text) and words < 16:
         worth *= 0.4
-    return 0 if _CHATTER.search(text) or len(text) > _LONGEST_SENTENCE else worth
+    elif _TESTS.search(text) and subject.isdisjoint(("test", "tests", "testi")):
+        worth *= 0.6
+    # A sentence that lists things or quotes much code tells what was touched, and not why.
+    worth *= 0.8 if text.count(";") > 1 or text.count("`") > 8 else 1
+    unfit = _CHATTER.search(text) or _CHOICE.match(text) or len(text) > _LONGEST_SENTENCE
+    return 0 if unfit else worth
 
 
 def _chosen(sources: list[_Source], subject: set[str], limit: int) -> str:
@@ -251,7 +292,7 @@ def _chosen(sources: list[_Source], subject: set[str], limit: int) -> str:
     chosen: list[tuple[tuple[int, int], str]] = []
     said, length = set[str](), 0
     for worth, place, text in ranked:
-        if chosen and worth < _LEAST + _WORTH * min(length / (limit * 0.6) + 0.1, 1):
+        if chosen and worth < _LEAST + _WORTH * min(length / (limit * 0.55) + 0.03, 1):
             break
         if chosen and word_count(text) < 4:
             continue
@@ -263,7 +304,7 @@ def _chosen(sources: list[_Source], subject: set[str], limit: int) -> str:
 
 
 def _tidy(sentence: str) -> str:
-    sentence = _LINE_NUMBERS.sub("", _NUMBERING.sub("", sentence))
+    sentence = _TWICE.sub(r"\1", _LINE_NUMBERS.sub("", _NUMBERING.sub("", sentence)))
     if opening := _PLEASANTRY.match(sentence):
         sentence = prose.capitalised(sentence[opening.end() :])
     return _LONG_PATH.sub("", sentence) if "/" in sentence else sentence

@@ -15,7 +15,7 @@ from recalld.episodes.records import Entry, Projected
 from recalld.episodes.titles import title
 from recalld.episodes.turns import Step, Turn, turns
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2

@@ -25,6 +25,8 @@ _STOP = re.compile(
     r"`[^`]*`|\"[^\"]{0,300}\"|\([^()]{0,300}\)"
     r"|(?P<stop>(?<!\b\w\.\w)(?<!\bvs)(?<!\.)(?<!^\d)[.!?।؟](?=\s)|[\u3002\uff01\uff1f])"
 )
+_HEADING = re.compile(r"(?:[^\n`]{1,300}\n+){0,2}?# +(\S.*)(?<!:)\n")
+_SHORTEST_DOCUMENT = 120
 COLONS, QUESTION_MARKS = (":", "\uff1a"), ("?", "\uff1f", "؟")
 STOPS = (".", "!", "।", "\u3002", "\uff01")
 
@@ -73,6 +75,12 @@ def word_count(text: str) -> int:
 
 def share(part: set[str], whole: set[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
+
+
+def document_heading(prompt: str) -> str | None:
+    """The heading of a plan or an issue that was given as the prompt."""
+    found = _HEADING.match(prompt[:1000].lstrip()) if len(prompt) >= _SHORTEST_DOCUMENT else None
+    return found[1] if found else None
 
 
 def blocks(markdown: str) -> Iterator[Block]:

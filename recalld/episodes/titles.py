@@ -6,40 +6,37 @@ from collections.abc import Iterator, Sequence
 
 from recalld.agents.actions import Plan
 from recalld.episodes import prose
-from recalld.episodes.prose import terms, word_count
+from recalld.episodes.prose import document_heading, terms, word_count
 from recalld.episodes.records import Commit, PullRequest
 from recalld.episodes.turns import Turn
 
 LIMIT = 90
-_HEADING = re.compile(r"(?:[^\n`]{1,300}\n+){0,2}?# +(\S.*)(?<!:)\n")
-_SHORTEST_DOCUMENT = 120
 _PLAN_LABEL = re.compile(r"(?:\w+ )?plan ?[:\u2014-] +", re.I)
 _LOCATION = re.compile(r"(?<!\S)(?:https?://\S+?/(?=(?:pull|issues?)/)|[@~]?/?(?:[\w.-]+/){2,})")
 _CLAUSE_END = re.compile(
     r"`[^`]*`|(?P<end>[;:] |, (?![^,]{1,25},|or |and )| [-\u2014(]|[\uff0c\u3001\uff1b]"
     r"| (?:so|because|since|but|which|instead) )"
 )
-_PASTED = re.compile(r"\s\s|[\t><{+$\u276f\u2713]|```|\S+:\d+:")
+_PASTED = re.compile(r"\s\s|[\t><{+$\u276f\u2713\u2022\u2a2f]|```|\S+:\d+:|--- |\"\"\"")
+_LESSER_END = re.compile(
+    r"`[^`]*`|\"[^\"]*\"|(?P<end>,? (?:and|or|that|when|if|where|while|with|for|on|in|as) |, )"
+)
+_LABEL = re.compile(r"^(?:\w[.)] +|[^\W\d]+(?: [^\W\d]+)?: +(?=(?:\S+ ){4}))")
 # These are niceties. In another language a title keeps its polite opening.
 _FILLER = re.compile(
     r"^(?:(?:ok(?:ay)?|so|hmm*|ah|oh|hey|also|and|but|yes|yeah|actually|right now|now|question"
-    r"|i think)\b[,.:! ]+)+",
+    r"|however|i think|i reckon|one more thing)\b[,.:! ]+)+",
     re.I,
 )
 _REQUEST = re.compile(
     r"(?:^|(?<=[,:] )|(?<=\bso )|(?<=\bok )|(?<=\bnow ))"
     r"(?:(?:can|could|would) (?:you|we)|let'?s|i(?: want|'d like| need)(?: you)? to"
-    r"|we (?:should|need to)|please) (?:(?:please|also|just|maybe|help me) )*",
+    r"|we (?:should|need to)|please) (?:(?:please|also|just|now|maybe|help me) )*",
     re.I,
 )
+_AFTERTHOUGHT = re.compile(r",? (?:can you (?:check|take a look|help)|please)[.?! ]*$", re.I)
 _REPORT = re.compile(r"^(?:I(?:'ve| have)? (?:successfully )?(?=\w+ed\b)|Now,? |\w+: )")
 _FRAMING = re.compile(r"^(?:I|It|This|These|When|If|Sorry)\b|\b(?:this|you)\b")
-
-
-def document_heading(prompt: str) -> str | None:
-    """The heading of a plan or an issue that was given as the prompt."""
-    found = _HEADING.match(prompt[:1000].lstrip()) if len(prompt) >= _SHORTEST_DOCUMENT else None
-    return found[1] if found else None
 
 
 def title(
@@ -47,7 +44,8 @@ def title(
 ) -> str:
     for candidate in _candidates(turns, outcome, commits, opened):
         if text := _shortened(candidate):
-            return text
+            typed = turns[0].prompt.strip()
+            return typed if text.lower() == typed.lower().rstrip(".!") else text
     return "Untitled"
 
 
@@ -58,15 +56,26 @@ def _candidates(
     for document in (turns[0].prompt, *(plan.text for plan in plans), turns[0].conclusion):
         heading = prose.plain(document_heading(document) or "")
         if word_count(heading) > 1:
-            yield _PLAN_LABEL.sub("", heading, 1) if _PLAN_LABEL.match(heading) else heading
+            label = _PLAN_LABEL.match(heading)
+            yield prose.capitalised(heading[label.end() :]) if label else heading
     yield from (request.title for request in opened)
     commits = sorted(commits, key=lambda commit: -len(commit.body))
+    commits = [commit for commit in commits if not commit.subject.startswith("Merge ")]
     if len(commits) <= 2:
         yield from (commit.subject for commit in commits if word_count(commit.subject) > 2)
+    if _is_title(typed := turns[0].prompt.strip()):
+        yield typed
     yield _gist(turns, outcome)
     yield from (commit.subject for commit in commits)
     yield from (turn.prompt[: LIMIT * 4] for turn in turns)
     yield from (entry.text[: LIMIT * 4] for entry in turns[0].entries if entry.tool_name is None)
+
+
+def _is_title(prompt: str) -> bool:
+    """One short line that needs nothing taken off it."""
+    fits = len(prompt) <= LIMIT and "\n" not in prompt and word_count(prompt) >= 3
+    needless = (_FILLER, _REQUEST, _LOCATION, _LABEL, _AFTERTHOUGHT)
+    return fits and not any(pattern.search(prompt) for pattern in needless)
 
 
 def _gist(turns: Sequence[Turn], outcome: str) -> str:
@@ -81,35 +90,40 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
         text, weight = phrase
         short = _shortened(text)
         held = sorted((subject[term] / most for term in terms(short)), reverse=True)
-        whole = 0.55 if short.endswith("…") else 0.8 if len(text) > LIMIT else 1
+        whole = 0.5 if short.endswith("…") else 0.85 if len(text) > LIMIT else 1
         whole *= min(word_count(short), 4) / 4
-        return (sum(held[:4]) + 0.3) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
+        return (sum(held[:4]) + 0.8) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
 
     phrases = [
-        (text, weight * (0.5 if index else 1))
+        (text, weight * (0.3 if index else 1))
         for index, turn in enumerate(turns[:3])
         for text, weight in _asked(turn.prompt)
     ]
     for place, sentence in enumerate(prose.sentences(outcome)[:3]):
-        if not sentence.startswith("`") or ": " not in sentence:
-            phrases.append((_plain(_REPORT.sub("", sentence)), 0.5 - place * 0.1))
+        if ": " not in (statement := _REPORT.sub("", sentence)) and "; " not in statement:
+            phrases.append(
+                (_plain(statement), (0.42 - place * 0.1) * (1 if len(statement) <= LIMIT else 0.7))
+            )
     return max(phrases, key=worth, default=("", 0))[0]
 
 
 def _asked(prompt: str) -> Iterator[tuple[str, float]]:
     """The first sentences that were typed and not pasted, and the requests within them."""
     said, fenced = [], False
-    for line in prompt[:2000].splitlines():
+    for line in (_LABEL.sub("", line) for line in prompt[:2000].splitlines()):
         fenced ^= line.lstrip().startswith("```")
         if not fenced and not _PASTED.match(line):
-            said += prose.sentences(prose.plain(line.lstrip("#-* ")))
-    for place, sentence in enumerate(said[:8]):
-        weight = (0.7 if sentence.endswith(prose.COLONS) else 1) / (1 + place * 0.12)
+            said += prose.sentences(prose.plain(line).lstrip("#-* "))
+    for place, whole in enumerate(said[:8]):
+        weight = (0.7 if whole.endswith(prose.COLONS) else 1) / (1 + place * 0.12)
+        sentence = _AFTERTHOUGHT.sub("", whole)
+        if sentence.startswith(("(", "#")):
+            continue
         if request := _REQUEST.search(sentence):
             yield _plain(sentence[request.end() :].rstrip("? ")), weight * 1.25
         lead, _, rest = sentence.partition(": ")
-        if word_count(rest) > 4 and lead.count("`") % 2 == 0:
-            yield _plain(rest.strip('"')), weight * 0.95
+        if word_count(rest) > 4 and lead.count("`") % 2 == lead.count('"') % 2 == 0:
+            yield _plain(_FILLER.sub("", rest.strip('"'))), weight * 0.95
         if not request or request.start() > 20:
             yield _plain(_FILLER.sub("", sentence)), weight
 
@@ -123,9 +137,11 @@ def _shortened(text: str) -> str:
     text = " ".join(text.split()).rstrip(" .:,!\u3002\uff1a")
     if len(text) <= LIMIT:
         return text
-    ends = [found.start() for found in _CLAUSE_END.finditer(text[: LIMIT * 2]) if found["end"]]
-    if whole := [end for end in ends if LIMIT * 0.4 <= end <= LIMIT]:
-        return text[: whole[-1]]
+    for pattern, mark in (_CLAUSE_END, ""), (_LESSER_END, "…"):
+        ends = [found.start() for found in pattern.finditer(text[: LIMIT * 2]) if found["end"]]
+        for end in reversed([end for end in ends if LIMIT * 0.4 <= end < LIMIT]):
+            if text.count("(", 0, end) == text.count(")", 0, end):
+                return text[:end] + ("" if text.startswith((" and", ", and"), end) else mark)
     cut = text[: LIMIT - 1]
     cut = cut.rpartition(" ")[0] if " " in cut[LIMIT // 2 :] else cut
     return (cut.replace("`", "") if cut.count("`") % 2 else cut) + "…"

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
-from recalld.episodes.prose import code_names, term_counts, terms
+from recalld.episodes.prose import code_names, document_heading, term_counts, terms
 from recalld.episodes.records import Entry
 
 _LONGEST_CALL = timedelta(minutes=10)
@@ -48,9 +48,14 @@ class Turn:
     reply: Entry | None = None
     """The main agent's conclusion. Words that a tool call follows are narration."""
 
-    @property
+    @cached_property
     def prompt(self) -> str:
-        return self.entries[0].text if _is_prompt(self.entries[0]) else ""
+        """A session may open with a plan that another handed over, in place of a prompt."""
+        if _is_prompt(self.entries[0]):
+            return self.entries[0].text
+        first = next((entry for entry in self.entries if entry.kind != Kind.TOOL_RESULT), None)
+        handed = first.text if first and first.kind == Kind.SUMMARY else ""
+        return handed[handed.index("# ") :] if document_heading(handed) else ""
 
     @property
     def conclusion(self) -> str:

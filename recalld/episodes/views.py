@@ -68,9 +68,12 @@ def shown(
     seconds: float = SECONDS,
 ) -> list[Episode]:
     """`folder` is the reader's. Fates are judged in order, for as long as there is time."""
+    return _judged(connection, episodes, work_of(connection, episodes), folder, seconds)
+
+
+def work_of(connection: Connection, episodes: Sequence[StoredEpisode]) -> list[Work]:
     written = stored.written(connection, [episode.id for episode in episodes if episode.files])
-    works = [Work(e.started_at, e.files, written[e.id], e.detail.commits) for e in episodes]
-    return _judged(connection, episodes, works, folder, seconds)
+    return [Work(e.started_at, e.files, written[e.id], e.detail.commits) for e in episodes]
 
 
 def of_session(
@@ -137,6 +140,12 @@ def _judged(
         checkout = checkout_of(connection, project, folder) if project and asks else None
         judged = verdicts([works[place] for place in places], checkout, deadline)
         found.update(zip(places, judged, strict=True))
+    if folder is None:
+        # The checkout on record cannot show what a joined machine has not pushed.
+        joined = {name for (name,) in connection.execute(stored.SQL["joined_machines"])}
+        for place, episode in enumerate(episodes):
+            if episode.machine in joined and found[place].fate == Fate.NEVER_COMMITTED:
+                found[place] = Verdict(Fate.UNKNOWN, f"its lines may be only on {episode.machine}")
     return [public(episode, found[place]) for place, episode in enumerate(episodes)]
 
 

@@ -81,6 +81,7 @@ def _write(connection: Connection, session: int) -> bool:
             log.warning("episodes_not_made", session=session, error=type(error).__name__)
             connection.execute(SQL["delete"], which | {"ordinal": 0})
             connection.execute(SQL["fail"], which | {"error": type(error).__name__})
+        connection.execute(SQL["title_session"], which)
         connection.execute("SELECT pg_notify(%s, '')", (CHANNEL,))
     return True
 

@@ -1,8 +1,7 @@
 """Sessions and their messages."""
 
-import heapq
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import msgspec
 from recalld.agents import MODULES, registry
 from recalld.agents.tags import TAG
 from recalld.core.text import one_line, storable
+from recalld.history import ordering
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
@@ -92,10 +92,20 @@ def _sessions(
     prefix: str | None,
     limit: int | None,
     offset: int = 0,
+    *,
+    as_captured: bool = False,
 ) -> list[Session]:
+    """`as_captured` leaves out episodes' titles, which an import would take for the agent's."""
     within = None if projects is None else list(projects)
     found = fetch(
-        connection, Session, SQL["find"], projects=within, prefix=prefix, limit=limit, offset=offset
+        connection,
+        Session,
+        SQL["find"],
+        projects=within,
+        prefix=prefix,
+        limit=limit,
+        offset=offset,
+        as_captured=as_captured,
     )
     return [msgspec.structs.replace(s, title=one_line(s.title, _TITLE_LIMIT)) for s in found]
 
@@ -137,22 +147,7 @@ def order(connection: Connection, session: Session, *, inherited: bool = True) -
     )
     rows += connection.execute(SQL["own_order"], where, binary=True).fetchall()
     by_source = groupby(map(_Position._make, rows), key=lambda row: row.source)
-    files = [_results_under_calls(group) for _, group in by_source]
-    return [row.id for row in heapq.merge(*files, key=lambda row: row.at)]
-
-
-def _results_under_calls(rows: Iterable[_Position]) -> list[_Position]:
-    """Agents write parallel calls first, and then the results as they come."""
-    groups: list[list[_Position]] = []
-    of_call: dict[str, list[_Position]] = {}
-    for row in rows:
-        if row.kind == "tool_result" and row.call in of_call:
-            of_call[row.call].append(row)
-            continue
-        groups.append([row])
-        if row.kind == "tool_call" and row.call:
-            of_call[row.call] = groups[-1]
-    return [row for group in groups for row in group]
+    return [row.id for row in ordering.merged(group for _, group in by_source)]
 
 
 def messages(connection: Connection, ids: list[UUID]) -> Iterator[Message]:
@@ -204,7 +199,7 @@ def export(connection: Connection) -> Iterator[dict[str, object]]:
     """Every session, each followed by its own messages, as of one moment."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        for session in reversed(_sessions(connection, None, "", None)):
+        for session in reversed(_sessions(connection, None, "", None, as_captured=True)):
             yield {"type": "session"} | fields(session)
             context = {"type": "message", "tool": session.tool, "project": session.project}
             for message in messages(connection, order(connection, session, inherited=False)):

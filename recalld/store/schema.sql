@@ -461,11 +461,13 @@ CREATE TABLE sessions (
     title text,
     opening text,
     started_at timestamp with time zone NOT NULL,
-    ended_at timestamp with time zone NOT NULL
+    ended_at timestamp with time zone NOT NULL,
+    episode_title text
 );
 COMMENT ON COLUMN sessions.project IS 'projects.id, after merges';
 COMMENT ON COLUMN sessions.title IS 'The title that the agent or the user gave';
 COMMENT ON COLUMN sessions.opening IS 'The start of the first prompt';
+COMMENT ON COLUMN sessions.episode_title IS 'Shown if the agent gave no title';
 
 ALTER TABLE sessions ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME sessions_number_seq
@@ -759,6 +761,8 @@ CREATE INDEX messages_by_session ON messages USING btree (session, at);
 CREATE INDEX messages_by_source ON messages USING btree (source);
 
 CREATE INDEX messages_prose ON messages USING btree (number) WHERE (kind = ANY (ARRAY['prompt'::text, 'reply'::text, 'summary'::text]));
+
+CREATE INDEX model_answers_by_question ON model_answers USING btree (question);
 
 CREATE INDEX notes_by_digest ON notes USING btree (digest);
 

@@ -199,3 +199,11 @@ def test_the_cache_key_changes_with_head_and_with_the_episodes_files_alone(shop)
     assert cache_key(EPISODE, checkout, "a") == key != cache_key(EPISODE, checkout, "b")
     shop.write(WORK)
     assert cache_key(EPISODE, checkout, "a") != key
+
+
+def test_a_plan_that_was_thrown_away_does_not_outweigh_the_code(shop):
+    plan = "".join(f"Step {number}: something to be done\n" for number in range(200))
+    session = Session().ask("x").edit("plan.md", "", plan).edit("new.py", "", WORK)
+    (shop.top / "new.py").write_text(WORK)
+    assert shop.fate(session.only()) == Fate.STANDING
+    assert shop.fate(edited("", plan, "plan.md")) == Fate.NEVER_COMMITTED

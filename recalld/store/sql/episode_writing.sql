@@ -84,3 +84,11 @@ INSERT INTO episodes (
 
 -- name: copy_edits
 COPY episode_edits (episode, message, path, added, removed, taken_back) FROM STDIN (FORMAT binary);
+
+-- name: title_session
+-- Where nobody asked for anything, the session's opening says more than a reply does.
+UPDATE sessions s SET episode_title = (
+    SELECT e.title FROM episodes e WHERE session = s.number AND (ask <> '' OR s.opening IS NULL)
+    ORDER BY ordinal LIMIT 1
+)
+WHERE number = %(session)s;

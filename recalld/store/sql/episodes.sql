@@ -40,5 +40,8 @@ FROM unnest(%(hashes)s::text[], %(subjects)s::text[]) WITH ORDINALITY made (hash
 WHERE coalesce(p.merged_into, p.id) = %(project)s
 ORDER BY place, coalesce(starts_with(w.name, hash), false) DESC, w.at;
 
+-- name: joined_machines
+SELECT name FROM tokens WHERE nats_password IS NOT NULL;
+
 -- name: project_folders
 SELECT folder FROM projects WHERE %(project)s IN (id, merged_into) ORDER BY merged_into NULLS FIRST;

@@ -19,7 +19,7 @@ GROUP BY 1, 2, 3, 4;
 -- name: work
 -- What happened in each session within a period. Agents name their editing tools alike.
 SELECT p.name AS project, s.session_id, s.tool, s.machine, s.branch, s.folder,
-    coalesce(s.title, s.opening, '') AS title, m.first_at, m.last_at, m.prompts, m.tool_calls,
+    coalesce(s.title, s.episode_title, s.opening, '') AS title, m.first_at, m.last_at, m.prompts, m.tool_calls,
     ARRAY(
         SELECT file FROM messages CROSS JOIN unnest(files) file
         WHERE session = s.number AND at >= %(since)s AND at < %(until)s AND kind = 'tool_call'

@@ -34,7 +34,7 @@ SELECT number, text FROM messages WHERE number = ANY (%(numbers)b::bigint[]);
 -- name: hits
 SELECT m.number, replace(m.id::text, '-', '') AS id, s.session_id, s.tool, p.name AS project, m.at,
     m.kind, s.machine, coalesce(m.branch, s.branch) AS branch, m.subagent,
-    coalesce(s.title, s.opening) AS title, m.text
+    coalesce(s.title, s.episode_title, s.opening) AS title, m.text
 FROM messages m
 JOIN sessions s ON s.number = m.session
 LEFT JOIN projects p ON p.id = s.project

@@ -174,3 +174,15 @@ def test_a_joined_machine_distils_its_own_clone_and_keeps_its_own_profile(hub, l
 
     laptop("forget", approved["notes"][0]["id"], "--yes")
     assert rule not in path.read_text()
+
+
+def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
+    path, line = circle.at_laptop.path / "rate.py", "RATE = read_rate(country)"
+    write = {"type": "tool_use", "id": "w", "name": "Write"}
+    write["input"] = {"file_path": str(path), "content": line}
+    session = Transcript(circle.laptop.home, "with-an-edit", circle.at_laptop.path)
+    session.say("Read the rate from the table").say([write], role="assistant")
+    path.write_text(line)
+    circle.laptop("sync")
+    [episode] = circle.laptop.json("show", "with-an-edit", cwd=circle.at_laptop.path)["episodes"]
+    assert (episode["files"], episode["fate"]) == (["rate.py"], "standing")

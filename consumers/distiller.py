@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
+from uuid import UUID
 
 import msgspec
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from recalld.agents.gathered import DISTIL
 from recalld.consumers import projector, repository_writer
 from recalld.core import events
-from recalld.core.events import Batch, Envelope, Record, Stage
+from recalld.core.events import Batch, Envelope, Fault, Reason, Record, Stage
 from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor
 from recalld.core.text import counted
@@ -25,6 +26,8 @@ from recalld.distil.rule_judge import RuleJudge
 from recalld.distil.shapes import RULES, Finding, Fold, Judge, ModelAnswer, Repeat, ThreadTurn
 from recalld.distil.threads import SQL, Thread
 from recalld.distil.verdicts import Verdicts
+from recalld.episodes import stored, wording, writer
+from recalld.history import sessions
 from recalld.notes import anchors
 from recalld.store import dead_letters
 from recalld.store.connection import Connection
@@ -81,6 +84,8 @@ class _Pass:
         if saved.held and not start.turns:
             state = _with_verdicts(state, saved, Verdicts(self._connection))
         state = fold.screen(state, judge, self._is_known, partial(self._bind, turns))
+        if model and thread.session is not None and self._distiller.settings.word_episodes:
+            self._word_episodes(model, thread.session)
         state = replace(state, mark=thread.mark, repeats=self._repeats(saved, start, turns))
         news = replace(state, mark=saved.mark, turns=saved.turns, seen=saved.seen) != saved
         if news or (model and state.seen != saved.seen):
@@ -88,6 +93,23 @@ class _Pass:
         else:  # An empty result is not stored: it is cheaper to work it out again.
             repository_writer.put(self._connection, self._source, thread.project, state)
         self._file_letters(replacing=bool(row) and not start.turns)
+
+    def _word_episodes(self, model: models.JudgeModel, session: int) -> None:
+        writer.drain(self._connection)
+        for episode in stored.of_sessions(self._connection, [session]):
+            said = sessions.messages(self._connection, list(map(UUID, episode.detail.conclusions)))
+            if not (replies := [self._redact(message.text) for message in said]):
+                continue
+            commits = [self._redact(commit.subject) for commit in episode.detail.commits]
+            prompt = wording.prompt(self._redact(episode.ask), replies, commits)
+            name = wording.question(episode.id, episode.last_message)
+            try:
+                answer = self._ask(model, prompt, lambda text: bool(wording.read(text)), name)
+            except models.PromptRefusedError as error:
+                answer = self._redact(str(error)).replace("\n", " ")
+            if not wording.read(answer):
+                fault = Fault(Reason.MALFORMED_OUTPUT, "it is no title and outcome", answer[:4096])
+                self._bad.append(BadAnswer(episode.ordinal + 1, name, fault))
 
     def _redacted(self, turn: ThreadTurn) -> ThreadTurn:
         return replace(turn, text=self._redact(turn.text), context=self._redact(turn.context))
@@ -100,9 +122,12 @@ class _Pass:
     def _name(self, text: str) -> str:
         return self._keyed(self._thread.project or "", text.casefold().rstrip(".!"))
 
-    def _ask(self, model: models.JudgeModel, prompt: str, is_sound: Callable[[str], bool]) -> str:
+    def _ask(
+        self, model: models.JudgeModel, prompt: str, is_sound: Callable[[str], bool], name: str = ""
+    ) -> str:
         connection, budget = self._connection, self._distiller.settings.daily_calls
-        where = {"source": self._source, "question": self._keyed(prompt)}
+        name = name or self._keyed(prompt)
+        where = {"source": self._source, "question": name}
         known = connection.execute(SQL["answer"], where).fetchone()
         if known and (not self._afresh or is_sound(known[0])):
             return str(known[0])
@@ -115,7 +140,7 @@ class _Pass:
             status.spend(connection, 0 if isinstance(error, models.ModelTimeoutError) else -1)
             raise
         self._distiller.calls += 1
-        self._publish(ModelAnswer(self._keyed(prompt), answer))
+        self._publish(ModelAnswer(name, answer))
         return answer
 
     def _claims_of_others(self) -> claims.Register[None]:

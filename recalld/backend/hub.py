@@ -1,7 +1,6 @@
 """The backend of a machine that has joined a hub."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, cast
 
 from recalld.client import hub_requests
@@ -42,7 +41,9 @@ class HubBackend:
             from recalld.backend import fates
             from recalld.service.episode_work import episode_work
 
-            return fates.judged_here(result, caller.folder, partial(self.call, episode_work))
+            return fates.judged_here(
+                result, caller.folder, lambda ids: self.call(episode_work, ids)
+            )
         return result
 
     def _stream(self, use_case: UseCase[..., Any]) -> Iterator[bytes]:

@@ -89,6 +89,8 @@ class Distil(SettingsTable, frozen=True):
     url: str | None = None
     model: str | None = None
     api_key_variable: str | None = None
+    word_episodes: bool = False
+    """Whether a model judge also writes titles and outcomes, at one call for each episode."""
     daily_calls: Annotated[int, Meta(ge=0)] = 100
     call_seconds: Seconds = 300
     github: Github = field(default_factory=Github)

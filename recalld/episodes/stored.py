@@ -11,6 +11,7 @@ import msgspec
 from recalld.agents.values import fingerprint
 from recalld.core.events import digest
 from recalld.core.text import storable
+from recalld.episodes import wording
 from recalld.episodes.records import Commit, Failure, PullRequest, Written
 from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
@@ -57,6 +58,8 @@ class StoredEpisode(msgspec.Struct, frozen=True):
     last_message: str
     files: tuple[str, ...]
     detail: Detail
+    worded: str | None = None
+    """The answer of a model that was asked for the title and the outcome."""
 
 
 class LineMatch(msgspec.Struct, frozen=True):
@@ -83,7 +86,12 @@ def _find(connection: Connection, projects: Projects, **filters: object) -> list
     """The latest first."""
     within = None if projects is None else list(projects)
     given = dict.fromkeys(_FILTERS) | filters | {"projects": within}
-    return fetch(connection, StoredEpisode, SQL["find"], **given)
+    return list(map(_as_worded, fetch(connection, StoredEpisode, SQL["find"], **given)))
+
+
+def _as_worded(episode: StoredEpisode) -> StoredEpisode:
+    found = wording.read(episode.worded or "")
+    return msgspec.structs.replace(episode, title=found[0], outcome=found[1]) if found else episode
 
 
 def of_sessions(connection: Connection, numbers: Iterable[int]) -> list[StoredEpisode]:

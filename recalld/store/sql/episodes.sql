@@ -3,7 +3,10 @@ SELECT replace(e.id::text, '-', '') AS id, e.number, e.session, e.ordinal, s.ses
     p.name AS project, s.project AS project_id, s.machine, e.started_at, e.ended_at, e.branch, e.title,
     e.ask, e.outcome, e.unfinished, e.files, e.detail,
     replace(first_message::text, '-', '') AS first_message,
-    replace(last_message::text, '-', '') AS last_message
+    replace(last_message::text, '-', '') AS last_message, (
+        SELECT min(answer) FROM model_answers
+        WHERE question = replace('episode:' || e.id::text || ':' || e.last_message::text, '-', '')
+    ) AS worded
 FROM episodes e JOIN sessions s ON s.number = e.session LEFT JOIN projects p ON p.id = s.project
 WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
     AND (%(sessions)s::bigint[] IS NULL OR e.session = ANY (%(sessions)s))

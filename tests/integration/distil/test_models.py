@@ -4,8 +4,11 @@ import pytest
 
 from recalld.daemon.reconcile.replay import replay
 from recalld.distil import inbox, models, status
+from recalld.episodes import stored
 from recalld.history import dead
+from recalld.service import forget
 from tests.support.distilling import EARLIER, LATER, careful, long_session, material
+from tests.support.pipeline import dump
 
 CENTS = "Prices are integer cents because floats round."
 
@@ -24,6 +27,24 @@ def test_every_turn_is_read_once_in_windows_that_overlap_and_a_fold_resumes(shop
     windows = [asked for asked in map(material, model.prompts) if "turns" in asked]
     assert len(windows) > 3
     assert all(w["read"][-1]["number"] + 1 == w["turns"][0]["number"] for w in windows[1:])
+
+
+def test_a_models_wording_of_an_episode_outlasts_a_rebuild_but_not_its_messages(shop, model):
+    shop.pipeline.configure(model.settings + "word_episodes = true")
+    model.script = lambda p: (
+        "Slow quokka page\nIt lacked an index." if "ask" in material(p) else careful(p)
+    )
+    shop.session("why is the page slow?").say("The orders table has no index.", role="assistant")
+    shop.distil()
+    asked = len(model.prompts)
+    shop.rebuild()
+    shop.distil()
+    [episode] = stored.latest(shop.connection, None)
+    assert (episode.title, episode.outcome) == ("Slow quokka page", "It lacked an index.")
+    assert len(model.prompts) == asked
+    plan = forget.plan(shop.connection, None, "orders table", None, shop.repo.path)
+    forget.forget(shop.pipeline.instance, shop.connection, plan)
+    assert "quokka" not in dump(shop.connection)
 
 
 def test_a_rebuild_asks_no_model(shop, model):

@@ -1,5 +1,6 @@
 """Search results on the console, from the JSON that `search --json` prints."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
@@ -26,6 +27,7 @@ class _Hit(msgspec.Struct, frozen=True):
     highlights: list[tuple[int, int]]
     title: str | None = None
     subagent: str | None = None
+    episode: str | None = None
     scope: str = ""
     trust: str = ""
     stale: bool = False
@@ -38,25 +40,80 @@ class _Answer(msgspec.Struct, frozen=True):
     notices: list[str]
 
 
+class _Episode(msgspec.Struct, frozen=True):
+    id: str
+    session_id: str
+    tool: str
+    project: str | None
+    started_at: datetime
+    title: str
+    outcome: str
+    commits: list[str]
+    fate: str
+    fate_reason: str
+    superseded_by: str | None
+
+
+class _EpisodeAnswer(msgspec.Struct, frozen=True):
+    results: list[_Episode]
+    notes: list[_Hit]
+    commits: list[_Hit]
+    reason: str | None
+    notices: list[str]
+
+
 def show_results(json: bytes, *, narrowed: bool) -> None:
     answer = msgspec.json.decode(json, type=_Answer)
-    if answer.reason:
-        tell(f"Search is degraded: {answer.reason}")
-    for notice in answer.notices:
+    _show(answer.results, answer.reason, answer.notices, narrowed=narrowed)
+
+
+def show_episodes(json: bytes, *, narrowed: bool) -> None:
+    answer = msgspec.json.decode(json, type=_EpisodeAnswer)
+    found: list[_Hit | _Episode] = [*answer.notes, *answer.commits, *answer.results]
+    _show(found, answer.reason, answer.notices, narrowed=narrowed)
+
+
+def _show(
+    found: Sequence[_Hit | _Episode], reason: str | None, notices: list[str], *, narrowed: bool
+) -> None:
+    if reason:
+        tell(f"Search is degraded: {reason}")
+    for notice in notices:
         tell(notice)
-    for hit in answer.results:
-        (_show_note if hit.type == "note" else _show_message)(hit)
+    for hit in found:
+        if isinstance(hit, _Episode):
+            _show_episode(hit)
+        else:
+            (_show_note if hit.type == "note" else _show_message)(hit)
         say()
-    if not answer.results:
+    if not found:
         say(
             "No results in this project. `--all` searches every one." if narrowed else "No results."
         )
 
 
+def _show_episode(episode: _Episode) -> None:
+    heading = f"{local_time(episode.started_at)}  {episode.project or '-'}  {episode.title}"
+    origin = f"episode {episode.id[:12]}  {episode.tool}  session {episode.session_id}"
+    typer.secho(_line(heading), bold=True)
+    typer.secho(_line(origin), dim=True)
+    for line in filter(str.strip, printable(episode.outcome).split("\n")):
+        typer.echo(f"    {line}")
+    facts = [f"{episode.fate.replace('_', ' ')}: {episode.fate_reason}"]
+    if episode.commits:
+        facts.append(f"commits: {' '.join(episode.commits)}")
+    if episode.superseded_by:
+        facts.append(f"an earlier attempt: see episode {episode.superseded_by[:12]}")
+    for fact in facts:
+        typer.secho(f"    {_line(fact)}", dim=True)
+
+
 def _show_message(hit: _Hit) -> None:
     kind = f"{hit.kind} of a subagent" if hit.subagent else hit.kind
     heading = f"{local_time(hit.at)}  {hit.project or '-'}  {one_line(hit.title or '', 60)}"
-    origin = f"{kind} {hit.id[:12]}  {hit.tool} on {hit.machine}  session {hit.session_id}"
+    origin = f"{kind} {hit.id[:12]}  {hit.tool} on {hit.machine}"
+    origin += f"  session {hit.session_id}" if hit.session_id else ""
+    origin += f"  episode {hit.episode[:12]}" if hit.episode else ""
     typer.secho(_line(heading), bold=True)
     typer.secho(_line(origin), dim=True)
     _show_text(hit)

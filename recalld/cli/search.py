@@ -7,7 +7,7 @@ import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json
-from recalld.cli.hits import show_results
+from recalld.cli.hits import show_episodes, show_results
 from recalld.core.errors import RecalldError
 from recalld.service.search import Asked, search_memory
 
@@ -25,6 +25,9 @@ def search(
     everything: AllProjects = False,
     sessions: Annotated[
         bool, typer.Option("--sessions", help="Only the best result of each session.")
+    ] = False,
+    episodes: Annotated[
+        bool, typer.Option("--episodes", help="What was asked for and what came of it.")
     ] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many results.")] = 10,
     tool: Annotated[str | None, typer.Option(help="Only this agent, such as `codex`.")] = None,
@@ -45,7 +48,7 @@ def search(
     Put `--` before a query that starts with a dash: recalld search -- --force
     """
     filters = tool, machine, branch, file, kind, since, until, during
-    asked = Asked(" ".join(words), limit, sessions, *filters)
+    asked = Asked(" ".join(words), limit, sessions, *filters, episodes=episodes)
     if not asked.q.strip():
         raise RecalldError("The query is empty. Give some words to search for.")
     check_scope(project, everything)
@@ -53,4 +56,4 @@ def search(
     if as_json:
         print_json(found.json)
     else:
-        show_results(bytes(found.json), narrowed=found.narrowed)
+        (show_episodes if episodes else show_results)(bytes(found.json), narrowed=found.narrowed)

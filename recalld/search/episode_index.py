@@ -6,6 +6,7 @@ asked about, and after that only for the rows that are new.
 
 import threading
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -82,6 +83,26 @@ class Corpus:
         idf = np.log1p((self.session_count - sessions + 0.5) / (sessions + 0.5))
         scores = idf * saturation(weights, self._lengths[:, None], K1, B)
         return Matches(weights, sessions, idf, scores)
+
+    def likeness(self, ids: Sequence[str]) -> Array:
+        """For each two episodes, the cosine of their terms, of which the rare ones count most."""
+        documents = [self._by_id[id] for id in ids]
+        hashes = np.unique(np.concatenate([self._hashes[:0], *(d.hashes for d in documents)]))
+        rows = np.zeros((len(documents), len(hashes)), np.float32)
+        for row, document in zip(rows, documents, strict=True):
+            row[hashes.searchsorted(document.hashes)] = np.log1p(document.weights)
+        distinct, counts = self._frequencies
+        rows *= np.log1p(len(self.ids) / counts[distinct.searchsorted(hashes)])
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
+        return rows @ rows.T
+
+    @cached_property
+    def _by_id(self) -> dict[str, _Document]:
+        return dict(zip(self.ids, self.documents.values(), strict=True))
+
+    @cached_property
+    def _frequencies(self) -> tuple[Array, Array]:
+        return np.unique(self._hashes, return_counts=True)
 
     def cosines(
         self, connection: Connection, model: int, query: Array, places: Sequence[int]

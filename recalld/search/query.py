@@ -82,6 +82,8 @@ class Hit(msgspec.Struct, frozen=True, tag="message"):
     """BM25 without its k1 + 1 factor, over the summed IDF of the query: from 0 to 1."""
     cosine: float | None
     """With the message's nearest passage. None if it has no vector, or there is no model."""
+    episode: str | None = None
+    """Of a commit: the id of the episode that made it. `session_id` is then that episode's."""
 
 
 class HistoryResults(msgspec.Struct, frozen=True):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from recalld.episodes.stored import StoredEpisode, by_commit
 from recalld.history.repository_items import KINDS, SQL, RepositoryItem
 from recalld.search.excerpts import excerpt
 from recalld.search.index.terms import fold, terms
@@ -51,9 +52,11 @@ def _search(
         is_wanted = len(hits) < query.limit and (project, found.text) not in hits
         if is_wanted and all(phrase.spans(fold(found.text)) for phrase in wording.phrases):
             text, spans = excerpt(found.text, dict.fromkeys(wording.terms, 1), wording.phrases)
+            made = _maker(connection, query, found)
             hits[project, found.text] = Hit(
                 id=id,
-                session_id="",
+                session_id=made.session_id if made else "",
+                episode=made.id if made else None,
                 tool=tool,
                 project=project,
                 at=found.at,
@@ -69,3 +72,11 @@ def _search(
                 cosine=None,
             )
     return list(hits.values())
+
+
+def _maker(connection: Connection, query: Query, item: RepositoryItem) -> StoredEpisode | None:
+    if item.kind != "commit":
+        return None
+    subject = item.text.partition("\n")[0]
+    makers = by_commit(connection, query.projects, item.name, subject, item.at)
+    return min(makers, key=lambda episode: abs(episode.ended_at - item.at), default=None)

@@ -17,7 +17,9 @@ from recalld.service.use_case import use_case
 
 if TYPE_CHECKING:
     from recalld.notes.callers import NoteReader
+    from recalld.search.query import Query
     from recalld.search.searcher import Searcher
+    from recalld.service.search_episodes import EpisodeResults
     from recalld.service.search_results import Results
     from recalld.store.connection import Connection
 
@@ -37,11 +39,12 @@ class Asked(msgspec.Struct, frozen=True):
     until: str | None = None
     during: str | None = None
     ranking: Literal["fused", "lexical", "dense"] = "fused"
+    episodes: bool = False
 
 
 class Found(msgspec.Struct, frozen=True):
     json: msgspec.Raw
-    """`Results`, encoded. A command that imported that type would wait for numpy and psycopg."""
+    """`Results` or `EpisodeResults`, encoded: a command that imported them would wait for numpy."""
     narrowed: bool
     """Whether only one project was searched."""
 
@@ -50,7 +53,8 @@ class Found(msgspec.Struct, frozen=True):
 def search_memory(
     context: Context, asked: Asked, project: str | None = None, *, everything: bool = False
 ) -> Found:
-    results, scope = search_in_scope(context, asked, project, everything=everything, widen=True)
+    find = episodes_in_scope if asked.episodes else search_in_scope
+    results, scope = find(context, asked, project, everything=everything, widen=True)
     return Found(msgspec.Raw(msgspec.json.encode(results)), scope != context.access.projects)
 
 
@@ -66,14 +70,33 @@ def search_in_scope(
         return search(connection, context.searcher, asked, reader), scope
 
 
+def episodes_in_scope(
+    context: Context, asked: Asked, project: str | None, *, everything: bool, widen: bool
+) -> tuple[EpisodeResults, frozenset[str] | None]:
+    """As `search_in_scope`, with episodes in the place of messages."""
+    from recalld.service.authors import caller_reader
+    from recalld.service.search_episodes import recall_episodes
+
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything, widen=widen)
+        reader, folder = caller_reader(context, connection, scope), context.caller.folder
+        query = _query(asked, reader)
+        return recall_episodes(connection, context.searcher, query, reader, folder), scope
+
+
 def search(connection: Connection, searcher: Searcher, asked: Asked, reader: NoteReader) -> Results:
     """Search the notes and the history of the reader's projects."""
-    from recalld.search.query import Query
     from recalld.service.search_results import recall
+
+    return recall(connection, searcher, _query(asked, reader), reader)
+
+
+def _query(asked: Asked, reader: NoteReader) -> Query:
+    from recalld.search.query import Query
 
     times = asked.since or None, asked.until or None, asked.during or None
     since, until = periods.parse_range(*times, datetime.now(UTC))
-    query = Query(
+    return Query(
         asked.q,
         projects=reader.projects,
         limit=asked.limit,
@@ -87,4 +110,3 @@ def search(connection: Connection, searcher: Searcher, asked: Asked, reader: Not
         until=until,
         ranking=asked.ranking,
     )
-    return recall(connection, searcher, query, reader)

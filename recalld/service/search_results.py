@@ -44,6 +44,9 @@ class Results(msgspec.Struct, frozen=True):
     notices: list[str] = []
     """Whatever else was cut, relaxed or not yet ready."""
 
+    def in_order(self) -> list[NoteHit | Hit]:
+        return self.results
+
 
 def check(query: Query) -> None:
     """As `Query.check`, but the kinds may be those of notes too, or `note` for any of them."""
@@ -61,17 +64,34 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Not
     if reader.projects is not None:
         asked = reader.projects if query.projects is None else query.projects
         query = replace(query, projects=asked & reader.projects)
-    history = _history(connection, searcher, query)
+    history = find_messages(connection, searcher, query)
     history = replace(history, results=repository_search.among(connection, query, history.results))
-    found = _notes(connection, searcher, query, replace(reader, projects=query.projects))
-    matches = [match for match in found.matches if match.relevant]
-    if not matches and not history.results:
-        matches = found.matches
     only_sessions = query.sessions and not query.kinds
     room = 0 if only_sessions else max(-(-query.limit // 2), query.limit - len(history.results))
-    notices = [*history.notices, *_left_out(connection, query, history.results)]
+    scores = [hit.score for hit in history.results]
+    notes, unshown = find_notes(connection, searcher, query, reader, room, scores)
+    notices = [*history.notices, *_left_out(connection, query, history.results), *unshown]
+    results: list[NoteHit | Hit] = [*notes, *history.results]
+    return Results(history.degraded, results[: query.limit], history.reason, notices)
+
+
+def find_notes(
+    connection: Connection,
+    searcher: Searcher,
+    query: Query,
+    reader: NoteReader,
+    room: int,
+    behind: list[float],
+) -> tuple[list[NoteHit], list[str]]:
+    """The notes that go ahead of results with the scores `behind`, and notices about the rest."""
+    limit = query.limit + 1 if room else 1
+    found = _notes(connection, searcher, query, replace(reader, projects=query.projects), limit)
+    matches = [match for match in found.matches if match.relevant]
+    if not matches and not behind:
+        matches = found.matches
+    notices = []
     if len(matches) > room:
-        more = "Notes match too" if only_sessions else "More notes match"
+        more = "More notes match" if room else "Notes match too"
         notices.append(f"{more}. Search with the kind `note` for them.")
     if found.unembedded:
         notices.append(
@@ -79,13 +99,11 @@ def recall(connection: Connection, searcher: Searcher, query: Query, reader: Not
         )
     matches = matches[:room]
     tiers.count_reads(connection, [match.note.id for match in matches if match.relevant])
-    floor = max((hit.score for hit in history.results), default=0)
     hits = [
-        _hit(match, found, floor + (len(matches) - place) / len(matches))
+        _hit(match, found, max(behind, default=0) + (len(matches) - place) / len(matches))
         for place, match in enumerate(matches)
     ]
-    results: list[NoteHit | Hit] = [*hits, *history.results]
-    return Results(history.degraded, results[: query.limit], history.reason, notices)
+    return hits, notices
 
 
 def _left_out(connection: Connection, query: Query, hits: list[Hit]) -> list[str]:
@@ -99,7 +117,7 @@ def _left_out(connection: Connection, query: Query, hits: list[Hit]) -> list[str
     return []
 
 
-def _history(connection: Connection, searcher: Searcher, query: Query) -> HistoryResults:
+def find_messages(connection: Connection, searcher: Searcher, query: Query) -> HistoryResults:
     kinds = query.kinds and query.kinds & set(MESSAGE_KINDS)
     if not query.kinds or kinds:
         return searcher.search(connection, replace(query, kinds=kinds))
@@ -109,12 +127,12 @@ def _history(connection: Connection, searcher: Searcher, query: Query) -> Histor
 
 
 def _notes(
-    connection: Connection, searcher: Searcher, query: Query, reader: NoteReader
+    connection: Connection, searcher: Searcher, query: Query, reader: NoteReader, limit: int
 ) -> NoteMatches:
     if query.kinds and query.kinds.isdisjoint([_ANY_NOTE, *KINDS]):
         return NoteMatches([])
     by_meaning = None if query.ranking == "lexical" else searcher
-    limit, keep = 1 if query.sessions and not query.kinds else query.limit + 1, _filter(query)
+    keep = _filter(query)
     return note_search.search(
         connection, by_meaning, reader, query.text, limit, quotes=query.quotes, keep=keep
     )

@@ -20,11 +20,12 @@ from recalld.api.mcp.tools.tool import (
 )
 from recalld.core.text import one_line
 from recalld.service.context import Context
-from recalld.service.search import Asked, search_in_scope
+from recalld.service.search import Asked, episodes_in_scope, search_in_scope
 
 if TYPE_CHECKING:
     from recalld.history.sessions import Message, Summary
     from recalld.search.query import Hit
+    from recalld.service.search_episodes import EpisodeHit
     from recalld.service.search_results import NoteHit
 
 Limit = Annotated[int, Meta(ge=1, le=100, description="The most to return.")]
@@ -49,6 +50,7 @@ class Search(Arguments, frozen=True):
     limit: Limit = 8
     offset: Annotated[int, Meta(ge=0, le=800, description="How many to skip.")] = 0
     sessions: Annotated[bool, Meta(description="Only the best result of each session.")] = False
+    episodes: Annotated[bool, Meta(description="What was asked and what came of it.")] = False
     kind: Annotated[str, Meta(description=f"Only {_KINDS}, …")] = ""
     tool: Annotated[str, Meta(description="Only this agent, such as `codex`.")] = ""
     machine: str = ""
@@ -82,15 +84,15 @@ def search(context: Context, asked: Search) -> str:
     end = asked.offset + asked.limit
     filters = {name: getattr(asked, name) for name in _FILTERS}
     wanted = Asked(asked.query, end + 1, kind=[asked.kind], **filters)
-    found, scope = search_in_scope(
-        context, wanted, asked.project, everything=asked.all_projects, widen=False
-    )
+    find = episodes_in_scope if asked.episodes else search_in_scope
+    found, scope = find(context, wanted, asked.project, everything=asked.all_projects, widen=False)
+    hits = found.in_order()
     warnings = [f"Search is degraded: {found.reason}"] * found.degraded + found.notices
-    page = fitting(map(_hit, found.results[asked.offset : end]), _PAGE_BYTES)
+    page = fitting(map(_hit, hits[asked.offset : end]), _PAGE_BYTES)
     if not page:
         return "\n".join([_nothing("results", context, scope, asked.offset), *warnings])
     ending = "memory_session(session_id, around=MESSAGE) shows what surrounds a result."
-    if (shown := asked.offset + len(page)) < len(found.results):
+    if (shown := asked.offset + len(page)) < len(hits):
         ending += f" There are more results: pass offset={shown}."
     return "\n\n".join(["\n".join([_RECORD, *warnings]), *page, ending])
 
@@ -150,11 +152,16 @@ def _time(at: datetime) -> str:
     return at.astimezone().isoformat(timespec="minutes")
 
 
-def _hit(hit: Hit | NoteHit) -> str:
+def _hit(hit: Hit | NoteHit | EpisodeHit) -> str:
+    from recalld.service.search_episodes import EpisodeHit
     from recalld.service.search_results import NoteHit
 
     if isinstance(hit, NoteHit):
         return describe(hit)
+    if isinstance(hit, EpisodeHit):
+        ids = f"session_id {hit.session_id}", f"message {hit.last_message}"
+        heading = _heading(_time(hit.started_at), hit.project, hit.tool, hit.fate, *ids)
+        return "\n".join([heading, quoted(hit.title), quoted(hit.outcome)]).rstrip()
     kind = f"{hit.kind} of a subagent" if hit.subagent else hit.kind
     ids = f"session_id {hit.session_id}", f"message {hit.id}"
     heading = _heading(_time(hit.at), hit.project, f"{hit.tool} on {hit.machine}", kind, *ids)

@@ -24,6 +24,9 @@ class SearchRequest(RequestBody):
     project: Text | None = Field(None, description="A project's name or folder. Default: all.")
     all: bool = Field(False, description="Every project, even if `Recalld-Folder` names one.")
     sessions: bool = Field(False, description="Only the best result of each session.")
+    episodes: bool = Field(
+        False, description="Episodes in the place of messages, as `search --episodes --json`."
+    )
     limit: int = Field(10, ge=1, le=MAX_LIMIT)
     tool: Text | None = Field(None, description="Only this agent, such as `codex`.")
     machine: Text | None = None

@@ -1,0 +1,96 @@
+"""Ranking episodes: by their own words, by their messages and by their commits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from recalld.core.text import storable
+from recalld.episodes.views import Episode
+from recalld.search.episode_index import SQL, Corpus
+from recalld.search.lexical import MAX_TERMS
+from recalld.search.query import Hit, Query
+from recalld.search.query_text import read_wording
+from recalld.store.connection import Connection
+
+_MESSAGE, _SUPPORT, _WORDS, _COMMIT = 0.5, 0.1, 0.4, 0.3
+_DROPPED = ("gone", "never_committed")
+_LASTING = ("standing", "changed")
+_ONE_SUBJECT = 0.2
+_NEARLY_AS_GOOD, _AS_GOOD = 0.6, 0.85
+
+
+class Scored(NamedTuple):
+    id: str
+    score: float
+    hit: Hit | None
+    """Its best message or commit."""
+
+
+def ranked(connection: Connection, corpus: Corpus, query: Query, hits: list[Hit]) -> list[Scored]:
+    """The best first. `hits` are the messages and commits that the query finds, in order."""
+    messages = [UUID(hit.id) for hit in hits if hit.kind != "commit"]
+    holders: dict[str, str] = dict(connection.execute(SQL["holding"], {"ids": messages}).fetchall())
+    held: dict[str, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        if holder := hit.episode or holders.get(hit.id):
+            held[holder].append(hit)
+
+    wording = read_wording(query.text, datetime.now(UTC), quotes=query.quotes)
+    words = corpus.match(wording.terms[: 8 * MAX_TERMS]).scores.sum(1)
+    words *= (query.ranking != "dense") / max(float(words.max(initial=0)), 1e-9)
+    # What must match exactly, or in a certain kind of message, has only the hits to go by.
+    is_open = not (wording.phrases or wording.parts or wording.huge or query.kinds)
+    passing = _passing(connection, query) if query.filters else None
+    best = max((hit.score for hit in hits), default=0) or 1
+    found = []
+    for id, own in zip(corpus.ids, words.tolist(), strict=True):
+        its = held.get(id, [])
+        if (its or (own and is_open)) and (passing is None or id in passing):
+            first, *others = sorted((hit.score / best for hit in its), reverse=True) or [0]
+            score = _WORDS * own + _MESSAGE * first + _SUPPORT * sum(others[:3]) / 3
+            score += _COMMIT * any(hit.kind == "commit" for hit in its)
+            found.append(Scored(id, round(score, 4), its[0] if its else None))
+    return sorted(found, key=lambda scored: -scored.score)
+
+
+def _passing(connection: Connection, query: Query) -> set[str]:
+    texts = {name: getattr(query, name) for name in ("tool", "machine", "branch")}
+    texts["file"] = query.file and query.file.removeprefix("./")
+    filters = {name: text and storable(text) for name, text in texts.items()}
+    filters |= {"since": query.since, "until": query.until}
+    filters["projects"] = None if query.projects is None else list(query.projects)
+    return {id for (id,) in connection.execute(SQL["passing"], filters)}
+
+
+def lasting_first(
+    episodes: Sequence[Episode], scores: Sequence[float], corpus: Corpus
+) -> dict[int, int | None]:
+    """The places of ranked episodes in their final order, each with that of its successor.
+
+    Where two are on one subject and only one lasted, that one goes just ahead of the other.
+    """
+    alike = corpus.likeness([episode.id for episode in episodes]) >= _ONE_SUBJECT
+    order: dict[int, int | None] = {}
+    for place, episode in enumerate(episodes):
+        successors = (
+            rival
+            for rival, other in enumerate(episodes)
+            if alike[place, rival]
+            and _outlasts(other, episode, scores[rival] / max(scores[place], 1e-9))
+        )
+        if (successor := next(successors, None)) is not None:
+            order.setdefault(successor, None)
+        order[place] = successor if episode.fate in _DROPPED else None
+    return order
+
+
+def _outlasts(other: Episode, episode: Episode, relative_score: float) -> bool:
+    """Work that stands outlasts work that was dropped, and talk that came before it."""
+    if other.fate not in _LASTING or other.project != episode.project:
+        return False
+    if episode.fate in _DROPPED:
+        return relative_score >= _NEARLY_AS_GOOD
+    is_later = other.started_at > episode.started_at
+    return episode.fate == "no_edits" and is_later and relative_score >= _AS_GOOD

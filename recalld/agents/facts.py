@@ -22,6 +22,10 @@ class AgentFacts(ABC):
     """A regular expression found in the lower-cased name that it gives itself over MCP or REST."""
     instructions: ClassVar[str] = ""
     """The folder below the home whose Markdown files it reads in every project."""
+    question_tool: ClassVar[str] = ""
+    """The tool with which it has the person pick among options."""
+    plan_approvals: ClassVar[tuple[str, ...]] = ()
+    """What it writes when the person approves a plan: before the plan, or as the tool's result."""
 
     version: ClassVar[int] = 1
     """Raise it when `slim` or `bulky` changes what is kept."""

@@ -20,6 +20,12 @@ class ClaudeCodeFacts(AgentFacts):
     project_variable = "CLAUDE_PROJECT_DIR"
     client_pattern = "claude-code"
     instructions = ".claude"
+    question_tool = "AskUserQuestion"
+    plan_approvals = (
+        "Implement the following plan:",
+        "Here is the approved implementation plan:",
+        "User has approved",
+    )
     version = 2
     parser_version = 2
     variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")

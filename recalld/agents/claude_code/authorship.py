@@ -3,6 +3,7 @@
 import re
 
 from recalld.agents.base import Json, Kind
+from recalld.agents.claude_code import FACTS
 from recalld.agents.parts import Part
 from recalld.agents.tags import peel
 from recalld.agents.values import as_dict, as_list, fingerprint, names, text_of
@@ -51,7 +52,7 @@ _BUTTONS_WORDS = (
     "(See attached image)",
 )
 
-QUESTION_TOOL = "AskUserQuestion"
+QUESTION_TOOL = FACTS.question_tool
 _ANSWER_START = re.compile(r'"=(?=["(])')
 _AFTER_ANSWERS = re.compile(r"\. (?:You can now continue with th|Read the answers carefully)")
 _NOTES = re.compile(r" (?:user )?notes: ")

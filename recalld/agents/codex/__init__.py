@@ -15,6 +15,11 @@ class CodexFacts(AgentFacts):
     session_variable = "CODEX_THREAD_ID"
     client_pattern = "codex"
     instructions = ".codex"
+    question_tool = "request_user_input"
+    plan_approvals = (
+        "PLEASE IMPLEMENT THIS PLAN:",
+        "A previous agent produced the plan below to accomplish the user's task.",
+    )
     version = 2
     parser_version = 2
     variables = ("CODEX_HOME",)

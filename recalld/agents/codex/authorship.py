@@ -8,6 +8,7 @@ import html
 import re
 
 from recalld.agents.base import Kind
+from recalld.agents.codex import FACTS
 from recalld.agents.parts import NO_OUTPUT, Part
 from recalld.agents.tags import peel
 from recalld.agents.values import as_dict, as_list, as_text, decoded, names, text_of
@@ -27,8 +28,7 @@ _CLIENT_REQUEST = re.compile(
     r"|Automation: .*\nAutomation ID: "
 )
 _HANDED_OVER = (
-    "PLEASE IMPLEMENT THIS PLAN:",
-    "A previous agent produced the plan below to accomplish the user's task.",
+    *FACTS.plan_approvals,
     "You were originally given instructions from a user over one or more turns.",
 )
 _APP_SECTION = re.compile(
@@ -85,7 +85,7 @@ def _answers(text: str) -> list[Part]:
 
 def of_result(result: Part) -> list[Part]:
     """The result, and the notes that the person typed beside a choice that the model offered."""
-    if result.tool_name != "request_user_input":
+    if result.tool_name != FACTS.question_tool:
         return [result]
     questions = as_dict(as_dict(decoded(result.text)).get("answers")).values()
     answers = (

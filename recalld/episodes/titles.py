@@ -36,7 +36,13 @@ _REQUEST = re.compile(
 )
 _AFTERTHOUGHT = re.compile(r",? (?:can you (?:check|take a look|help)|please)[.?! ]*$", re.I)
 _REPORT = re.compile(r"^(?:I(?:'ve| have)? (?:successfully )?(?=\w+ed\b)|Now,? |\w+: )")
-_FRAMING = re.compile(r"^(?:I|It|This|These|When|If|Sorry)\b|\b(?:this|you)\b")
+_CHANGE = re.compile(
+    r"(?!Returned|Detailed)(?:[A-Z][a-z]+[^e]ed|Made|Built|Wrote) (?!(?:on|in|by|both|two) )"
+    r"(?:[^\s\u2192]+ ){3,}[^\s\u2192]+[^:]$"
+)
+_FRAMING = re.compile(
+    r"^(?:I|It|He|She|They|This|That|These|When|If|Like|Sorry)\b|\b(?:this|you)\b|\bbut$"
+)
 
 
 def title(
@@ -63,7 +69,9 @@ def _candidates(
     commits = [commit for commit in commits if not commit.subject.startswith("Merge ")]
     if len(commits) <= 2:
         yield from (commit.subject for commit in commits if word_count(commit.subject) > 2)
-    if _is_title(typed := turns[0].prompt.strip()):
+    # After several turns of work, the first words seldom say what it came to.
+    edited = any(turn.edited for turn in turns)
+    if _is_title(typed := turns[0].prompt.strip()) and not (edited and len(turns) > 2):
         yield typed
     yield _gist(turns, outcome)
     yield from (commit.subject for commit in commits)
@@ -104,7 +112,30 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
             phrases.append(
                 (_plain(statement), (0.42 - place * 0.1) * (1 if len(statement) <= LIMIT else 0.7))
             )
+    phrases += _changes(turns)
     return max(phrases, key=worth, default=("", 0))[0]
+
+
+def _changes(turns: Sequence[Turn]) -> Iterator[tuple[str, float]]:
+    """The agent's reports of a change that was asked for, which read like a commit's subject."""
+    edits = [sum(len(step.edits) for step in turn.steps) for turn in turns]
+    asked = set[str]().union(*(turn.asked for turn in turns[:3]))
+    for turn, count in zip(turns, edits, strict=True):
+        blocks = [block for block in prose.blocks(turn.conclusion) if block.text] if count else []
+        said = (
+            (_REPORT.sub("", sentence), block.depth)
+            for block in blocks[:8]
+            if block.kind in ("paragraph", "item")
+            for sentence in prose.sentences(block.text)[:3]
+        )
+        reports = [
+            (_plain(text), depth)
+            for text, depth in said
+            if _CHANGE.match(_plain(text)) and len(terms(text) & asked) >= 2
+        ]
+        for place, (text, depth) in enumerate(reports[:3]):
+            share = (count / max(edits)) ** 0.5
+            yield text, share * (0.65 if depth else 1.05) / (1 + place * 0.15)
 
 
 def _asked(prompt: str) -> Iterator[tuple[str, float]]:
@@ -113,7 +144,7 @@ def _asked(prompt: str) -> Iterator[tuple[str, float]]:
     for line in (_LABEL.sub("", line) for line in prompt[:2000].splitlines()):
         fenced ^= line.lstrip().startswith("```")
         if not fenced and not _PASTED.match(line):
-            said += prose.sentences(prose.plain(line).lstrip("#-* "))
+            said += prose.sentences(prose.plain(line).lstrip("#-*\u2022 "))
     for place, whole in enumerate(said[:8]):
         weight = (0.7 if whole.endswith(prose.COLONS) else 1) / (1 + place * 0.12)
         sentence = _AFTERTHOUGHT.sub("", whole)

@@ -150,6 +150,13 @@ def test_a_plan_is_titled_by_its_heading(preface):
     assert Session().ask(plan).say("Done.").only().title == "Round tax per line"
 
 
+def test_a_rambling_ask_is_titled_by_the_change_that_answered_it():
+    ask = "when a basket is empty we block the checkout page, and I guess that was never wanted"
+    report = "Removed the check that blocked the checkout page for an empty basket"
+    session = Session().ask(f"{ask} by anyone, was it?").edit("shop.py", "block()", "")
+    assert session.say(f"{report}. Renamed a local variable in the tests.").only().title == report
+
+
 def test_a_pull_request_is_kept_and_gives_the_title():
     command = "gh pr create --title 'Limit logins' --body 'Five attempts a minute.'"
     episode = Session().ask("open a PR").run(command, "https://example.com/a/b/pull/7\n").only()

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import yaml
+
 from recalld.agents import actions
 from recalld.agents.actions import Action, Plan, arguments
 from recalld.agents.base import Agent, Json, Parser, Place, Slot, Source
 from recalld.agents.copilot_cli import CopilotCliFacts
 from recalld.agents.copilot_cli.parser import CopilotCliParser
-from recalld.agents.rows import load, side_file
+from recalld.agents.rows import side_file
 from recalld.agents.values import as_dict, as_list, as_text, slots_at, stub_media, text_of
 from recalld.core.events import Origin
 
@@ -107,15 +109,12 @@ class CopilotCli(CopilotCliFacts, Agent):
 
 
 def _field(source: Source, name: str) -> str | None:
-    """The first line of a text in the session's `workspace.yaml`, which is a flat table."""
-    table = side_file(source.path.with_name("workspace.yaml")).decode("utf-8-sig", "replace")
-    found = re.search(rf"^{name}: +(?:[|>][-+\d]*\s+)?(.+)", table, re.M)
-    text = found[1].strip() if found else ""
-    if text.startswith("'"):
-        return text[1:].removesuffix("'").replace("''", "'") or None
-    if text.startswith('"'):
-        return as_text((load(f'{{"text": {text}}}'.encode()) or {"text": text[1:]}).get("text"))
-    return text if text not in ("", "null") else None
+    """The first line of a text in the session's `workspace.yaml`, if that can be read."""
+    try:
+        table = yaml.safe_load(side_file(source.path.with_name("workspace.yaml")))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return None
+    return text_of(as_dict(table).get(name)).partition("\n")[0] or None
 
 
 AGENT = CopilotCli()

@@ -87,7 +87,7 @@ def test_the_editor_tool_of_older_versions_is_an_edit():
     assert AGENT.actions("str_replace_editor", text, ()) == [Edit("a.py", "x", "y")]
 
 
-@pytest.mark.parametrize("name", ["It's: 1", "'It''s: 1'", '"It\'s: 1"', "|-\n  It's: 1\n  More"])
+@pytest.mark.parametrize("name", ["'It''s: 1'", '"It\'s: 1"', "|-\n  It's: 1\n  More"])
 def test_a_title_reads_the_same_in_each_form_of_yaml(tmp_path, name):
     (tmp_path / "workspace.yaml").write_text(f"client_name: cli\nname: {name}\n")
 

@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
+import anyio
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from recalld.agents.registry import agents
 from recalld.api.mcp import tools
@@ -28,8 +30,21 @@ def serve(instance: Instance) -> None:
 
 async def _serve(instance: Instance) -> None:
     server = build(Caller(folder=_folder(instance)), partial(_call, instance))
-    async with stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    options = server.create_initialization_options()
+    async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as runs:
+        sender = None
+        async for item in incoming:
+            # A client that tires of waiting for `server/discover` falls back to `initialize`,
+            # which a connection refuses once it has begun in the newer protocol.
+            method = getattr(getattr(item, "message", None), "method", None)
+            if sender is None or method == "initialize":
+                if sender:
+                    sender.close()
+                sender, receiver = anyio.create_memory_object_stream[SessionMessage | Exception]()
+                runs.start_soon(server.run, receiver, outgoing.clone(), options)
+            await sender.send(item)
+        if sender:
+            sender.close()
 
 
 def _folder(instance: Instance) -> Path:

@@ -165,6 +165,21 @@ def test_describing_the_tools_loads_neither_the_database_driver_nor_numpy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
+def test_a_client_that_gave_up_on_discovery_can_still_initialize(world):
+    client = {"name": "test", "version": "1"}
+    envelope = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    probe = {"_meta": {f"io.modelcontextprotocol/{key}": item for key, item in envelope.items()}}
+    greeting = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, "mcp"], cwd=world.shop, env=world.recalld.env, **pipes) as mcp:
+        for method, params in {"server/discover": probe, "initialize": greeting}.items():
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(request), file=mcp.stdin, flush=True)
+        answer = next(a for a in map(json.loads, mcp.stdout) if a["id"] == "initialize")
+
+    assert (answer["result"]["protocolVersion"], mcp.returncode) == ("2025-11-25", 0)
+
+
 def test_killed_clients_leave_no_process(world):
     """Fifty: some die in the middle of a call, and the rest while their server starts."""
     greeting = {"protocolVersion": "2025-06-18", "capabilities": {}}

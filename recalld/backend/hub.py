@@ -22,22 +22,15 @@ class HubBackend:
             require_hub(instance)
         if use_case.streams:
             return cast("R", self._stream(use_case))
+        if rules.reads_checkout:
+            return use_case(hub_requests.checkout_context(instance, caller), *args, **kwargs)
         try:
-            answer = hub_requests.ask(
-                instance,
-                use_case.path,
-                use_case.encode_arguments(*args, **kwargs),
-                caller,
-                use_case.seconds,
-                writes=rules.writes,
-                verbatim=rules.verbatim,
-            )
+            result, json = hub_requests.call(instance, caller, use_case, *args, **kwargs)
         except NotRunningError as away:
             if not rules.offline:
                 raise
             return use_case(offline_context(instance, caller, str(away)), *args, **kwargs)
-        result = use_case.decode_result(answer.body)
-        if caller.folder and b'"fate_reason"' in answer.body:
+        if caller.folder and b'"fate_reason"' in json:
             from recalld.backend import fates
             from recalld.service.episode_work import episode_work
 

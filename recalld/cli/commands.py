@@ -43,6 +43,7 @@ COMMANDS = {
     "search": Command("search", "Search the notes and the history, by words and by meaning."),
     "recent": Command("history", "List the latest sessions."),
     "show": Command("history", "Show a session, with the command that resumes it."),
+    "blame": Command("blame", "Tell which sessions wrote a line, a file or a commit, and why."),
     "stats": Command("overview", "Count sessions, messages and tokens, by agent and project."),
     "standup": Command("overview", "Tell what was worked on, by project."),
     "digest": Command("overview", "Write the week's work as Markdown."),

@@ -22,7 +22,8 @@ from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import storable
 from recalld.history.locations import CallerLocation, LocatedFolder, Wanted
-from recalld.service.context import Caller
+from recalld.service.context import Caller, Context, offline_context
+from recalld.service.use_case import P, R, UseCase
 
 _IDLE_SECONDS = 2  # The server hangs up after five.
 
@@ -63,6 +64,29 @@ def ask(
         headers = local.headers_of(dataclasses.replace(caller, folder=None))
         headers[local.WHEREABOUTS] = outgoing.whereabouts(location).encode()
         return hub.ask(path, local.encoded(fields), timeout, headers)
+
+
+def call(
+    instance: Instance, caller: Caller, use_case: UseCase[P, R], /, *args: P.args, **kw: P.kwargs
+) -> tuple[R, bytes]:
+    """A use case's result, and the JSON that it was read from."""
+    body, rules = use_case.encode_arguments(*args, **kw), use_case.rules
+    answer = ask(
+        instance,
+        use_case.path,
+        body,
+        caller,
+        use_case.seconds,
+        writes=rules.writes,
+        verbatim=rules.verbatim,
+    )
+    return use_case.decode_result(answer.body), answer.body
+
+
+def checkout_context(instance: Instance, caller: Caller) -> Context:
+    """For a use case that reads this machine's checkout, and asks the hub for the rest."""
+    here = offline_context(instance, caller, "This machine has joined a hub, and has no database.")
+    return dataclasses.replace(here, hub=lambda *a, **kw: call(instance, caller, *a, **kw)[0])
 
 
 def _typed_anchors(fields: Mapping[str, Any]) -> list[str]:

@@ -16,7 +16,7 @@ from recalld.core.text import TRIM_MARK
 from recalld.episodes.records import Written
 
 _LAYOUT = b" \t\r\f\v'\"`,;(){}\\#"
-_SHORTEST = 8
+SHORTEST = 8
 """Shorter lines, such as `else:`, are in every file."""
 _LONGEST_INSIDE = 255
 _SEARCHED_FOR_A_PART = 2000
@@ -29,13 +29,18 @@ def squeezed(text: str | bytes) -> list[bytes]:
 
 def mark(line: bytes) -> int:
     """Of a squeezed line. It fits a `bigint`."""
-    length = len(line) if len(line) <= _LONGEST_INSIDE else 0
-    return int.from_bytes(line[:3], signed=True) << 40 | length << 32 | zlib.crc32(line)
+    size = len(line) if len(line) <= _LONGEST_INSIDE else 0
+    return int.from_bytes(line[:3], signed=True) << 40 | size << 32 | zlib.crc32(line)
+
+
+def length(marked: int) -> int:
+    """Of the squeezed line, or 0 if that is too long to be found inside other text."""
+    return marked >> 32 & 255
 
 
 def marks(text: str | bytes) -> set[int]:
     """Of every line that is long enough to tell one piece of work from another."""
-    return {mark(line) for line in squeezed(text) if len(line) >= _SHORTEST}
+    return {mark(line) for line in squeezed(text) if len(line) >= SHORTEST}
 
 
 def found(wanted: Collection[int], text: bytes, replaced: Collection[int] = ()) -> set[int]:
@@ -44,16 +49,16 @@ def found(wanted: Collection[int], text: bytes, replaced: Collection[int] = ()) 
     present = {marked for marked, _ in lines}.intersection(wanted)
     sought: dict[bytes, set[int]] = defaultdict(set)
     for marked in wanted:
-        if marked not in present and marked >> 32 & 255:
+        if marked not in present and length(marked):
             sought[(marked >> 40).to_bytes(3, signed=True)].add(marked)
     joined = b"".join(line for marked, line in lines if marked not in replaced)
     for start, candidates in sought.items():
-        lengths = {marked >> 32 & 255 for marked in candidates}
+        lengths = set(map(length, candidates))
         sums = {marked & 0xFFFFFFFF: marked for marked in candidates}
         at = joined.find(start)
         while at >= 0:
-            for length in lengths:
-                if (checksum := zlib.crc32(joined[at : at + length])) in sums:
+            for size in lengths:
+                if (checksum := zlib.crc32(joined[at : at + size])) in sums:
                     present.add(sums[checksum])
             at = joined.find(start, at + 1)
     return present
@@ -112,7 +117,7 @@ def written(edits: Iterable[tuple[str, Edit]]) -> tuple[Written, ...]:
         rows: dict[str, list[list[int]]] = defaultdict(lambda: [[], [], []])
         for column, lines in enumerate((file.added, file.removed, file.taken_back)):
             for line, message in lines.items():
-                if len(line) >= _SHORTEST:
+                if len(line) >= SHORTEST:
                     rows[message][column].append(mark(line))
         result += [Written(path, message, *map(tuple, row)) for message, row in rows.items()]
     return tuple(result)

@@ -86,6 +86,16 @@ def summary(markdown: str, limit: int = LIMIT) -> str:
     return _chosen([(list(_statements(markdown)), 1.0)], set(), limit)
 
 
+def statements(markdown: str) -> list[str]:
+    """The sentences of a reply that could stand in an outcome."""
+    tidied = (_tidy(statement.text) for statement in _statements(markdown))
+    return [text for text in tidied if _worth(text, set())]
+
+
+def gives_reason(sentence: str) -> bool:
+    return bool(_REASON.search(sentence))
+
+
 def finding(remark: str) -> str:
     """What the agent found, from words said between tool calls, without what it will do next."""
     return _chosen([(_findings(remark), 1.0)], set(), _LONGEST_LIST)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from recalld.auth.access import Access
 from recalld.core.errors import NotFoundError, UnavailableError
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from recalld.history.locations import CallerLocation
     from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Daemon(Protocol):
@@ -111,6 +114,8 @@ class Context:
     services: Services
     access: Access
     caller: Caller
+    hub: Callable[..., Any] | None = None
+    """On a joined machine: it runs a use case, with its arguments, on the hub."""
 
     @property
     def instance(self) -> Instance:
@@ -126,6 +131,15 @@ class Context:
 
     def connection(self) -> AbstractContextManager[Connection]:
         return self.services.pool.connection()
+
+    def ask(
+        self, use_case: Callable[Concatenate[Context, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """Run another use case where the database is."""
+        if self.hub is None:
+            return use_case(self, *args, **kwargs)
+        result: R = self.hub(use_case, *args, **kwargs)
+        return result
 
     def show_progress(self, done: int, total: int) -> None:
         if self.caller.show_progress:

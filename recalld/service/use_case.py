@@ -42,6 +42,8 @@ class use_case:  # noqa: N801 - it is used as a decorator
     """A command hands it to the running daemon, which has the model loaded."""
     offline: bool = False
     """While the hub is away it runs on the joined machine, where `context.connection` fails."""
+    reads_checkout: bool = False
+    """It runs on the caller's machine, and reaches the database only through `context.ask`."""
     slow: bool = False
     """Over HTTP the caller waits minutes for it, not seconds."""
     verbatim: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """The MCP tools, for stdio and HTTP alike. A module has a tuple `TOOLS` and a line here.
 
-Tools always run in the daemon. `recalld mcp` imports their modules only to describe them, so a
+Tools run in the daemon. `recalld mcp` imports their modules mainly to describe them, so a
 tool imports what is slow (psycopg, numpy) inside its function.
 """
 
@@ -14,6 +14,7 @@ from recalld.service.context import Context
 
 MODULES = (
     "history",
+    "blame",
     "notes",
     "health",
 )

@@ -30,6 +30,8 @@ class Tool(msgspec.Struct, frozen=True):
     """Its docstring is what the model reads. It raises `RecalldError` to refuse."""
     writes: bool = False
     """A tool that writes is refused to read-only tokens, and agents ask before they call it."""
+    reads_checkout: bool = False
+    """On a joined machine it runs in `recalld mcp`, as its use case must."""
 
     @property
     def description(self) -> str:

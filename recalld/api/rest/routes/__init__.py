@@ -11,6 +11,7 @@ from types import ModuleType
 MODULES = (
     "search",
     "history",
+    "blame",
     "overview",
     "notes",
     "capture",

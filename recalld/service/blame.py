@@ -201,7 +201,7 @@ def _evidence(target: Target, claim: Claim) -> Iterator[str]:
         if wrote:
             yield f"its edits wrote {len(wrote):,} of the commit's {total}"
         if claim.removed:
-            yield f"its edits removed {claim.removed.total():,} of the lines that the commit removes"
+            yield f"its edits removed {claim.removed.total():,} of the commit's removed lines"
         return
     file, places = wrote[0][0], sorted(place for _, place in wrote)
     yield f"its edits wrote {'lines' if len(places) > 1 else 'line'} {_ranges(places)}"

@@ -63,7 +63,10 @@ def _call(instance: Instance, caller: Caller, name: str, arguments: Mapping[str,
         return str(json.loads(local.ask(instance, path, arguments, caller).body)["text"])
     from recalld.client import hub_requests  # TLS and the redactor are slow to import.
 
-    writes = name in tools.table() and tools.table()[name].writes
+    tool = tools.table().get(name)
+    if tool and tool.reads_checkout:
+        return tool.call(hub_requests.checkout_context(instance, caller), arguments)
+    writes = bool(tool and tool.writes)
     try:
         answer = hub_requests.ask(instance, path, arguments, caller, writes=writes)
     except local.NotRunningError as away:

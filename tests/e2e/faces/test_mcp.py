@@ -18,7 +18,7 @@ from tests.support.waiting import wait_for
 from tests.support.world import LONG_TEXT, LONG_TURNS, SECRET
 
 LEDGER = "memory_search", {"query": "ledger"}
-READING = {"memory_search", "memory_recent", "memory_session", "memory_health"}
+READING = {"memory_search", "memory_recent", "memory_session", "memory_blame", "memory_health"}
 
 
 def test_both_transports_offer_the_same_tools_to_the_official_client(world):

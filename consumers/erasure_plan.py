@@ -198,6 +198,8 @@ def _completed(connection: Connection, plan: ErasurePlan, whole: set[UUID]) -> E
     plan.ids.update(tombstones.of_subject(*subject) for subject in plan.subjects)
     plan.items.update(f"note:{subject}" for topic, subject in plan.subjects if topic == "note")
     plan.items.update(f"message:{message.hex}" for message in plan.messages)
+    cited = connection.execute(receipts.SQL["episodes_of"], {"ids": list(plan.messages)})
+    plan.items.update(item for (item,) in cited)
     if plan.text is None:  # A copy that held the text has been found by it.
         receipts.settle(connection)
         plan.messages.update(receipts.copies(connection, plan.items))

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import structlog
@@ -14,13 +15,16 @@ from msgspec.structs import replace
 
 from recalld.agents.hooks import wirings
 from recalld.agents.hooks.contract import Moment
-from recalld.briefs import history, note_matches, offers, start, user_decisions
+from recalld.briefs import episode_matches, history, note_matches, offers, start, user_decisions
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
 from recalld.briefs.relevance import Topic
 from recalld.core.settings import Briefs
 from recalld.core.threads import begin
+from recalld.episodes import views
+from recalld.episodes.fate import Fate
+from recalld.episodes.stored import StoredEpisode
 from recalld.history import receipts
 from recalld.notes import tiers
 from recalld.notes.callers import NoteReader
@@ -31,7 +35,7 @@ from recalld.store.connection import Connection
 T = TypeVar("T")
 
 _SAID_SHARE = 0.4
-_TURN_SECONDS = 0.3
+_TURN_SECONDS, _FATE_SECONDS = 0.3, 2.0
 _turns = [threading.Lock() for _ in range(16)]
 _searches = threading.Semaphore(8)
 """A search that is too late goes on, as it warms the next. They must not pile up."""
@@ -75,7 +79,7 @@ class Composer:
         if call.session is None or wiring is None or wiring.announces_compaction:
             return False
         with self.connect() as connection:
-            [(compacted,)] = connection.execute(history.SQL["compacted"], call.context)
+            [(compacted,)] = connection.execute(start.SQL["compacted"], call.context)
         return bool(compacted)
 
     def _for_tool(self, call: Call) -> Brief:
@@ -88,10 +92,12 @@ class Composer:
             return Brief()
         items, more, notices = self._for_prompt(call) if call.prompt.strip() else ([], 0, [])
         if call.moment is not Moment.PROMPT:
-            if (stale := self._await(_begin(partial(self._just_stale, call)))) is None:
+            checking = _begin(partial(self._just_stale, call))
+            latest = self._latest_work(call)
+            if (stale := self._await(checking)) is None:
                 notices.append("Stale notes were left out: checking their anchors took too long.")
             with self.connect() as connection:
-                items = self._opening(connection, call, stale or []) + items
+                items = self._opening(connection, call, stale or [], latest) + items
                 items = offers.unseen(connection, call, items)
         outcome = Outcome.PARTIAL if notices else Outcome.ANSWERED
         return replace(frame(items, characters, more=more), notices=notices, outcome=outcome)
@@ -100,7 +106,18 @@ class Composer:
         with self.connect() as connection:
             return start.just_stale(connection, self._reader(connection, call))
 
-    def _opening(self, connection: Connection, call: Call, stale: list[Item]) -> list[Item]:
+    def _latest_work(self, call: Call) -> list[Item]:
+        """A subagent has its task, and other sessions are none of its business."""
+        if self.project is None or call.subagent or call.moment is Moment.SUBAGENT:
+            return []
+        with self.connect() as connection:
+            reader, limit = self._reader(connection, call), self.settings.sessions
+            episodes = start.latest_work(connection, reader, self.project, call, limit)
+        return history.at_start(episodes, self._fates(episodes))
+
+    def _opening(
+        self, connection: Connection, call: Call, stale: list[Item], latest: list[Item]
+    ) -> list[Item]:
         """In the order in which they claim room."""
         reader, project = self._reader(connection, call), self.project
         items = list(start.warnings(connection, self.machine))
@@ -112,7 +129,7 @@ class Composer:
         items += start.first_notes(connection, reader) + stale
         if call.moment is not Moment.START:
             items += start.session_notes(connection, reader, call)
-        items += start.last_sessions(connection, project, call, self.settings.sessions)
+        items += latest
         if call.moment is Moment.START and items:
             items += start.inbox(connection, project)
         return items
@@ -127,27 +144,46 @@ class Composer:
                 return note_matches.for_prompt(connection, searcher, reader, call, topic)
 
         by_meaning = _begin(partial(match, self.searcher))
-        earlier = _begin(partial(self._history, call, topic))
+        earlier = _begin(partial(self._history, call))
         if (matched := self._await(by_meaning)) is None:
             notices.append("Notes were matched by words alone: the model was not ready.")
             matched = match(None)
-        if (pieces := self._await(earlier)) is None:
+        if (found := self._await(earlier)) is None:
             notices.append("The history was left out: its search failed or took too long.")
-        pieces = [
-            piece
-            for piece in pieces or ()
-            if not any(note_matches.repeats(fold(piece.text), wrong) for wrong in matched.wrongs)
+            return matched.items, matched.more, notices
+        cited = [
+            item
+            for item in history.for_prompt(
+                found, self._fates(found.episodes), self.settings.history
+            )
+            if not any(note_matches.repeats(fold(item.text), wrong) for wrong in matched.wrongs)
         ]
-        return matched.items + pieces, matched.more, notices
+        if cited:  # The best few or nothing: a repeated prompt does not bring ever weaker ones.
+            with self.connect() as connection:
+                cited = offers.unseen(connection, call, cited)
+        return matched.items + cited, matched.more, notices
 
-    def _history(self, call: Call, topic: Topic) -> list[Item]:
-        if self.project is None or not (topic.is_specific and self.settings.history):
-            return []
+    def _history(self, call: Call) -> episode_matches.Found:
+        if self.project is None or not self.settings.history:
+            return episode_matches.Found([], [])
         with self.connect() as connection:
-            pieces = history.pieces(connection, self.searcher, self.project, call, topic)
-            # The best few or nothing: a repeated prompt does not bring ever weaker ones.
-            best = offers.unseen(connection, replace(call, session=None), pieces)
-            return offers.unseen(connection, call, best[: self.settings.history])
+            return episode_matches.for_prompt(connection, self.searcher, self.project, call)
+
+    def _fates(self, episodes: list[StoredEpisode]) -> history.Fates:
+        """Those that are known by the deadline. The rest are cached for the next call."""
+        fates: dict[str, Fate] = {}
+
+        def judge() -> None:
+            with self.connect() as connection:
+                where = self.reader(connection).folder
+                folder = where if isinstance(where, Path) else None
+                for episode in episodes:
+                    [shown] = views.shown(connection, [episode], folder, _FATE_SECONDS)
+                    fates[episode.id] = shown.fate
+
+        if any(episode.files for episode in episodes):
+            self._await(_begin(judge))
+        return dict(fates)
 
     def _await(self, work: Future[T] | None) -> T | None:
         seconds = None if self.deadline is None else max(self.deadline - time.monotonic(), 0)

@@ -25,8 +25,8 @@ _HEADINGS = {
     Section.SAID: "Earlier in this session the user said (later words override earlier ones):",
     Section.NOTES: "Notes:",
     Section.STALE: "Gone stale, so check before relying on them:",
-    Section.SESSIONS: "Recent sessions:",
-    Section.HISTORY: "From earlier sessions, perhaps out of date:",
+    Section.SESSIONS: "Where recent work stands:",
+    Section.HISTORY: "Earlier work (memory_session opens a session):",
     Section.INBOX: "For the user:",
 }
 _BREAK = re.compile(r"\s*[\n\u2028\u2029]\s*")

@@ -1,67 +1,137 @@
-"""The pieces of earlier sessions that bear on a prompt: what was said, never tool output."""
+"""How episodes are told: what came of each, whether it lasted, and which overturned which."""
 
-from recalld.briefs.calls import Call
-from recalld.briefs.items import SHORT_ID, Item, Section, label
-from recalld.briefs.relevance import Topic, history_evidence
+from collections.abc import Collection, Mapping, Sequence
+
+from recalld.briefs.commit_matches import Commit
+from recalld.briefs.episode_matches import Found, Match
+from recalld.briefs.items import Item, Section, label
 from recalld.core.text import one_line
-from recalld.search.query import Hit, Query
-from recalld.search.searcher import Searcher
-from recalld.store.connection import Connection
-from recalld.store.queries import queries
+from recalld.episodes import outcomes, prose
+from recalld.episodes.fate import Fate
+from recalld.episodes.stored import StoredEpisode
+from recalld.search.index.terms import terms
 
-SQL = queries("briefs")
-LONGEST_BYTES = 30_000
-"""A longer message was pasted or generated, and matches anything."""
+Fates = Mapping[str, Fate]
+"""By episode. One that is absent was not judged in time."""
 
-_SPOKEN = frozenset({"prompt", "reply"})
-_LOOKED_AT = 8
-_CHARACTERS = 400
+_FIRST_CHARACTERS, _CHARACTERS, _COMMIT_CHARACTERS = 600, 300, 300
+_STEPS = 3
 _TRUST = "said in a session, never checked"
+_LASTED = (Fate.STANDING, Fate.CHANGED)
+_DROPPED = {
+    Fate.GONE: "dropped, since reverted or rewritten",
+    Fate.NEVER_COMMITTED: "dropped before any commit",
+}
 
 
-def pieces(
-    connection: Connection, searcher: Searcher, project: str, call: Call, topic: Topic
-) -> list[Item]:
-    """The best first. A prompt comes with its answer, which is the part worth having."""
-    query = Query(
-        call.prompt,
-        frozenset([project]),
-        _LOOKED_AT,
-        kinds=_SPOKEN,
-        exclude_session=call.session,
-        quotes=False,
-    )
-    hits = searcher.search(connection, query).results
-    reasons = {hit.id: why for hit in hits if (why := history_evidence(topic, hit))}
-    if not reasons:
+def for_prompt(found: Found, fates: Fates, limit: int) -> list[Item]:
+    """Of the episodes on one subject, the one that lasted comes first, or else the latest."""
+    if not found.rivals:
         return []
-    where = call.context | {"ids": list(reasons), "longest": LONGEST_BYTES}
-    answers = {id: (reply, text) for id, reply, text in connection.execute(SQL["exchanges"], where)}
-    found = [
-        _piece(hit, reasons[hit.id], *answers[hit.id])
-        for hit in hits
-        if hit.id in answers and (answers[hit.id][0] or hit.text.strip() != call.prompt.strip())
-    ]
-    return list({item.text: item for item in found}.values())
+    best = found.rivals[0]
+
+    def rank(match: Match) -> tuple[int, float]:
+        fate = _fate(match.episode, fates)
+        if fate in _DROPPED:
+            return 2, -match.at.timestamp()
+        lasted = fate in _LASTED or match.commit or match.fix
+        return (0, -match.strength) if lasted else (1, -match.at.timestamp())
+
+    first = min(found.rivals, key=rank)
+    if found.asked:
+        more = sorted(found.rivals + found.others, key=lambda match: -match.strength)
+    else:
+        more = [match for match in found.rivals if _fate(match.episode, fates) in _DROPPED]
+    chosen = [first] if first is best else [first, best]
+    for match in more:
+        if match.session not in (other.session for other in chosen):
+            chosen.append(match)
+    items = [_cited(first, fates, _FIRST_CHARACTERS)]
+    for match in sorted(chosen[1:limit], key=lambda m: _fate(m.episode, fates) in _DROPPED):
+        overturned = match in found.rivals and match.at < first.at and rank(match)[0] > 0
+        items.append(_cited(match, fates, _CHARACTERS, overturned=overturned))
+    return items
 
 
-def _piece(hit: Hit, why: str, reply: str | None, answer: str | None) -> Item:
-    speaker = "User" if hit.kind == "prompt" and not hit.subagent else "Agent"
-    text = f'{speaker}: "{one_line(hit.text, _CHARACTERS * 3 // 4 if answer else _CHARACTERS)}"'
-    if answer:
-        text += f' Answer: "{one_line(answer, _CHARACTERS * 3 // 4)}"'
-    ids = f"id {hit.id[:SHORT_ID]}", f"session {hit.session_id}"
+def at_start(episodes: Sequence[StoredEpisode], fates: Fates) -> list[Item]:
+    items = []
+    for episode in episodes:
+        text = _told(episode, _CHARACTERS, ())
+        if left := episode.detail.left:
+            more = f", and {len(left) - _STEPS} more" if len(left) > _STEPS else ""
+            text += (
+                f" Left to do: {'; '.join(one_line(step, 100) for step in left[:_STEPS])}{more}."
+            )
+        state = "unfinished" if episode.unfinished else "concluded"
+        where = (
+            f"{episode.tool} on {episode.machine}",
+            episode.branch and f"branch {episode.branch}",
+        )
+        why = f"it is among this project's latest {state} work"
+        items.append(_item(episode, fates, Section.SESSIONS, text, why, state, *where))
+    return items
+
+
+def _cited(match: Match, fates: Fates, characters: int, *, overturned: bool = False) -> Item:
+    episode, commit = match.episode, match.commit
+    if episode is None:
+        assert commit
+        told = label(commit.item.at, "unverified", f"commit {commit.item.name[:12]}")
+        text, at = _message(commit), commit.item.at
+        return Item("message", commit.id, Section.HISTORY, text, match.why, told, "commit", at)
+    text = _told(episode, _CHARACTERS if commit else characters, match.shared)
+    if commit:
+        text += f" Commit {commit.item.name[:12]}: {_message(commit, text)}"
+    if match.fix:
+        text += f" For this error: {match.fix}"
+    state = "earlier attempt" if overturned else "unfinished" if episode.unfinished else None
+    return _item(episode, fates, Section.HISTORY, text, match.why, state)
+
+
+def _item(
+    episode: StoredEpisode, fates: Fates, section: Section, text: str, why: str, *about: str | None
+) -> Item:
+    fate = _fate(episode, fates)
+    lasted = f"fate {fate}: {_DROPPED[fate]}" if fate in _DROPPED else f"fate {fate}"
     return Item(
-        "message",
-        hit.id,
-        Section.HISTORY,
+        "session",
+        episode.session_id,
+        section,
         text,
         why,
-        label(hit.tool, hit.at, f"unverified: {_TRUST}", *ids),
-        hit.kind,
-        hit.at,
+        label(episode.ended_at, "unverified", *about, lasted, f"session {episode.session_id}"),
+        "episode",
+        episode.ended_at,
         "unverified",
         _TRUST,
-        tool=hit.tool,
-        quotes=(reply,) if reply else (),
+        tool=episode.tool,
+        episode=episode.id,
+        fate=fate.value,
     )
+
+
+def _fate(episode: StoredEpisode | None, fates: Fates) -> Fate:
+    if episode is None:
+        return Fate.UNKNOWN
+    return fates.get(episode.id, Fate.UNKNOWN if episode.files else Fate.NO_EDITS)
+
+
+def _told(episode: StoredEpisode, characters: int, wanted: Collection[str]) -> str:
+    return f'"{episode.title}" {shortened(episode.outcome, characters, wanted)}'.rstrip()
+
+
+def _message(commit: Commit, told: str = "") -> str:
+    body = outcomes.summary(commit.body, _COMMIT_CHARACTERS)
+    new = [sentence for sentence in prose.sentences(body) if sentence not in told]
+    return " ".join([f'"{one_line(commit.subject, 200)}"', *new])
+
+
+def shortened(text: str, characters: int, wanted: Collection[str]) -> str:
+    """Whole sentences in their order, at least one. Those with most `wanted` terms are kept."""
+    sentences, kept = prose.sentences(text), set[str]()
+    for sentence in sorted(sentences, key=lambda s: -len(set(terms(s)).intersection(wanted))):
+        characters -= len(sentence)
+        if kept and characters < 0:
+            break
+        kept.add(sentence)
+    return " ".join(sentence for sentence in sentences if sentence in kept)

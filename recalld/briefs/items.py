@@ -48,14 +48,14 @@ class Item(msgspec.Struct, frozen=True):
     trust_reason: str | None = None
     stale: bool = False
     tool: str | None = None
-    quotes: tuple[str, ...] = ()
-    """The ids of further messages that `text` quotes."""
+    episode: str | None = None
+    """The id of the episode that a `session` item tells of."""
+    fate: str | None = None
 
     @property
-    def keys(self) -> list[str]:
+    def key(self) -> str:
         """What its receipt names."""
-        own = f"{self.tool}:{self.id}" if self.type == "session" else self.id
-        return [f"{self.type}:{own}", *(f"message:{id}" for id in self.quotes)]
+        return f"episode:{self.episode}" if self.episode else f"{self.type}:{self.id}"
 
 
 def label(*parts: str | datetime | None) -> str:

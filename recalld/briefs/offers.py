@@ -18,7 +18,7 @@ def record(connection: Connection, machine: str, call: Call, brief: Brief) -> No
         "machine": machine,
         "moment": call.moment.value,
         "refused": brief.refused,
-        "items": [key for item in brief.items for key in item.keys],
+        "items": [item.key for item in brief.items],
         "watched": wiring is None or wiring.stores_injections,
     }
     connection.execute(SQL["add"], call.context | fields)
@@ -48,11 +48,11 @@ def in_context(connection: Connection, call: Call, keys: Collection[str]) -> set
 
 def unseen(connection: Connection, call: Call, items: Sequence[Item]) -> list[Item]:
     """The items that the call's context has not had, each once."""
-    seen, new = in_context(connection, call, [key for item in items for key in item.keys]), []
+    seen, new = in_context(connection, call, [item.key for item in items]), []
     for item in items:
-        if seen.isdisjoint(item.keys):
+        if item.key not in seen:
             new.append(item)
-            seen.update(item.keys)
+            seen.add(item.key)
     return new
 
 

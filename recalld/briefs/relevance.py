@@ -1,4 +1,4 @@
-"""Whether something bears on a prompt enough to be injected unasked.
+"""Whether a note bears on a prompt enough to be injected unasked.
 
 The thresholds were set on the tuning half of the prompts in `benchmarks/prompts`.
 """
@@ -8,7 +8,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from recalld.search.index.terms import terms
-from recalld.search.query import Hit
 from recalld.search.query_text import STOP_TERMS, content_terms
 
 _CHATTER = frozenset(
@@ -21,7 +20,6 @@ _CHATTER = frozenset(
         " yes yet"
     )
 )
-_HISTORY_TERMS = 3
 _SHORT_PROMPT, _SHORT_NOTE = 10, 40
 _LEAST_COSINE = 0.17
 _FULL_OVERLAP = 10
@@ -35,10 +33,6 @@ class Topic(NamedTuple):
     def of(cls, prompt: str) -> "Topic":
         found = dict.fromkeys(content_terms(prompt))
         return cls([term for term in found if term not in STOP_TERMS and term not in _CHATTER])
-
-    @property
-    def is_specific(self) -> bool:
-        return len(self.terms) >= _HISTORY_TERMS
 
 
 class Relevance(NamedTuple):
@@ -63,15 +57,6 @@ def note_evidence(
         strength = cosine + min(0.15 * overlap, 0.1 + 0.05 * overlap, 0.25)
         passes = cosine >= _LEAST_COSINE and strength >= (0.39 if correction else 0.52)
     return Relevance(strength, _explained(topic, len(counts), cosine)) if passes else None
-
-
-def history_evidence(topic: Topic, hit: Hit) -> str | None:
-    shared = len(set(terms(hit.text)).intersection(topic.terms))
-    if hit.cosine is None:
-        passes = shared >= 3 and shared >= 0.5 * min(len(topic.terms), 16)
-    else:
-        passes = hit.cosine >= 0.5 and shared >= 2 and (hit.bm25 >= 0.2 or shared >= 3)
-    return _explained(topic, shared, hit.cosine) if passes else None
 
 
 def _explained(topic: Topic, shared: int, cosine: float | None) -> str:

@@ -5,19 +5,24 @@ from datetime import UTC, datetime, timedelta
 
 from recalld.briefs import offers
 from recalld.briefs.calls import Call
-from recalld.briefs.history import LONGEST_BYTES, SQL
-from recalld.briefs.items import Item, Section, label, notice, of_note
+from recalld.briefs.items import Item, Section, notice, of_note
 from recalld.core.events import digest
-from recalld.core.text import counted, one_line
+from recalld.core.text import counted
 from recalld.distil.inbox import waiting
+from recalld.episodes import stored
+from recalld.episodes.stored import StoredEpisode
 from recalld.history import dead
 from recalld.notes import lookup
-from recalld.notes.callers import NoteReader
+from recalld.notes.anchors.references import position
+from recalld.notes.callers import NoteReader, RemoteCheckout
 from recalld.notes.states import NoteState
 from recalld.notes.views import Note
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
+from recalld.store.queries import queries
 
+SQL = queries("briefs")
+_RECENT_SESSIONS = 5
 _JUST_STALE = timedelta(days=7)
 _MOST_STALE = 5
 _MOST_ANCHORED = 200
@@ -54,20 +59,33 @@ def _why_first(note: Note) -> str:
     return "it is pinned" if note.pinned else "use has earned it a place in tier 1"
 
 
-def last_sessions(
-    connection: Connection, project: str | None, call: Call, limit: int
-) -> Iterator[Item]:
-    where = {"project": project, "session": call.session, "limit": limit, "longest": LONGEST_BYTES}
-    for id, tool, machine, branch, at, title, asked, said in connection.execute(
-        SQL["last_sessions"], where
-    ):
-        parts = [f'"{one_line(title, 100)}"']
-        if one_line(asked, 100) != one_line(title, 100):
-            parts.append(f'Last asked: "{one_line(asked, 140)}"')
-        parts.append(f'Left off: "{one_line(said, 240)}"' if said else "Left off with no answer.")
-        told = label(f"{tool} on {machine}", at, branch and f"branch {branch}", f"session {id}")
-        why = "it is among this project's latest sessions"
-        yield Item("session", id, Section.SESSIONS, " ".join(parts), why, told, at=at, tool=tool)
+def latest_work(
+    connection: Connection, reader: NoteReader, project: str, call: Call, limit: int
+) -> list[StoredEpisode]:
+    """What is unfinished and what was last concluded, on the reader's branch and then elsewhere."""
+    branch = _branch(reader)
+    ids = [
+        id for (id,) in connection.execute(SQL["latest"], {"project": project, "branch": branch})
+    ]
+    citable = {id for (id,) in connection.execute(SQL["citable"], call.context | {"ids": ids})}
+    latest = stored.by_ids(connection, [project], [id for id in ids if id in citable])
+    # What a session went on from was set aside, and is not waiting for anyone.
+    last = [*{episode.session: episode for episode in reversed(latest)}.values()]
+    last.sort(key=latest.index)
+    chosen: list[StoredEpisode] = []
+    for here in (True, False):
+        group = [e for e in latest if (branch is not None and e.branch == branch) == here]
+        recent = [episode for episode in group if episode in last][:_RECENT_SESSIONS]
+        chosen += [episode for episode in recent if episode.unfinished][:1]
+        chosen += [episode for episode in group if episode.outcome and not episode.unfinished][:1]
+    chosen += [e for e in last if e not in chosen and (e.outcome or e.unfinished)]
+    return sorted(chosen[:limit], key=lambda e: (e.branch != branch, not e.unfinished))
+
+
+def _branch(reader: NoteReader) -> str | None:
+    if isinstance(reader.folder, RemoteCheckout):
+        return reader.folder.position.branch
+    return position(reader.folder).branch if reader.folder else None
 
 
 def warnings(connection: Connection, machine: str) -> Iterator[Item]:

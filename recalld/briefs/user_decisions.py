@@ -3,11 +3,12 @@
 import re
 
 from recalld.briefs.calls import Call
-from recalld.briefs.history import SQL
 from recalld.briefs.items import SHORT_ID, Item, Section, label
 from recalld.core.text import one_line
 from recalld.store.connection import Connection
+from recalld.store.queries import queries
 
+SQL = queries("briefs")
 _WHOLE_CHARACTERS = 240
 _MOST_CHARACTERS = 400
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)

@@ -66,11 +66,20 @@ def telling_lines(output: str) -> list[str]:
 
 def signature(line: str) -> str | None:
     """The same for an error wherever and whenever it is met. None if any failure could say it."""
-    words = _WORD.findall(_VARYING.sub(" ", line).lower())
+    words = lasting_words(line)
     particular = " ".join(word for word in words if word not in _GENERIC)
     if word_count(particular) < 2 and len(particular) < 12:
         return None
     return fingerprint(*words)
+
+
+def lasting_words(text: str) -> list[str]:
+    """Without the paths, hashes and numbers that differ each time an error is met."""
+    return _WORD.findall(_VARYING.sub(" ", text).lower())
+
+
+def is_error(line: str) -> bool:
+    return bool(_CERTAIN.match(line) or _LIKELY.search(line))
 
 
 def signatures(output: str) -> tuple[str, ...]:

@@ -1,26 +1,3 @@
--- name: last_sessions
--- Where the latest sessions left off. A lone prompt of great length is another program's doing.
-SELECT s.session_id, s.tool, s.machine, s.branch, s.ended_at,
-    coalesce(s.title, s.opening) AS title, asked.text AS asked, coalesce(said.text, '') AS said
-FROM (
-    SELECT * FROM sessions
-    WHERE project = %(project)s AND opening IS NOT NULL AND session_id IS DISTINCT FROM %(session)s
-    ORDER BY ended_at DESC
-) s, LATERAL (
-    SELECT left(text, 2000) AS text, octet_length(text) AS size, at, position FROM messages
-    WHERE session = s.number AND kind = 'prompt' AND subagent IS NULL
-    ORDER BY at DESC, position DESC LIMIT 1
-) asked LEFT JOIN LATERAL (
-    SELECT left(text, 2000) AS text FROM messages
-    WHERE session = s.number AND kind = 'reply' AND subagent IS NULL AND at >= asked.at
-        AND (at, position) > (asked.at, asked.position)
-    ORDER BY at DESC, position DESC LIMIT 1
-) said ON true
-WHERE asked.size <= %(longest)s OR (
-    SELECT count(*) FROM messages WHERE session = s.number AND kind = 'prompt' AND subagent IS NULL
-) > 1
-ORDER BY s.ended_at DESC LIMIT %(limit)s;
-
 -- name: own_prompts
 SELECT replace(m.id::text, '-', ''), m.at, left(m.text, 8000)
 FROM sessions s JOIN messages m ON m.session = s.number
@@ -39,28 +16,76 @@ SELECT EXISTS (
         ), '-infinity')
 );
 
--- name: exchanges
--- The hits that are of a size to quote and that the asking session did not inherit by a fork,
--- each with the last reply of its turn if it is a prompt.
-SELECT replace(m.id::text, '-', ''), replace(answer.id::text, '-', ''), answer.text
-FROM messages m LEFT JOIN LATERAL (
-    SELECT id, left(text, 2000) AS text FROM messages r
-    WHERE m.kind = 'prompt' AND r.session = m.session AND r.source = m.source AND r.kind = 'reply'
-        AND r.at >= m.at AND r.position > m.position AND (r.at, r.position) < (
-            SELECT at, position FROM (
-                (SELECT at, position FROM messages WHERE session = m.session AND source = m.source
-                    AND kind = 'prompt' AND at >= m.at AND position > m.position ORDER BY at LIMIT 1)
-                UNION ALL SELECT 'infinity', 0
-            ) next ORDER BY at LIMIT 1
-        )
-    ORDER BY r.at DESC, r.position DESC LIMIT 1
-) answer ON true
-WHERE m.id = ANY (%(ids)s::uuid[]) AND octet_length(m.text) <= %(longest)s AND NOT EXISTS (
-    SELECT FROM sessions s JOIN sources o ON o.session = s.number JOIN receipts r ON r.source = o.id
-    WHERE s.session_id = %(session)s AND s.tool = %(tool)s AND m.id = ANY (r.messages)
-);
-
 -- name: capture_faults
 -- Open dead letters, and the seconds for which projection has left input waiting.
 SELECT (SELECT count(*) FROM dead_letters WHERE state = 'open' AND machine = %(machine)s),
     coalesce(extract(epoch FROM now() - (SELECT min(received_at) FROM log WHERE pending)), 0)::float;
+
+-- name: citable
+-- Of these episodes, those that the asking session has not had itself or inherited by a fork.
+-- A lone prompt of great length is another program's doing, and matches anything.
+SELECT replace(e.id::text, '-', '')
+FROM episodes e JOIN sessions s ON s.number = e.session JOIN messages m ON m.id = e.first_message
+WHERE e.id = ANY (%(ids)s::uuid[]) AND s.session_id IS DISTINCT FROM %(session)s
+    AND (octet_length(m.text) <= 30000 OR e.files <> '{}' OR (
+        SELECT count(*) FROM messages WHERE session = s.number AND kind = 'prompt' AND subagent IS NULL
+    ) > 1)
+    AND NOT EXISTS (
+        SELECT FROM sessions f JOIN sources o ON o.session = f.number JOIN receipts r ON r.source = o.id
+        WHERE f.session_id = %(session)s AND f.tool = %(tool)s AND m.id = ANY (r.messages)
+    );
+
+-- name: under_way
+-- Whether the asking session has been answered before, or was already told of an episode at a prompt.
+SELECT EXISTS (
+    SELECT FROM sessions s JOIN messages m ON m.session = s.number
+    WHERE s.session_id = %(session)s AND s.tool = %(tool)s AND m.kind = 'reply' AND m.subagent IS NULL
+) OR EXISTS (
+    SELECT FROM injections, unnest(items) item
+    WHERE session_id = %(session)s AND tool = %(tool)s AND moment = 'prompt' AND in_context
+        AND starts_with(item, 'episode:')
+);
+
+-- name: nearest_turns
+-- For each episode, the cosine of its prompt or concluding reply that is nearest in meaning.
+SELECT replace(e.id::text, '-', ''), max(1 - (v.embedding <=> %(vector)s::halfvec))
+FROM episodes e JOIN messages m ON m.session = e.session AND m.at BETWEEN e.started_at AND e.ended_at
+    JOIN passages p ON p.model = %(model)s AND p.message = m.number
+    JOIN vectors v ON (v.model, v.digest) = (p.model, p.digest)
+WHERE e.id = ANY (%(ids)s::uuid[]) AND m.subagent IS NULL AND m.kind IN ('prompt', 'reply')
+    AND (m.kind = 'prompt' OR e.detail -> 'conclusions' ? replace(m.id::text, '-', ''))
+GROUP BY e.id;
+
+-- name: commits_with
+-- The commits that have most of these terms, the shortest first. A merge has no files.
+SELECT replace(w.record::text, '-', ''), w.body::text
+FROM writings w JOIN projects p ON p.id = w.project,
+    LATERAL (SELECT count(*) AS shared FROM unnest(%(terms)s::text[]) term WHERE term = ANY (w.terms)) c
+WHERE w.kind = 'commit' AND w.terms && %(terms)s::text[] AND coalesce(p.merged_into, p.id) = %(project)s
+    AND w.body ? 'files' AND shared >= %(least)s
+ORDER BY shared DESC, cardinality(w.terms), w.at DESC LIMIT 30;
+
+-- name: latest
+-- The episodes that a start may tell of: the latest on the branch, and the latest of all.
+SELECT replace(id::text, '-', '') FROM (
+    SELECT e.id, e.ended_at, e.ordinal, coalesce(e.branch = %(branch)s, false) AS here, row_number() OVER (
+        PARTITION BY coalesce(e.branch = %(branch)s, false) ORDER BY e.ended_at DESC, e.ordinal DESC
+    ) AS place
+    FROM episodes e JOIN sessions s ON s.number = e.session
+    WHERE s.project = %(project)s AND e.ask <> ''
+) ranked WHERE place <= 30 ORDER BY here DESC, place;
+
+-- name: holding
+-- The episode that each of these messages lies in.
+SELECT replace(m.id::text, '-', ''), replace(e.id::text, '-', '')
+FROM messages m JOIN episodes e ON e.session = m.session AND m.at BETWEEN e.started_at AND e.ended_at
+WHERE m.id = ANY (%(ids)s::uuid[]);
+
+-- name: opening
+-- The episodes that opened any of these pull requests.
+SELECT replace(e.id::text, '-', '') FROM episodes e JOIN sessions s ON s.number = e.session
+WHERE s.project = %(project)s AND EXISTS (
+    SELECT FROM jsonb_array_elements(detail -> 'pull_requests') request
+    WHERE request ->> 'url' = ANY (%(addresses)s)
+)
+ORDER BY e.ended_at DESC LIMIT 3;

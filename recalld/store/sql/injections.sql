@@ -88,6 +88,12 @@ SELECT id, at, moment, state, tool, machine, session_id, subagent, refused, item
     replace(message::text, '-', '') AS message_id
 FROM injections WHERE items && %(items)s::text[] ORDER BY at DESC;
 
+-- name: episodes_of
+-- As receipts name them. An episode's title and outcome may quote any of its messages.
+SELECT DISTINCT 'episode:' || replace(e.id::text, '-', '')
+FROM messages m JOIN episodes e ON e.session = m.session AND m.at BETWEEN e.started_at AND e.ended_at
+WHERE m.id = ANY (%(ids)s::uuid[]);
+
 -- name: copies
 -- By marker and not by receipt, as one block may be in several messages.
 SELECT DISTINCT m.id

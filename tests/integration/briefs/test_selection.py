@@ -9,6 +9,7 @@ from recalld.notes.events import Author
 from tests.support.notes import PERSON, Repo
 
 ROUNDING = "How should the ledger round tax on refunds?"
+ANSWER = "The ledger rounds tax on refunds down, because the auditors require it."
 
 
 def sections(brief):
@@ -26,7 +27,7 @@ def test_a_session_starts_with_corrections_then_tier_1_the_stale_and_where_other
     desk.remember("Prices are in cents", pin=True)
     desk.remember("An ordinary note")
     desk.correct("port 80", "port 8080", severity="critical")
-    session().talk("Add refunds", "Started.", "And the tests", "Two tests still fail.")
+    session().talk("Add refunds", "Refunds now go back to the card that paid for the order.")
     pipeline.sync()
     shop.depend_on("vitest")
 
@@ -34,7 +35,7 @@ def test_a_session_starts_with_corrections_then_tier_1_the_stale_and_where_other
 
     assert sections(brief) == ["corrections", "notes", "stale", "sessions"]
     assert "unverified, stale: dep:jest does not hold" in brief.text
-    assert 'Last asked: "And the tests" Left off: "Two tests still fail."' in brief.text
+    assert '"Add refunds" Refunds now go back to the card that paid for the order.' in brief.text
     assert all(item.why for item in brief.items)
 
 
@@ -53,29 +54,30 @@ def test_hooks_never_widen_the_scope(desk, session, pipeline, tmp_path):
         assert session(folder).prompt(ROUNDING).text == ""
 
 
-def test_a_prompt_brings_corrections_then_notes_then_at_most_three_pieces_of_history(
-    desk, session, pipeline
-):
+def test_a_prompt_brings_corrections_then_notes_then_an_episode(desk, session, pipeline):
     desk.remember("The ledger keeps tax on refunds apart")
     desk.correct("round tax on the total", "round tax per ledger line")
     for number in range(6):
-        session().talk(f"Does the ledger round tax on refunds, case {number}?", f"Answer {number}.")
+        session().talk(f"Does the ledger round tax on refunds, case {number}?", ANSWER)
     pipeline.sync()
 
     brief = session().prompt(ROUNDING)
 
-    assert sections(brief) == ["corrections", "notes", "history", "history", "history"]
+    assert sections(brief) == ["corrections", "notes", "history"]
     for item in brief.items:
         [line] = [line for line in brief.text.splitlines() if item.id[:12] in line]
-        assert f"{item.at.astimezone():%Y-%m-%d} | unverified: " in line
-    assert 'Answer: "Answer ' in brief.items[-1].text
+        assert f"{item.at.astimezone():%Y-%m-%d} | unverified" in line
+    assert line.endswith(ANSWER) and "fate no_edits" in line
+    assert (
+        sections(session().prompt(f"Remind me why we did this: {ROUNDING}")).count("history") == 3
+    )
     for filler in ("yes", "ok thanks, go ahead", "Write a haiku about autumn rain", " "):
         assert session().prompt(filler).text == ""
 
 
 def test_nothing_comes_twice_in_one_context_until_it_is_compacted(desk, session, pipeline):
     note = desk.correct("round tax on the total", "round tax per line", triggers=["taxtool"])
-    session().talk("Does the ledger round tax on refunds?", "Downwards.")
+    session().talk("Does the ledger round tax on refunds?", ANSWER)
     pipeline.sync()
     mine = session()
 
@@ -89,7 +91,7 @@ def test_nothing_comes_twice_in_one_context_until_it_is_compacted(desk, session,
 def test_nothing_comes_from_the_context_itself_or_the_session_it_was_forked_from(
     desk, session, pipeline
 ):
-    parent, fork = session().talk(ROUNDING + " Be exact.", "Per line."), session()
+    parent, fork = session().talk(ROUNDING + " Be exact.", ANSWER), session()
     fork.transcript.write(
         parent.transcript.path.read_bytes().replace(parent.id.encode(), fork.id.encode())
     )
@@ -114,7 +116,7 @@ def test_tool_output_is_never_injected(session, pipeline):
 
 
 def test_history_that_repeats_a_corrected_mistake_is_left_out(desk, session, pipeline):
-    session().talk("Hello", "The ledger must round tax upwards on refunds.")
+    session().talk(ROUNDING, "The ledger must round tax upwards on refunds.")
     pipeline.sync()
     assert sections(session().prompt(ROUNDING)) == ["history"]
 
@@ -174,13 +176,13 @@ def test_500_corrections_stay_under_the_cap_with_the_most_important_first(desk, 
 
 
 def test_huge_one_turn_sessions_that_quote_others_do_not_crowd_briefs(session, pipeline):
-    real = session().talk("Does the ledger round tax on refunds?", "Downwards.")
+    real = session().talk("Does the ledger round tax on refunds?", ANSWER)
     for _ in range(4):
-        session().talk(f"Summarise this: {ROUNDING} " * 20_000, "Noted.")
+        session().talk(f"Summarise this: {ROUNDING} " * 20_000, ANSWER)
     pipeline.sync()
 
     assert ids(session().start()) == [real.id]
-    assert [item.text[-13:] for item in session().prompt(ROUNDING).items] == [' "Downwards."']
+    assert ids(session().prompt(ROUNDING)) == [real.id]
 
 
 def test_the_brief_warns_when_capture_is_unhealthy(session, pipeline):

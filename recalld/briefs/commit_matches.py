@@ -1,0 +1,104 @@
+"""The commits that a prompt speaks of, and the episodes that made them."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import msgspec
+
+from recalld.briefs.relevance import Topic
+from recalld.episodes import failures, stored
+from recalld.episodes.stored import StoredEpisode
+from recalld.history.repository_items import RepositoryItem
+from recalld.store.connection import Connection
+from recalld.store.queries import queries
+
+SQL = queries("briefs")
+_LEAST_LIKENESS = 0.55
+_QUOTE_WORDS, _LINE_SHARE = 4, 0.6
+_READ_CHARACTERS = 6000
+_COMMITTED_WITHIN, _AMENDED_WITHIN = timedelta(days=3), timedelta(hours=2)
+_TRAILER = re.compile(r"^\w+(?:-\w+)+: .*$", re.MULTILINE)
+
+
+class Commit(NamedTuple):
+    id: str
+    """Of its record."""
+    item: RepositoryItem
+
+    @property
+    def subject(self) -> str:
+        return self.item.text.partition("\n")[0]
+
+    @property
+    def body(self) -> str:
+        return _TRAILER.sub("", self.item.text.partition("\n")[2])
+
+
+def named(connection: Connection, project: str, rarity: Mapping[str, float]) -> list[Commit]:
+    """Those whose subject says what the prompt says. `rarity` has the prompt's terms."""
+    shares = []
+    for commit in _having(connection, project, list(rarity), min(len(rarity), 2)):
+        own = Topic.of(commit.subject).terms
+        shared = [term for term in own if term in rarity]
+        of_prompt = sum(map(rarity.__getitem__, shared)) / sum(rarity.values())
+        if shared and (likeness := of_prompt * len(shared) / len(own)) >= _LEAST_LIKENESS:
+            shares.append((likeness, commit))
+    best = max((share for share, _ in shares), default=0)
+    return [commit for share, commit in shares if share == best]
+
+
+def quoting(
+    connection: Connection, project: str, errors: list[str], is_rare: Callable[[str], bool]
+) -> Commit | None:
+    """The latest whose message quotes one of these lines, or a telling part of it."""
+    for line in errors:
+        words = failures.lasting_words(line)
+        found = [
+            commit
+            for commit in _having(connection, project, Topic.of(" ".join(words)).terms, 2)
+            if (quote := _quote(words, commit)) and is_rare(quote)
+        ]
+        if found:
+            return max(found, key=lambda commit: commit.item.at)
+    return None
+
+
+def _quote(words: list[str], commit: Commit) -> str | None:
+    message = failures.lasting_words(commit.item.text[:_READ_CHARACTERS])
+    start, _, size = SequenceMatcher(None, words, message, autojunk=False).find_longest_match()
+    quote = " ".join(words[start : start + size])
+    telling = size >= _QUOTE_WORDS and (
+        failures.is_error(quote) or size >= _LINE_SHARE * len(words)
+    )
+    return quote if telling and failures.signature(quote) else None
+
+
+def _having(connection: Connection, project: str, wanted: list[str], least: int) -> list[Commit]:
+    rows = connection.execute(
+        SQL["commits_with"], {"project": project, "terms": wanted, "least": least}
+    )
+    return [Commit(id, msgspec.json.decode(body, type=RepositoryItem)) for id, body in rows]
+
+
+def maker(connection: Connection, project: str, commit: Commit) -> StoredEpisode | None:
+    """The episode that ran `git commit`. People also commit by hand, soon after the edits."""
+    item = commit.item
+    made = stored.by_commit(connection, [project], item.name, commit.subject, item.at)
+    earlier = made or [e for e in around(connection, project, commit) if e.started_at <= item.at]
+    return earlier[0] if earlier else None
+
+
+def around(connection: Connection, project: str, commit: Commit) -> list[StoredEpisode]:
+    """Those that edited its files at about its time, the likeliest to have written it first."""
+    item = commit.item
+
+    def likelihood(episode: StoredEpisode) -> float:
+        apart = max(item.at - episode.ended_at, episode.started_at - item.at, timedelta())
+        return len(set(item.files).intersection(episode.files)) / (1 + apart / timedelta(hours=1))
+
+    since, until = item.at - _COMMITTED_WITHIN, item.at + _AMENDED_WITHIN
+    near = stored.latest(connection, [project], since=since, until=until)
+    return sorted(filter(likelihood, near), key=likelihood, reverse=True)

@@ -1,0 +1,108 @@
+"""What kind of prompt this is: a chore, a question about the past, or neither.
+
+The kinds are given by examples. With a model, nearness to them decides, in whichever languages
+the model knows. Their words are a second sign, which is all that there is without a model.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from recalld.briefs.relevance import Topic
+from recalld.episodes.prose import word_count
+from recalld.search.embedders import ModelError
+from recalld.search.index.segments import Array
+from recalld.search.index.terms import terms
+from recalld.search.searcher import Searcher
+
+_CHORES = (
+    "yes, go ahead and do it",
+    "please continue",
+    "commit these changes",
+    "commit, push and open a draft pull request",
+    "create a new branch and a PR",
+    "rebase on main and resolve the merge conflicts",
+    "run the linter and fix the lint errors",
+    "format the code",
+    "run all the tests again",
+    "fix the failing tests",
+    "add tests for this",
+    "the CI build is failing",
+    "check the review comments on the PR",
+    "review the changes in this branch",
+    "update the docs",
+    "undo that change",
+    "implement the plan",
+)
+_QUESTIONS = (
+    "Remind me why we did this",
+    "Why did we do it this way?",
+    "What was the reason for that decision?",
+    "What did we decide last time?",
+    "Have we tried this before?",
+    "How did we fix this before?",
+    "Do you remember what we did earlier?",
+)
+_CHORE_TERMS = frozenset(terms(" ".join(_CHORES)))
+_PAST_TERMS = frozenset(terms("remind remember recall reason decide decision earlier previously"))
+_PAST = re.compile(
+    r"\b(?:remind me|do you (?:remember|recall)|last time|(?:why|when|how|what|where) did (?:we|i)"
+    r"|why (?:was|were|do we|we)|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
+    re.IGNORECASE,
+)
+_LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
+_REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
+_LEAD_IN_WORDS, _QUESTION_WORDS = range(3, 11), 40
+_NEAR_A_CHORE, _NEAR_A_QUESTION = 0.6, 0.55
+
+
+class Intent(NamedTuple):
+    subject: str
+    """The prompt, without a few words before a colon that only say what to do with the rest."""
+    terms: list[str]
+    """The subject's, but for those of a question about the past."""
+    about_the_past: bool
+    is_reply: bool
+    """It opens as an answer to the agent does: "No, ...", "B) ..."."""
+
+    @classmethod
+    def of(cls, prompt: str, searcher: Searcher | None) -> "Intent":
+        lead_in, subject = "", prompt.strip()
+        if (parts := _LEAD_IN.match(subject)) and word_count(parts[1]) in _LEAD_IN_WORDS:
+            lead_in, subject = parts[1], parts[2]
+        question = lead_in or (subject if word_count(subject) <= _QUESTION_WORDS else "")
+        past = bool(_PAST.search(question))
+        if (
+            question
+            and not past
+            and searcher
+            and (vector := searcher.embed([question])) is not None
+        ):
+            past = _nearest(searcher, _QUESTIONS, vector[0]) >= _NEAR_A_QUESTION
+        found = Topic.of(subject).terms
+        own = [term for term in found if not past or term not in _PAST_TERMS]
+        return cls(subject, own, past, bool(_REPLY.match(prompt)))
+
+    @property
+    def particular_terms(self) -> list[str]:
+        """Those that a chore does not have."""
+        return [term for term in self.terms if term not in _CHORE_TERMS]
+
+
+def is_near_a_chore(searcher: Searcher, vector: Array) -> bool:
+    return _nearest(searcher, _CHORES, vector) >= _NEAR_A_CHORE
+
+
+def _nearest(searcher: Searcher, examples: tuple[str, ...], vector: Array) -> float:
+    try:
+        vectors = _embedded(searcher, examples)
+    except ModelError:  # The searcher has noted it, and the examples' words still count.
+        return 0
+    return float((vectors @ vector).max()) if vectors.shape[1] == len(vector) else 0
+
+
+@lru_cache(maxsize=2)
+def _embedded(searcher: Searcher, examples: tuple[str, ...]) -> Array:
+    if (vectors := searcher.embed(examples)) is None:
+        raise ModelError("there is no model")  # Raised, so that it is not cached.
+    return vectors

@@ -63,6 +63,13 @@ CREATE TABLE episode_edits (
 );
 COMMENT ON TABLE episode_edits IS 'A projection: what one tool call did to one file, as marks of lines';
 
+CREATE TABLE episode_vectors (
+    digest bigint NOT NULL,
+    model integer NOT NULL,
+    embedding halfvec NOT NULL
+);
+COMMENT ON TABLE episode_vectors IS 'One unit vector for each model and distinct title with outcome';
+
 CREATE TABLE episodes (
     number bigint NOT NULL,
     session bigint NOT NULL,
@@ -590,6 +597,9 @@ ALTER TABLE ONLY dead_letters
 
 ALTER TABLE ONLY decisions
     ADD CONSTRAINT decisions_pkey PRIMARY KEY (seq);
+
+ALTER TABLE ONLY episode_vectors
+    ADD CONSTRAINT episode_vectors_pkey PRIMARY KEY (model, digest);
 
 ALTER TABLE ONLY episodes
     ADD CONSTRAINT episodes_number_key UNIQUE (number);

@@ -15,7 +15,15 @@ from msgspec.structs import replace
 
 from recalld.agents.hooks import wirings
 from recalld.agents.hooks.contract import Moment
-from recalld.briefs import episode_matches, history, note_matches, offers, start, user_decisions
+from recalld.briefs import (
+    episode_matches,
+    history,
+    intent,
+    note_matches,
+    offers,
+    start,
+    user_decisions,
+)
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
@@ -99,8 +107,16 @@ class Composer:
             with self.connect() as connection:
                 items = self._opening(connection, call, stale or [], latest) + items
                 items = offers.unseen(connection, call, items)
+            if self.deadline is not None and self.project and self.settings.history:
+                _begin(partial(self._warm, self.project))
         outcome = Outcome.PARTIAL if notices else Outcome.ANSWERED
         return replace(frame(items, characters, more=more), notices=notices, outcome=outcome)
+
+    def _warm(self, project: str) -> None:
+        """What the first prompt would otherwise miss its deadline for."""
+        with self.connect() as connection:
+            self.searcher.episodes.corpus(connection, [project])
+        intent.warm(self.searcher)
 
     def _just_stale(self, call: Call) -> list[Item]:
         with self.connect() as connection:

@@ -19,7 +19,7 @@ from recalld.briefs import commit_matches
 from recalld.briefs.calls import Call
 from recalld.briefs.commit_matches import SQL, Commit
 from recalld.briefs.intent import Intent, is_near_a_chore
-from recalld.episodes import failures, stored
+from recalld.episodes import failures, outcomes, stored
 from recalld.episodes.stored import StoredEpisode
 from recalld.search.embedders import ModelError
 from recalld.search.episode_index import Corpus
@@ -31,8 +31,6 @@ from recalld.store.connection import Connection
 
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 _MOST_TERMS, _SHORTLIST = 200, 12
-_UNSEEN_SESSIONS = 20
-"""Added to a project's own, so that in a young one a word is not common for occurring twice."""
 _LEAST_TERMS, _LEAST_RARITY, _COMMIT_RARITY = 2, 1.5, 0.6
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
 _ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.12
@@ -40,12 +38,13 @@ _ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.12
 _BY_CHANCE, _MOST_BY_CHANCE = 0.031, 0.17
 """The best of many sessions is stronger by chance: by this for each unit of their logarithm."""
 _LEAST_COSINE, _LEAST_ASKED_COSINE, _LEAST_TOLD = 0.42, 0.25, 0.25
-_NO_MODEL = 0.85
-"""What words alone count for."""
+_WORDS, _NO_MODEL = 0.4, 0.85
+"""What words count for beside meaning, and alone."""
 _RIVAL, _ALSO_ASKED = 0.7, 0.7
-_SAME_SUBJECT = 0.6
+_SAME_SUBJECT, _RIVAL_RARITY = 0.6, 1.5
 _TOLD_RARITY = 4
-_CERTAIN, _CLOSE = 1.0, 0.6
+_ANSWER_CHARACTERS, _ANSWER_RARITY = 400, 0.3
+_CERTAIN, _STRONG, _CLOSE = 1.0, 0.75, 0.6
 _MOST_RIVALS, _MOST_OTHERS = 3, 3
 _ERROR_RARITY, _ERROR_EPISODES = 1.0, 5
 
@@ -60,6 +59,8 @@ class Match(NamedTuple):
     commit: Commit | None = None
     fix: str = ""
     """How it mended the error that the prompt has."""
+    answer: str = ""
+    """What one of its turns concluded, if that says more of the prompt than its outcome does."""
 
     @property
     def session(self) -> int | None:
@@ -93,7 +94,9 @@ class _Evidence(NamedTuple):
 
     @property
     def strength(self) -> float:
-        return _NO_MODEL * self.words if math.isnan(self.cosine) else (self.words + self.cosine) / 2
+        if math.isnan(self.cosine):
+            return _NO_MODEL * self.words
+        return _WORDS * self.words + (1 - _WORDS) * self.cosine
 
     @property
     def why(self) -> str:
@@ -116,6 +119,7 @@ def for_prompt(connection: Connection, searcher: Searcher, project: str, call: C
         return Found([], [])
     best, *rest = matches
     rivals = [match for match in rest if search.is_rival(match, best)][:_MOST_RIVALS]
+    best = search.with_answer(best)
     if not intent.about_the_past:
         return Found([best, *rivals], [])
     least = max(_ASKED, _ALSO_ASKED * min(best.strength, _CLOSE))
@@ -132,8 +136,7 @@ class _Search:
         self._corpus: Corpus = searcher.episodes.corpus(connection, [project])
         self._terms = intent.terms[:_MOST_TERMS]
         matches = self._corpus.match(self._terms)
-        total = self._corpus.session_count + _UNSEEN_SESSIONS
-        rarity = np.minimum(np.log(total / (matches.sessions + 1)) / math.log(total / 2), 1)
+        rarity = matches.rarity
         self._rarity: dict[str, float] = dict(zip(self._terms, rarity.tolist(), strict=True))
         self._words = (matches.scores / matches.idf) @ rarity / rarity.sum()
         self._mentions = matches.weights
@@ -225,9 +228,10 @@ class _Search:
         query = Query(subject, scope, _SEARCHED, sessions=True, exclude_session=own, quotes=False)
         hits = self._searcher.search(self._connection, query).results
         shares = {hit.id: hit.bm25 for hit in hits if hit.bm25 >= _LEAST_SEARCHED}
-        holders = dict(self._connection.execute(SQL["holding"], {"ids": list(shares)}).fetchall())
+        rows = self._connection.execute(SQL["holding"], {"ids": list(shares)})
+        holders: dict[str, str] = dict(rows.fetchall())
         places = {id: place for place, id in enumerate(self._corpus.ids)}
-        return [(places[holders[id]], shares[id]) for id in shares if holders.get(id) in places]
+        return [(places[holders[id]], shares[id]) for id in shares if holders.get(id, "") in places]
 
     def citable(self, matches: list[Match]) -> list[Match]:
         """Each episode once, and none that the context holds by itself."""
@@ -240,13 +244,26 @@ class _Search:
                 left.discard(match.episode and match.episode.id)
         return kept
 
+    def with_answer(self, match: Match) -> Match:
+        """A long episode settles more things than its outcome has room for."""
+        if match.episode is None or not (ids := list(match.episode.detail.conclusions)):
+            return match
+
+        def mass(text: str) -> float:
+            return self._mass(frozenset(terms(text)))
+
+        replies = [text for (text,) in self._connection.execute(SQL["replies"], {"ids": ids})]
+        nearest = sorted(replies, key=mass, reverse=True)[:_MOST_RIVALS]
+        answers = (outcomes.summary(reply, _ANSWER_CHARACTERS) for reply in nearest)
+        answer = max(answers, key=mass, default="")
+        better = mass(answer) > mass(match.episode.outcome) + _ANSWER_RARITY
+        return match._replace(answer=answer) if better else match
+
     def is_rival(self, match: Match, best: Match) -> bool:
-        same = self._mass(match.shared & best.shared) >= _SAME_SUBJECT * self._mass(best.shared)
-        return (
-            same
-            and bool(best.shared)
-            and match.strength >= _RIVAL * min(best.strength, _CLOSE + 0.15)
-        )
+        least = min(_RIVAL_RARITY, _SAME_SUBJECT * sum(self._rarity.values()))
+        least = max(least, _SAME_SUBJECT * self._mass(best.shared))
+        same = self._mass(match.shared & best.shared) >= least
+        return same and match.strength >= _RIVAL * min(best.strength, _STRONG)
 
     def _shared(self, place: int) -> frozenset[str]:
         return frozenset(self._terms[at] for at in np.flatnonzero(self._mentions[place]))
@@ -293,7 +310,9 @@ class _Search:
         (model, vector), ids = self._meaning, [self._corpus.ids[place] for place in places]
         whole = self._corpus.cosines(self._connection, model, vector, places)
         asked = {"ids": ids, "model": model, "vector": HalfVector(vector).to_text()}
-        nearest = dict(self._connection.execute(SQL["nearest_turns"], asked).fetchall())
+        nearest: dict[str, float] = dict(
+            self._connection.execute(SQL["nearest_turns"], asked).fetchall()
+        )
         turns = np.array([nearest.get(id, math.nan) for id in ids])
         both = np.where(np.isnan(whole + turns), np.fmax(whole, turns), (whole + turns) / 2)
         return list(map(float, both))

@@ -32,9 +32,7 @@ def for_prompt(found: Found, fates: Fates, limit: int) -> list[Item]:
 
     def rank(match: Match) -> tuple[int, float]:
         fate = _fate(match.episode, fates)
-        if fate in _DROPPED:
-            return 2, -match.at.timestamp()
-        lasted = fate in _LASTED or match.commit or match.fix
+        lasted = fate in _LASTED or (fate not in _DROPPED and (match.commit or match.fix))
         return (0, -match.strength) if lasted else (1, -match.at.timestamp())
 
     first = min(found.rivals, key=rank)
@@ -79,7 +77,9 @@ def _cited(match: Match, fates: Fates, characters: int, *, overturned: bool = Fa
         told = label(commit.item.at, "unverified", f"commit {commit.item.name[:12]}")
         text, at = _message(commit), commit.item.at
         return Item("message", commit.id, Section.HISTORY, text, match.why, told, "commit", at)
-    text = _told(episode, _CHARACTERS if commit else characters, match.shared)
+    text = _told(episode, _CHARACTERS if commit or match.answer else characters, match.shared)
+    if new := [sentence for sentence in prose.sentences(match.answer) if sentence not in text]:
+        text += f" Along the way: {' '.join(new)}"
     if commit:
         text += f" Commit {commit.item.name[:12]}: {_message(commit, text)}"
     if match.fix:
@@ -117,7 +117,8 @@ def _fate(episode: StoredEpisode | None, fates: Fates) -> Fate:
 
 
 def _told(episode: StoredEpisode, characters: int, wanted: Collection[str]) -> str:
-    return f'"{episode.title}" {shortened(episode.outcome, characters, wanted)}'.rstrip()
+    outcome = _shortened(episode.outcome, characters, wanted)
+    return outcome if outcome.startswith(episode.title) else f'"{episode.title}" {outcome}'.rstrip()
 
 
 def _message(commit: Commit, told: str = "") -> str:
@@ -126,7 +127,7 @@ def _message(commit: Commit, told: str = "") -> str:
     return " ".join([f'"{one_line(commit.subject, 200)}"', *new])
 
 
-def shortened(text: str, characters: int, wanted: Collection[str]) -> str:
+def _shortened(text: str, characters: int, wanted: Collection[str]) -> str:
     """Whole sentences in their order, at least one. Those with most `wanted` terms are kept."""
     sentences, kept = prose.sentences(text), set[str]()
     for sentence in sorted(sentences, key=lambda s: -len(set(terms(s)).intersection(wanted))):

@@ -5,6 +5,7 @@ the model knows. Their words are a second sign, which is all that there is witho
 """
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -93,16 +94,23 @@ def is_near_a_chore(searcher: Searcher, vector: Array) -> bool:
     return _nearest(searcher, _CHORES, vector) >= _NEAR_A_CHORE
 
 
+def warm(searcher: Searcher) -> None:
+    for examples in (_CHORES, _QUESTIONS):
+        with suppress(ModelError):  # The searcher has noted it.
+            embedded(searcher, examples)
+
+
 def _nearest(searcher: Searcher, examples: tuple[str, ...], vector: Array) -> float:
     try:
-        vectors = _embedded(searcher, examples)
+        vectors = embedded(searcher, examples)
     except ModelError:  # The searcher has noted it, and the examples' words still count.
         return 0
     return float((vectors @ vector).max()) if vectors.shape[1] == len(vector) else 0
 
 
-@lru_cache(maxsize=2)
-def _embedded(searcher: Searcher, examples: tuple[str, ...]) -> Array:
-    if (vectors := searcher.embed(examples)) is None:
+@lru_cache(maxsize=512)
+def embedded(searcher: Searcher, texts: tuple[str, ...]) -> Array:
+    """The vectors of texts that many prompts are compared with."""
+    if (vectors := searcher.embed(texts)) is None:
         raise ModelError("there is no model")  # Raised, so that it is not cached.
     return vectors

@@ -9,11 +9,12 @@ import numpy as np
 
 from recalld.briefs import offers
 from recalld.briefs.calls import Call
+from recalld.briefs.intent import embedded
 from recalld.briefs.items import Item, Section, of_note
-from recalld.briefs.relevance import Topic, note_evidence
+from recalld.briefs.relevance import Shared, Topic, note_evidence
 from recalld.history.directory import Directory
 from recalld.notes import embeddings, lookup, tiers, views
-from recalld.notes.cache import cached_notes
+from recalld.notes.cache import NoteCache, cached_notes
 from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach
 from recalld.notes.events import SEVERITIES
@@ -22,6 +23,8 @@ from recalld.notes.ranker import trigger_in
 from recalld.notes.signals import Signals
 from recalld.notes.states import NoteState
 from recalld.notes.views import Note
+from recalld.search.embedders import ModelError
+from recalld.search.index.segments import Array
 from recalld.search.index.terms import fold
 from recalld.search.query_text import Phrase
 from recalld.search.searcher import Searcher
@@ -32,6 +35,7 @@ _MOST_NOTES = 4
 _SHORTEST_QUOTE = 8
 _LEADERS, _NEAR_THE_BEST = 4, 0.12
 _POSSIBLE_COSINE = 0.3
+_SIDED, _SIDED_COSINE = 4, 0.1
 
 
 class Matched(NamedTuple):
@@ -47,6 +51,8 @@ class _Candidate(NamedTuple):
     why: str
     named: bool
     score: float
+    terms: int
+    """How many it shares with the prompt."""
 
     def rank(self) -> tuple[int, bool, float]:
         correction = self.note.written.correction
@@ -79,10 +85,19 @@ def for_prompt(
 
 
 def _leading(found: list[_Candidate]) -> list[_Candidate]:
-    """Among many notes, some pass by chance. Keep the best few, and those about as good."""
+    """Among many notes, some pass by chance. Keep those about as good as the best.
+
+    One that shares several words may be on a second subject, and need only be among the best few.
+    """
     scores = sorted((candidate.score for candidate in found), reverse=True)[:_LEADERS]
     least = min(scores[-1], scores[0] - _NEAR_THE_BEST) if scores else 0
-    return [c for c in found if c.named or c.score >= least or c.rank()[0] == 0]
+    return [
+        c
+        for c in found
+        if c.named
+        or c.rank()[0] == 0
+        or c.score >= (least if c.terms > 1 else scores[0] - _NEAR_THE_BEST)
+    ]
 
 
 def _wrote(call: Call, note: NoteState) -> bool:
@@ -113,25 +128,55 @@ def _candidates(
         )
         signals.cosine = signals.cosine if found is None else found
     folded, candidates = fold(call.prompt), []
-    counts: defaultdict[int, list[int]] = defaultdict(list)
-    for places, times in cache.counts(topic.terms):
+    shared: defaultdict[int, list[Shared]] = defaultdict(list)
+    found_in = zip(topic.terms, cache.counts(topic.terms), strict=True)
+    held = {term: counts for term, counts in found_in if len(counts[0])}
+    rarities = _rarities(connection, searcher, reader, list(held))
+    for (places, times), rarity in zip(held.values(), rarities, strict=True):
         for at, count in zip(places.tolist(), times.tolist(), strict=True):
-            counts[at].append(count)
+            shared[at].append(Shared(count, rarity))
+    cosines = _nearest_sides(searcher, cache, signals, call.prompt) if searcher else signals.cosine
     possible = cache.corrections | (signals.terms > 0) | (signals.meaning() > _POSSIBLE_COSINE)
     for at in np.flatnonzero(visible & possible).tolist():
-        note, cosine = cache.notes[at], signals.cosine.item(at)
-        named = _named(note, folded, bool(counts[at]))
+        note, cosine = cache.notes[at], cosines.item(at)
+        named = _named(note, folded, bool(shared[at]))
         evidence = note_evidence(
             topic,
-            counts[at],
+            shared[at],
             cache.lengths.item(at),
             None if math.isnan(cosine) else cosine,
             correction=cache.corrections.item(at),
         )
         if named or evidence:
             strength, why = evidence or (0, "")
-            candidates.append(_Candidate(note, named or why, bool(named), strength))
+            candidates.append(
+                _Candidate(note, named or why, bool(named), strength, len(shared[at]))
+            )
     return candidates
+
+
+def _rarities(
+    connection: Connection, searcher: Searcher | None, reader: NoteReader, terms: list[str]
+) -> list[float]:
+    if not (searcher and terms):
+        return [1] * len(terms)
+    rarity = searcher.episodes.corpus(connection, reader.projects).match(terms).rarity
+    return list(map(float, rarity))
+
+
+def _nearest_sides(searcher: Searcher, cache: NoteCache, signals: Signals, prompt: str) -> Array:
+    """The cosines. A prompt is often near only a correction's mistake, or only its answer."""
+    cosines, meaning = signals.cosine.copy(), signals.meaning() * cache.corrections
+    places = [at for at in np.argsort(-meaning)[:_SIDED].tolist() if meaning[at] >= _SIDED_COSINE]
+    try:
+        query = searcher.embed([prompt]) if places else None
+        for at in places:
+            if query is not None and (fix := cache.notes[at].written.correction):
+                sides = embedded(searcher, (fix.wrong, fix.right))
+                cosines[at] = max(cosines[at], *(sides @ query[0]))
+    except ModelError:  # The searcher has noted it, and the whole notes' cosines stand.
+        return signals.cosine
+    return cosines
 
 
 def _named(note: NoteState, folded: str, shares_a_term: bool) -> str | None:

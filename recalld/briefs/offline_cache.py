@@ -58,7 +58,7 @@ def answer(
 
 def _matching(cards: list[Card], call: Call) -> list[Card]:
     # Only now, so that a daemon that serves no hooks does not load numpy.
-    from recalld.briefs.relevance import Topic, note_evidence
+    from recalld.briefs.relevance import Shared, Topic, note_evidence
     from recalld.search.index.terms import fold, terms
     from recalld.search.query_text import Phrase
 
@@ -68,7 +68,7 @@ def _matching(cards: list[Card], call: Call) -> list[Card]:
         if any(Phrase(trigger).spans(folded) for trigger in card.triggers):
             return True
         own = terms(card.item.text) if topic.terms else []
-        counts = [count for term in topic.terms if (count := own.count(term))]
-        return bool(note_evidence(topic, counts, len(own), None, correction=True))
+        shared = [Shared(count) for term in topic.terms if (count := own.count(term))]
+        return bool(note_evidence(topic, shared, len(own), None, correction=True))
 
     return list(filter(matches, cards))

@@ -4,7 +4,7 @@ The thresholds were set on the tuning half of the prompts in `benchmarks/prompts
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from recalld.search.index.terms import terms
@@ -21,7 +21,8 @@ _CHATTER = frozenset(
     )
 )
 _SHORT_PROMPT, _SHORT_NOTE = 10, 40
-_LEAST_COSINE = 0.17
+_LEAST_COSINE, _SUBJECT_COSINE, _EVERYDAY = 0.17, 0.2, 0.1
+_LONG = 1.5
 _FULL_OVERLAP = 10
 
 
@@ -40,23 +41,40 @@ class Relevance(NamedTuple):
     why: str
 
 
-def note_evidence(
-    topic: Topic, counts: Collection[int], length: int, cosine: float | None, *, correction: bool
-) -> Relevance | None:
-    """Why a note is relevant, if it is.
+class Shared(NamedTuple):
+    """A term that a note and a prompt both have."""
 
-    `counts` says how often the note has each term that it shares with the prompt, and `length` how
-    many it has in all. A term that it repeats is its subject, and counts twice. Long texts share
-    terms by chance, so theirs count for less. Missing a correction costs more than missing a note.
+    times: int
+    """How often the note has it. One that it repeats is its subject."""
+    rarity: float = 1
+    """In the project's history, from 0 to 1."""
+
+
+def note_evidence(
+    topic: Topic, shared: Sequence[Shared], length: int, cosine: float | None, *, correction: bool
+) -> Relevance | None:
+    """Why a note of `length` terms is relevant, if it is.
+
+    One shared word is no match: the meaning must be near too, if less so for a correction's
+    subject. Long texts share terms by chance, as do all texts the project's everyday words, so
+    those count for less. Missing a correction costs more than missing a note.
     """
     chance = max(len(topic.terms) / _SHORT_PROMPT, 1) * max(length / _SHORT_NOTE, 1)
-    overlap = sum(min(count, 2) for count in counts) / math.sqrt(chance)
+    weights = [min(term.times, 2) * (1 + term.rarity) / 2 for term in shared]
+    overlap = sum(weights) / math.sqrt(chance)
+    is_subject = correction and len(shared) == 1 and shared[0].times > 1 and chance <= _LONG
     if cosine is None:
-        strength, passes = overlap / _FULL_OVERLAP, overlap >= 2
+        strength = overlap / _FULL_OVERLAP
+        passes = overlap >= 2 and (len(shared) > 1 or is_subject)
     else:
         strength = cosine + min(0.15 * overlap, 0.1 + 0.05 * overlap, 0.25)
-        passes = cosine >= _LEAST_COSINE and strength >= (0.39 if correction else 0.52)
-    return Relevance(strength, _explained(topic, len(counts), cosine)) if passes else None
+        if is_subject:
+            passes = cosine >= _SUBJECT_COSINE + _EVERYDAY * (1 - shared[0].rarity)
+        elif sum(term.rarity for term in shared) > 1 and overlap > 1:
+            passes = cosine >= _LEAST_COSINE and strength >= (0.44 if correction else 0.55)
+        else:
+            passes = cosine >= (0.35 if correction else 0.5)
+    return Relevance(strength, _explained(topic, len(shared), cosine)) if passes else None
 
 
 def _explained(topic: Topic, shared: int, cosine: float | None) -> str:

@@ -78,7 +78,7 @@ def latest_work(
         recent = [episode for episode in group if episode in last][:_RECENT_SESSIONS]
         chosen += [episode for episode in recent if episode.unfinished][:1]
         chosen += [episode for episode in group if episode.outcome and not episode.unfinished][:1]
-    chosen += [e for e in last if e not in chosen and (e.outcome or e.unfinished)]
+    chosen += [e for e in last if e not in chosen]
     return sorted(chosen[:limit], key=lambda e: (e.branch != branch, not e.unfinished))
 
 

@@ -11,7 +11,7 @@ _K1, _B = 1.2, 0.75
 _LEXICAL = 0.6
 _IMAGINED_NOTES = 20  # Without them, a word that one of two notes has would count as common.
 _SHARE, _SHARE_ALONE = 0.35, 0.25
-_COSINE, _COSINE_WITH_A_TERM = 0.5, 0.35
+_COSINE, _WITH_A_TERM, _WITH_TERMS = 0.5, 0.45, 0.35
 _SAME_SHARE, _SAME_RARITY, _SAME_MEANING = 0.55, 0.75, 0.9
 
 
@@ -48,10 +48,11 @@ class Signals:
         return np.asarray(_LEXICAL * self.bm25 / (self.bm25.max() or 1) + (1 - _LEXICAL) * meaning)
 
     def relevant(self) -> Array:
-        meaning = self.meaning()
+        """One shared word is no match, unless it is half of the query."""
+        meaning, several = self.meaning(), self.terms >= min(len(self.weights) / 2, 2)
         by_words = self.share >= np.where(np.isnan(self.cosine), _SHARE_ALONE, _SHARE)
-        by_both = (self.share > 0) & (meaning >= _COSINE_WITH_A_TERM)
-        return np.asarray(by_words | by_both | (meaning >= _COSINE))
+        by_both = (self.share > 0) & (meaning >= np.where(several, _WITH_TERMS, _WITH_A_TERM))
+        return np.asarray((by_words & several) | by_both | (meaning >= _COSINE))
 
     def on_subject(self) -> Array:
         """The notes that answer about as well as the best: by a rare word, not by common ones."""

@@ -26,6 +26,7 @@ HEADLINE, SUMMARY, SAID = 3.0, 1.5, 0.5
 path or a commit's body; in a follow-up or a reply that ends a turn."""
 
 _SCOPES = 8
+_IMAGINED_SESSIONS = 20  # Without them, a word that two of three sessions have would be common.
 _BODY_CHARACTERS = 2000
 
 
@@ -44,6 +45,8 @@ class Matches(NamedTuple):
     """How much the episode mentions the term."""
     sessions: Array
     """For each term, how many sessions have it. One long session does not make a term common."""
+    rarity: Array
+    """From 0 for a term of every session to 1 for a term of one, whatever the corpus's size."""
     idf: Array
     scores: Array
     """BM25, without the factor k1 + 1, so a row sums to less than `idf` does."""
@@ -82,7 +85,9 @@ class Corpus:
         sessions = held.sum(0)
         idf = np.log1p((self.session_count - sessions + 0.5) / (sessions + 0.5))
         scores = idf * saturation(weights, self._lengths[:, None], K1, B)
-        return Matches(weights, sessions, idf, scores)
+        total = self.session_count + _IMAGINED_SESSIONS
+        rarity = np.minimum(np.log(total / (sessions + 1)) / np.log(total / 2), 1)
+        return Matches(weights, sessions, rarity, idf, scores)
 
     def likeness(self, ids: Sequence[str]) -> Array:
         """For each two episodes, the cosine of their terms, of which the rare ones count most."""

@@ -89,3 +89,8 @@ WHERE s.project = %(project)s AND EXISTS (
     WHERE request ->> 'url' = ANY (%(addresses)s)
 )
 ORDER BY e.ended_at DESC LIMIT 3;
+
+-- name: replies
+-- The latest first.
+SELECT left(text, 6000) FROM messages WHERE id = ANY (%(ids)s::uuid[]) AND kind = 'reply'
+ORDER BY at DESC LIMIT 40;

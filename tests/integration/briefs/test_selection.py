@@ -35,7 +35,7 @@ def test_a_session_starts_with_corrections_then_tier_1_the_stale_and_where_other
 
     assert sections(brief) == ["corrections", "notes", "stale", "sessions"]
     assert "unverified, stale: dep:jest does not hold" in brief.text
-    assert '"Add refunds" Refunds now go back to the card that paid for the order.' in brief.text
+    assert "] Refunds now go back to the card that paid for the order.\n" in brief.text
     assert all(item.why for item in brief.items)
 
 
@@ -73,6 +73,13 @@ def test_a_prompt_brings_corrections_then_notes_then_an_episode(desk, session, p
     )
     for filler in ("yes", "ok thanks, go ahead", "Write a haiku about autumn rain", " "):
         assert session().prompt(filler).text == ""
+
+
+def test_one_shared_word_brings_no_note(desk, session):
+    note = desk.remember("The warehouse sync is slow, as the warehouse uploads all on Mondays")
+
+    assert session().prompt("Rename the warehouse column").text == ""
+    assert ids(session().prompt("Why is the warehouse sync late?")) == [note.id]
 
 
 def test_nothing_comes_twice_in_one_context_until_it_is_compacted(desk, session, pipeline):
@@ -234,6 +241,8 @@ def test_a_model_that_hangs_costs_the_history_but_not_the_correction(
     released = threading.Event()
 
     class Stuck:
+        episodes = services.searcher.episodes
+
         def embed(self, *_):
             released.wait()
 

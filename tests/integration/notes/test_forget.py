@@ -170,6 +170,22 @@ def test_a_note_goes_from_the_briefs_that_carried_it_into_a_session(
     assert pipeline.texts() == ["Before"]
 
 
+@pytest.mark.parametrize("whole_session", [True, False])
+def test_an_outcome_goes_from_the_briefs_that_cited_it(
+    pipeline, home, desk, database_url, forget, whole_session
+):
+    with closing(Pool(database_url)) as pool:
+        services, outcome = Services(desk.instance, pool, None), f"It failed because of {SECRET}."
+        earlier = Session(services, home, desk.repo.path).talk("Why does the import fail?", outcome)
+        pipeline.sync()
+        later = Session(services, home, desk.repo.path)
+        later.talk("Before").receive(brief := later.start())
+    assert SECRET in brief.text
+    [reply] = [id for id, text in messages(pipeline).items() if text == outcome]
+    forget(earlier.id if whole_session else reply)
+    assert in_database(pipeline.connection, SECRET) == set()
+
+
 def test_the_vectors_of_what_is_forgotten_go_and_the_others_stay(pipeline, home, desk, forget):
     connection, asked = pipeline.connection, []
 

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from recalld.agents.hooks.contract import HookEvent
 from recalld.briefs.items import Item
 from recalld.core.text import storable
+from recalld.episodes.lines import Mark
 
-_ID_CHARACTERS = 200
+_ID_CHARACTERS, _ERROR_CHARACTERS = 200, 2000
 MOST_FILES = 100
 READ_CHARACTERS = 8000
 """Of a longer prompt or command, the start and the end are read."""
@@ -48,6 +49,10 @@ class Call(HookEvent, frozen=True, kw_only=True, omit_defaults=True):
 
     tool: str
     at: datetime
+    error: str = ""
+    """The few lines of a failed command's output that say what went wrong."""
+    adding: tuple[tuple[str, tuple[Mark, ...]], ...] = ()
+    """By path, the lines that an edit adds."""
 
     @property
     def context(self) -> dict[str, str | None]:
@@ -85,5 +90,10 @@ def cleaned(call: Call) -> Call:
         transcript=None,
         prompt=storable(abridged(call.prompt)),
         command=storable(call.command),
+        tool_name="",
+        tool_text="",
+        output="",
+        error=storable(call.error[:_ERROR_CHARACTERS]),
+        adding=tuple((storable(path), marks) for path, marks in call.adding[:MOST_FILES]),
         files=tuple(map(storable, call.files[:MOST_FILES])),
     )

@@ -16,9 +16,11 @@ from msgspec.structs import replace
 from recalld.agents.hooks import wirings
 from recalld.agents.hooks.contract import Moment
 from recalld.briefs import (
+    dropped_lines,
     episode_matches,
     history,
     intent,
+    known_failures,
     note_matches,
     offers,
     start,
@@ -44,6 +46,7 @@ T = TypeVar("T")
 
 _SAID_SHARE = 0.4
 _TURN_SECONDS, _FATE_SECONDS = 0.3, 2.0
+_NO_HISTORY = "The history was left out: its search failed or took too long."
 _turns = [threading.Lock() for _ in range(16)]
 _searches = threading.Semaphore(8)
 """A search that is too late goes on, as it warms the next. They must not pile up."""
@@ -93,7 +96,27 @@ class Composer:
     def _for_tool(self, call: Call) -> Brief:
         with self.connect() as connection:
             items, refused = note_matches.for_tool(connection, self._reader(connection, call), call)
-        return frame(items, CAP_BYTES if refused else self.settings.tool_budget, refused=refused)
+        if refused:
+            return frame(items, CAP_BYTES, refused=True)
+        if not (self.project and self.settings.history and (call.error or call.adding)):
+            return frame(items, self.settings.tool_budget)
+        earlier = self._await(_begin(partial(self._met_before, self.project, call)))
+        brief = frame(items + (earlier or []), self.settings.tool_budget)
+        if earlier is None:
+            return replace(brief, notices=[_NO_HISTORY], outcome=Outcome.PARTIAL)
+        return brief
+
+    def _met_before(self, project: str, call: Call) -> list[Item]:
+        with self.connect() as connection:
+            if call.error:
+                items = known_failures.for_call(connection, project, call)
+            else:
+                items = dropped_lines.for_call(connection, project, call, self._folder(connection))
+            return offers.unseen(connection, call, items)
+
+    def _folder(self, connection: Connection) -> Path | None:
+        where = self.reader(connection).folder
+        return where if isinstance(where, Path) else None
 
     def _for_context(self, call: Call) -> Brief:
         if not (characters := budget(self.settings, call.moment)):
@@ -165,7 +188,7 @@ class Composer:
             notices.append("Notes were matched by words alone: the model was not ready.")
             matched = match(None)
         if (found := self._await(earlier)) is None:
-            notices.append("The history was left out: its search failed or took too long.")
+            notices.append(_NO_HISTORY)
             return matched.items, matched.more, notices
         cited = [
             item
@@ -191,8 +214,7 @@ class Composer:
 
         def judge() -> None:
             with self.connect() as connection:
-                where = self.reader(connection).folder
-                folder = where if isinstance(where, Path) else None
+                folder = self._folder(connection)
                 for episode in episodes:
                     [shown] = views.shown(connection, [episode], folder, _FATE_SECONDS)
                     fates[episode.id] = shown.fate

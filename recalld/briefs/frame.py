@@ -22,6 +22,8 @@ _REFUSAL = "recalld refused this call, as the user set it to. Do what is right i
 _HEADINGS = {
     Section.WARNINGS: "Warnings:",
     Section.CORRECTIONS: "Corrections of mistakes made before:",
+    Section.FAILURES: "This error was met and mended before:",
+    Section.DROPPED: "This edit brings back lines that did not last:",
     Section.SAID: "Earlier in this session the user said (later words override earlier ones):",
     Section.NOTES: "Notes:",
     Section.STALE: "Gone stale, so check before relying on them:",

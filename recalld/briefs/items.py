@@ -25,6 +25,8 @@ class Section(StrEnum):
 
     WARNINGS = "warnings"
     CORRECTIONS = "corrections"
+    FAILURES = "failures"
+    DROPPED = "dropped"
     SAID = "said"
     NOTES = "notes"
     STALE = "stale"
@@ -49,13 +51,14 @@ class Item(msgspec.Struct, frozen=True):
     stale: bool = False
     tool: str | None = None
     episode: str | None = None
-    """The id of the episode that a `session` item tells of."""
+    """The id of the episode that it tells of, or that its message lies in."""
     fate: str | None = None
 
     @property
     def key(self) -> str:
         """What its receipt names."""
-        return f"episode:{self.episode}" if self.episode else f"{self.type}:{self.id}"
+        whole = self.episode and self.type == "session"
+        return f"episode:{self.episode}" if whole else f"{self.type}:{self.id}"
 
 
 def label(*parts: str | datetime | None) -> str:

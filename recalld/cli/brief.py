@@ -23,6 +23,9 @@ def brief(
         list[str] | None, typer.Argument(metavar="[PROMPT]", help="Default: a session's start.")
     ] = None,
     command: Annotated[str | None, typer.Option(help="Before this shell command runs.")] = None,
+    error: Annotated[
+        str | None, typer.Option(help="After --command has failed with this output.")
+    ] = None,
     file: Annotated[list[str] | None, typer.Option(help="Before this file is edited.")] = None,
     project: Project = None,
     as_json: AsJson = False,
@@ -31,7 +34,7 @@ def brief(
     if not control.serving(Instance()):
         tell("The daemon is not running, so hooks inject nothing. `recalld start` starts it.")
     files = list(from_top(file or [], Path.cwd(), local=True))
-    call = call_for(" ".join(words) if words else None, command, files)
+    call = call_for(" ".join(words) if words else None, command, files, error=error)
     found = connect(Path.cwd()).call(ask_brief, call, project)
     print_json(found) if as_json else _show(found)
 

@@ -55,6 +55,10 @@ class Work(msgspec.Struct, frozen=True):
     written: Sequence[Written]
     commits: Sequence[Commit]
 
+    def within(self, paths: set[str]) -> "Work":
+        written = [row for row in self.written if row.path in paths]
+        return Work(self.started_at, [p for p in self.files if p in paths], written, self.commits)
+
 
 def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
     """`deadline` is a `time.monotonic`."""

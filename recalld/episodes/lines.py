@@ -10,10 +10,15 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import Annotated
+
+import msgspec
 
 from recalld.agents.actions import Edit
 from recalld.core.text import TRIM_MARK
 from recalld.episodes.records import Written
+
+Mark = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 _LAYOUT = b" \t\r\f\v'\"`,;(){}\\#"
 SHORTEST = 8

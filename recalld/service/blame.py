@@ -12,7 +12,7 @@ from typing import Annotated
 from uuid import UUID
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
@@ -20,14 +20,13 @@ from recalld.core.redaction.current import redactor
 from recalld.core.text import counted, storable
 from recalld.episodes import authorship, explanations, lines, stored, targets, views
 from recalld.episodes.authorship import Claim, EditLines
-from recalld.episodes.fate import Fate, Verdict, Work
+from recalld.episodes.fate import Fate, Work
 from recalld.episodes.stored import StoredEpisode
 from recalld.episodes.targets import File, Target
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
 
 Limit = Annotated[int, msgspec.Meta(ge=1, le=100)]
-Mark = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 _MOST_MARKS, _RANGES_SHOWN = 200, 6
 
@@ -111,7 +110,7 @@ def edits_for_blame(
     context: Context,
     project: str | None,
     paths: Annotated[list[str], msgspec.Meta(max_length=1000)],
-    marks: Annotated[list[Mark], msgspec.Meta(max_length=_MOST_MARKS)],
+    marks: Annotated[list[lines.Mark], msgspec.Meta(max_length=_MOST_MARKS)],
     commit: MadeCommit | None,
     until: datetime | None,
 ) -> Edits:
@@ -238,7 +237,7 @@ def _shown(
     episode, work, file = account.episode, account.work, finding.file
     [verdict] = views.verdicts([work], checkout, deadline)
     if file and finding.dropped and not finding.undone:
-        here = _fate_in(file, work, checkout, deadline) if len(work.files) > 1 else verdict
+        [here] = views.verdicts([work.within({file.path, *file.former_paths})], checkout, deadline)
         if here.fate in (Fate.STANDING, Fate.CHANGED):
             return None
         finding.evidence.append(here.reason)
@@ -263,10 +262,3 @@ def _shown(
         show=shlex.join(words),
         dropped=finding.dropped,
     )
-
-
-def _fate_in(file: File, work: Work, checkout: Checkout, deadline: float) -> Verdict:
-    paths = {file.path, *file.former_paths}.intersection(work.files)
-    written = [row for row in work.written if row.path in paths]
-    part = replace(work, files=sorted(paths), written=written)
-    return views.verdicts([part], checkout, deadline)[0]

@@ -11,6 +11,7 @@ from recalld.agents.hooks.json_text import json_edit
 
 class ClaudeCodeWiring(CommonWiring):
     program = "claude"
+    after_command = "PostToolUseFailure"
     shells = ("Bash", "PowerShell")
     editors = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 

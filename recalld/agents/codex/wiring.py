@@ -29,6 +29,7 @@ class CodexWiring(CommonWiring):
         " Start `codex` once and accept its prompt, or review them with /hooks."
     )
     why_silent = "Codex runs only hooks that you have trusted"
+    after_command = "PostToolUse"
     shells = ("Bash",)
     editors = ("apply_patch",)
 

@@ -29,7 +29,7 @@ class CopilotWiring(CommonWiring):
                     "command": shell_line(hookup),
                     "timeout": self.timeout,
                 }
-                for event in self.events:
+                for event in self.hooked_events():
                     matcher = self.matcher(event)
                     wanted[event] = handler | ({"matcher": matcher} if matcher else {})
             set_hooks(settings, wanted)

@@ -18,6 +18,7 @@ class CopilotVscodeWiring(CopilotWiring):
     program = "code"
     why_silent = "VS Code runs none if `chat.useHooks` or a policy is off"
     stores_injections = False
+    after_command = "PostToolUse"
     shells = ("run_in_terminal",)
     editors = ("create_file", "replace_string_in_file", "insert_edit_into_file", "apply_patch")
 

@@ -8,7 +8,8 @@ from recalld.agents.base import Json
 from recalld.agents.hooks.common import event_name, server, set_hooks, set_server
 from recalld.agents.hooks.contract import FileEdit, HookEvent, Hookup, Moment, Wiring, above
 from recalld.agents.hooks.json_text import json_edit
-from recalld.agents.values import as_dict, as_list, as_text, decoded, files_touched
+from recalld.agents.hooks.results import Result, result_of
+from recalld.agents.values import as_dict, as_list, as_text, call_text, decoded, files_touched
 
 _EVENTS = {
     "sessionStart": Moment.START,
@@ -48,6 +49,9 @@ class CursorWiring(Wiring):
             return None
         before, arguments = name == "beforeShellExecution", decoded(payload.get("tool_input"))
         folders = [payload.get("cwd"), *as_list(payload.get("workspace_roots"))]
+        command = as_text((payload if before else as_dict(arguments)).get("command")) or ""
+        result = result_of(payload) if command else Result()
+        editor = as_text(payload.get("tool_name")) if payload.get("tool_name") in _EDITORS else None
         return HookEvent(
             moment=moment,
             session=as_text(payload.get("conversation_id")) or as_text(payload.get("session_id")),
@@ -55,8 +59,12 @@ class CursorWiring(Wiring):
             transcript=as_text(payload.get("transcript_path")),
             fresh=moment is Moment.START,
             prompt=as_text(payload.get("prompt")) or "",
-            command=as_text((payload if before else as_dict(arguments)).get("command")) or "",
-            files=files_touched(arguments) if payload.get("tool_name") in _EDITORS else (),
+            command=command,
+            files=files_touched(arguments) if editor else (),
+            tool_name=editor or "",
+            tool_text=call_text(editor, arguments) if editor else "",
+            output=result.output,
+            failed=result.failed,
             may_inject=not before,
             may_refuse=before,
         )

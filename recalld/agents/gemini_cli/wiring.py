@@ -54,7 +54,10 @@ class GeminiWiring(CommonWiring):
             return None
         before = event_name(payload) == "BeforeTool"
         prompt, _ = split_injections(event.prompt)
-        return replace(event, prompt=prompt, may_inject=not before, may_refuse=before)
+        output = event.output if event.failed else ""  # It states every exit code but 0.
+        return replace(
+            event, prompt=prompt, output=output, may_inject=not before, may_refuse=before
+        )
 
     def refuse(self, payload: Json, reason: str) -> Json:
         return {"decision": "deny", "reason": reason}

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import SERVER, HookEvent, Hookup, Moment, Wiring
 from recalld.agents.hooks.launcher import LAUNCHER
-from recalld.agents.values import as_dict, as_text, command_line, files_touched
+from recalld.agents.hooks.results import Result, result_of
+from recalld.agents.values import as_dict, as_text, call_text, command_line, files_touched
 
 TIMEOUT_SECONDS = 5
 """The agent's own limit, for a machine too busy to start the client, which allows itself one."""
@@ -23,18 +24,25 @@ class CommonWiring(Wiring):
         "UserPromptSubmit": Moment.PROMPT,
         "PreToolUse": Moment.TOOL,
     }
+    after_command: ClassVar[str | None] = None
+    """A further event, only for commands that have run and may have failed."""
     shells: ClassVar[tuple[str, ...]]
     editors: ClassVar[tuple[str, ...]]
     timeout: ClassVar[int] = TIMEOUT_SECONDS
 
     def read(self, payload: Json) -> HookEvent | None:
-        moment = self.events.get(event_name(payload))
+        after = event_name(payload) == self.after_command
+        moment = Moment.TOOL if after else self.events.get(event_name(payload))
         prompt = as_text(payload.get("prompt")) or ""
         if moment is None or prompt.lstrip().startswith(_NOT_TYPED):
             return None
         source, tool = payload.get("source"), payload.get("tool_name")
         arguments = payload.get("tool_input")
         command = as_dict(arguments).get("command") if tool in self.shells else None
+        result = result_of(payload) if command else Result()
+        if after and not result.output:
+            return None
+        changes = not after and tool in self.editors + self.shells
         return HookEvent(
             moment=Moment.COMPACT if moment is Moment.START and source == "compact" else moment,
             session=as_text(payload.get("session_id")),
@@ -44,8 +52,12 @@ class CommonWiring(Wiring):
             fresh=moment is Moment.START and source not in _KEEPS_CONTEXT,
             prompt=prompt,
             command=command_line(command) if command else "",
-            files=files_touched(arguments) if tool in self.editors + self.shells else (),
-            may_refuse=moment is Moment.TOOL,
+            files=files_touched(arguments) if changes else (),
+            tool_name=str(tool) if changes else "",
+            tool_text=call_text(str(tool), arguments) if changes else "",
+            output=result.output,
+            failed=result.failed,
+            may_refuse=moment is Moment.TOOL and not after,
         )
 
     def inject(self, payload: Json, text: str) -> Json:
@@ -56,14 +68,19 @@ class CommonWiring(Wiring):
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": event_name(payload), **decision}}
 
+    def hooked_events(self) -> list[str]:
+        return [*self.events, *filter(None, [self.after_command])]
+
     def matcher(self, event: str) -> str | None:
         """The tools that the hook is run for. Others cost nothing."""
+        if event == self.after_command:
+            return "|".join(self.shells)
         tools = self.shells + self.editors
         return "|".join(tools) if self.events[event] is Moment.TOOL else None
 
     def set_hooks(self, settings: Json, hookup: Hookup | None) -> None:
         groups = {}
-        for event in self.events if hookup else ():
+        for event in self.hooked_events() if hookup else ():
             assert hookup
             handler = {"type": "command", "command": shell_line(hookup), "timeout": self.timeout}
             matcher = self.matcher(event)

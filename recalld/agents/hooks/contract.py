@@ -36,6 +36,13 @@ class HookEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: str = ""
     files: tuple[str, ...] = ()
     """Those that the tool changes."""
+    tool_name: str = ""
+    tool_text: str = ""
+    """A call that may change files, as `values.call_text` gives it."""
+    output: str = ""
+    """Of a command that has run, unless it is known to have succeeded."""
+    failed: bool = False
+    """The agent says that the command failed. Some never do."""
     may_inject: bool = True
     may_refuse: bool = False
 
@@ -74,7 +81,10 @@ class Wiring(ABC):
     def edits(
         self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
     ) -> list[FileEdit]:
-        """The changes that connect the agent or, with no hookup, that disconnect it."""
+        """The changes that connect the agent or, with no hookup, that disconnect it.
+
+        The first is to the file that holds the hooks.
+        """
 
     @abstractmethod
     def read(self, payload: Json) -> HookEvent | None:

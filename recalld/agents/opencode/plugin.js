@@ -30,6 +30,11 @@ function memory(directory, warn) {
       const answer = await ask(session, "PreToolUse", { tool_name: tool, tool_input: input });
       if (answer.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason);
     },
+    async ran(session, tool, input, output, code) {
+      if (!input?.command || !TOOLS.includes(tool) || code === 0) return;
+      const tool_response = { output, exit_code: code };
+      await ask(session, "PostToolUse", { tool_name: tool, tool_input: input, tool_response });
+    },
     async blocks(session) {
       if (compacted.delete(session)) await begin(session, "compact");
       return blocks.get(session) ?? [];
@@ -52,6 +57,8 @@ async function version1({ client, directory }) {
       return recall.prompt(sessionID, typed.map((part) => part.text).join("\n"));
     },
     "tool.execute.before": ({ sessionID, tool }, { args }) => recall.tool(sessionID, tool, args),
+    "tool.execute.after": ({ sessionID, tool, args }, result) =>
+      recall.ran(sessionID, tool, args, result?.output, result?.metadata?.exit),
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       system.push(...(await recall.blocks(sessionID)));
     },

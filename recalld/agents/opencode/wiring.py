@@ -16,6 +16,7 @@ _PLUGIN = files(__package__) / "plugin.js"
 class OpencodeWiring(CommonWiring):
     program = "opencode"
     stores_injections = False
+    after_command = "PostToolUse"
     shells = ("bash", "shell")
     editors = ("edit", "multiedit", "write", "patch", "apply_patch")
 

@@ -48,9 +48,14 @@ export default function (pi) {
     return refused ? { block: true, reason: answer.permissionDecisionReason } : undefined;
   });
 
-  pi.on("tool_result", async ({ content, structuredContent, parentToolCallId }, context) => {
+  pi.on("tool_result", async (result, context) => {
+    const { toolName, input, isError, content, structuredContent, parentToolCallId } = result;
     // The model does not see the result of a call that a script made.
     if (parentToolCallId) return undefined;
+    if (isError && TOOLS.includes(toolName)) {
+      const fields = { tool_name: toolName, tool_input: input, error: content };
+      waiting.push((await ask(context, "PostToolUseFailure", fields)).additionalContext);
+    }
     const text = joined(await opening(context), ...waiting.splice(0));
     return text ? { content: [...content, { type: "text", text }], structuredContent } : undefined;
   });

@@ -15,6 +15,7 @@ _EXTENSION = files(__package__) / "extension.js"
 
 class PiWiring(CommonWiring):
     program = "pi"
+    after_command = "PostToolUseFailure"
     shells = ("bash",)
     editors = ("edit", "write")
 

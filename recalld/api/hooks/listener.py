@@ -76,6 +76,7 @@ class _HookServer:
     def __init__(self, instance: Instance, memory: Memory) -> None:
         self._instance, self._memory = instance, memory
         self._roots: set[Path] = set()
+        self._redact = partial(rules.redacted, instance) if instance.membership else None
 
     async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         deadline, marker = time.monotonic() + SEARCH_SECONDS, None
@@ -108,7 +109,7 @@ class _HookServer:
             brief, folder = Brief(), payloads.folder_of(event) if event else None
             if event and not rules.excludes(self._instance.current(), folder):
                 self._follow(tool, wiring, event.transcript)
-                call = payloads.call_of(tool, event, local=True)
+                call = payloads.call_of(tool, event, local=True, redact=self._redact)
                 brief = self._memory.answer(call, folder, deadline)
             return ANSWERED + payloads.output_of(wiring, payload, brief), brief.marker
         except Exception:

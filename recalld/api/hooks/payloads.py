@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from msgspec.structs import asdict, replace
 
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import HookEvent, Moment, Wiring
+from recalld.api.hooks import edits
 from recalld.briefs.calls import MOST_FILES, Brief, Call, cleaned
 from recalld.core.git.checkout import find_checkout, real
 from recalld.core.text import storable
+from recalld.episodes import repeats
 
 
 def payload_of(data: bytes) -> Json:
@@ -32,11 +34,24 @@ def folder_of(event: HookEvent) -> Path | None:
     return Path(folder) if folder.startswith("/") and storable(folder) == folder else None
 
 
-def call_of(tool: str, event: HookEvent, *, local: bool) -> Call:
-    """It names no path of the agent's machine. If that is not this one, the folder is the top."""
+def call_of(
+    tool: str, event: HookEvent, *, local: bool, redact: Callable[[str], str] | None = None
+) -> Call:
+    """It names no path of the agent's machine. If that is not this one, the folder is the top.
+
+    `redact` is for a call that leaves this machine: a line's mark would let a secret be guessed.
+    """
     folder = folder_of(event)
     files = from_top(event.files[:MOST_FILES], folder, local=local) if folder else event.files
     call = Call(**asdict(event), tool=tool, at=datetime.now(UTC))
+    if event.output:
+        told = repeats.error_of(event.command, event.output, failed=event.failed)
+        call = replace(call, error="\n".join(told))
+    elif folder and (made := edits.edits_of(tool, event)[:MOST_FILES]):
+        located = [(path, e) for e in made for path in from_top([e.path], folder, local=local)]
+        checkout = find_checkout(real(folder / made[0].path).parent) if local else None
+        adding = edits.added(located, checkout, before=event.may_refuse, redact=redact)
+        call = replace(call, adding=tuple(adding))
     return cleaned(replace(call, files=tuple(files)))
 
 
@@ -47,10 +62,11 @@ def call_for(
     session_id: str | None = None,
     *,
     compacted: bool = False,
+    error: str | None = None,
 ) -> Call:
     """The call of a preview, or of an agent that has no hooks but asks by itself."""
     moment = Moment.COMPACT if compacted else Moment.START if prompt is None else Moment.PROMPT
-    if command is not None or files:
+    if command is not None or error is not None or files:
         moment = Moment.TOOL
     event = HookEvent(
         moment=moment,
@@ -59,7 +75,9 @@ def call_for(
         prompt=prompt or "",
         command=command or "",
         files=tuple(files),
-        may_refuse=True,
+        output=error or "",
+        failed=error is not None,
+        may_refuse=error is None,
     )
     return call_of("generic", event, local=False)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.redaction import current
+from recalld.core.text import storable
 from recalld.producers.exclusion import Exclusion
 
 
@@ -19,6 +20,10 @@ def excludes(instance: Instance, folder: Path | None) -> bool:
 @lru_cache(maxsize=1)
 def _exclusion(instance: Instance) -> Exclusion:
     return Exclusion.of(instance)
+
+
+def redacted(instance: Instance, text: str) -> str:
+    return current.redactor(instance.current()).text(storable(text))
 
 
 def load_redactor(instance: Instance) -> None:

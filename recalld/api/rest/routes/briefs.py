@@ -25,6 +25,7 @@ class BriefRequest(RequestBody):
     prompt: Text | None = Field(None, description="Default: the brief for a session's start.")
     project: Text | None = Field(None, description="A name or folder. Default: global notes only.")
     command: Text | None = Field(None, description="A shell command that is about to run.")
+    error: str | None = Field(None, description="The output of `command`, which has failed.")
     files: list[Text] = Field([], description="Files about to change, from the repository's top.")
     compacted: bool = Field(False, description="The session's context has just been compacted.")
     session_id: Text | None = Field(
@@ -56,7 +57,7 @@ async def _body(request: Request) -> bytes:
 
 @router.post("/v1/brief")
 def brief(context: Reading, asked: BriefRequest) -> Brief:
-    """What a hook would inject: at a session's start, for a prompt, or before a tool runs."""
+    """What a hook would inject: at a start, for a prompt, before a tool, or after a failure."""
     call = payloads.call_for(**asked.model_dump(exclude={"project"}))
     return briefs.ask_brief(context, call, asked.project)
 

@@ -87,9 +87,7 @@ class Dense:
             for word in meaning.words
             if (found := terms(word.text)) and found[0] not in STOP_TERMS
         ]
-        self.legible = not meaning.words or any(
-            word.pieces <= 2 <= len(word.text) and word.text.isalpha() for _, word in content
-        )
+        self.legible = not meaning.words or any(word.is_known for _, word in content)
         """Whether the model knows any of the words, as far as can be told."""
         weighted = [(idf, word.vector) for idf, word in content] or [(1.0, meaning.vector)]
         total = sum(weight for weight, _ in weighted)

@@ -1,11 +1,11 @@
-"""Text to unit vectors: with an ONNX model, by name or from a folder, or through an endpoint."""
+"""Text to unit vectors: with a local model, by name or from a folder, or through an endpoint."""
 
 import re
 
 from recalld.core.instance import Instance, expanded
 from recalld.core.settings import Embeddings
 from recalld.search.embedders.base import Embedder, Meaning, ModelError, unit
-from recalld.search.embedders.local import TOKENIZER, OnnxEmbedder, fetch_model, find_weights
+from recalld.search.embedders.local import TOKENIZER, LocalEmbedder, fetch_model, find_weights
 from recalld.search.embedders.remote import RemoteEmbedder, endpoint_name
 
 __all__ = ["Embedder", "Meaning", "ModelError", "endpoint_name", "open_embedder", "unit"]
@@ -38,4 +38,4 @@ def _open_local(instance: Instance, settings: Embeddings, *, download: bool) -> 
                     " Run `recalld sync --embeddings`."
                 )
             fetch_model(settings.model, folder)
-    return OnnxEmbedder(folder, models / "prepared", remedy)
+    return LocalEmbedder(folder, models / "prepared", remedy)

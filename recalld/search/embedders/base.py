@@ -21,6 +21,11 @@ class Word(NamedTuple):
     """Into how many tokens the model had to cut it: many for a word that it does not know."""
     vector: Array
 
+    @property
+    def is_known(self) -> bool:
+        is_word = self.text[:1].isalpha() and not any(map(str.isdigit, self.text))
+        return is_word and len(self.text) >= 2 and self.pieces <= max(2, len(self.text) // 3)
+
 
 class Meaning(NamedTuple):
     """A query's vector, and its words' vectors in context where the model gives those."""

@@ -1,4 +1,4 @@
-"""A model in a folder, as `tokenizer.json` and ONNX weights, and downloading one."""
+"""A model in a folder, as `tokenizer.json` and weights, and downloading one."""
 
 import json
 import re
@@ -10,14 +10,24 @@ import numpy as np
 
 from recalld.core.text import one_line, storable
 from recalld.search.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, Word, unit
+from recalld.search.embedders.bert import CONFIG, Bert
 from recalld.search.embedders.network import Network
 from recalld.search.index.segments import Array
+from recalld.search.index.terms import UNSPACED
 
 _PASSAGE_TOKENS = 256
 _QUERY_TOKENS = 96
+_WORD_START = re.compile(f"[▁Ġ{UNSPACED}]")
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TENSORS = "model.safetensors"
+_WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "onnx/model.onnx",
+    "model_quantized.onnx",
+    "model.onnx",
+    _TENSORS,
+)
 
 
 def find_weights(folder: Path) -> Path | None:
@@ -26,37 +36,31 @@ def find_weights(folder: Path) -> Path | None:
 
 def fetch_model(name: str, folder: Path) -> None:
     """The weights come last, so a folder that has them is whole."""
-    from huggingface_hub import errors, hf_hub_download
-
-    def fetch(file: str) -> Exception | None:
-        try:
-            hf_hub_download(name, file, local_dir=folder)
-        except errors.EntryNotFoundError as error:
-            return error
-        return None
+    from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        failure = fetch(TOKENIZER)
-        if failure is None:
-            fetch(POOLING)
-            failure = fetch(_WEIGHTS[0]) and fetch(_WEIGHTS[1])
-    except Exception as error:  # noqa: BLE001 - the hub's client and its transport share no base
-        failure = error
-    if failure:
+        published = list_repo_files(name)
+        weights = [file for file in _WEIGHTS if file in published][:1]
+        for file in (TOKENIZER, POOLING, CONFIG, *weights) if weights else ():
+            if file in published:
+                hf_hub_download(name, file, local_dir=folder)
+    except Exception as error:
         raise ModelError(
-            f"cannot download the model {name}: {one_line(str(failure), 200)} "
+            f"cannot download the model {name}: {one_line(str(error), 200)} "
             "Check the network, or set `model` under [embeddings] to a folder."
-        ) from failure
+        ) from error
+    if not weights:
+        raise ModelError(f"the model {name} is published with no model.onnx or {_TENSORS}.")
 
 
-class OnnxEmbedder:
+class LocalEmbedder:
     """Takes one text at a time: batches are no faster, and change the result."""
 
     def __init__(self, folder: Path, cache: Path, remedy: str) -> None:
         self._folder, self._remedy = folder, remedy
         weights = find_weights(folder)
         if weights is None:
-            raise ModelError(f"there is no model.onnx in {folder}. {remedy}")
+            raise ModelError(f"there is no model.onnx or {_TENSORS} in {folder}. {remedy}")
         with self._explaining():
             import tokenizers
 
@@ -65,7 +69,7 @@ class OnnxEmbedder:
             tokenizer.padding = None
             tokenizer.truncation = tokenizers.Truncation(max_length=_PASSAGE_TOKENS)
             self._tokenizer = tokenizer.compile()
-            self._network = Network(weights, cache)
+            self._network = Bert(weights) if weights.name == _TENSORS else Network(weights, cache)
             pooling = json.loads(path.read_bytes()) if (path := folder / POOLING).exists() else {}
             self._first_token = bool(pooling.get("pooling_mode_cls_token"))
         self.embed(["ready"])
@@ -104,7 +108,9 @@ class OnnxEmbedder:
             ) from error
 
     def _starts_word(self, token: str) -> bool:
-        return not token.startswith("##") if self._marks_suffixes else token.startswith(("▁", "Ġ"))
+        if self._marks_suffixes:
+            return not token.startswith("##")
+        return _WORD_START.match(token) is not None
 
     def _pool(self, states: Array) -> Array:
         if states.ndim == 1:

@@ -18,7 +18,7 @@ from recalld.health import outdated
 from recalld.health.accounts import LogCounts, Records, SourceAccount, SourceCounts
 from recalld.health.hooks import RecallHealth, recall_health
 from recalld.history import dead, repository_items
-from recalld.search import index, vectors
+from recalld.search import index, language, vectors
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 from recalld.store.queries import queries
@@ -92,6 +92,7 @@ class Observations(msgspec.Struct, frozen=True):
     mending: Mending = Mending()
     episodes: backlog.Backlog = backlog.Backlog()
     embeddings: vectors.Progress | None = None
+    needs_multilingual_model: bool = False
     recall: RecallHealth | None = None
     repositories: tuple[repository_items.Gathering, ...] = ()
     distil_notices: tuple[tuple[str, str, str], ...] = ()
@@ -109,6 +110,8 @@ def gather(
     return msgspec.structs.replace(
         evidence,
         embeddings=vectors.progress(connection, instance.settings) if instance else None,
+        needs_multilingual_model=instance is not None
+        and language.needs_multilingual_model(connection, instance.settings.embeddings),
         recall=recall_health(connection, machine),
         repositories=tuple(repository_items.coverage(connection) if hub else ()),
         distil_notices=tuple(status.notices(connection) if hub else ()),

@@ -14,6 +14,7 @@ from recalld.core.inventory import LATE_SECONDS, Presence
 from recalld.core.text import counted
 from recalld.health.accounts import Coverage
 from recalld.health.observations import Observations
+from recalld.search.language import MULTILINGUAL_MODEL
 from recalld.store.outcomes import LoggedOutcome
 
 STALL_SECONDS = 60
@@ -225,6 +226,12 @@ def notices(evidence: Observations, whole: Coverage) -> Iterator[Problem]:
     if evidence.embeddings and evidence.embeddings.error:
         message = f"Search is lexical only: {evidence.embeddings.error}"
         yield Problem("embeddings_failed", message, "recalld sync --embeddings")
+    if evidence.needs_multilingual_model:
+        message = (
+            "Most prompts are not English, and the default model knows only English. To search by"
+            f' meaning, set model = "{MULTILINGUAL_MODEL}" under [embeddings] in config.toml'
+        )
+        yield Problem("not_english", message, _RESTART)
     repairs = (LoggedOutcome.REPUBLISHED, LoggedOutcome.REPROJECTED, LoggedOutcome.REINDEXED)
     if repaired := sum(
         evidence.outcomes[kind].total for kind in repairs if kind in evidence.outcomes

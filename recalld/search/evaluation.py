@@ -11,6 +11,7 @@ import webencodings
 from recalld.core.errors import RecalldError
 from recalld.core.text import storable
 from recalld.history import projects
+from recalld.search import repository_search
 from recalld.search.index.terms import terms
 from recalld.search.query import Query, Ranking
 from recalld.search.query_text import STOP_TERMS
@@ -117,7 +118,7 @@ def evaluate(
         query = Query(question.query, scope, DEPTH, sessions=True, ranking=ranking)
         answer = searcher.search(connection, query)
         reason = reason or answer.reason
-        found = enumerate(answer.results, 1)
+        found = enumerate(repository_search.among(connection, query, answer.results), 1)
         rank = next((rank for rank, hit in found if hit.session_id in question.sessions), None)
         ranks.append(rank or float("inf"))
         if ranks[-1] > _CUTOFFS[-1]:

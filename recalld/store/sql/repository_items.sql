@@ -29,7 +29,7 @@ SELECT record, source FROM writings WHERE record BETWEEN %(low)s AND %(high)s LI
 
 -- name: matching
 -- The shortest first: all of them hold every term, and a short text is most about them.
-SELECT replace(w.record::text, '-', ''), w.tool, w.machine, shown.name, w.body::text
+SELECT replace(w.record::text, '-', ''), w.tool, w.machine, shown.name, shown.id, w.body::text
 FROM writings w JOIN projects p ON p.id = w.project
     JOIN projects shown ON shown.id = coalesce(p.merged_into, p.id)
 WHERE w.terms @> %(terms)s::text[]
@@ -40,6 +40,29 @@ WHERE w.terms @> %(terms)s::text[]
     AND (%(since)s::timestamptz IS NULL OR w.at >= %(since)s)
     AND (%(until)s::timestamptz IS NULL OR w.at < %(until)s)
 ORDER BY cardinality(w.terms), w.at DESC, w.record LIMIT %(limit)s;
+
+-- name: with_pairs
+-- Those with both terms of the most and the rarest pairs: which pairs, and how many items have each.
+WITH held AS (
+    SELECT w.ctid AS stored, shown.name, shown.id, place, count(*) OVER (PARTITION BY place) AS holders
+    FROM unnest(%(firsts)s::text[], %(seconds)s::text[]) WITH ORDINALITY pair (one, other, place)
+        CROSS JOIN LATERAL (
+            SELECT ctid, project, kind, tool, machine, at FROM writings
+            WHERE terms @> ARRAY[one, other] OFFSET 0
+        ) w
+        JOIN projects p ON p.id = w.project JOIN projects shown ON shown.id = coalesce(p.merged_into, p.id)
+    WHERE (%(projects)s::text[] IS NULL OR shown.id = ANY (%(projects)s))
+        AND (%(kinds)s::text[] IS NULL OR w.kind = ANY (%(kinds)s))
+        AND (%(tool)s::text IS NULL OR w.tool = %(tool)s)
+        AND (%(machine)s::text IS NULL OR w.machine = %(machine)s)
+        AND (%(since)s::timestamptz IS NULL OR w.at >= %(since)s)
+        AND (%(until)s::timestamptz IS NULL OR w.at < %(until)s)
+), best AS (
+    SELECT stored, name, id, array_agg(place) AS places, array_agg(holders) AS counts
+    FROM held GROUP BY stored, name, id ORDER BY sum(1 / sqrt(holders)) DESC, stored LIMIT %(limit)s
+)
+SELECT places, counts, replace(w.record::text, '-', ''), w.tool, w.machine, best.name, best.id, w.body::text
+FROM best JOIN writings w ON w.ctid = best.stored ORDER BY cardinality(w.terms), w.at DESC, w.record;
 
 -- name: put_gathering
 INSERT INTO gatherings AS g (source, place, state) VALUES (%(source)s, %(place)s, %(state)s::jsonb)

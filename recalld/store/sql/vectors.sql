@@ -111,3 +111,8 @@ WHERE NOT EXISTS (SELECT FROM passages WHERE model = %(model)s AND message = num
 
 -- name: release
 SELECT pg_advisory_unlock_all();
+
+-- name: latest_prompts
+-- Only the start of each, as what follows is often a pasted log.
+SELECT left(text, 200) FROM messages WHERE kind = 'prompt' AND subagent IS NULL
+ORDER BY number DESC LIMIT %(limit)s;

@@ -156,3 +156,19 @@ def test_a_failing_endpoint_degrades_search_with_the_cause(history, endpoint):
         assert found.results and found.degraded and cause in found.reason
         with pytest.raises(ModelError, match=cause):
             history.embed()
+
+
+def test_safetensors_weights_give_the_vectors_that_their_onnx_export_does(history):
+    from huggingface_hub import snapshot_download
+
+    history.use()
+    exported = open_embedder(history.instance, history.settings, download=True).embed([CAR])
+    folder = history.instance.cache / "models" / "safetensors-MiniLM"
+    files = ["config.json", "tokenizer.json", "model.safetensors"]
+    if not all((folder / name).is_file() for name in files):
+        name = "sentence-transformers/all-MiniLM-L6-v2"
+        snapshot_download(name, local_dir=folder, allow_patterns=files)
+    history.use(model=str(folder))
+    for _ in range(2):
+        assert history.searcher.embed([CAR])[0] @ exported[0] > 0.98
+        history.searcher.rest()

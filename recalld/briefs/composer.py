@@ -29,6 +29,7 @@ from recalld.briefs import (
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
+from recalld.briefs.matches import Found
 from recalld.briefs.relevance import Topic
 from recalld.core.settings import Briefs
 from recalld.core.threads import begin
@@ -202,9 +203,9 @@ class Composer:
                 cited = offers.unseen(connection, call, cited)
         return matched.items + cited, matched.more, notices
 
-    def _history(self, call: Call) -> episode_matches.Found:
+    def _history(self, call: Call) -> Found:
         if self.project is None or not self.settings.history:
-            return episode_matches.Found([], [])
+            return Found([], [])
         with self.connect() as connection:
             return episode_matches.for_prompt(connection, self.searcher, self.project, call)
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from recalld.briefs.commit_matches import Commit
-from recalld.briefs.episode_matches import Found, Match
 from recalld.briefs.items import Item, Section, label
+from recalld.briefs.matches import Found, Match
 from recalld.core.text import one_line
 from recalld.episodes import outcomes, prose
 from recalld.episodes.fate import Fate
@@ -46,7 +46,8 @@ def for_prompt(found: Found, fates: Fates, limit: int) -> list[Item]:
             chosen.append(match)
     items = [_cited(first, fates, _FIRST_CHARACTERS)]
     for match in sorted(chosen[1:limit], key=lambda m: _fate(m.episode, fates) in _DROPPED):
-        overturned = match in found.rivals and match.at < first.at and rank(match)[0] > 0
+        came_to_nothing = _fate(match.episode, fates) in (*_DROPPED, Fate.NO_EDITS)
+        overturned = came_to_nothing and match in found.rivals and match.at < first.at
         items.append(_cited(match, fates, _CHARACTERS, overturned=overturned))
     return items
 

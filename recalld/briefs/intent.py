@@ -48,46 +48,52 @@ _CHORE_TERMS = frozenset(terms(" ".join(_CHORES)))
 _PAST_TERMS = frozenset(terms("remind remember recall reason decide decision earlier previously"))
 _PAST = re.compile(
     r"\b(?:remind me|do you (?:remember|recall)|last time|(?:why|when|how|what|where) did (?:we|i)"
-    r"|why (?:was|were|do we|we)|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
+    r"|was there a reason|what was the reason|why (?:was|were|do we|don't we|we)"
+    r"|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
 _REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
-_LEAD_IN_WORDS, _QUESTION_WORDS = range(3, 11), 40
+_LEAD_IN_WORDS, _QUESTION_WORDS = 10, 40
 _NEAR_A_CHORE, _NEAR_A_QUESTION = 0.6, 0.55
 
 
 class Intent(NamedTuple):
     subject: str
-    """The prompt, without a few words before a colon that only say what to do with the rest."""
+    """The prompt, without any words before a colon that only say what to do with the rest."""
     terms: list[str]
     """The subject's, but for those of a question about the past."""
+    quoted_terms: list[str]
+    """Those after such a colon, whatever stands before it."""
     about_the_past: bool
     is_reply: bool
     """It opens as an answer to the agent does: "No, ...", "B) ..."."""
 
     @classmethod
-    def of(cls, prompt: str, searcher: Searcher | None) -> "Intent":
-        lead_in, subject = "", prompt.strip()
-        if (parts := _LEAD_IN.match(subject)) and word_count(parts[1]) in _LEAD_IN_WORDS:
-            lead_in, subject = parts[1], parts[2]
-        question = lead_in or (subject if word_count(subject) <= _QUESTION_WORDS else "")
-        past = bool(_PAST.search(question))
-        if (
-            question
-            and not past
-            and searcher
-            and (vector := searcher.embed([question])) is not None
-        ):
-            past = _nearest(searcher, _QUESTIONS, vector[0]) >= _NEAR_A_QUESTION
-        found = Topic.of(subject).terms
-        own = [term for term in found if not past or term not in _PAST_TERMS]
-        return cls(subject, own, past, bool(_REPLY.match(prompt)))
+    def of(cls, prompt: str, searcher: Searcher) -> "Intent":
+        lead_in, rest = "", prompt
+        if (parts := _LEAD_IN.match(prompt)) and word_count(parts[1]) <= _LEAD_IN_WORDS:
+            lead_in, rest = parts[1], parts[2]
+        is_short = word_count(prompt) <= _QUESTION_WORDS
+        leads_with_question = _asks_about_the_past(lead_in, searcher)
+        past = leads_with_question or (is_short and _asks_about_the_past(prompt, searcher))
+        says_more = not leads_with_question and not _CHORE_TERMS.issuperset(Topic.of(lead_in).terms)
+        subject = prompt if says_more else rest
+        own = [term for term in Topic.of(subject).terms if not past or term not in _PAST_TERMS]
+        quoted = [term for term in Topic.of(rest).terms if term in own]
+        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)))
 
     @property
     def particular_terms(self) -> list[str]:
         """Those that a chore does not have."""
         return [term for term in self.terms if term not in _CHORE_TERMS]
+
+
+def _asks_about_the_past(text: str, searcher: Searcher) -> bool:
+    if _PAST.search(text):
+        return True
+    vectors = searcher.embed([text]) if text else None
+    return vectors is not None and _nearest(searcher, _QUESTIONS, vectors[0]) >= _NEAR_A_QUESTION
 
 
 def is_near_a_chore(searcher: Searcher, vector: Array) -> bool:

@@ -1,8 +1,11 @@
 """Adding recalld's hooks and MCP server to agents' settings, and removing them."""
 
+import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -16,6 +19,7 @@ from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance
 
 NAMES = sorted(MODULES.keys() - {"generic"})
+_CALL = re.compile(rf'{re.escape(launcher.LAUNCHER)}|"\w+ToolUse\w*"')
 
 
 class Rewired(msgspec.Struct, frozen=True):
@@ -39,6 +43,31 @@ def installed(instance: Instance) -> list[str]:
     ]
 
 
+def lacking_hooks(instance: Instance) -> list[str]:
+    """The agents that run the hook, but not at every event that it now answers."""
+    if not (instance.home / launcher.FOLDER).exists():
+        return []
+    found = []
+    for name, wiring in wirings().items():
+        hookup = _hookup(instance, name)
+        with suppress(OSError, ValueError):  # It is not connected, or `connect` will say why.
+            edit = wiring.edits(instance.user_home, instance.environ, hookup)[0]
+            text = edit.path.read_text("utf-8-sig")
+            if launcher.LAUNCHER in text and _calls(edit.change(text)) - _calls(text):
+                found.append(name)
+    return found
+
+
+def _calls(settings: str) -> Counter[str]:
+    """How often a file names the hook. A plugin names it once, and then each of its events."""
+    return Counter(_CALL.findall(settings))
+
+
+def _hookup(instance: Instance, name: str) -> Hookup:
+    mcp = [sys.executable, "-P", "-m", "recalld", "mcp"]
+    return Hookup(launcher.command(instance, name), mcp, {"RECALLD_HOME": str(instance.home)})
+
+
 def rewire(
     instance: Instance, names: Sequence[str], *, connecting: bool, dry_run: bool
 ) -> list[Rewired]:
@@ -48,10 +77,10 @@ def rewire(
     if names and connecting and not dry_run:
         instance.check_owner()
         launcher.install(instance, hook_socket_path(instance.home))
-    mcp, results = [sys.executable, "-P", "-m", "recalld", "mcp"], []
+    results = []
     for name in dict.fromkeys(names):
         wiring = wirings()[name]
-        hookup = Hookup(launcher.command(instance, name), mcp, {"RECALLD_HOME": str(instance.home)})
+        hookup = _hookup(instance, name)
         try:
             undo = wiring.edits(instance.user_home, instance.environ, None)
             edits = (

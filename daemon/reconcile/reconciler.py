@@ -18,6 +18,7 @@ from recalld.core.inventory import LATE_SECONDS, InventoryEntry, Ledger, Machine
 from recalld.core.queue import ProducerRequest
 from recalld.core.state import locked
 from recalld.core.text import storable
+from recalld.daemon.install.agents import lacking_hooks
 from recalld.daemon.reconcile.comparison import Comparison
 from recalld.daemon.reconcile.probe import Pipeline, Probe
 from recalld.daemon.reconcile.survey import Survey, SurveyState, state_file
@@ -95,6 +96,7 @@ def reconcile(
         roots=tuple(root for root, exists in roots if exists),
         absent_roots=tuple(root for root, exists in roots if not exists),
         connected=connected_at(survey.instance),
+        outdated_hooks=tuple(lacking_hooks(survey.instance)),
         unclaimed=len(unclaimed),
         unclaimed_examples=tuple(unclaimed[:_UNCLAIMED_EXAMPLES]),
     )

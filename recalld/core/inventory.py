@@ -86,6 +86,8 @@ class MachineReport(msgspec.Struct, frozen=True):
     unclaimed_examples: tuple[str, ...]
     connected: dict[str, datetime] = {}
     """By agent, when `connect` last ran."""
+    outdated_hooks: tuple[str, ...] = ()
+    """The connected agents whose hooks are not those that `connect` now writes."""
     cleanups: tuple[str, ...] = ()
     """What to tell the user of each agent that is set to delete its history."""
     unread: dict[str, str] = {}

@@ -67,6 +67,7 @@ def recall_health(connection: Connection, machine: str) -> RecallHealth:
         )
     today = _lately(connection, machine)
     notices = [*_silence(connection, machine).values(), *_failing(calls), *_missing(today)]
+    notices += _outdated(connection, machine)
     return RecallHealth(Deliveries(**_summed(tallies)), tools, notices)
 
 
@@ -107,6 +108,13 @@ def _silence(connection: Connection, machine: str) -> dict[str, Notice]:
             message += f"; {why}" if (why := wirings()[tool].why_silent) else ""
             found[tool] = Notice("hooks_silent", message, f"recalld connect {tool}")
     return found
+
+
+def _outdated(connection: Connection, machine: str) -> Iterator[Notice]:
+    report = DatabaseLedger(connection, machine).report()
+    for tool in report.outdated_hooks if report else ():
+        message = f"{tool} lacks one of the hooks, such as that for a failed command"
+        yield Notice("hooks_outdated", message, f"recalld connect {tool}")
 
 
 def _failing(calls: Sequence[_Calls]) -> Iterator[Notice]:

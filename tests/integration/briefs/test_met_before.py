@@ -1,10 +1,13 @@
 """After a failed command, and before an edit: what earlier sessions met."""
 
+import json
+
 import pytest
 
 from recalld.agents.hooks import wirings
 from recalld.api.hooks.payloads import call_for, call_of
 from recalld.auth.access import Access
+from recalld.daemon.install.agents import rewire
 from recalld.service import briefs
 from recalld.service.context import Caller, Context
 from tests.support.working import Workshop
@@ -131,3 +134,21 @@ def test_an_edit_that_brings_dropped_lines_back_is_told_so(hook, shop):
     assert edit("moving-them", CACHE) == ""
     shop.commit()
     assert "since reverted" in edit("after-a-revert", CACHE)
+
+
+def test_health_tells_an_agent_that_lacks_the_hook_to_connect_again(pipeline, home):
+    def fixes():
+        return [n.fix for n in pipeline.health().notices if n.code == "hooks_outdated"]
+
+    agents = ["claude-code", "codex", "opencode", "gemini-cli"]
+    rewire(pipeline.instance, agents, connecting=True, dry_run=False)
+    assert fixes() == []
+    path = home / ".codex/hooks.json"
+    settings = json.loads(path.read_text())
+    settings["hooks"]["PostToolUse"] = [{"hooks": [{"type": "command", "command": "their-own"}]}]
+    path.write_text(json.dumps(settings))
+    plugin = home / ".config/opencode/plugins/recalld.js"
+    plugin.write_text(plugin.read_text().replace('"PostToolUse"', ""))
+    assert fixes() == ["recalld connect codex", "recalld connect opencode"]
+    rewire(pipeline.instance, agents, connecting=True, dry_run=False)
+    assert fixes() == []

@@ -76,11 +76,12 @@ def edits(
 
 def rare_lines(target: Target, most: int) -> list[bytes]:
     """The longest lines at and around those asked for. They find a file under a former name."""
+    around = 0 if target.commit else _NEIGHBOURS
     found = {
         line
         for file in target.files
         for place in file.asked
-        for line in file.text[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
+        for line in file.text[max(place - around, 0) : place + around + 1]
     }
     sized = sorted(((len(lines.squeezed(line)[0]), line) for line in found), reverse=True)
     return [line for size, line in sized[:most] if size >= _RARE]
@@ -112,14 +113,10 @@ def _of_commit(target: Target, commit: GitCommit, ranked: dict[str, Claim]) -> d
     for claim in ranked.values():
         held[claim.session_id] += claim.size
     least = min(total * _LEAST_SHARE, _ENOUGH_LINES * 3)
-    if _is_bot(commit):
+    if commit.by_a_bot:
         least = max(total / 2, _ENOUGH_LINES)
     order = [session for session, size in held.most_common() if size >= least]
     return {e: c for session in order for e, c in ranked.items() if c.session_id == session}
-
-
-def _is_bot(commit: GitCommit) -> bool:
-    return commit.author.lower().endswith(("[bot]", "-bot", " bot"))
 
 
 def _removers(file: File, found: Sequence[EditLines], commit: GitCommit) -> Iterator[EditLines]:
@@ -190,7 +187,7 @@ class _FileMatch:
         best = max(holders, key=rank)
         support = sum(self._counts[m] == 1 for m in near & best.added)
         alone = self._counts[mark] == 1 and best.path in self._paths
-        if origin and _is_bot(origin):
+        if origin and origin.by_a_bot:
             return best if support >= _NEIGHBOURS // 2 else None
         recent = origin is None or best.at >= origin.authored - _RECENT
         telling = len(self._squeezed[place]) >= _TELLING
@@ -199,7 +196,7 @@ class _FileMatch:
     def _inexact(self, place: int) -> EditLines | None:
         """An edit that replaced a part of the line, or whose line a formatter has since wrapped."""
         origin, squeezed = self._file.origins.get(place), self._squeezed
-        if not squeezed[place] or (origin and _is_bot(origin)):
+        if not squeezed[place] or (origin and origin.by_a_bot):
             return None
         wrapped = {
             lines.mark(b"".join(squeezed[first:end]))

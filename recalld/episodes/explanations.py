@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -33,7 +34,8 @@ _GIVING_UP = re.compile(
     r"|(?:did|does)(?:n't| not) (?:work|help))\b",
     re.I,
 )
-_ENOUGH, _FURTHER = 1.0, 0.6
+_ENOUGH, _FURTHER, _START = 1.0, 0.7, 0.3
+_FEW_FILES = 4
 
 
 class Surroundings(msgspec.Struct, frozen=True):
@@ -67,43 +69,57 @@ def surroundings(connection: Connection, episode: StoredEpisode, message: str) -
 
 
 def conclusion(
-    said: Surroundings, path: str, text: Sequence[bytes], places: Sequence[int], *, alone: bool
+    said: Surroundings, path: str, text: Sequence[bytes], places: Sequence[int], files: int
 ) -> str:
     """Empty if nothing that was said is about the lines at these places of the file's text.
 
-    With `alone` the episode edited no other file, so the end of the turn is about this one.
+    The fewer `files` the episode edited, the less a sentence must share with the lines.
     """
     names = _Names(path, text, places)
+    ranked = sorted(_ranked(said, names), reverse=True)
+    found = _best([row for row in ranked if row.score >= _ENOUGH])
+    if not found and files <= _FEW_FILES:
+        found = _best([row for row in ranked if row.score > _START + 0.1])
+    if files == 1 and said.replies:
+        told = prose.sentences(outcomes.summary(said.replies[0], _LIMIT))
+        if not found:
+            return " ".join(told)
+        if not outcomes.gives_reason(" ".join(found)):
+            found += [s for s in told if outcomes.gives_reason(s) and names.cover(s)][:1]
+    return " ".join(found) or _announced(said.remarks[-1] if said.remarks else "", names)
+
+
+class _Ranked(NamedTuple):
+    worth: float
+    score: float
+    place: tuple[int, int]
+    sentence: str
+
+
+def _ranked(said: Surroundings, names: "_Names") -> Iterator[_Ranked]:
+    """The words just before the edit, and those that end its turn, have a head start."""
     sources = [
         *((remark, 0.8, 0.0) for remark in said.remarks[:-1]),
-        *((remark, 1.0, 0.5) for remark in said.remarks[-1:]),
-        *((reply, 1.2, 0.3) for reply in said.replies[:1]),
+        *((remark, 1.0, _START + 0.1) for remark in said.remarks[-1:]),
+        *((reply, 1.2, _START) for reply in said.replies[:1]),
         *((other, 0.7, 0.0) for other in (*said.replies[1:], *said.commits)),
     ]
-    ranked = [
-        (
-            weight * (score + start) * (1.3 if outcomes.gives_reason(sentence) else 1),
-            order,
-            sentence,
-        )
-        for order, (markdown, weight, start) in enumerate(sources)
-        for sentence in outcomes.statements(markdown)
-        if (score := names.score(sentence)) + start >= _ENOUGH
-    ]
-    chosen: list[tuple[int, int, str]] = []
-    covered, length = set[str](), 0
-    for place in sorted(range(len(ranked)), key=lambda place: -ranked[place][0]):
-        worth, order, sentence = ranked[place]
-        repeats = prose.share(prose.terms(sentence), covered) > 0.6
-        if worth >= max(ranked)[0] * _FURTHER and not repeats and length + len(sentence) <= _LIMIT:
-            chosen.append((order, place, sentence))
-            covered |= prose.terms(sentence)
-            length += len(sentence) + 1
-    found = [sentence for *_, sentence in sorted(chosen)]
-    if alone and said.replies and length < _LIMIT / 2:
-        told = prose.sentences(outcomes.summary(said.replies[0], _LIMIT - length))
-        found += [each for each in told if prose.share(prose.terms(each), covered) < 0.6]
-    return " ".join(found) or _announced(said.remarks[-1] if said.remarks else "", names)
+    for order, (markdown, weight, start) in enumerate(sources):
+        for place, sentence in enumerate(outcomes.statements(markdown)):
+            if score := names.score(sentence):
+                worth = weight * (score + start) * (1.3 if outcomes.gives_reason(sentence) else 1)
+                yield _Ranked(worth, score + start, (order, place), sentence)
+
+
+def _best(ranked: list[_Ranked]) -> list[str]:
+    """In the order in which they were said."""
+    chosen: list[_Ranked] = []
+    for row in ranked:
+        told = " ".join(other.sentence for other in chosen)
+        new = prose.share(prose.terms(row.sentence), prose.terms(told)) <= 0.6
+        if new and row.worth >= ranked[0].worth * _FURTHER and len(told + row.sentence) <= _LIMIT:
+            chosen.append(row)
+    return [row.sentence for row in sorted(chosen, key=lambda row: row.place)]
 
 
 def why_dropped(said: Surroundings, episode: StoredEpisode) -> str:
@@ -144,6 +160,10 @@ class _Names:
                 self._names[defined[1]] = 1.0
                 break
         self._file = posixpath.basename(path)
+
+    def cover(self, sentence: str) -> bool:
+        """Whether it names no other code."""
+        return prose.code_names(sentence) <= {self._file, *self._names}
 
     def score(self, sentence: str) -> float:
         named = sum(self._names.get(word, 0) for word in set(_WORD.findall(sentence)))

@@ -33,6 +33,10 @@ class GitCommit:
     committed: datetime
     """Later than `authored` after a rebase, a squash or an amendment."""
 
+    @property
+    def by_a_bot(self) -> bool:
+        return self.author.lower().endswith(("[bot]", "-bot", " bot"))
+
 
 @dataclass
 class File:

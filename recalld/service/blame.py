@@ -16,10 +16,10 @@ from msgspec.structs import asdict
 
 from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
-from recalld.core.redaction.current import redactor
 from recalld.core.text import counted, storable
-from recalld.episodes import authorship, explanations, lines, stored, targets, views
+from recalld.episodes import authorship, commit_traces, explanations, lines, stored, targets, views
 from recalld.episodes.authorship import Claim, EditLines
+from recalld.episodes.commit_traces import MadeCommit, Trace
 from recalld.episodes.fate import Fate, Work
 from recalld.episodes.stored import StoredEpisode
 from recalld.episodes.targets import File, Target
@@ -29,6 +29,7 @@ from recalld.service.use_case import use_case
 Limit = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 _MOST_MARKS, _RANGES_SHOWN = 200, 6
+Marks = Annotated[list[lines.Mark], msgspec.Meta(max_length=_MOST_MARKS)]
 
 
 class BlamedEpisode(views.Episode, frozen=True):
@@ -52,12 +53,6 @@ class Blame(msgspec.Struct, frozen=True):
     left_out: int
     """How many more there may be, past the limit."""
     notices: list[str]
-
-
-class MadeCommit(msgspec.Struct, frozen=True):
-    hash: str
-    subject: str
-    at: datetime
 
 
 class Edits(msgspec.Struct, frozen=True):
@@ -89,10 +84,14 @@ def blame(context: Context, target: str, project: str | None = None, limit: Limi
     """`limit` holds for the episodes that wrote the target, and again for dropped attempts."""
     checkout, folder = _checkout(context, project)
     asked = targets.read(checkout, folder, target)
-    found = context.ask(edits_for_blame, project, *_wanted(context, asked))
+    paths, marks, commit, until = _wanted(context, asked)
+    found = context.ask(edits_for_blame, project, paths, marks, commit, until)
     groups = [list(_writers(asked, found)), list(_attempts(asked, found.edits))]
     if asked.missing and not groups[1]:
         raise asked.missing
+    if commit and asked.commit and not (groups[0] or asked.commit.by_a_bot):
+        trace = context.ask(trace_for_blame, project, commit, marks)
+        groups[0] = [_Finding(trace.episode, trace.message, [trace.evidence])] if trace else []
     findings = [finding for group in groups for finding in group[:limit]]
     places = [(UUID(finding.episode), UUID(finding.message)) for finding in findings]
     accounts = context.ask(accounts_for_blame, project, places) if places else []
@@ -110,7 +109,7 @@ def edits_for_blame(
     context: Context,
     project: str | None,
     paths: Annotated[list[str], msgspec.Meta(max_length=1000)],
-    marks: Annotated[list[lines.Mark], msgspec.Meta(max_length=_MOST_MARKS)],
+    marks: Marks,
     commit: MadeCommit | None,
     until: datetime | None,
 ) -> Edits:
@@ -125,6 +124,15 @@ def edits_for_blame(
             if commit and (own.subject == commit.subject or commit.hash.startswith(own.hash or "-"))
         }
         return Edits(authorship.edits(connection, found, paths, marks, until), committers)
+
+
+@use_case(verbatim=("marks",))
+def trace_for_blame(
+    context: Context, project: str | None, commit: MadeCommit, marks: Marks
+) -> Trace | None:
+    with context.connection() as connection:
+        found = context.project(connection, project)
+        return commit_traces.find(connection, found, commit, marks) if found else None
 
 
 @use_case(verbatim=("places",))
@@ -170,6 +178,8 @@ def _wanted(
     text = b"\n".join(authorship.rare_lines(target, _MOST_MARKS))
     marks = lines.marks(text)
     if context.instance.membership:  # The checksum of a line would let the hub guess at a secret.
+        from recalld.core.redaction.current import redactor  # It is slow to import.
+
         marks &= lines.marks(redactor(context.instance).text(text.decode(errors="replace")))
     paths = {storable(path) for file in target.files for path in (file.path, *file.former_paths)}
     if (commit := target.commit) is None:
@@ -246,10 +256,8 @@ def _shown(
     elif finding.dropped:
         conclusion = explanations.why_dropped(account.said, episode)
     else:
-        alone = len(episode.files) == 1
-        conclusion = explanations.conclusion(
-            account.said, file.path, file.text, finding.places, alone=alone
-        )
+        about = file.path, file.text, finding.places, len(episode.files)
+        conclusion = explanations.conclusion(account.said, *about)
     words = ["recalld", "show", "--around", finding.message[:12], "--", episode.session_id]
     if not episode.session_id.startswith("-"):
         words = [*words[:2], episode.session_id, *words[2:4]]

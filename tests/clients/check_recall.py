@@ -85,6 +85,25 @@ def test_a_command_brings_its_correction_and_a_forbidden_one_does_not_run(
     assert not (agents.folder / "forbidden").exists()
 
 
+@pytest.fixture(scope="module")
+def mended(agents, untrusted):
+    """A session of Claude Code in which `sh build` fails, and passes after `touch thawed`."""
+    error = "echo 'error: the cassowary cache is frozen' >&2"
+    (agents.folder / "build").write_text(f"[ -e thawed ] || {{ {error}; exit 1; }}\n")
+    script = [shell("claude-code", line) for line in ("sh build", "touch thawed", "sh build")]
+    agents.run("claude-code", "Build it", script=script)
+    (agents.folder / "thawed").unlink()
+    agents.recalld("sync")
+
+
+@pytest.mark.parametrize("agent", [name for name in HOOKED if name != "opencode2"])
+def test_a_failed_command_brings_the_fix_of_an_earlier_session(agents_run, mended, agent):
+    *_, asked, failed = agents_run(agent, "Go on", script=[shell(agent, "sh build")]).requests
+
+    assert "touch thawed" not in asked
+    assert "Ran `touch thawed`." in failed
+
+
 @pytest.mark.parametrize("agent", [name for name, client in CLIENTS.items() if client.search])
 def test_an_agent_calls_memory_search_and_gets_the_answer(agents_run, agent):
     name, namespace = CLIENTS[agent].search

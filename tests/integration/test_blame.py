@@ -155,3 +155,16 @@ def test_a_shallow_clone_says_what_it_cannot_know(ask, shop):
     assert sessions(found) == ["rounding"] and "shallow" in found.notices[0]
     with pytest.raises(RecalldError, match="unshallow"):
         ask(head)
+
+
+def test_a_commit_is_traced_to_the_script_that_wrote_it_and_not_to_its_readers(ask, shop):
+    shop.commit()
+    script = f"python - <<END\nopen('cart.py', 'a').write('''{CACHE}{CACHE.upper()}''')\nEND"
+    shop.session("script", "Cache the totals").run(script)
+    shop.replace("cart.py", "", CACHE + CACHE.upper())
+    assert sessions(ask(shop.commit())) == ["script"]
+    reader = shop.session("reader", "What is new?")
+    shop.replace("cart.py", "", "FREE_SHIPPING_FROM = decimal.Decimal(50)\n")
+    commit = shop.commit(subject := "Ship for free from fifty euros")
+    reader.run("git log -1", f"{commit} {subject}").say(subject)
+    assert not ask(commit).episodes

@@ -23,3 +23,19 @@ SELECT replace(m.id::text, '-', '') AS id, kind, left(text, %(characters)s) AS t
 FROM episodes e JOIN messages m ON m.session = e.session AND m.at BETWEEN e.started_at AND e.ended_at
 WHERE e.id = %(episode)s AND (kind IN ('prompt', 'reply') OR m.id = %(message)s)
 ORDER BY at, source, position;
+
+-- name: before_commit
+-- The agents' own words shortly before a commit, and the results of calls that ran through it.
+WITH near AS MATERIALIZED (
+    SELECT m.id, m.session, m.at, m.kind, m.call, m.text
+    FROM sessions s JOIN messages m ON m.session = s.number AND m.at BETWEEN %(since)s AND %(until)s
+    WHERE s.project = %(project)s AND s.ended_at >= %(since)s AND s.started_at <= %(at)s
+        AND m.kind IN ('tool_call', 'tool_result', 'reply')
+)
+SELECT replace(e.id::text, '-', '') AS episode, replace(m.id::text, '-', '') AS message, m.kind,
+    left(m.text, %(characters)s) AS text
+FROM near m JOIN episodes e ON e.session = m.session AND m.at BETWEEN e.started_at AND e.ended_at
+WHERE CASE WHEN m.kind <> 'tool_result' THEN m.at <= %(at)s ELSE m.at >= %(at)s AND m.call IN (
+    SELECT call FROM near WHERE kind = 'tool_call' AND at <= %(at)s
+) END
+ORDER BY m.at DESC, m.id LIMIT %(limit)s;

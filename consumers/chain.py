@@ -44,6 +44,7 @@ class Result(msgspec.Struct):
     usage: list[TokenUsage] = []
     """Every `at` is filled in."""
     title: str | None = None
+    moved_to: str | None = None
     unrecognised: bool = False
     trimmed: bool = False
     failure: tuple[Stage, Fault] | None = None
@@ -162,6 +163,7 @@ class Follower:
                 result.fail(Reason.UNEXPECTED_SHAPE, f"{type(error).__name__}: {error}")
                 continue
             result.title = parsed.title or result.title
+            result.moved_to = parsed.moved_to or result.moved_to
             result.unrecognised |= parsed.unrecognised
             result.retracts += [digest(owner, tool, key) for key in parsed.retracts]
             for message in map(result.bounded, without_injections(parsed.messages)):

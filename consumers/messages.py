@@ -87,6 +87,7 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
     if offered:
         _insert(connection, source, origin.subagent, list(offered.values()), sessions, changes)
     _retitle(connection, results)
+    _move(connection, results)
     _write_usage(connection, source, results)
     return changes
 
@@ -176,3 +177,10 @@ def _retitle(connection: Connection, results: list[Result]) -> None:
         key = {"session": envelope.origin.session, "tool": envelope.origin.tool}
         text = storable(title)[:_TITLE_LIMIT]
         connection.execute(SQL["retitle"], key | {"owner": envelope.owner, "title": text})
+
+
+def _move(connection: Connection, results: list[Result]) -> None:
+    if folder := next((r.moved_to for r in reversed(results) if r.moved_to), None):
+        envelope = results[-1].row.envelope
+        key = {"session": envelope.origin.session, "tool": envelope.origin.tool}
+        connection.execute(SQL["move"], key | {"owner": envelope.owner, "folder": storable(folder)})

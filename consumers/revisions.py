@@ -62,7 +62,7 @@ def refresh(
 
 def _newer(old: Record, fresh: Record, forced: bool) -> Record:
     """Reading again neither uncovers what a person's own rule hid, nor withholds what was kept."""
-    if old.erased or fresh.erased or fresh.withheld:
+    if old.erased or fresh.erased or fresh.withheld or fresh.written_back:
         return old
     uncovers = old.withheld or _custom_marks(fresh) < _custom_marks(old)
     return old if uncovers and not forced else fresh

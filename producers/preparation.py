@@ -29,6 +29,7 @@ class DecodedRecord:
     def __init__(self, raw: Raw) -> None:
         self.line = raw.line
         self.size = len(raw.data)
+        self.written_back = raw.written_back
         self.withheld = False
         self.trimmed = False
         self.values: tuple[Json, ...] = ()
@@ -66,7 +67,15 @@ def finish(drafts: list[DecodedRecord], agent: Agent, redactor: Redactor) -> lis
         draft.trim(agent)
         fault = draft.fault and redacted_fault(draft.fault, redactor)
         records.append(
-            Record(draft.line, draft.values, fault, draft.trimmed, redactions, draft.withheld)
+            Record(
+                draft.line,
+                draft.values,
+                fault,
+                draft.trimmed,
+                redactions,
+                draft.withheld,
+                written_back=draft.written_back,
+            )
         )
     return records
 

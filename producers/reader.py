@@ -5,6 +5,7 @@ The tailer and the reconciler both read through here, each for itself.
 
 import codecs
 import io
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,11 @@ from recalld.core.instance import Instance
 MAX_RECORD_BYTES = 256 * 1024**2
 _PIECE_BYTES = 4 * 1024**2
 _SAMPLE_BYTES = 16 * 1024
+MARK = "recalld"
+"""The last field of a line that was written back. See `marked`."""
+_MARK = re.compile(rb',"%b":"([0-9a-f]{32})"}' % MARK.encode())
+_MARK_BYTES = len(f',"{MARK}":""}}') + 2 * ID_BYTES
+LONGEST_MARKED = _PIECE_BYTES - _MARK_BYTES - 1
 
 
 class ReadPosition(msgspec.Struct, frozen=True, array_like=True):
@@ -41,6 +47,7 @@ class Raw(msgspec.Struct, frozen=True, gc=False):
     """Only the start, if the record is oversize or its content was not asked for."""
     oversize: bool = False
     torn: bool = False
+    written_back: bool = False
 
 
 class SourceReader:
@@ -92,8 +99,11 @@ class SourceReader:
             line += 1
             size, ended = len(data), data.endswith(b"\n")
             digest = record_hash(self._key, head or self.seed)
+            mark = None
             if ended or size < _PIECE_BYTES:
                 data = data.removeprefix(codecs.BOM_UTF8).strip()
+                if mark := _MARK.match(data, len(data) - _MARK_BYTES):
+                    data = data[: mark.start()] + b"}"
                 digest.update(data)
             else:
                 size, piece, data = 0, data, data[:_SAMPLE_BYTES]
@@ -105,6 +115,9 @@ class SourceReader:
                     file.seek(offset)
                     data = file.read(size)
             raw = Raw(digest.digest()[:ID_BYTES], line, data, size - ended > MAX_RECORD_BYTES)
+            if mark:
+                name = _xor(raw.id, bytes.fromhex(mark[1].decode()))
+                raw = Raw(name, line, data, written_back=True)
             if not ended:
                 # The cursor stays before this line, as more of it may be written.
                 yield from self._last_line(raw)
@@ -125,6 +138,22 @@ class SourceReader:
             yield msgspec.structs.replace(raw, torn=True)
         else:
             self.waiting = True
+
+
+def marked(key: bytes, previous: bytes, record_id: bytes, line: bytes) -> bytes:
+    """A JSON object, with a mark that makes it read as this record when it follows `previous`.
+
+    The mark is the difference between that id and the line's own, so the log gets nothing twice,
+    and yet a line that someone edits is a new record.
+    """
+    digest = record_hash(key, previous)
+    digest.update(line)
+    mark = _xor(digest.digest()[:ID_BYTES], record_id).hex()
+    return line[:-1] + f',"{MARK}":"{mark}"}}\n'.encode()
+
+
+def _xor(one: bytes, other: bytes) -> bytes:
+    return (int.from_bytes(one) ^ int.from_bytes(other)).to_bytes(ID_BYTES)
 
 
 def _open(path: Path) -> io.BufferedIOBase:

@@ -145,6 +145,8 @@ class Parsed(msgspec.Struct, frozen=True):
     unrecognised: bool = False
     """An unknown type with no conversation in it. One with conversation is unreadable."""
     usage: tuple[TokenUsage, ...] = ()
+    moved_to: str | None = None
+    """The folder in which the agent looks for the session from now on."""
 
 
 class Parser(Protocol):
@@ -157,11 +159,44 @@ class Parser(Protocol):
         """The state to resume from. It stays small and holds no conversation text."""
 
 
+class WriteBack(msgspec.Struct, frozen=True):
+    """What a transcript is written back from."""
+
+    origin: Origin
+    values: Sequence[Json | None]
+    """One for each record, slimmed and redacted. None if it was forgotten or unreadable."""
+    folder: str
+    """Where the session will be resumed."""
+    base: Path | None
+    """The file of the transcript that this one continues, if that is on disk."""
+
+
+class Writer(Protocol):
+    """Makes a transcript that the agent can resume, from what the log kept of it."""
+
+    losses: str
+    """What `slim` has dropped that the agent would have used."""
+
+    def path(self, recorded: Path, folder: str) -> Path:
+        """Where it belongs below a root, given where it was. Its source must keep its name."""
+
+    def base(self, values: Sequence[Json | None]) -> str | None:
+        """If it continues another transcript, how the name of that source ends."""
+
+    def lines(self, given: WriteBack) -> Iterator[Json]:
+        """Exactly one for each value. For one that is of no use, a line that the agent skips."""
+
+
 class Agent(AgentFacts):
     """The reader of one agent's files. It is imported when the first of them is found."""
 
     rows_have_ids: ClassVar[bool] = False
     """True if a row's key alone names the record, whatever becomes of its value."""
+
+    account_variable: ClassVar[str] = ""
+    """The environment variable that makes the agent use another of its roots."""
+    writer: Writer | None = None
+    """None if a deleted transcript cannot be written back."""
 
     @abstractmethod
     def sources(self, root: Path, path: Path) -> list[Source] | None:
@@ -212,4 +247,8 @@ class Agent(AgentFacts):
 
     def resume_command(self, session: str) -> list[str] | None:
         """The command that reopens a session in the agent."""
+        return None
+
+    def start_command(self, prompt: str) -> list[str] | None:
+        """The command that opens a new session with this prompt, and stays open."""
         return None

@@ -44,6 +44,10 @@ COMMANDS = {
     "recent": Command("history", "List the latest sessions."),
     "show": Command("history", "Show a session, with the command that resumes it."),
     "blame": Command("blame", "Tell which sessions wrote a line, a file or a commit, and why."),
+    "resume": Command(
+        "resume",
+        "Carry a session on in its folder, even if its transcript has gone, or in another agent.",
+    ),
     "stats": Command("overview", "Count sessions, messages and tokens, by agent and project."),
     "standup": Command("overview", "Tell what was worked on, by project."),
     "digest": Command("overview", "Write the week's work as Markdown."),

@@ -72,6 +72,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     erased: bool = False
     state: bytes = b""
     """For an erased record, the parser's state after it, so that what follows reads the same."""
+    written_back: bool = False
+    """Read from a line that recalld made from the log, which may hold less than the log does."""
 
 
 class Repository(msgspec.Struct, frozen=True):

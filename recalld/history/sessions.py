@@ -41,6 +41,12 @@ class Summary(msgspec.Struct, frozen=True):
 class Session(Summary, frozen=True):
     number: int
     """Internal, and changed by a rebuild."""
+    moved_to: str | None = None
+
+    @property
+    def resume_folder(self) -> str | None:
+        """Where its agent looks for it."""
+        return self.moved_to or self.folder
 
 
 class Recent(msgspec.Struct, frozen=True):
@@ -178,12 +184,17 @@ def transcript(
     )
 
 
-def resume_command(session: Summary) -> str | None:
-    """Safe to paste into a shell. There is none for an id that would read as an option."""
-    name, folder = session.session_id, session.folder
+def resume_words(session: Session) -> list[str] | None:
+    """There are none for an id that would read as an option."""
+    name = session.session_id
     if session.tool not in MODULES or name.startswith("-") or not name.isprintable():
         return None
-    words = registry.agent(session.tool).resume_command(name)
+    return registry.agent(session.tool).resume_command(name)
+
+
+def resume_command(session: Session) -> str | None:
+    """Safe to paste into a shell."""
+    words, folder = resume_words(session), session.resume_folder
     if words is None:
         return None
     if folder and folder.startswith("/") and folder.isprintable():

@@ -469,12 +469,14 @@ CREATE TABLE sessions (
     opening text,
     started_at timestamp with time zone NOT NULL,
     ended_at timestamp with time zone NOT NULL,
-    episode_title text
+    episode_title text,
+    moved_to text
 );
 COMMENT ON COLUMN sessions.project IS 'projects.id, after merges';
 COMMENT ON COLUMN sessions.title IS 'The title that the agent or the user gave';
 COMMENT ON COLUMN sessions.opening IS 'The start of the first prompt';
 COMMENT ON COLUMN sessions.episode_title IS 'Shown if the agent gave no title';
+COMMENT ON COLUMN sessions.moved_to IS 'The folder in which its agent now looks for it, if it was moved';
 
 ALTER TABLE sessions ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME sessions_number_seq

@@ -61,6 +61,8 @@ class TranscriptParser:
 
     def feed(self, value: Json) -> Parsed:
         kind = record_type(value)
+        if kind == "relocated" and not self._origin.subagent:
+            return Parsed(moved_to=as_text(value.get("relocatedCwd")))
         if kind in BOOKKEEPING:
             return NOTHING
         if kind in ("user", "assistant"):

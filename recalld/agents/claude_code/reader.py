@@ -9,6 +9,7 @@ from recalld.agents.actions import Action, Edit, Plan, arguments
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source
 from recalld.agents.claude_code import DESKTOP, ClaudeCodeFacts, records
 from recalld.agents.claude_code.parser import TranscriptParser
+from recalld.agents.claude_code.writer import TranscriptWriter
 from recalld.agents.history import first_line, prompt_history
 from recalld.agents.hooks.json_text import read_settings
 from recalld.agents.values import as_int, as_text
@@ -24,6 +25,9 @@ _SHELL_OPTIONS = ("description", "timeout", "run_in_background", "dangerouslyDis
 
 
 class ClaudeCode(ClaudeCodeFacts, Agent):
+    account_variable = "CLAUDE_CONFIG_DIR"
+    writer = TranscriptWriter()
+
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         below = path.relative_to(root).parts
         folders = below[below.index("projects") + 2 : -1] if "projects" in below else ()
@@ -103,6 +107,9 @@ class ClaudeCode(ClaudeCodeFacts, Agent):
 
     def resume_command(self, session: str) -> list[str]:
         return ["claude", "--resume", session]
+
+    def start_command(self, prompt: str) -> list[str]:
+        return ["claude", prompt]
 
 
 AGENT = ClaudeCode()

@@ -9,6 +9,7 @@ from recalld.agents.actions import Action, Edit, arguments
 from recalld.agents.base import Agent, Json, Mention, Parser, Place, Slot, Source, UnreadableError
 from recalld.agents.codex import CodexFacts, imports, records
 from recalld.agents.codex.parser import RolloutParser
+from recalld.agents.codex.writer import RolloutWriter
 from recalld.agents.history import first_line, indexed, json_object, log, prompt_history
 from recalld.agents.values import as_dict, as_text, names
 from recalld.core.events import Origin
@@ -32,6 +33,9 @@ _SHELL_OPTIONS = names(
 
 
 class Codex(CodexFacts, Agent):
+    account_variable = "CODEX_HOME"
+    writer = RolloutWriter()
+
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         if path.name.startswith(".") or path.name.endswith(_SIDE_SUFFIXES):
             return []
@@ -93,6 +97,9 @@ class Codex(CodexFacts, Agent):
 
     def resume_command(self, session: str) -> list[str]:
         return ["codex", "resume", session]
+
+    def start_command(self, prompt: str) -> list[str]:
+        return ["codex", prompt]
 
 
 def _header(path: Path) -> Json | None:

@@ -107,6 +107,9 @@ class CopilotCli(CopilotCliFacts, Agent):
     def resume_command(self, session: str) -> list[str]:
         return ["copilot", f"--resume={session}"]
 
+    def start_command(self, prompt: str) -> list[str]:
+        return ["copilot", "--interactive", prompt]
+
 
 def _field(source: Source, name: str) -> str | None:
     """The first line of a text in the session's `workspace.yaml`, if that can be read."""

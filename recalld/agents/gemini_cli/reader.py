@@ -75,5 +75,8 @@ class GeminiCli(GeminiCliFacts, Agent):
     def resume_command(self, session: str) -> list[str]:
         return ["gemini", "--resume", session]
 
+    def start_command(self, prompt: str) -> list[str]:
+        return ["gemini", "--prompt-interactive", prompt]
+
 
 AGENT = GeminiCli()

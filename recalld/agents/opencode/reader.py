@@ -61,5 +61,8 @@ class Opencode(OpencodeFacts, Agent):
     def resume_command(self, session: str) -> list[str]:
         return ["opencode", "--session", session]
 
+    def start_command(self, prompt: str) -> list[str]:
+        return ["opencode", "--prompt", prompt]
+
 
 AGENT = Opencode()

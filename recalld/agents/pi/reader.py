@@ -81,6 +81,9 @@ class Pi(PiFacts, Agent):
     def resume_command(self, session: str) -> list[str]:
         return ["pi", "--session", session]
 
+    def start_command(self, prompt: str) -> list[str]:
+        return ["pi", prompt]
+
 
 def _session(path: Path) -> str | None:
     """The id in the header, or else in the file's name. None for an empty file."""

@@ -16,7 +16,7 @@ SELECT id, state FROM tombstones WHERE id = ANY (%(ids)b::uuid[]) AND state IS N
 
 -- name: untitle
 -- Their titles come back with their records, if those are not the forgotten ones.
-UPDATE sessions SET title = NULL, opening = NULL
+UPDATE sessions SET title = NULL, opening = NULL, moved_to = NULL
 WHERE number IN (SELECT session FROM sources WHERE id = ANY (%(sources)s::uuid[]));
 
 -- name: drop_empty_sessions

@@ -127,6 +127,10 @@ UPDATE sessions SET title = %(title)s
 WHERE (session_id, tool, owner) = (%(session)s, %(tool)s, %(owner)s)
     AND title IS DISTINCT FROM %(title)s;
 
+-- name: move
+UPDATE sessions SET moved_to = %(folder)s
+WHERE (session_id, tool, owner) = (%(session)s, %(tool)s, %(owner)s);
+
 -- name: refresh_sessions
 -- Derived from the messages alone, so the order in which they came does not matter.
 UPDATE sessions s SET

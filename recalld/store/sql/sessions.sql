@@ -2,7 +2,7 @@
 -- Sessions with more than commands and notices of their own, newest first; or any session, by a prefix of its id.
 SELECT s.number, s.session_id, s.tool, p.name AS project,
     coalesce(s.title, CASE WHEN NOT %(as_captured)s THEN s.episode_title END, s.opening, '') AS title,
-    s.started_at, s.ended_at, s.machine, s.account, s.folder, s.branch
+    s.started_at, s.ended_at, s.machine, s.account, s.folder, s.branch, s.moved_to
 FROM sessions s LEFT JOIN projects p ON p.id = s.project
 WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
     AND CASE WHEN %(prefix)s::text IS NULL THEN EXISTS (

@@ -8,7 +8,7 @@ from fastapi import Query
 from recalld.api.rest.router import Offset, Project, Reading, Router
 from recalld.episodes import views
 from recalld.history import sessions
-from recalld.service import history, projects
+from recalld.service import history, projects, resuming
 
 router = Router(tags=["sessions"])
 
@@ -47,6 +47,17 @@ def show(
 ) -> views.Transcript:
     """The same as `/v1/sessions/{session_id}`, under the command's name."""
     return session(context, session_id, limit, offset, around)
+
+
+@router.get("/v1/resume")
+def resume(
+    context: Reading,
+    session_id: Annotated[str | None, Query(alias="session")] = None,
+    agent: Annotated[str | None, Query(alias="in", description="Another agent.")] = None,
+    project: Project = None,
+) -> resuming.Continuation:
+    """The command that carries a session on, by default the latest. No file is written."""
+    return resuming.plan_resumption(context, session_id, agent, project).continuation
 
 
 @router.get("/v1/outline")

@@ -25,6 +25,7 @@ from recalld.health.observations import Observations, gather
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
 from recalld.search import vectors
+from recalld.search.embedders import downloading
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
@@ -211,7 +212,7 @@ def embed(instance: Instance, show: Callable[[int, int], None]) -> None:
     with _embedding(instance) as progress:
         while (done := progress()).embedded < done.total or done.episodes_due:
             show(done.embedded, done.total)
-            timer.see(embedded=done.embedded - done.episodes_due)
+            timer.see(embedded=done.embedded - done.episodes_due, bytes=downloading(instance))
             if timer.idle_for() >= PATIENCE_SECONDS:
                 cause = done.error or f"See {instance.home}/logs."
                 raise UnavailableError(

@@ -1,14 +1,29 @@
 """Text to unit vectors: with a local model, by name or from a folder, or through an endpoint."""
 
 import re
+from contextlib import suppress
 
 from recalld.core.instance import Instance, expanded
 from recalld.core.settings import Embeddings
 from recalld.search.embedders.base import Embedder, Meaning, ModelError, unit
-from recalld.search.embedders.local import TOKENIZER, LocalEmbedder, fetch_model, find_weights
+from recalld.search.embedders.local import (
+    PARTS,
+    TOKENIZER,
+    LocalEmbedder,
+    fetch_model,
+    find_weights,
+)
 from recalld.search.embedders.remote import RemoteEmbedder, endpoint_name
 
-__all__ = ["Embedder", "Meaning", "ModelError", "endpoint_name", "open_embedder", "unit"]
+__all__ = [
+    "Embedder",
+    "Meaning",
+    "ModelError",
+    "downloading",
+    "endpoint_name",
+    "open_embedder",
+    "unit",
+]
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -22,6 +37,15 @@ def open_embedder(instance: Instance, settings: Embeddings, *, download: bool) -
         return _open_local(instance, settings, download=download)
     except OSError as error:
         raise ModelError(f"cannot read the model {settings.model}: {error}") from error
+
+
+def downloading(instance: Instance) -> int:
+    """The bytes that unfinished downloads have so far."""
+    size = 0
+    for part in instance.cache.glob(f"models/*/{PARTS}"):
+        with suppress(FileNotFoundError):  # It has just been finished.
+            size += part.stat().st_size
+    return size
 
 
 def _open_local(instance: Instance, settings: Embeddings, *, download: bool) -> Embedder:

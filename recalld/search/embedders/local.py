@@ -19,6 +19,7 @@ _PASSAGE_TOKENS = 256
 _QUERY_TOKENS = 96
 _WORD_START = re.compile(f"[▁Ġ{UNSPACED}]")
 TOKENIZER = "tokenizer.json"
+PARTS = ".cache/**/*.incomplete"
 POOLING = "1_Pooling/config.json"
 _TENSORS = "model.safetensors"
 _WEIGHTS = (
@@ -44,6 +45,8 @@ def fetch_model(name: str, folder: Path) -> None:
         for file in (TOKENIZER, POOLING, CONFIG, *weights) if weights else ():
             if file in published:
                 hf_hub_download(name, file, local_dir=folder)
+        for part in folder.glob(PARTS):  # Left by a download that was killed.
+            part.unlink(missing_ok=True)
     except Exception as error:
         raise ModelError(
             f"cannot download the model {name}: {one_line(str(error), 200)} "

@@ -91,7 +91,8 @@ class Corpus:
 
     def likeness(self, ids: Sequence[str]) -> Array:
         """For each two episodes, the cosine of their terms, of which the rare ones count most."""
-        documents = [self._by_id[id] for id in ids]
+        held = list(self.documents.values())
+        documents = [held[self._places[id]] for id in ids]
         hashes = np.unique(np.concatenate([self._hashes[:0], *(d.hashes for d in documents)]))
         rows = np.zeros((len(documents), len(hashes)), np.float32)
         for row, document in zip(rows, documents, strict=True):
@@ -101,9 +102,17 @@ class Corpus:
         rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
         return rows @ rows.T
 
+    def overlap(self, ids: Sequence[str], terms: Sequence[str]) -> Array:
+        """Of the `terms` that a row's episode is about, the share that a column's is about too."""
+        matches = self.match(terms)
+        about = matches.weights[[self._places[id] for id in ids]] >= SUMMARY
+        shared = (about * matches.idf) @ about.T
+        shares: Array = shared / shared.diagonal().clip(1e-9)[:, None]
+        return shares
+
     @cached_property
-    def _by_id(self) -> dict[str, _Document]:
-        return dict(zip(self.ids, self.documents.values(), strict=True))
+    def _places(self) -> dict[str, int]:
+        return {id: place for place, id in enumerate(self.ids)}
 
     @cached_property
     def _frequencies(self) -> tuple[Array, Array]:

@@ -6,19 +6,21 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
 
+import numpy as np
+
 from recalld.core.text import storable
 from recalld.episodes.views import Episode
 from recalld.search.episode_index import SQL, Corpus
-from recalld.search.lexical import MAX_TERMS
 from recalld.search.query import Hit, Query
-from recalld.search.query_text import read_wording
+from recalld.search.query_text import content_terms, read_wording
 from recalld.store.connection import Connection
 
 _MESSAGE, _SUPPORT, _WORDS, _COMMIT = 0.5, 0.1, 0.4, 0.3
 _DROPPED = ("gone", "never_committed")
 _LASTING = ("standing", "changed")
-_ONE_SUBJECT = 0.2
-_NEARLY_AS_GOOD, _AS_GOOD = 0.6, 0.85
+_ALIKE, _SAME_TERMS = 0.2, 0.75
+_NEARLY_AS_GOOD, _AS_GOOD = 0.5, 0.75
+_MOST_TERMS = 256
 
 
 class Scored(NamedTuple):
@@ -26,6 +28,8 @@ class Scored(NamedTuple):
     score: float
     hit: Hit | None
     """Its best message or commit."""
+    has_answer: bool
+    """Whether the best hit of all is a commit that it made."""
 
 
 def ranked(connection: Connection, corpus: Corpus, query: Query, hits: list[Hit]) -> list[Scored]:
@@ -38,7 +42,7 @@ def ranked(connection: Connection, corpus: Corpus, query: Query, hits: list[Hit]
             held[holder].append(hit)
 
     wording = read_wording(query.text, datetime.now(UTC), quotes=query.quotes)
-    words = corpus.match(wording.terms[: 8 * MAX_TERMS]).scores.sum(1)
+    words = corpus.match(_terms(query.text)).scores.sum(1)
     words *= (query.ranking != "dense") / max(float(words.max(initial=0)), 1e-9)
     # What must match exactly, or in a certain kind of message, has only the hits to go by.
     is_open = not (wording.phrases or wording.parts or wording.huge or query.kinds)
@@ -51,7 +55,8 @@ def ranked(connection: Connection, corpus: Corpus, query: Query, hits: list[Hit]
             first, *others = sorted((hit.score / best for hit in its), reverse=True) or [0]
             score = _WORDS * own + _MESSAGE * first + _SUPPORT * sum(others[:3]) / 3
             score += _COMMIT * any(hit.kind == "commit" for hit in its)
-            found.append(Scored(id, round(score, 4), its[0] if its else None))
+            has_answer = bool(its) and hits[0].episode == id
+            found.append(Scored(id, round(score, 4), its[0] if its else None, has_answer))
     return sorted(found, key=lambda scored: -scored.score)
 
 
@@ -65,20 +70,24 @@ def _passing(connection: Connection, query: Query) -> set[str]:
 
 
 def lasting_first(
-    episodes: Sequence[Episode], scores: Sequence[float], corpus: Corpus
+    episodes: Sequence[Episode], found: Sequence[Scored], corpus: Corpus, text: str
 ) -> dict[int, int | None]:
     """The places of ranked episodes in their final order, each with that of its successor.
 
     Where two are on one subject and only one lasted, that one goes just ahead of the other.
     """
-    alike = corpus.likeness([episode.id for episode in episodes]) >= _ONE_SUBJECT
+    ids = [episode.id for episode in episodes]
+    alike = corpus.likeness(ids) >= _ALIKE
+    alike &= corpus.overlap(ids, _terms(text)) >= _SAME_TERMS
+    # A commit that answers the query puts its episode on the subject, in whatever words.
+    alike |= np.array([scored.has_answer for scored in found], bool)
+    scores = [scored.score for scored in found]
     order: dict[int, int | None] = {}
     for place, episode in enumerate(episodes):
         successors = (
             rival
-            for rival, other in enumerate(episodes)
-            if alike[place, rival]
-            and _outlasts(other, episode, scores[rival] / max(scores[place], 1e-9))
+            for rival in np.flatnonzero(alike[place]).tolist()
+            if _outlasts(episodes[rival], episode, scores[rival] / max(scores[place], 1e-9))
         )
         if (successor := next(successors, None)) is not None:
             order.setdefault(successor, None)
@@ -87,10 +96,14 @@ def lasting_first(
 
 
 def _outlasts(other: Episode, episode: Episode, relative_score: float) -> bool:
-    """Work that stands outlasts work that was dropped, and talk that came before it."""
-    if other.fate not in _LASTING or other.project != episode.project:
+    """Work that stands outlasts work that was dropped, and a later conclusion outlasts talk."""
+    if other.project != episode.project or other.fate in _DROPPED:
         return False
+    concludes = other.started_at > episode.started_at and bool(other.outcome)
     if episode.fate in _DROPPED:
-        return relative_score >= _NEARLY_AS_GOOD
-    is_later = other.started_at > episode.started_at
-    return episode.fate == "no_edits" and is_later and relative_score >= _AS_GOOD
+        return (concludes or other.fate in _LASTING) and relative_score >= _NEARLY_AS_GOOD
+    return episode.fate == "no_edits" and concludes and relative_score >= _AS_GOOD
+
+
+def _terms(text: str) -> list[str]:
+    return list(dict.fromkeys(content_terms(text)))[:_MOST_TERMS]

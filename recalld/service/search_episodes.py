@@ -63,8 +63,9 @@ def recall_episodes(
         ranked = [scored for scored in ranked if leaders[session_of[scored.id]] == scored.id]
     best = {scored.id: scored for scored in ranked[: max(query.limit, _LEAST_JUDGED)]}
     episodes = views.shown(connection, stored.by_ids(connection, query.projects, best), folder)
-    scores = [best[episode.id].score for episode in episodes]
-    order = episode_search.lasting_first(episodes, scores, corpus)
+    found = [best[episode.id] for episode in episodes]
+    scores = [scored.score for scored in found]  # They stay in descending order.
+    order = episode_search.lasting_first(episodes, found, corpus, query.text)
     results = [
         EpisodeHit(
             **asdict(episodes[place]),
@@ -74,7 +75,7 @@ def recall_episodes(
             superseded_by=None if successor is None else episodes[successor].id,
         )
         for (place, successor), score in zip(order.items(), scores, strict=True)
-        for hit in [best[episodes[place].id].hit]
+        for hit in [found[place].hit]
     ][: query.limit]
     leading = hits[: query.limit]
     commits = [hit for hit in leading if hit.kind == "commit" and not hit.episode]

@@ -59,13 +59,14 @@ def answer(
 def _matching(cards: list[Card], call: Call) -> list[Card]:
     # Only now, so that a daemon that serves no hooks does not load numpy.
     from recalld.briefs.relevance import Shared, Topic, note_evidence
+    from recalld.notes.triggers import CommandLine
     from recalld.search.index.terms import fold, terms
     from recalld.search.query_text import Phrase
 
-    folded, topic = fold(call.prompt or call.command), Topic.of(call.prompt)
+    folded, topic, line = fold(call.prompt), Topic.of(call.prompt), CommandLine(call.command)
 
     def matches(card: Card) -> bool:
-        if any(Phrase(trigger).spans(folded) for trigger in card.triggers):
+        if any(Phrase(trigger).spans(folded) or line.runs(trigger) for trigger in card.triggers):
             return True
         own = terms(card.item.text) if topic.terms else []
         shared = [Shared(count) for term in topic.terms if (count := own.count(term))]

@@ -12,10 +12,9 @@ from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteReader
 from recalld.notes.checkouts import reach, readable
 from recalld.notes.events import SEVERITIES
-from recalld.notes.ranker import trigger_in
 from recalld.notes.states import SQL, NoteState, load
+from recalld.notes.triggers import CommandLine
 from recalld.notes.views import Note
-from recalld.search.index.terms import fold
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import the_one
 
@@ -63,9 +62,14 @@ def superseded(connection: Connection, reader: NoteReader) -> list[Note]:
 
 
 def triggered(connection: Connection, reader: NoteReader, command: str) -> list[Note]:
-    """The corrections that have a trigger in `command`."""
-    folded = fold(command)
-    return current(connection, reader, keep=lambda note: bool(trigger_in(note, folded)))
+    """The corrections with a trigger that `command` runs."""
+    line = CommandLine(command)
+
+    def is_triggered(note: NoteState) -> bool:
+        correction = note.written.correction
+        return bool(correction and any(map(line.runs, correction.triggers)))
+
+    return current(connection, reader, keep=is_triggered)
 
 
 def anchored_to(connection: Connection, reader: NoteReader, path: str) -> list[Note]:

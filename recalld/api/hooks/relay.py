@@ -46,6 +46,7 @@ def _warm(instance: Instance) -> None:
     wirings()
     import_module("recalld.client.checkouts")
     import_module("recalld.briefs.relevance")
+    import_module("recalld.notes.triggers")
     rules.load_redactor(instance)
 
 

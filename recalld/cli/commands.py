@@ -41,15 +41,15 @@ COMMANDS = {
     ),
     "log": Command("log", "Show recent captures, failures and repairs."),
     "search": Command("search", "Search the notes and the history, by words and by meaning."),
-    "recent": Command("history", "List the latest sessions."),
-    "show": Command("history", "Show a session, with the command that resumes it."),
+    "recent": Command("history", "List the latest sessions, and what came of them."),
+    "show": Command("history", "Show a session, an episode or a commit."),
     "blame": Command("blame", "Tell which sessions wrote a line, a file or a commit, and why."),
     "resume": Command(
         "resume",
         "Carry a session on in its folder, even if its transcript has gone, or in another agent.",
     ),
     "stats": Command("overview", "Count sessions, messages and tokens, by agent and project."),
-    "standup": Command("overview", "Tell what was worked on, by project."),
+    "standup": Command("overview", "Tell what was done, decided, dropped and left open."),
     "digest": Command("overview", "Write the week's work as Markdown."),
     "open": Command("open_page", "Open the web page. Starts the daemon if need be."),
     "brief": Command(

@@ -1,6 +1,8 @@
 """What every command shares. Commands import what is slow only when they run."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated
@@ -37,6 +39,21 @@ def say(text: str = "") -> None:
 def tell(text: str) -> None:
     """Print progress or a warning, on standard error."""
     typer.echo(printable(text), err=True)
+
+
+def wrapped(text: str, label: str) -> str:
+    """A paragraph that hangs after its label. Only a terminal gets line breaks."""
+    line = " ".join(printable(text).split())
+    if not sys.stdout.isatty():
+        return label + line
+    return textwrap.fill(
+        line,
+        min(shutil.get_terminal_size().columns, 110),
+        initial_indent=label,
+        subsequent_indent=" " * len(label),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def local_time(at: datetime) -> str:

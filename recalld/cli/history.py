@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,13 +17,15 @@ from recalld.cli.common import (
     local_time,
     print_json,
     say,
-    say_table,
     tell,
+    wrapped,
 )
 from recalld.core.errors import RecalldError
 from recalld.core.text import counted, printable
-from recalld.history.sessions import Message, Transcript
-from recalld.service import history
+from recalld.episodes.views import Episode
+from recalld.history.sessions import Message
+from recalld.service import history, markdown
+from recalld.service.history import Commit, Summary, Transcript
 
 app = typer.Typer()
 
@@ -31,6 +33,7 @@ Offset = Annotated[int, typer.Option(min=0, max=10**9, help="How many to skip.")
 
 _COLOURS = {"prompt": "cyan", "reply": "green", "summary": "yellow"}
 _FOLDED_LINES, _FOLDED_CHARACTERS = 12, 1500
+_RECENT_EPISODES = 5
 
 
 @app.command()
@@ -41,15 +44,14 @@ def recent(
     offset: Offset = 0,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest sessions."""
+    """List the latest sessions, and what came of them."""
     check_scope(project, everything)
     backend = connect(Path.cwd())
     found = backend.call(history.recent, project, limit, offset, everything=everything)
     if as_json:
         print_json(found)
     elif found.sessions:
-        rows = [(s.ended_at, s.session_id, s.tool, s.project, s.title) for s in found.sessions]
-        say_table(("ended", "session", "tool", "project", "title"), rows)
+        typer.echo("\n\n".join("\n".join(_summary(session)) for session in found.sessions))
         if found.next_offset:
             tell(f"\nThere are more: --offset {found.next_offset}")
     elif offset:
@@ -62,7 +64,9 @@ def recent(
 
 @app.command()
 def show(
-    session: Annotated[str, typer.Argument(help="Its id, or a unique prefix.")],
+    session: Annotated[
+        str, typer.Argument(help="The id of a session, an episode or a commit, or its start.")
+    ],
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=1, max=10**9, help="How many messages.")
     ] = None,
@@ -71,17 +75,54 @@ def show(
         str | None, typer.Option(metavar="ID", help="Start just before this message.")
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not fold long tool output.")] = False,
+    tools: Annotated[
+        bool, typer.Option(help="With --no-tools, only the prompts and the replies.")
+    ] = True,
+    outline: Annotated[bool, typer.Option("--outline", help="Only the episodes.")] = False,
+    form: Annotated[
+        Literal["text", "markdown"], typer.Option("--format", help="Markdown is for sharing.")
+    ] = "text",
     pager: Annotated[bool, typer.Option(help="At a terminal, use $PAGER.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Show a session, with the command that resumes it."""
+    """Show a session, an episode or a commit."""
     if around is not None and offset:
         raise RecalldError("Give either --around or --offset, not both.")
-    transcript = connect(Path.cwd()).call(history.transcript, session, limit, offset, around)
+    if form == "markdown" and (as_json or outline):
+        raise RecalldError("--format markdown goes with neither --json nor --outline.")
+    limit = 1 if outline else limit
+    opened = connect(Path.cwd()).call(
+        history.transcript, session, limit, offset, around, tools=tools
+    )
+    paged = pager and sys.stdout.isatty()
     if as_json:
-        print_json(transcript)
-    else:
-        _print(_blocks(transcript, full), paged=pager and sys.stdout.isatty())
+        print_json(opened.transcript or opened.commit)
+    elif opened.transcript and form == "markdown":
+        say(markdown.document(opened.transcript, full=full))
+    elif opened.transcript:
+        messages = () if outline else _messages(opened.transcript, full)
+        _print([*_outline(opened.transcript), *messages], paged=paged)
+    elif form == "markdown":
+        raise RecalldError("That is a commit. Give one of the episodes that `show` lists for it.")
+    elif opened.commit:
+        _print(_commit(opened.commit), paged=paged)
+
+
+def _summary(session: Summary) -> Iterator[str]:
+    facts = (session.session_id, session.tool, session.project, session.branch)
+    yield typer.style(_line(session.title or "Untitled"), bold=True)
+    yield typer.style(
+        _line("  ".join([local_time(session.ended_at), *filter(None, facts)])), dim=True
+    )
+    if (earlier := len(session.episodes) - _RECENT_EPISODES) > 0:
+        yield f"  … {counted(earlier, 'earlier episode')}"
+    for episode in session.episodes[-_RECENT_EPISODES:]:
+        if len(session.episodes) > 1 or episode.unfinished:
+            yield (
+                _line(f"  {episode.id[:8]}  {episode.title}") + " (unfinished)" * episode.unfinished
+            )
+    if session.outcome:
+        yield wrapped(session.outcome, "  ")
 
 
 def _print(blocks: Iterable[str], *, paged: bool) -> None:
@@ -95,7 +136,7 @@ def _print(blocks: Iterable[str], *, paged: bool) -> None:
             typer.echo(block)
 
 
-def _blocks(transcript: Transcript, full: bool) -> Iterator[str]:
+def _outline(transcript: Transcript) -> Iterator[str]:
     """Stored text is made printable before it is styled, so the only escapes are ours."""
     yield typer.style(_line(transcript.title or "Untitled"), bold=True)
     for label, value in (
@@ -107,7 +148,43 @@ def _blocks(transcript: Transcript, full: bool) -> Iterator[str]:
     ):
         if value:
             yield f"{label:<8} {_line(value)}"
+    for episode in () if transcript.offset else transcript.episodes:
+        yield from _episode(episode, f"from #{transcript.starts.get(episode.id, 0)}")
+
+
+def _episode(episode: Episode, place: str) -> Iterator[str]:
+    facts = f"episode {episode.id[:12]}  {local_time(episode.started_at)}  {place}"
+    yield "\n" + typer.style(_line(episode.title), bold=True) + " (unfinished)" * episode.unfinished
+    yield typer.style(_line(f"  {facts}"), dim=True)
+    if episode.outcome:
+        yield wrapped(episode.outcome, "  ")
+    fate = f"{episode.fate.replace('_', ' ')}: {episode.fate_reason}"
+    for label, value in (
+        ("files", markdown.some_of(episode.files)),
+        ("commits", markdown.some_of(episode.commits)),
+        ("opened", markdown.some_of(episode.pull_requests)),
+        ("fate", fate * bool(episode.files)),
+    ):
+        if value:
+            yield wrapped(value, f"  {label:<8} ")
+
+
+def _commit(commit: Commit) -> Iterator[str]:
+    yield typer.style(_line(f"commit {commit.commit}"), bold=True)
+    yield f"project  {_line(commit.project)}\ntime     {local_time(commit.at)}"
+    if commit.files:
+        yield wrapped(markdown.some_of(commit.files), "files    ")
+    yield "\n" + _indented(printable(commit.text))
+    yield f"\n{commit.evidence or 'No session was found for it.'}"
+    for episode in commit.episodes:
+        yield from _episode(episode, f"session {episode.session_id}")
+
+
+def _messages(transcript: Transcript, full: bool) -> Iterator[str]:
+    opening = {transcript.starts.get(episode.id): episode for episode in transcript.episodes}
     for place, message in enumerate(transcript.messages, transcript.offset):
+        if place in opening and len(opening) > 1:
+            yield "\n" + typer.style(f"== {_line(opening[place].title)}", bold=True)
         yield "\n" + _heading(place, message, transcript.session_id)
         yield from _body(message, full)
     if transcript.next_offset:
@@ -135,9 +212,13 @@ def _body(message: Message, full: bool) -> Iterator[str]:
     text = shown = printable(message.text).strip("\n")
     if not (full or message.kind in _COLOURS):
         shown = "\n".join(text[:_FOLDED_CHARACTERS].split("\n")[:_FOLDED_LINES])
-    yield "\n".join(f"    {line}".rstrip() for line in shown.split("\n"))
+    yield _indented(shown)
     if hidden := len(text) - len(shown):
         yield typer.style(f"  … {counted(hidden, 'more character')}: --full shows them", dim=True)
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"    {line}".rstrip() for line in text.split("\n"))
 
 
 def _line(text: str) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import astuple
 
 from recalld.backend import connect
 from recalld.cli.candidates import show_figures
@@ -16,11 +17,12 @@ from recalld.cli.common import (
     print_json,
     say,
     say_table,
+    wrapped,
 )
 from recalld.core.text import counted, printable
-from recalld.service import history, overview
-from recalld.service.digest import days, digest, some_of
-from recalld.service.overview import Standup, Stats, Tokens, Work
+from recalld.service import digest, history, overview
+from recalld.service.overview import Injected, Stats, Tokens
+from recalld.service.standup import Standup, read_standup
 
 app = typer.Typer()
 
@@ -32,10 +34,12 @@ def _periods(incomplete: str) -> list[str]:
 Period = Annotated[
     str,
     typer.Argument(
-        help="`today`, `yesterday`, `week` (the last seven days), `last week`, a date, …",
+        help="`today`, `yesterday`, `week` (the last seven days), a date, `FIRST..LAST`, …",
         autocompletion=_periods,
     ),
 ]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="The first day, for a range.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="The last day. Default: today.")]
 
 
 @app.command()
@@ -65,20 +69,26 @@ def _say_history(found: Stats, span: str) -> None:
             for s in shares
         ]
         say_table((heading, "sessions", "messages", "prompts", "last used"), rows)
-    if found.models:
-        _say_tokens("agent", [(share.name, share.tokens) for share in found.tools])
-        _say_tokens("model", [(model.name, model.tokens) for model in found.models])
-        _say_tokens("project", [(share.name, share.tokens) for share in found.projects])
-        _say_tokens("week", [(str(week.week), week.tokens) for week in found.weeks])
+    if found.weeks:
+        _say_tokens("agent", [(s.name, s.tokens, s.injected) for s in found.tools])
+        _say_tokens("model", [(model.name, model.tokens, None) for model in found.models])
+        _say_tokens("project", [(s.name, s.tokens, s.injected) for s in found.projects])
+        _say_tokens("week", [(str(w.week), w.tokens, w.injected) for w in found.weeks])
+    injected = found.injected
+    say(
+        f"\nrecalld injected {counted(injected.blocks, 'block')}, about {injected.tokens:,} tokens."
+    )
+    if injected.unmeasured:
+        say(f"Not measured, as no transcript holds them: {counted(injected.unmeasured, 'block')}.")
 
 
-def _say_tokens(heading: str, rows: list[tuple[str | None, Tokens]]) -> None:
+def _say_tokens(heading: str, rows: list[tuple[str | None, Tokens, Injected | None]]) -> None:
     say()
     say_table(
-        (f"tokens by {heading}", "input", "output", "cache read", "cache write"),
+        (f"tokens by {heading}", "input", "output", "cache read", "cache write", "injected"),
         [
-            (name, f"{t.input:,}", f"{t.output:,}", f"{t.cache_read:,}", f"{t.cache_write:,}")
-            for name, t in rows
+            (name, *(f"{count:,}" for count in astuple(spent)), injected and f"{injected.tokens:,}")
+            for name, spent, injected in rows
         ],
     )
 
@@ -102,39 +112,45 @@ def _say_memory(found: Stats) -> None:
 @app.command()
 def standup(
     period: Period = "today",
+    since: Since = None,
+    until: Until = None,
     project: Project = None,
     everything: AllProjects = False,
     as_json: AsJson = False,
 ) -> None:
-    """Tell what was worked on, by project."""
-    found = _gather(period, project, everything)
+    """Tell what was done, decided, dropped and left open."""
+    found = _gather(period, since, until, project, everything)
     if as_json:
         print_json(found)
-        return
-    say(days(found))
-    for group in found.projects:
-        typer.secho("\n" + _line(group.project or "No project"), bold=True)
-        for work in group.sessions:
-            _say_work(work)
-    if not found.projects:
+    elif found.projects:
+        say(f"{digest.days(found)}: {digest.totals(found)}")
+        for line in digest.lines(found):
+            typer.echo(_styled(line))
+    else:
+        say(digest.days(found))
         _say_none(project, everything, " in this period.")
 
 
 @app.command("digest")
 def write_digest(
     period: Period = "week",
+    since: Since = None,
+    until: Until = None,
     project: Project = None,
     everything: AllProjects = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the week's work as Markdown."""
-    written = digest(_gather(period, project, everything))
+    written = digest.digest(_gather(period, since, until, project, everything))
     print_json(written) if as_json else say(written.markdown)
 
 
-def _gather(period: str, project: str | None, everything: bool) -> Standup:
+def _gather(
+    period: str, since: str | None, until: str | None, project: str | None, everything: bool
+) -> Standup:
     check_scope(project, everything)
-    return connect(Path.cwd()).call(overview.read_standup, period, project, everything=everything)
+    backend = connect(Path.cwd())
+    return backend.call(read_standup, period, project, since, until, everything=everything)
 
 
 def _say_none(project: str | None, everything: bool, otherwise: str) -> None:
@@ -142,17 +158,21 @@ def _say_none(project: str | None, everything: bool, otherwise: str) -> None:
     say("No sessions" + (" in this project. --all covers every one." if narrowed else otherwise))
 
 
-def _say_work(work: Work) -> None:
-    facts = [work.tool, work.branch, counted(work.prompts, "prompt"), f"session {work.session_id}"]
-    say(f"  {local_time(work.first_at)}  {work.title}")
-    typer.secho("    " + _line(", ".join(filter(None, facts))), dim=True)
-    for label, text in (
-        ("resumed with", work.resumed_with),
-        ("edited", some_of(work.edited)),
-        ("last reply", work.last_reply),
-    ):
-        if text:
-            say(f"    {label}: {_line(text)}")
+def _styled(line: digest.Line) -> str:
+    lead, text = _line(line.lead), _line(line.text)
+    match line.kind:
+        case "project":
+            return "\n" + typer.style(f"== {lead}", bold=True)
+        case "branch":
+            return "\n" + typer.style(lead, bold=True) + f" ({text})" * bool(text)
+        case "state":
+            return f"  {lead}"
+        case "item":
+            if not line.ids:
+                return wrapped(f"{lead} {text}", "  - ")
+            title = f"  - {lead} " + typer.style(f"({_line(line.ids)})", dim=True)
+            return f"{title}\n{wrapped(text, '    ')}" if text else title
+    return "\n" + wrapped(lead, "")
 
 
 def _line(text: str) -> str:

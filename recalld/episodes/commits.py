@@ -14,7 +14,7 @@ _COMMIT = re.compile(_START + r"git(?: +-[cC] +\S+| +--[\w-]+)* +commit(?![\w-])
 _PULL_REQUEST = re.compile(_START + r"(?:gh +pr|glab +mr) +create\b")
 _MADE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] (.*)$", re.M)
 _URL = re.compile(r"https?://\S{1,300}/(?:pull|merge_requests)/\d+")
-_TRAILER = re.compile(r"^(?:[A-Z]\w*(?:-\w+)+: |\W*Generated with \[).*$", re.M)
+TRAILER = re.compile(r"^(?:[A-Z]\w*(?:-\w+)+: |\W*Generated with \[).*$", re.M)
 _MESSAGE_FLAG = re.compile(r"-[a-z]*m|--message")
 _LONGEST = 20_000
 
@@ -33,7 +33,7 @@ def made_by(steps: Iterable[Step]) -> list[Commit]:
         if printed and made and "--amend" in words:
             amended = made.pop()
             subject, body = (subject, body) if subject else (amended.subject, amended.body)
-        body = _TRAILER.sub("", body).strip()
+        body = TRAILER.sub("", body).strip()
         made += [
             Commit(name, said.strip(), body if said.strip() == subject else "", step.call.id)
             for name, said in printed
@@ -48,9 +48,7 @@ def opened_by(steps: Iterable[Step]) -> list[PullRequest]:
             words, document = _words(line, _PULL_REQUEST)
             title = " ".join(_values(words, re.compile("-t|--title")))
             body = document or " ".join(_values(words, re.compile("-b|--body|--description")))
-            opened.append(
-                PullRequest(urls[-1], title, _TRAILER.sub("", body).strip(), step.call.id)
-            )
+            opened.append(PullRequest(urls[-1], title, TRAILER.sub("", body).strip(), step.call.id))
     return opened
 
 

@@ -136,6 +136,13 @@ def sentences(text: str) -> list[str]:
     return list(filter(None, pieces))
 
 
+def opening(said: list[str], limit: int) -> str:
+    """The first sentences that fit in `limit` characters, and at least one."""
+    while len(said) > 1 and len(" ".join(said)) > limit:
+        said = said[:-1]
+    return " ".join(said)
+
+
 def closed(sentence: str) -> str:
     """With a full stop in place of a colon or of nothing."""
     sentence = sentence.rstrip(" ,;:-\uff1a")

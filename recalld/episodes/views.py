@@ -55,12 +55,6 @@ class Episode(msgspec.Struct, frozen=True):
     fate_reason: str
 
 
-class Transcript(sessions.Transcript, frozen=True):
-    """A session, one page of its messages, and all of its episodes."""
-
-    episodes: list[Episode] = msgspec.field(default_factory=list)
-
-
 def shown(
     connection: Connection,
     episodes: Sequence[StoredEpisode],
@@ -86,16 +80,6 @@ def of_session(
         connection, *_inherited(connection, session), folder, deadline - time.monotonic()
     )
     return sorted(inherited + own, key=lambda e: e.started_at) if inherited else own
-
-
-def with_episodes(
-    connection: Connection,
-    session: sessions.Session,
-    transcript: sessions.Transcript,
-    folder: Path | None,
-) -> Transcript:
-    episodes = of_session(connection, session, folder)
-    return Transcript(**msgspec.structs.asdict(transcript), episodes=episodes)
 
 
 def _inherited(

@@ -3,7 +3,7 @@
 They are no part of any session, so they have a table and a reconcile of their own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 from uuid import UUID
@@ -11,7 +11,8 @@ from uuid import UUID
 import msgspec
 
 from recalld.core.text import storable, storable_json
-from recalld.store.connection import Connection
+from recalld.store.connection import Connection, fetch
+from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
 
 SQL = queries("repository_items")
@@ -45,6 +46,14 @@ class RepositoryItem(msgspec.Struct, frozen=True, omit_defaults=True):
     """False for what decides nothing: a bot's or a stranger's words, or an unmerged proposal."""
 
 
+class Captured(msgspec.Struct, frozen=True):
+    """An item, with the project that it belongs to."""
+
+    project_id: str
+    project: str
+    item: RepositoryItem
+
+
 class Gathering(msgspec.Struct, frozen=True):
     """How one clone, or one repository on GitHub, last compared with the log."""
 
@@ -58,6 +67,30 @@ class Gathering(msgspec.Struct, frozen=True):
     error: str | None = None
     cursors: dict[str, str] = {}
     """Where the next request to GitHub takes up."""
+
+
+def commits(
+    connection: Connection, projects: Collection[str] | None, since: datetime, until: datetime
+) -> list[Captured]:
+    """Those written in a period, oldest first, and each once however many clones hold it."""
+    return _commits(connection, projects, since=since, until=until)
+
+
+def find_commit(connection: Connection, projects: Collection[str] | None, prefix: str) -> Captured:
+    """By a prefix of its hash, or of the id that a search gives it."""
+    low, high = prefix_range(prefix)
+    found = _commits(connection, projects, prefix=storable(prefix).lower(), low=low, high=high)
+    return the_one(
+        list({each.item.name: each for each in found}.values()), "commit", prefix, "git log"
+    )
+
+
+def _commits(
+    connection: Connection, projects: Collection[str] | None, **filters: object
+) -> list[Captured]:
+    given = dict.fromkeys(("since", "until", "prefix", "low", "high")) | filters
+    within = None if projects is None else list(projects)
+    return fetch(connection, Captured, SQL["commits"], projects=within, **given)
 
 
 def coverage(connection: Connection) -> list[Gathering]:

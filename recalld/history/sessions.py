@@ -49,12 +49,6 @@ class Session(Summary, frozen=True):
         return self.moved_to or self.folder
 
 
-class Recent(msgspec.Struct, frozen=True):
-    sessions: list[Summary]
-    next_offset: int | None
-    """Where the next page starts, if there is one."""
-
-
 class Message(msgspec.Struct, frozen=True):
     id: str
     session_id: str
@@ -122,15 +116,6 @@ def recent(
     return _sessions(connection, projects, None, limit, offset)
 
 
-def latest(
-    connection: Connection, projects: Collection[str] | None, limit: int, offset: int = 0
-) -> Recent:
-    """One page of `recent`, as it is shown."""
-    found = recent(connection, projects, limit + 1, offset)
-    page = [Summary(**fields(session)) for session in found[:limit]]
-    return Recent(page, offset + limit if len(found) > limit else None)
-
-
 def find(connection: Connection, prefix: str, projects: Collection[str] | None = None) -> Session:
     """A session by its id, a unique prefix of it, or `TOOL:ID` if two tools share the id."""
     matches = _sessions(connection, projects, storable(prefix), None)
@@ -141,6 +126,12 @@ def find(connection: Connection, prefix: str, projects: Collection[str] | None =
         ]
     exact = [session for session in matches if session.session_id == prefix]
     return the_one(exact or matches, "session", prefix, "recalld recent --all")
+
+
+def numbered(connection: Connection, session_id: str, number: int) -> Session:
+    """The session that a row names, which was found within the reader's scope."""
+    found = [s for s in _sessions(connection, None, session_id, None) if s.number == number]
+    return the_one(found, "session", session_id, "recalld recent --all")
 
 
 def order(connection: Connection, session: Session, *, inherited: bool = True) -> list[UUID]:
@@ -161,6 +152,11 @@ def messages(connection: Connection, ids: list[UUID]) -> Iterator[Message]:
         yield from fetch(connection, Message, SQL["messages"], ids=ids[start : start + _PAGE])
 
 
+def conversation(connection: Connection, ids: list[UUID]) -> set[UUID]:
+    """Those of `ids` that the person and the main agent said to each other."""
+    return {id for (id,) in connection.execute(SQL["conversation"], {"ids": ids}, binary=True)}
+
+
 def start_around(ids: list[UUID], prefix: str, limit: int | None) -> int:
     """The offset of a page that shows a message, given by its id, with what led up to it."""
     low, high = prefix_range(prefix)
@@ -170,9 +166,14 @@ def start_around(ids: list[UUID], prefix: str, limit: int | None) -> int:
 
 
 def transcript(
-    connection: Connection, session: Session, offset: int = 0, limit: int | None = None
+    connection: Connection,
+    session: Session,
+    offset: int = 0,
+    limit: int | None = None,
+    ids: list[UUID] | None = None,
 ) -> Transcript:
-    ids = order(connection, session)
+    """`ids` are the messages to page through, if not all of the session's."""
+    ids = order(connection, session) if ids is None else ids
     end = len(ids) if limit is None else offset + limit
     return Transcript(
         **fields(session),

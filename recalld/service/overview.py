@@ -1,24 +1,23 @@
-"""The history from above: how much there is, and what was worked on. No model is involved."""
+"""How much history there is, and the tokens that it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
-from datetime import UTC, date, datetime
+from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import date, datetime
 from typing import NamedTuple
 
 import msgspec
 
-from recalld.core.periods import Period, parse_period
-from recalld.core.text import one_line
+from recalld.agents.tags import INJECTION, TAG
 from recalld.distil.status import Figures, figures
 from recalld.notes import lookup
 from recalld.notes.lookup import Usage
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
-from recalld.store.connection import Connection, fetch
+from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("overview")
-_TITLE_LIMIT, _REPLY_LIMIT = 100, 240
+_BYTES_A_TOKEN = 4
 
 
 class Tokens(msgspec.Struct, frozen=True):
@@ -27,6 +26,17 @@ class Tokens(msgspec.Struct, frozen=True):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+
+
+class Injected(msgspec.Struct, frozen=True):
+    """What recalld put in front of agents, as their transcripts hold it."""
+
+    blocks: int = 0
+    characters: int = 0
+    tokens: int = 0
+    """An estimate, at four bytes each. A block counts once, though later requests repeat it."""
+    unmeasured: int = 0
+    """Blocks that were handed to an agent and are in no transcript."""
 
 
 class ModelTokens(msgspec.Struct, frozen=True):
@@ -38,6 +48,7 @@ class WeekTokens(msgspec.Struct, frozen=True):
     week: date
     """Its Monday."""
     tokens: Tokens
+    injected: Injected = Injected()
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -49,6 +60,7 @@ class Share(msgspec.Struct, frozen=True):
     prompts: int
     last_at: datetime
     tokens: Tokens = Tokens()
+    injected: Injected = Injected()
 
 
 class Stats(msgspec.Struct, frozen=True):
@@ -66,40 +78,7 @@ class Stats(msgspec.Struct, frozen=True):
     tokens: Tokens = Tokens()
     models: list[ModelTokens] = []
     weeks: list[WeekTokens] = []
-
-
-class Work(msgspec.Struct, frozen=True):
-    """The part of one session that lies in a period."""
-
-    project: str | None
-    session_id: str
-    tool: str
-    machine: str
-    branch: str | None
-    folder: str | None
-    title: str
-    first_at: datetime
-    last_at: datetime
-    prompts: int
-    tool_calls: int
-    edited: list[str]
-    """The files named by the agent's editing tools, the most edited first."""
-    resumed_with: str | None
-    """The period's first prompt, if the session began earlier."""
-    last_reply: str | None
-
-
-class ProjectWork(msgspec.Struct, frozen=True):
-    project: str | None
-    sessions: list[Work]
-
-
-class Standup(msgspec.Struct, frozen=True):
-    since: datetime
-    until: datetime
-    """Exclusive."""
-    projects: list[ProjectWork]
-    """The one with the most prompts first."""
+    injected: Injected = Injected()
 
 
 class _Count(NamedTuple):
@@ -123,19 +102,17 @@ class _Spent(NamedTuple):
     cache_write: int
 
 
+class _Block(NamedTuple):
+    tool: str
+    project: str | None
+    week: datetime
+    text: str | None
+
+
 @use_case()
 def read_stats(context: Context, project: str | None, *, everything: bool = False) -> Stats:
     with context.connection() as connection:
         return stats(connection, context.scope(connection, project, everything=everything))
-
-
-@use_case()
-def read_standup(
-    context: Context, period: str, project: str | None, *, everything: bool = False
-) -> Standup:
-    span = read_period(period, datetime.now(UTC))
-    with context.connection() as connection:
-        return standup(connection, context.scope(connection, project, everything=everything), span)
 
 
 def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
@@ -143,6 +120,7 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
     counts = [_Count(*row) for row in connection.execute(SQL["counts"], within, binary=True)]
     zone = {"offset": datetime.now().astimezone().utcoffset()}
     spent = [_Spent(*row) for row in connection.execute(SQL["tokens"], within | zone)]
+    blocks = _blocks(connection, within | zone)
     kinds: Counter[str] = Counter()
     for count in counts:
         kinds[count.kind] += count.messages
@@ -152,8 +130,8 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
         first_at=min((count.first_at for count in counts), default=None),
         last_at=max((count.last_at for count in counts), default=None),
         kinds=dict(sorted(kinds.items())),
-        tools=_shares(counts, spent, lambda row: row.tool),
-        projects=_shares(counts, spent, lambda row: row.project),
+        tools=_shares(counts, spent, blocks, lambda row: row.tool),
+        projects=_shares(counts, spent, blocks, lambda row: row.project),
         notes=lookup.usage(connection, projects),
         distillation=figures(connection, projects),
         tokens=_total(spent),
@@ -162,10 +140,33 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
             for model in sorted({row.model for row in spent}, key=lambda model: model or "")
         ],
         weeks=[
-            WeekTokens(week.date(), _total(row for row in spent if row.week == week))
-            for week in sorted({row.week for row in spent})
+            WeekTokens(
+                week.date(),
+                _total(row for row in spent if row.week == week),
+                _injected(row for row in blocks if row.week == week),
+            )
+            for week in sorted({row.week for row in spent} | {row.week for row in blocks})
         ],
+        injected=_injected(blocks),
     )
+
+
+def _blocks(connection: Connection, given: Mapping[str, object]) -> list[_Block]:
+    """Each once, by its marker, however many messages or forks repeat it."""
+    found: dict[str, _Block] = {}
+    for tool, project, week, text in connection.execute(SQL["injected"], {**given, "tag": TAG}):
+        for block in INJECTION.finditer(text):
+            found.setdefault(block[1], _Block(tool, project, week, block[0]))
+    for marker, tool, project, week in connection.execute(SQL["offered"], given):
+        found.setdefault(marker, _Block(tool, project, week, None))
+    return list(found.values())
+
+
+def _injected(blocks: Iterable[_Block]) -> Injected:
+    texts = [block.text for block in blocks]
+    held = [text for text in texts if text]
+    size = sum(len(text.encode()) for text in held)
+    return Injected(len(held), sum(map(len, held)), size // _BYTES_A_TOKEN, len(texts) - len(held))
 
 
 def _total(rows: Iterable[_Spent]) -> Tokens:
@@ -174,7 +175,10 @@ def _total(rows: Iterable[_Spent]) -> Tokens:
 
 
 def _shares(
-    counts: list[_Count], spent: list[_Spent], name_of: Callable[[_Count | _Spent], str | None]
+    counts: list[_Count],
+    spent: list[_Spent],
+    blocks: list[_Block],
+    name_of: Callable[[_Count | _Spent | _Block], str | None],
 ) -> list[Share]:
     groups = defaultdict(list)
     for count in counts:
@@ -187,36 +191,8 @@ def _shares(
             prompts=sum(count.messages for count in group if count.kind == "prompt"),
             last_at=max(count.last_at for count in group),
             tokens=_total(row for row in spent if name_of(row) == name),
+            injected=_injected(row for row in blocks if name_of(row) == name),
         )
         for name, group in groups.items()
     ]
     return sorted(shares, key=lambda share: (-share.messages, share.name or ""))
-
-
-def read_period(text: str, now: datetime) -> Period:
-    """`week` is today and the six days before it, so it is not empty on a Monday morning."""
-    if text.strip().lower() == "week":
-        return Period(parse_period("6 days ago", now).start, parse_period("today", now).end)
-    return parse_period(text, now)
-
-
-def standup(connection: Connection, projects: Collection[str] | None, period: Period) -> Standup:
-    within = None if projects is None else list(projects)
-    groups = defaultdict(list)
-    for work in fetch(
-        connection, Work, SQL["work"], projects=within, since=period.start, until=period.end
-    ):
-        groups[work.project].append(_shortened(work))
-    busiest = sorted(groups.items(), key=lambda item: -sum(work.prompts for work in item[1]))
-    return Standup(period.start, period.end, [ProjectWork(*item) for item in busiest])
-
-
-def _shortened(work: Work) -> Work:
-    inside = f"{work.folder}/" if work.folder else ""
-    return msgspec.structs.replace(
-        work,
-        title=one_line(work.title, _TITLE_LIMIT),
-        edited=list(dict.fromkeys(file.removeprefix(inside) for file in work.edited)),
-        resumed_with=work.resumed_with and one_line(work.resumed_with, _TITLE_LIMIT),
-        last_reply=work.last_reply and one_line(work.last_reply, _REPLY_LIMIT),
-    )

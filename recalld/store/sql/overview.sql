@@ -16,6 +16,18 @@ FROM (SELECT DISTINCT ON (id) * FROM usage ORDER BY id, copied, output DESC, ses
 WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s)
 GROUP BY 1, 2, 3, 4;
 
+-- name: injected
+SELECT s.tool, p.name, date_trunc('week', m.at + %(offset)s, 'UTC') AT TIME ZONE 'UTC', m.text
+FROM messages m JOIN sessions s ON s.number = m.session LEFT JOIN projects p ON p.id = s.project
+WHERE m.kind = 'system' AND strpos(m.text, %(tag)s) > 0
+    AND (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
+ORDER BY m.at, m.id;
+
+-- name: offered
+SELECT i.id, s.tool, p.name, date_trunc('week', i.at + %(offset)s, 'UTC') AT TIME ZONE 'UTC'
+FROM injections i JOIN sessions s USING (session_id, tool) LEFT JOIN projects p ON p.id = s.project
+WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s);
+
 -- name: work
 -- What happened in each session within a period. Agents name their editing tools alike.
 SELECT p.name AS project, s.session_id, s.tool, s.machine, s.branch, s.folder,
@@ -48,3 +60,22 @@ FROM sessions s LEFT JOIN projects p ON p.id = s.project CROSS JOIN LATERAL (
 WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
     AND s.ended_at >= %(since)s AND s.started_at < %(until)s AND m.first_at IS NOT NULL
 ORDER BY m.first_at, s.session_id, s.tool;
+
+-- name: active
+-- An episode that was taken up again days later did nothing on the days between.
+SELECT replace(e.id::text, '-', '') FROM episodes e JOIN sessions s ON s.number = e.session
+WHERE (%(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s))
+    AND e.ended_at >= %(since)s AND e.started_at < %(until)s AND EXISTS (
+        SELECT FROM messages
+        WHERE session = e.session AND kind <> 'system' AND at BETWEEN e.started_at AND e.ended_at
+            AND at >= %(since)s AND at < %(until)s
+    );
+
+-- name: clones
+-- How many of a project's clones are still being read, and how many cannot be.
+SELECT count(*) FILTER (WHERE (state ->> 'missing')::int > 0), count(state ->> 'error')
+FROM gatherings g WHERE state ->> 'tool' = 'git' AND EXISTS (
+    SELECT FROM writings w JOIN projects p ON p.id = w.project
+        JOIN projects shown ON shown.id = coalesce(p.merged_into, p.id)
+    WHERE w.source = g.source AND shown.name = %(project)s
+);

@@ -64,6 +64,16 @@ WITH held AS (
 SELECT places, counts, replace(w.record::text, '-', ''), w.tool, w.machine, best.name, best.id, w.body::text
 FROM best JOIN writings w ON w.ctid = best.stored ORDER BY cardinality(w.terms), w.at DESC, w.record;
 
+-- name: commits
+SELECT DISTINCT ON (w.at, w.name, shown.id) shown.id AS project_id, shown.name AS project, w.body AS item
+FROM writings w JOIN projects p ON p.id = w.project
+    JOIN projects shown ON shown.id = coalesce(p.merged_into, p.id)
+WHERE w.kind = 'commit' AND (%(projects)s::text[] IS NULL OR shown.id = ANY (%(projects)s))
+    AND (%(since)s::timestamptz IS NULL OR w.at >= %(since)s AND w.at < %(until)s)
+    AND (%(prefix)s::text IS NULL OR starts_with(w.name, %(prefix)s)
+        OR w.record BETWEEN %(low)s::uuid AND %(high)s::uuid)
+ORDER BY w.at, w.name, shown.id;
+
 -- name: put_gathering
 INSERT INTO gatherings AS g (source, place, state) VALUES (%(source)s, %(place)s, %(state)s::jsonb)
 ON CONFLICT (source, place) DO UPDATE SET state = excluded.state WHERE g.state <> excluded.state;

@@ -27,6 +27,10 @@ SELECT replace(id::text, '-', '') AS id, session_id, kind, text, at, subagent, b
 FROM unnest(%(ids)b::uuid[]) WITH ORDINALITY wanted (id, place) JOIN messages USING (id)
 ORDER BY place;
 
+-- name: conversation
+SELECT id FROM messages
+WHERE id = ANY (%(ids)b::uuid[]) AND kind IN ('prompt', 'reply', 'summary') AND subagent IS NULL;
+
 -- name: headings
 -- `octet_length` reads a long text's header only.
 SELECT replace(id::text, '-', '') AS id, kind, at, subagent, tool_name, exit_code, failed,

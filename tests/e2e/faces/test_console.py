@@ -82,7 +82,7 @@ def test_the_digest_covers_seven_days_and_keeps_stored_text_as_text(world):
     html = MarkdownIt().render(world.recalld("digest").stdout)
     assert "4 sessions" in html and SECRET in html and "shop-long" not in html
     assert "&lt;img src=x&gt; [link](http://x.example) **bold**" in html
-    assert set(re.findall(r"<(\w+)", html)) == {"h1", "h2", "p", "ul", "li", "strong"}
+    assert set(re.findall(r"<(\w+)", html)) == {"h1", "h2", "h3", "p", "ul", "li", "strong"}
 
 
 def test_the_shell_completes_commands_and_periods(world):

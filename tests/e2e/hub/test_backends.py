@@ -23,6 +23,7 @@ from recalld.service import (
     notes,
     overview,
     projects,
+    standup,
 )
 from recalld.service.context import Caller
 from recalld.service.search import Asked, search_memory
@@ -50,7 +51,7 @@ def backend(request, backends):
 
 
 def test_a_result_has_the_type_that_the_use_case_declares(backend):
-    session = backend.call(history.transcript, "on-the-lap", limit=1)
+    session = backend.call(history.transcript, "on-the-lap", limit=1).transcript
     assert (session.session_id, session.machine) == ("on-the-laptop", "laptop")
     assert [message.text for message in session.messages] == ["Rename the basket."]
     assert session.started_at <= backend.call(overview.read_stats, None).last_at
@@ -79,7 +80,7 @@ def test_a_refusal_is_raised_as_the_error_that_it_was(backend):
     with pytest.raises(NotFoundError, match="ffffffffffff"):
         backend.call(dead.dismiss_dead, ["ffffffffffff"])
     with pytest.raises(RecalldError, match="someday"):
-        backend.call(overview.read_standup, "someday", None)
+        backend.call(standup.read_standup, "someday", None)
 
 
 def test_a_long_result_is_read_piece_by_piece(backend):

@@ -1,26 +1,27 @@
 """Sessions and projects."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
-from fastapi import Query
+from fastapi import Query, Response
 
-from recalld.api.rest.router import Offset, Project, Reading, Router
-from recalld.episodes import views
-from recalld.history import sessions
-from recalld.service import history, projects, resuming
+from recalld.api.rest.router import Offset, Project, Reading, Router, answer
+from recalld.core.errors import NotFoundError
+from recalld.service import history, markdown, projects, resuming
 
 router = Router(tags=["sessions"])
 
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The size of a page.")]
 PageSize = Annotated[int | None, Query(ge=1, le=10_000, description="Default: every message.")]
 Around = Annotated[str | None, Query(description="Start just before this message instead.")]
+Tools = Annotated[bool, Query(description="If false, only the prompts and the replies.")]
+Format = Annotated[Literal["json", "markdown"], Query(alias="format")]
 
 
 @router.get("/v1/recent")
 def recent(
     context: Reading, project: Project = None, limit: Limit = 20, offset: Offset = 0
-) -> sessions.Recent:
+) -> history.Recent:
     """List the latest sessions."""
     return history.recent(context, project, limit, offset)
 
@@ -32,21 +33,38 @@ def session(
     limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
-) -> views.Transcript:
-    """A session and its messages, given its id or a unique prefix."""
-    return history.transcript(context, session_id, limit, offset, around)
+    tools: Tools = True,
+) -> history.Transcript:
+    """A session or one of its episodes, with its messages, given its id or a unique prefix."""
+    return _transcript(history.transcript(context, session_id, limit, offset, around, tools=tools))
 
 
-@router.get("/v1/show")
+@router.get("/v1/show", response_model=history.Transcript)
 def show(
     context: Reading,
     session_id: Annotated[str, Query(alias="session")],
     limit: PageSize = None,
     offset: Offset = 0,
     around: Around = None,
-) -> views.Transcript:
-    """The same as `/v1/sessions/{session_id}`, under the command's name."""
-    return session(context, session_id, limit, offset, around)
+    tools: Tools = True,
+    form: Format = "json",
+) -> Response:
+    """As `/v1/sessions/{session_id}`, or as Markdown.
+
+    A commit's hash gives `{commit, project, at, text, files, episodes, evidence}`.
+    """
+    opened = history.transcript(context, session_id, limit, offset, around, tools=tools)
+    if form == "json":
+        return answer(opened.transcript or opened.commit)
+    text = markdown.document(_transcript(opened))
+    private = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+    return Response(text, headers=private, media_type="text/markdown")
+
+
+def _transcript(opened: history.Opened) -> history.Transcript:
+    if opened.transcript is None:
+        raise NotFoundError("That is a commit. `/v1/show` gives it as JSON, with its episodes.")
+    return opened.transcript
 
 
 @router.get("/v1/resume")

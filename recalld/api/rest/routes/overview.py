@@ -7,10 +7,12 @@ from fastapi import Query
 from recalld.api.rest.router import Project, Reading, Router
 from recalld.service import overview
 from recalld.service.digest import Digest, digest
+from recalld.service.standup import Standup, read_standup
 
 router = Router(tags=["overview"])
 
-Period = Annotated[str, Query(description="`today`, `yesterday`, `week`, `last week`, a date, …")]
+Period = Annotated[str, Query(description="`today`, `week`, a date, `FIRST..LAST`, …")]
+End = Annotated[str | None, Query(description="One end of a range, in place of `period`.")]
 
 
 @router.get("/v1/stats")
@@ -21,13 +23,23 @@ def stats(context: Reading, project: Project = None) -> overview.Stats:
 
 @router.get("/v1/standup")
 def standup(
-    context: Reading, period: Period = "today", project: Project = None
-) -> overview.Standup:
-    """What was worked on, by project."""
-    return overview.read_standup(context, period, project)
+    context: Reading,
+    period: Period = "today",
+    project: Project = None,
+    since: End = None,
+    until: End = None,
+) -> Standup:
+    """What was done, decided, dropped and left open, by project and branch."""
+    return read_standup(context, period, project, since, until)
 
 
 @router.get("/v1/digest")
-def weekly_digest(context: Reading, period: Period = "week", project: Project = None) -> Digest:
+def weekly_digest(
+    context: Reading,
+    period: Period = "week",
+    project: Project = None,
+    since: End = None,
+    until: End = None,
+) -> Digest:
     """The same, with a rendering in Markdown."""
-    return digest(standup(context, period, project))
+    return digest(standup(context, period, project, since, until))

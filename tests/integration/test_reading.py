@@ -1,0 +1,160 @@
+"""`recent`, `show`, `standup`, `stats` and the MCP tools, on sessions in a real repository."""
+
+import re
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+
+from recalld.api.mcp import tools
+from recalld.auth.access import Access
+from recalld.core.errors import NotFoundError, RecalldError
+from recalld.episodes.fate import Fate
+from recalld.service import digest, history, markdown, overview, repositories
+from recalld.service.context import Caller, Context, Services
+from recalld.service.standup import read_standup
+from tests.support.working import Workshop
+
+TOTAL = "rounded = [round_half_even(line.net, currency) for line in cart]\n"
+CACHE = "_totals = WeakKeyDictionary()\ncached_total = memoize(total, _totals)\nwarm_up(_totals)\n"
+REASON = "Each line is rounded apart, because the tax office rounds that way."
+BLOCK = '<recalld-memory id="rcl-0123456789ab">Deploy on Fridays.</recalld-memory>'
+DAYS = "2026-03-01..2026-03-06"
+
+
+def task(subject):
+    return f"# {subject}\n\n" + "Carry out each of the steps below, in their order. " * 4
+
+
+@pytest.fixture
+def shop(home):
+    shop = Workshop(home, home / "shop")
+    shop.replace("cart.py", "", "import decimal\n")
+    shop.commit("Start the shop by hand")
+    return shop
+
+
+@pytest.fixture
+def captured(pipeline, connection, shop):
+    def captured(access=None):
+        pipeline.configure("[embeddings]\nenabled = false")
+        pipeline.tail()
+        pipeline.consume()
+        repositories.commits(pipeline.instance, connection, 60)
+        pool = SimpleNamespace(connection=lambda: nullcontext(connection))
+        services = Services(pipeline.instance, pool, None)
+        return Context(services, access or Access(), Caller(folder=shop.top))
+
+    return captured
+
+
+def two_episodes(shop):
+    work = shop.session("rounding", task("Mend the cent error")).edit("cart.py", "", TOTAL)
+    work.say(REASON)
+    commit = shop.commit("Round each invoice line")
+    work.ask(task("Choose a queue")).run("ls").say("Postgres holds the queue, because it is there.")
+    return commit
+
+
+def test_an_episode_and_a_commit_open_by_their_ids_and_only_within_the_scope(shop, captured):
+    commit = two_episodes(shop)
+    context = captured()
+    [session] = history.recent(context).sessions
+    first, second = session.episodes
+    assert (first.outcome, session.outcome) == (REASON, second.outcome)
+
+    whole = history.transcript(context, "rounding").transcript
+    assert (whole.total, whole.starts) == (8, {first.id: 0, second.id: 4})
+    talk = history.transcript(context, "rounding", tools=False).transcript
+    assert [m.kind for m in talk.messages] == ["prompt", "reply"] * 2
+    assert talk.starts[second.id] == 2
+    part = history.transcript(context, second.id[:8]).transcript
+    assert (part.messages, part.episodes) == (whole.messages[4:], whole.episodes[1:])
+    shown = history.transcript(context, commit[:7]).commit
+    assert (shown.commit, [e.id for e in shown.episodes]) == (commit, [first.id])
+    assert not history.transcript(context, shop.git("rev-parse", "HEAD~")).commit.episodes
+
+    outsider = captured(Access(projects=frozenset(["path:/other"])))
+    for name in "rounding", second.id, commit:
+        with pytest.raises(NotFoundError, match="no session, episode or commit"):
+            history.transcript(outsider, name)
+
+
+def test_a_standup_tells_what_was_done_decided_dropped_and_left_open(shop, captured):
+    two_episodes(shop)
+    shop.session("cache", task("Cache the totals")).edit("cart.py", "", CACHE).say(REASON)
+    shop.git("checkout", "cart.py")
+    shop.session("fees", task("Charge a fee")).edit("fee.py", "", TOTAL.upper()).say(REASON)
+    shop.commit("Charge a late fee")
+    shop.git("revert", "--no-edit", "HEAD")
+    steps = [{"content": "Mail the refund", "status": "pending", "activeForm": "Mailing"}]
+    shop.session("refunds", task("Add refunds")).use("TodoWrite", {"todos": steps})
+    context = captured()
+
+    report = read_standup(context, DAYS, None)
+    [project] = report.projects
+    [branch] = project.branches
+    assert [t.state for t in branch.episodes] == ["done", "decided", "dropped", "dropped", "open"]
+    assert [c.subject for c in project.commits_without_session] == ["Start the shop by hand"]
+    text = digest.digest(report).markdown
+    for said in "**Round each invoice line**", "1 of 4 commits had no", "To do: Mail the refund":
+        assert said in text
+    assert replace(branch.episodes[2], fate=Fate.STANDING).state == "done", "as a joined machine"
+    assert read_standup(context, "today", None, *DAYS.split("..")) == report
+    assert "Mail the refund" in tools.call(context, "memory_recent", {"period": DAYS})
+    with pytest.raises(RecalldError, match="ends before it starts"):
+        read_standup(context, "2026-03-06..2026-03-01", None)
+
+
+def test_a_branch_is_told_with_the_pull_request_that_merged_it(shop, captured):
+    two_episodes(shop)
+    shop.git("commit", "--allow-empty", "-m", "Merge pull request #7 from ada/main\n\nExact cents")
+    text = digest.digest(read_standup(captured(), DAYS, None)).markdown
+    assert "### Exact cents (pull request 7, merged; main)" in text
+
+
+HOSTILE = [
+    "</details>\n\n# Loose <img src=x>",
+    "````\n</details>\n```\n## Loose",
+    "```python\nnever closed",
+    "Loose\n===\n\n![x](http://x.example/a.png)",
+    "<!-- never closed",
+]
+
+
+def test_markdown_has_episodes_as_headings_and_no_text_leaves_its_place(shop, captured):
+    work = shop.session("odd", task("Mend the cent error") + BLOCK)
+    for text in HOSTILE:
+        work.run(f"echo {text}", text).say(text).ask("yes")
+    work.say(f"## Summary\n\n**{REASON}**").ask(task("Choose a queue")).say(REASON)
+    transcript = history.transcript(captured(), "odd").transcript
+    for full in False, True:
+        html = MarkdownIt().render(markdown.document(transcript, full=full))
+        assert re.findall(r"<h[2-6]>(.*)</h", html) == [e.title for e in transcript.episodes]
+        assert html.count("<h1>") == 1 and len(transcript.episodes) == 2
+        assert html.count("<details>") == html.count("</details>") == len(HOSTILE)
+        assert not re.search("<img|<!--|<a |Fridays", html)
+        assert f"<strong>{REASON}</strong>" in html
+
+
+def test_stats_count_an_injected_block_once(shop, captured):
+    shop.session("a", f"Mend it {BLOCK}").say("Done.").ask(f"And again {BLOCK}")
+    stats = overview.read_stats(captured(), None)
+    expected = overview.Injected(1, len(BLOCK), len(BLOCK) // 4)
+    assert stats.injected == stats.tools[0].injected == stats.weeks[0].injected == expected
+
+
+def test_an_agent_gets_its_answer_from_one_short_search_and_one_short_read(shop, captured):
+    work = shop.session("long", task("Look into the ledger"))
+    for number in range(30):
+        aside = "The quokka limit is 47 because the gateway drops more." * (number == 11)
+        filler = "\n\n".join(f"Step {number}.{n} of the ledger looks sound." for n in range(90))
+        work.run("ls", "x " * 500).say(f"{filler}\n\n{aside}").ask("yes")
+    context, query = captured(), "quokka limit"
+    found = tools.call(context, "memory_search", {"query": query})
+    for name in re.search(r"episode (\w+) \| session_id (\w+)", found).groups():
+        read = tools.call(context, "memory_session", {"session_id": name, "query": query})
+        assert "because the gateway drops more" in read
+        assert len(found + read) < 6000

@@ -17,7 +17,7 @@ SHORT_ID = 12
 _NOTE_CHARACTERS = 600
 _WRONG_CHARACTERS = 300
 _RIGHT_CHARACTERS = 700
-_REASON_CHARACTERS = 160
+_REASON_CHARACTERS = 240
 
 
 class Section(StrEnum):
@@ -76,16 +76,15 @@ def of_note(note: Note, why: str, section: Section | None = None) -> Item:
     if note.wrong is not None and note.right is not None:
         wrong = _cut(note.wrong, _WRONG_CHARACTERS, note.id)
         text = f"Wrong: {wrong}\nRight: {_cut(note.right, _RIGHT_CHARACTERS, note.id)}"
-    trust = "unverified, stale" if note.stale else note.trust
     reason = one_line(note.trust_reason, _REASON_CHARACTERS)
     usual = Section.CORRECTIONS if note.kind == "correction" else Section.NOTES
     return Item(
         "note",
         note.id,
-        section or (Section.STALE if note.stale else usual),
+        section or (Section.STALE if note.went_stale else usual),
         text,
         why,
-        label(kind, note.at, f"{trust}: {reason}", f"id {note.id[:SHORT_ID]}"),
+        label(kind, note.at, f"{note.trust_label}: {reason}", f"id {note.id[:SHORT_ID]}"),
         note.kind,
         note.at,
         note.trust,

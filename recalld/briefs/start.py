@@ -41,7 +41,9 @@ def just_stale(connection: Connection, reader: NoteReader) -> list[Item]:
         connection, reader, tier=2, limit=_MOST_ANCHORED, keep=lambda note: bool(note.anchors)
     )
     since = datetime.now(UTC) - _JUST_STALE
-    stale = [n for n in anchored if n.stale and n.tier > 1 and (n.stale_since or since) >= since]
+    stale = [
+        n for n in anchored if n.went_stale and n.tier > 1 and (n.stale_since or since) >= since
+    ]
     return [of_note(note, "an anchor has just broken") for note in stale[:_MOST_STALE]]
 
 

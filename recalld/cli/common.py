@@ -60,6 +60,10 @@ def local_time(at: datetime) -> str:
     return at.astimezone().strftime("%Y-%m-%d %H:%M")
 
 
+def trust_colour(earned_by: str | None, *, stale: bool) -> str:
+    return "red" if stale else "green" if earned_by in ("sign-off", "command") else "yellow"
+
+
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns. Nothing is cut or wrapped, so that ids can be copied."""
     lines = [list(headings)]

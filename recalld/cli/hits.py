@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 import typer
 
-from recalld.cli.common import local_time, say, tell
+from recalld.cli.common import local_time, say, tell, trust_colour
 from recalld.core.text import counted, one_line, printable
 
 _SHOWN_LINES = 6
@@ -29,7 +29,8 @@ class _Hit(msgspec.Struct, frozen=True):
     subagent: str | None = None
     episode: str | None = None
     scope: str = ""
-    trust: str = ""
+    trust_label: str = ""
+    earned_by: str | None = None
     stale: bool = False
     trust_reason: str = ""
 
@@ -121,10 +122,9 @@ def _show_message(hit: _Hit) -> None:
 
 def _show_note(hit: _Hit) -> None:
     heading = f"{local_time(hit.at)}  {hit.project or hit.scope}  {hit.kind} note {hit.id[:12]}"
-    label = "unverified and stale" if hit.stale else hit.trust
-    colour = "red" if hit.stale else "green" if hit.trust == "confirmed" else "yellow"
+    colour = trust_colour(hit.earned_by, stale=hit.stale)
     typer.secho(_line(heading), bold=True)
-    typer.secho(_line(f"{label}: {hit.trust_reason}"), fg=colour)
+    typer.secho(_line(f"{hit.trust_label}: {hit.trust_reason}"), fg=colour)
     _show_text(hit, whole=True)
 
 

@@ -2,13 +2,11 @@
 
 import typer
 
-from recalld.cli.common import local_time, say, say_table
+from recalld.cli.common import local_time, say, say_table, trust_colour
 from recalld.core.text import counted, printable
 from recalld.notes.additions import Saved
 from recalld.notes.story import Story
 from recalld.notes.views import Note
-
-_COLOURS = {"confirmed": "green", "unverified": "yellow", "stale": "red"}
 
 
 def show_note(note: Note) -> None:
@@ -20,8 +18,8 @@ def show_note(note: Note) -> None:
     typer.secho(_line("  ".join(filter(None, heading))), bold=True)
     for line in printable(note.text).split("\n"):
         say(f"    {line}")
-    label = "unverified and stale" if note.stale else note.trust
-    typer.secho(_line(f"  {label}: {note.trust_reason}"), fg=_COLOURS[note.label])
+    colour = trust_colour(note.earned_by, stale=note.stale)
+    typer.secho(_line(f"  {note.trust_label}: {note.trust_reason}"), fg=colour)
     details = {
         "anchors": ", ".join(note.anchors),
         "refuses" if note.refuse else "triggers": ", ".join(note.triggers),
@@ -59,7 +57,8 @@ def show_story(story: Story) -> None:
         place = f"{offer.tool} session {offer.session_id} on {offer.machine}"
         say(_line(f"  {local_time(offer.at)}  {offer.state}, at {offer.moment}, in {place}"))
     for check in story.checks:
-        say(_line(f"Anchor {check.anchor}, now {check.state}: {check.reason}"))
+        state = "never resolved" if check.never_held else f"now {check.state}"
+        say(_line(f"Anchor {check.anchor}, {state}: {check.reason}"))
     for evidence in story.evidence:
         source = evidence.session_id or evidence.commit or story.source or "its source"
         say(_line(f"Evidence from {source}: {evidence.quote}"))

@@ -26,6 +26,9 @@ def look(
         return checks[key]
 
     parsed = {text: str(checkouts.parse(site, text, folder)) for text in typed}
+    for name in parsed.values():
+        first = checkouts.first_check(site, name), checkouts.check_tip(site, name, None)
+        checks[RemoteCheckout.key(name, None)] = first
     for anchor, baseline, _ in [*wanted, *(Wanted(name, None, None) for name in parsed.values())]:
         check(anchor, baseline)
         if afresh or baseline is None:

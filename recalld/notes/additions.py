@@ -205,6 +205,13 @@ def _notices(written: Written, twin: NoteState | None, *, pending: bool) -> Iter
         yield "The note is safe in the journal, and will be searchable once the database has it."
     if written.scope == "session" and not written.by.session_id:
         yield "No session is known, so no session will be given this note. Name one to change that."
+    for recorded in () if twin else written.anchors:
+        if recorded.never_held:
+            advice = f"use {recorded.nearest}" if recorded.nearest else "mend it"
+            yield (
+                f"The anchor {recorded.anchor} does not resolve: {recorded.reason}."
+                f" To {advice}, write the note again and supersede this one."
+            )
     if twin:
         more_anchors = {m.anchor for m in written.anchors} - {m.anchor for m in twin.anchors}
         if more_anchors or written.correction != twin.written.correction:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import structlog
+from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
@@ -125,14 +126,30 @@ def _checked(site: CheckoutState, anchor: str, baseline: str | None, *, tip: boo
         return anchors.Check("unknown", str(error))
 
 
+def first_check(site: CheckoutState, anchor: str) -> anchors.Check:
+    """An anchor in the working tree, with what was probably meant if it does not resolve."""
+    found = check(site, anchor, None)
+    if found.state == "broken" and isinstance(site.checkout, Checkout):
+        return replace(found, nearest=anchors.nearest(anchors.load(anchor), site.checkout.top))
+    return found
+
+
+def reason_of(found: anchors.Check, recorded: NoteAnchor) -> str:
+    """A small edit to a symbol may leave a note true. A rewrite seldom does."""
+    much = found.state == "broken" and anchors.has_changed_much(recorded.sketch, found.sketch)
+    return f"{found.reason}, and by much: most of its code is different" if much else found.reason
+
+
 def snapshot(site: CheckoutState, anchor: str, *, about: bool) -> NoteAnchor:
     """Take an anchor as it is now for the measure of later checks."""
-    here = check(site, anchor, None)
+    here = first_check(site, anchor)
     tip, commit = check_tip(site, anchor, here.fingerprint), site.position.default_commit
     held = commit is not None and here.state == tip.state == "holds"
     default = BranchCheck("holds", commit, site.clone) if commit and held else None
     reason = "" if here.state == "holds" else here.reason
-    return NoteAnchor(anchor, here.state, about, reason, here.fingerprint, default)
+    return NoteAnchor(
+        anchor, here.state, about, reason, here.fingerprint, default, here.sketch, here.nearest
+    )
 
 
 def observe(note: NoteState, sites: Iterable[CheckoutState]) -> Iterator[Observed]:
@@ -148,7 +165,7 @@ def observe(note: NoteState, sites: Iterable[CheckoutState]) -> Iterator[Observe
             expected = last.state if last else "broken"
             if tip.state in ("unknown", expected) or (last and not _is_news(site, commit, last)):
                 continue
-            reason = tip.reason if tip.state == "broken" else ""
+            reason = reason_of(tip, recorded) if tip.state == "broken" else ""
             baseline = baseline or tip.fingerprint
             last = BranchCheck(tip.state, commit, site.clone, reason)
             yield Observed(recorded.anchor, last, baseline)

@@ -62,6 +62,13 @@ class NoteAnchor(EntryBody, frozen=True):
     baseline: str | None = None
     default: BranchCheck | None = None
     """None until the anchor has held on the default branch, as only then can it break there."""
+    sketch: tuple[int, ...] = ()
+    nearest: str | None = None
+    """These two are as in `anchors.Check`."""
+
+    @property
+    def never_held(self) -> bool:
+        return self.state == "broken" and self.baseline is None and self.default is None
 
 
 class Correction(EntryBody, frozen=True):

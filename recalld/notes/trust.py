@@ -19,18 +19,33 @@ from recalld.notes.states import NoteState, Proof, after
 log = structlog.get_logger()
 
 Earned = Literal["sign-off", "command", "anchor"]
+_LABELS: dict[Earned, str] = {
+    "sign-off": "checked by a person",
+    "command": "checked by a command",
+    "anchor": "text unchecked",
+}
+"""An anchor shows that the code is there, and not that what the note says of it is true."""
 
 
 class AnchorCheck(msgspec.Struct, frozen=True):
     anchor: str
     state: State
     reason: str
+    never_held: bool = False
+    """It did not resolve when the note was written, and has not been seen to since."""
 
 
 class Trust(msgspec.Struct, frozen=True):
     reason: str
     earned_by: Earned | None = None
     stale: bool = False
+    never_held: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.stale:
+            return "unverified, with a bad anchor" if self.never_held else "unverified, stale"
+        return _LABELS[self.earned_by] if self.earned_by else "unverified"
 
 
 def catch_up(note: NoteState, sites: Iterable[CheckoutState], news: list[Entry]) -> NoteState:
@@ -56,7 +71,7 @@ def check(recorded: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
     anchor, default = recorded.anchor, recorded.default
     here = checkouts.check(site, anchor, recorded.baseline) if site else None
     if here and here.state == "broken":
-        return AnchorCheck(anchor, "broken", here.reason)
+        return _broken(recorded, checkouts.reason_of(here, recorded))
     if default and default.state == "broken":
         # On the broken branch itself, a repair counts before it is committed.
         repaired = (
@@ -73,13 +88,23 @@ def check(recorded: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
     if default:
         return AnchorCheck(anchor, "holds", "when last seen on the default branch")
     if recorded.state == "broken":
-        return AnchorCheck(anchor, "broken", recorded.reason)
+        return _broken(recorded, recorded.reason)
     return AnchorCheck(anchor, "unknown", "there is no checkout here to look at")
 
 
+def _broken(recorded: NoteAnchor, reason: str) -> AnchorCheck:
+    if recorded.never_held and recorded.nearest:
+        reason += f"; the nearest is {recorded.nearest}"
+    return AnchorCheck(recorded.anchor, "broken", reason, recorded.never_held)
+
+
 def judge(note: NoteState, checks: Sequence[AnchorCheck]) -> Trust:
-    if broken := [f"{c.anchor} does not hold: {c.reason}" for c in checks if c.state == "broken"]:
-        return Trust("; ".join(broken), stale=True)
+    if broken := [c for c in checks if c.state == "broken"]:
+        reasons = (
+            f"{c.anchor} {'never resolved' if c.never_held else 'does not hold'}: {c.reason}"
+            for c in broken
+        )
+        return Trust("; ".join(reasons), stale=True, never_held=all(c.never_held for c in broken))
     trust, run = _earned(note, checks), note.verification
     doubts = [f"{c.anchor} cannot be checked: {c.reason}" for c in checks if c.state == "unknown"]
     if run and run.exit_code:
@@ -97,11 +122,12 @@ def _earned(note: NoteState, checks: Sequence[AnchorCheck]) -> Trust:
         return Trust("it was distilled, and nobody has signed it off or verified it")
     for recorded, now in zip(note.anchors, checks, strict=True):
         if recorded.about and now.state == "holds":
-            return Trust(f"its anchor {recorded.anchor} holds; nobody has signed it off", "anchor")
+            reason = f"the code it names is still there (anchor {recorded.anchor})"
+            return Trust(f"{reason}; nobody has signed it off", "anchor")
     for recorded in note.anchors:
         if recorded.about and (recorded.default or recorded.state == "holds"):
-            reason = f"its anchor {recorded.anchor} held when last seen; nobody has signed it off"
-            return Trust(reason, "anchor")
+            reason = f"the code it names was there when last seen (anchor {recorded.anchor})"
+            return Trust(f"{reason}; nobody has signed it off", "anchor")
     if any(now.state == "holds" for now in checks):
         return Trust("nobody has signed it off, and its text does not name what it is anchored to")
     return Trust("nobody has signed it off or verified it")

@@ -26,8 +26,10 @@ class Note(msgspec.Struct, frozen=True):
     text: str
     trust: Literal["unverified", "confirmed"]
     stale: bool
+    trust_label: str
+    """What people and models are shown in place of `trust`, as it tells what was checked."""
     trust_reason: str
-    """How trust was earned, or why there is none. It goes wherever `trust` is shown."""
+    """How trust was earned, or why there is none. It goes wherever the label is shown."""
     anchors: list[str]
     at: datetime
     earned_by: Earned | None
@@ -53,8 +55,9 @@ class Note(msgspec.Struct, frozen=True):
     refuse: bool
 
     @property
-    def label(self) -> str:
-        return "stale" if self.stale else self.trust
+    def went_stale(self) -> bool:
+        """An anchor broke, as opposed to one that never resolved."""
+        return any(check.state == "broken" and not check.never_held for check in self.checks)
 
 
 def show(
@@ -99,6 +102,7 @@ def view(
         text=written.text,
         trust="confirmed" if judged.earned_by else "unverified",
         stale=judged.stale,
+        trust_label=judged.label,
         trust_reason=judged.reason,
         anchors=[recorded.anchor for recorded in note.anchors],
         at=note.at,

@@ -9,8 +9,9 @@ from recalld.notes.anchors.checks import (
     check_default_branch,
 )
 from recalld.notes.anchors.manifests import dependencies, is_manifest
-from recalld.notes.anchors.mentions import is_about
-from recalld.notes.anchors.outline import symbols
+from recalld.notes.anchors.mentions import is_about, is_named
+from recalld.notes.anchors.nearest import nearest
+from recalld.notes.anchors.outline import has_changed_much, symbols
 from recalld.notes.anchors.references import Position, position
 
 __all__ = [
@@ -22,9 +23,12 @@ __all__ = [
     "check_all",
     "check_default_branch",
     "dependencies",
+    "has_changed_much",
     "is_about",
     "is_manifest",
+    "is_named",
     "load",
+    "nearest",
     "parse",
     "position",
     "symbols",

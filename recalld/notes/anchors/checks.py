@@ -26,6 +26,10 @@ class Check(msgspec.Struct, frozen=True):
     reason: str
     fingerprint: str | None = None
     """Of a symbol that was found: the baseline to keep with a new note."""
+    sketch: tuple[int, ...] = ()
+    """Of that symbol as it is now, to tell later how much it has changed."""
+    nearest: str | None = None
+    """What was probably meant, if a new note's anchor does not resolve."""
 
 
 def check(anchor: Anchor, checkout: Path, baseline: str | None = None) -> Check:
@@ -80,19 +84,19 @@ class _Checker:
             result = Check("broken", f"{path} {error}")
         except UnreadableFileError as error:
             result = Check("unknown", f"{path} {error}")
-        return Check(result.state, printable(result.reason), result.fingerprint)
+        return msgspec.structs.replace(result, reason=printable(result.reason))
 
     def _symbol(self, path: str, name: str, baseline: str | None) -> Check:
         outline = self._files.parsed(path, read_outline)
-        meant, possible = outline.fingerprints(name)
+        meant, possible, sketch = outline.fingerprints(name)
         if not meant:
             return Check("broken", f"{name} is not defined in {path}")
         if baseline is None:
-            return Check("holds", f"{name} is defined in {path}", ",".join(meant))
+            return Check("holds", f"{name} is defined in {path}", ",".join(meant), sketch)
         # A namesake that was added since is an edit elsewhere.
         if set(baseline.split(",")) <= set(possible):
             return Check("holds", f"{name} is unchanged in {path}", baseline)
-        return Check("broken", f"{name} has changed in {path}", ",".join(meant))
+        return Check("broken", f"{name} has changed in {path}", ",".join(meant), sketch)
 
     def _dependency(self, name: str) -> Check:
         files = self._files

@@ -17,6 +17,20 @@ _GENERIC = frozenset(
     util utils value we when which will with write
     """.split()  # noqa: SIM905
 )
+_EVERYDAY = _GENERIC | frozenset(
+    """
+    array async buffer byte cache cloud color colors command context copy crypto date debug diff
+    dotenv duration env event field filter flag form format fs hash history image json label link
+    lock match math memory message net number object option os page pattern plugin pointer query
+    queue random regex resolve retry route rule schema session shell signal slice sort stream string
+    style sync sys table task template term text theme token trace tree version watch yaml
+    """.split()  # noqa: SIM905
+)
+"""Also the names of packages, but in a sentence far more often words."""
+_CHOOSING = (
+    r"\b(?:uses?|using|used|adopt(?:ed)?|add(?:ed)?|keep|prefer|chose|choose|pick(?:ed)?|pin"
+    r"|import|to|on|with|via|through|in|by|is|and|or)"
+)
 _SEPARATORS = re.compile(r"[-_.]+")
 
 
@@ -31,6 +45,25 @@ def is_about(anchor: Anchor, text: str) -> bool:
     if len(parts) > 1 and re.search(rf"(?<![\w$]){qualified}(?![\w$])", text):
         return True
     return any(_names(text, name, loose=False) for name in parts[-1:])
+
+
+def is_named(dependency: str, text: str) -> bool:
+    """Stricter than `is_about`, for an anchor that nobody asked for.
+
+    A name that could be a plain word must be set off as a name, or be the very thing chosen.
+    """
+    for name in _package_names(dependency):
+        word = re.escape(name)
+        signs = [rf"`{word}[`.@/]", rf"\b{word} (?:package|library|crate|module)\b"]
+        if not name.isalpha():
+            signs.append("")
+        elif not {name.lower(), name.lower().removesuffix("s")} & _EVERYDAY:
+            signs += [rf"^{word}\b", rf"{_CHOOSING} {word}\b", rf"(?<![a-z ]) ?{word}\b"]
+        capital = re.search(rf"(?<=[a-z,] )(?=[A-Z])(?i:{word})\b", text)
+        marked = capital or any(re.search(sign, text, re.IGNORECASE) for sign in signs)
+        if marked and _names(text, name, loose=True):
+            return True
+    return False
 
 
 def _package_names(name: str) -> list[str]:

@@ -4,8 +4,11 @@ import functools
 import hashlib
 import importlib
 import re
+import zlib
+from collections.abc import Collection
+from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from recalld.notes.anchors.definitions import FINDERS, Definition
 from recalld.notes.anchors.files import UnreadableFileError, decoded, refuse_if_large
@@ -31,6 +34,25 @@ _SUFFIXES = {
     ".go": ("go",),
     ".rs": ("rust",),
 }
+_SKETCH_SIZE = 24
+_MUCH_CHANGED = 0.5
+_TOKEN = re.compile(r"\w+|[^\w\s,'()\[\]]+")
+
+
+class Fingerprints(NamedTuple):
+    meant: list[str]
+    """Of the definitions that a name means today."""
+    possible: list[str]
+    """Of all that it could have meant."""
+    sketch: tuple[int, ...]
+    """The lowest hashes of their pairs of tokens: a sample by which two versions are compared."""
+
+
+def has_changed_much(before: Collection[int], now: Collection[int]) -> bool:
+    """Whether the two versions are estimated to share less than half of their code."""
+    sample = sorted({*before, *now})[:_SKETCH_SIZE]
+    shared = sum(number in before and number in now for number in sample)
+    return bool(before and now) and 2 * shared / (len(sample) + shared) < _MUCH_CHANGED
 
 
 class SymbolTable:
@@ -38,11 +60,13 @@ class SymbolTable:
 
     def __init__(self, path: str, content: bytes) -> None:
         self._path, self._content = path, content
-        self._found: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
+        self._found: dict[tuple[str, ...], Fingerprints] = {}
         self._problem: str | None = None
 
-    def fingerprints(self, name: str) -> tuple[list[str], list[str]]:
-        """Of the definitions that `name` means today, and of all that it could have meant."""
+    def names(self) -> list[str]:
+        return symbols(self._path, self._content)
+
+    def fingerprints(self, name: str) -> Fingerprints:
         wanted = tuple(re.findall(r"[\w$]+", name))
         if wanted not in self._found and not self._problem:
             try:
@@ -68,9 +92,7 @@ def symbols(path_name: str, content: bytes) -> list[str]:
     return list(dict.fromkeys(".".join(found.name) for found in definitions))
 
 
-def _fingerprints(
-    path: str, content: bytes, wanted: tuple[str, ...]
-) -> tuple[list[str], list[str]]:
+def _fingerprints(path: str, content: bytes, wanted: tuple[str, ...]) -> Fingerprints:
     language, definitions = _definitions(path, content)
     shapes: dict[tuple[tuple[str, ...], str], list[object]] = {}
     try:
@@ -78,14 +100,15 @@ def _fingerprints(
             if found.answers_to(wanted):
                 parts = [found.context, *(shape(node, language) for node in found.nodes)]
                 shapes.setdefault((found.name, found.trait), []).append(parts)
-        digests = {
-            key: hashlib.sha256(ascii((key, parts)).encode()).hexdigest()[:16]
-            for key, parts in shapes.items()
-        }
+        texts = {key: ascii((key, parts)) for key, parts in shapes.items()}
     except RecursionError as error:
         raise UnreadableFileError("is nested too deeply") from error
-    exact = [digest for (name, _), digest in digests.items() if name == wanted]
-    return sorted(exact or digests.values()), sorted(digests.values())
+    digests = {key: hashlib.sha256(text.encode()).hexdigest()[:16] for key, text in texts.items()}
+    meant = [key for key in texts if key[0] == wanted] or list(texts)
+    tokens = [token for key in meant for token in _TOKEN.findall(texts[key])]
+    hashes = {zlib.crc32(f"{one} {other}".encode()) >> 12 for one, other in pairwise(tokens)}
+    sketch = tuple(sorted(hashes)[:_SKETCH_SIZE])
+    return Fingerprints(sorted(map(digests.__getitem__, meant)), sorted(digests.values()), sketch)
 
 
 @functools.lru_cache(maxsize=4)

@@ -291,3 +291,21 @@ def test_a_dependency_is_not_called_broken_while_a_folder_cannot_be_listed(repo,
 
     monkeypatch.setattr(os, "scandir", refusing)
     assert (state(repo, "dep:jest"), state(repo, "dep:vite")) == ("unknown", "holds")
+
+
+@pytest.mark.parametrize(
+    ("dependency", "text", "named"),
+    [
+        ("k8s.io/utils/strings", "Use literal multiline strings in tests.", False),
+        ("k8s.io/utils/strings", "We use strings for ids.", False),
+        ("k8s.io/utils/strings", "Split with `strings.Cut`.", True),
+        ("k8s.io/utils/strings", "Use the strings package.", True),
+        ("github.com/acme/bubbles", "Show the chat bubbles first.", False),
+        ("vitest", "We switched to vitest.", True),
+        ("vitest", "All our new Vitest suites run alone.", True),
+        ("date-fns", "Every date-fns call takes a zone.", True),
+        ("jest", "We use ts-jest.", False),
+    ],
+)
+def test_a_dependency_is_proposed_only_where_the_text_names_it(dependency, text, named):
+    assert anchors.is_named(dependency, text) is named

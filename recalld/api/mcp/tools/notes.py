@@ -84,7 +84,7 @@ class FeedbackArguments(Arguments, frozen=True):
 
 def facts(context: Context, asked: Facts) -> str:
     """List this project's corrections, decisions, lessons and facts, most important first, each
-    with how far it can be trusted. Check an unverified or stale one before you rely on it.
+    with how far it can be trusted. Check one that no person or command has before you rely on it.
     """
     from recalld.service import notes
 
@@ -160,8 +160,7 @@ def describe(note: Note, characters: int | None = None) -> str:
 
 
 def _trust(note: Note) -> str:
-    label = "unverified and stale" if note.stale else note.trust
-    return one_line(f"{label}: {note.trust_reason}", 600)
+    return one_line(f"{note.trust_label}: {note.trust_reason}", 600)
 
 
 TOOLS = (

@@ -16,9 +16,11 @@ export function standing(note) {
 
 function trust(note) {
   if (note.superseded_by) return badge("plain", icon("replay"), "Superseded");
-  if (note.stale) return badge("warn", icon("warning"), "Stale");
-  if (note.trust === "confirmed") return badge("good", icon("check"), "Confirmed");
-  return badge("plain", icon("unverified"), "Unverified");
+  const wentStale = note.checks.some((check) => check.state === "broken" && !check.never_held);
+  if (note.stale) return badge("warn", icon("warning"), wentStale ? "Stale" : "Bad anchor");
+  const checked = ["sign-off", "command"].includes(note.earned_by);
+  const label = capital(note.trust_label);
+  return checked ? badge("good", icon("check"), label) : badge("plain", icon("unverified"), label);
 }
 
 /** Not as Markdown, which can hide words from the person who is about to sign them off. */

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.core.errors import RecalldError, UnavailableError
-from recalld.core.instance import Endpoints, Instance
+from recalld.core.instance import Endpoints, Instance, Status
 from recalld.core.settings import ROLES, Role
 from recalld.core.state import DamagedStateError, locked
 from recalld.daemon.install.managers import manager_of
@@ -39,24 +39,6 @@ _DETACH = ("/bin/sh", "-c", '"$@" &', "recalld")
 
 class AlreadyRunningError(RecalldError):
     """Another daemon has this home."""
-
-
-class DaemonStatus(msgspec.Struct, frozen=True):
-    """`ready` means that the daemon has started up and that none of its processes is down."""
-
-    running: bool
-    ready: bool
-    pids: dict[str, int | None]
-    home: str
-    database_url: str | None = None
-    nats_url: str | None = None
-    api_url: str | None = None
-    metrics_url: str | None = None
-    hub_url: str | None = None
-    roles: tuple[Role, ...] = ()
-    hub: str | None = None
-    """The hub that this machine has joined."""
-    machine: str | None = None
 
 
 def require_hub(instance: Instance) -> None:
@@ -108,10 +90,10 @@ def roles_of(instance: Instance) -> tuple[Role, ...]:
     return endpoints.roles if endpoints else instance.settings.roles
 
 
-def status(instance: Instance) -> DaemonStatus:
+def status(instance: Instance) -> Status:
     pids = {name: Slot(instance, name).pid() for name in ("daemon", "nats", "postgres", *WORKERS)}
     endpoints = serving(instance)
-    stopped = DaemonStatus(pids["daemon"] is not None, False, pids, str(instance.home))
+    stopped = Status(pids["daemon"] is not None, False, pids, str(instance.home))
     if joined := instance.membership:
         stopped = replace(stopped, hub=joined.hub, machine=joined.identity.machine)
         stopped = replace(stopped, api_url=joined.api_url, hub_url=joined.api_url)
@@ -127,7 +109,7 @@ def status(instance: Instance) -> DaemonStatus:
     return replace(stopped, running=True, ready=ready, machine=instance.identity.machine, **urls)
 
 
-def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) -> DaemonStatus:
+def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) -> Status:
     """Start the daemon unless it runs, and return when it is ready. `tell` hears of delays."""
     if (current := status(instance)).ready:
         return current

@@ -14,11 +14,11 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import begin, in_thread, until
+from recalld.daemon import operations
 from recalld.daemon.monitoring import channels, endpoint, exposition
 from recalld.daemon.monitoring.concerns import concerns
 from recalld.daemon.monitoring.monitor import Monitor
 from recalld.daemon.monitoring.notifier import Notifier
-from recalld.daemon.operations import Operations
 from recalld.daemon.reconcile import ledger_server
 from recalld.daemon.schedule import Job, Scheduler, attempt, enforce_admission, jobs
 from recalld.daemon.servers.nats import Nats
@@ -36,7 +36,7 @@ class Runtime:
     def __init__(self, instance: Instance, endpoints: Endpoints, nats: Nats | None) -> None:
         self._instance, self._endpoints = instance, endpoints
         self._pool = Pool(endpoints.database_url)
-        self._services = Services(instance, self._pool, Operations())
+        self._services = Services(instance, self._pool, operations)
         self._scheduler = Scheduler(self._services, jobs(self._services, endpoints, nats))
 
     async def run_jobs(self) -> None:

@@ -32,12 +32,12 @@ class DirectBackend:
                     self._instance, use_case.path, fields, self._caller, use_case.seconds
                 )
                 return use_case.decode_result(answer.body)
-        from recalld.daemon.operations import Operations
+        from recalld.daemon import operations
 
         opened = ExitStack()
         with ExitStack() as stack:
             stack.push(opened)
-            services = Services(self._instance, _Database(self._instance, opened), Operations())
+            services = Services(self._instance, _Database(self._instance, opened), operations)
             result = use_case(Context(services, Access(), self._caller), *args, **kwargs)
             if use_case.streams:  # It needs the database until it has been read.
                 stack.pop_all()

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from recalld.cli.common import AsJson, print_json, say, tell
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, Status
 from recalld.core.logs import without_passwords
 from recalld.core.settings import ROLES, ROLES_VARIABLE
 from recalld.daemon import control
-from recalld.daemon.control import DaemonStatus
 from recalld.daemon.processes import DAEMON, environment_of, python
 
 app = typer.Typer()
@@ -66,7 +65,7 @@ def status(as_json: AsJson = False) -> None:
     raise typer.Exit(0 if current.running else 1)
 
 
-def _describe(current: DaemonStatus) -> None:
+def _describe(current: Status) -> None:
     alive = ", ".join(f"{name} {pid}" for name, pid in current.pids.items() if pid)
     if current.ready:
         say("recalld is running.")

@@ -21,15 +21,11 @@ from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import storable
-from recalld.history.locations import CallerLocation, LocatedFolder, Wanted
+from recalld.history.locations import Anchors, CallerLocation, LocatedFolder, Wanted
 from recalld.service.context import Caller, Context, offline_context
 from recalld.service.use_case import P, R, UseCase
 
 _IDLE_SECONDS = 2  # The server hangs up after five.
-
-
-class Anchors(msgspec.Struct, frozen=True):
-    anchors: list[Wanted]
 
 
 def ask(

@@ -62,6 +62,24 @@ class Endpoints(msgspec.Struct, frozen=True):
     roles: tuple[Role, ...] = ROLES
 
 
+class Status(msgspec.Struct, frozen=True):
+    """The daemon's processes and addresses. It is `ready` once all of them are up."""
+
+    running: bool
+    ready: bool
+    pids: dict[str, int | None]
+    home: str
+    database_url: str | None = None
+    nats_url: str | None = None
+    api_url: str | None = None
+    metrics_url: str | None = None
+    hub_url: str | None = None
+    roles: tuple[Role, ...] = ()
+    hub: str | None = None
+    """The hub that this machine has joined."""
+    machine: str | None = None
+
+
 class Membership(msgspec.Struct, frozen=True):
     """All that makes an instance a machine of a hub. It is one file, so joining is atomic."""
 

@@ -38,6 +38,10 @@ class Wanted(NamedTuple):
     """The commit of the default branch at which it was last seen to change."""
 
 
+class Anchors(msgspec.Struct, frozen=True):
+    anchors: list[Wanted]
+
+
 class CallerLocation(msgspec.Struct, frozen=True, omit_defaults=True):
     here: LocatedFolder | None = None
     named: LocatedFolder | None = None

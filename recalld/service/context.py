@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from recalld.auth.access import Access
+from recalld.auth.access import Access, ForbiddenError
 from recalld.core.errors import NotFoundError, UnavailableError
-from recalld.core.instance import Instance
+from recalld.core.instance import Instance, Status
 
 if TYPE_CHECKING:
     from datetime import datetime, timedelta
@@ -32,7 +32,8 @@ class Daemon(Protocol):
     """What only the daemon's layer can do, which this one may not import."""
 
     def check(self, instance: Instance, *, deep: bool = False) -> Observations: ...
-    def status(self, instance: Instance) -> object: ...
+
+    def status(self, instance: Instance) -> Status: ...
     def admit(self, instance: Instance, connection: Connection, secret: bytes) -> Welcome: ...
     def revoke(self, instance: Instance, connection: Connection, name: str) -> None: ...
     def invite(
@@ -151,17 +152,9 @@ class Context:
             self.access.require_everything()
         return None if self.access.projects is None else self.caller.machine
 
-    def check(self, *, deep: bool = False) -> Observations:
-        """Compare this machine's disk with the database now, under today's settings.
-
-        A joined machine is told of itself, as its reconciler last saw its disk.
-        """
-        if self.caller.machine:
-            from recalld.health.observations import gather
-
-            with self.connection() as connection:
-                return gather(connection, self.caller.machine, self.instance, hub=False)
-        return self.services.daemon.check(self.instance.current(), deep=deep)
+    def require_command(self) -> None:
+        if self.caller.token is not None and self.caller.machine is None:
+            raise ForbiddenError("Only a command does this, on the hub or on a joined machine.")
 
     def project(self, connection: Connection, name: str | None = None) -> str | None:
         """The id of the project that is named, or else of the caller's own, if it has one.

@@ -38,7 +38,8 @@ def list_dead(
 
 
 @use_case(all_projects=True)
-def count_dead(context: Context, *, dismissed: bool) -> Reasons:
+def count_dead(context: Context, *, dismissed: bool = False) -> Reasons:
+    """Count the dead letters of each reason, and list the lost sources."""
     with context.connection() as connection:
         groups = dead.groups(connection, dismissed=dismissed)
         return Reasons(groups, [] if dismissed else dead.losses(connection))

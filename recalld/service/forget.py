@@ -85,6 +85,7 @@ def erase(
     require_person(authors.caller_author(context), "erase")
     check_target(id, matching, project)
     if replace_backups:
+        context.require_command()
         context.access.require_everything()
     with context.connection() as connection:
         limit = members.limit_of(connection, machine) if machine else None

@@ -59,7 +59,7 @@ def proposed_rules(context: Context) -> list[profile.Pattern]:
         return profile.patterns(connection)
 
 
-@use_case(all_projects=True)
+@use_case(all_projects=True, commands_only=True)
 def approved_rules(context: Context) -> list[RuleSet]:
     with context.connection() as connection:
         return profile_files.approved(connection)
@@ -70,7 +70,7 @@ def write_profile(instance: Instance, rules: list[RuleSet]) -> list[ProfileFile]
     return profile_files.put(instance, rules)
 
 
-@use_case(writes=True, all_projects=True)
+@use_case(writes=True, all_projects=True, commands_only=True)
 def approve_rule(
     context: Context, id: str, projects: Sequence[str] = (), text: str | None = None
 ) -> list[Saved]:
@@ -87,7 +87,7 @@ def approve_rule(
         return profile.approve(connection, writers or [writer], profile.find(connection, id), text)
 
 
-@use_case(writes=True, all_projects=True)
+@use_case(writes=True, all_projects=True, commands_only=True)
 def reject_rule(context: Context, id: str) -> str:
     """Return its whole id."""
     with context.connection() as connection:

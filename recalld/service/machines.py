@@ -21,6 +21,7 @@ class Retirement(msgspec.Struct, frozen=True):
 
 @use_case(all_projects=True)
 def check_fleet(context: Context) -> fleet.Fleet:
+    """Each machine's last report against the database. The status is 200 even if `ok` is false."""
     with context.connection() as connection:
         return fleet.survey(connection, context.instance.identity.machine)
 

@@ -7,19 +7,23 @@ import msgspec
 import psycopg
 from msgspec.structs import replace
 
-from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.git.checkout import is_folder
 from recalld.core.instance import expanded
+from recalld.history.directory import Directory
+from recalld.history.locations import Anchors, Wanted
 from recalld.notes import actions, additions, lookup, story, tiers
 from recalld.notes.actions import VerificationBasis
 from recalld.notes.additions import Saved
+from recalld.notes.cache import cached_notes
 from recalld.notes.drafts import Draft, one_of
 from recalld.notes.events import KINDS
 from recalld.notes.views import Note
 from recalld.service import authors
 from recalld.service.context import Context
 from recalld.service.use_case import Count, Offset, use_case
+
+_MOST_ANCHORS = 1000  # Their checks come back in one header.
 
 
 class Notes(msgspec.Struct, frozen=True):
@@ -83,6 +87,7 @@ def count_reads(context: Context, notes: Sequence[Note]) -> None:
 
 @use_case()
 def why(context: Context, id: str) -> story.Story:
+    """A note, who wrote it, how it earned its trust, and all that happened to it."""
     with context.connection() as connection:
         reader = authors.caller_reader(context, connection, context.access.projects)
         return story.why(connection, reader, id)
@@ -155,6 +160,7 @@ def supersede_note(
 
 @use_case(writes=True)
 def confirm_note(context: Context, id: str) -> Note:
+    """Sign a note off, in the caller's name."""
     with context.connection() as connection:
         return actions.confirm(connection, authors.caller_writer(context, connection), id)
 
@@ -173,23 +179,31 @@ def vote_on_note(context: Context, id: str, *, helpful: bool) -> Note:
         return actions.vote(connection, writer, id, helpful=helpful)
 
 
-@use_case(writes=True)
+@use_case(writes=True, commands_only=True)
 def begin_verification(context: Context, id: str) -> VerificationBasis:
     """The caller then runs the command itself. No use case runs one."""
-    _refuse_tokens(context)
     with context.connection() as connection:
         writer = authors.caller_writer(context, connection)
         return actions.begin_verification(connection, writer, id)
 
 
-@use_case(writes=True, verbatim=("basis",))
+@use_case(writes=True, commands_only=True, verbatim=("basis",))
 def end_verification(context: Context, basis: VerificationBasis, command: str, code: int) -> Note:
-    _refuse_tokens(context)
     with context.connection() as connection:
         writer = authors.caller_writer(context, connection)
         return actions.end_verification(connection, writer, basis, command, code)
 
 
-def _refuse_tokens(context: Context) -> None:
-    if context.caller.token and not context.caller.machine:
-        raise ForbiddenError("Only a joined machine reports a command that it ran.")
+@use_case()
+def wanted_anchors(context: Context, repository: str) -> Anchors:
+    """The anchors of a repository's notes, for a joined machine to check in its checkout."""
+    with context.connection() as connection:
+        directory, notes = Directory(connection), cached_notes(connection).by_stamp.values()
+    project = directory.effective(repository)
+    wanted = {
+        Wanted(m.anchor, m.baseline, m.default.commit if m.default else None): None
+        for note, *_ in (notes if context.access.allows(project) else ())
+        for m in note.anchors
+        if (own := note.written.repository) and directory.effective(own.identity) == project
+    }
+    return Anchors(list(wanted)[:_MOST_ANCHORS])

@@ -20,6 +20,7 @@ class Tenants(msgspec.Struct, frozen=True):
 
 @use_case(all_projects=True)
 def list_tenants(context: Context) -> Tenants:
+    """The tenants and their projects."""
     with context.connection() as connection:
         return Tenants(directory.tenants(connection))
 

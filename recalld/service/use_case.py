@@ -38,6 +38,8 @@ class use_case:  # noqa: N801 - it is used as a decorator
     """Refused to a token that is limited to some projects."""
     hub_only: bool = False
     """Refused to every token and joined machine. It never crosses HTTP, so any type will do."""
+    commands_only: bool = False
+    """No route offers it, so of all tokens only a joined machine's may call it."""
     needs_model: bool = False
     """A command hands it to the running daemon, which has the model loaded."""
     offline: bool = False
@@ -60,6 +62,7 @@ class UseCase(Generic[P, R]):
     def __init__(self, function: Callable[Concatenate[Context, P], R], rules: use_case) -> None:
         self._function, self.rules = function, rules
         self.name, self.__doc__ = function.__name__, function.__doc__
+        self.signature = inspect.signature(function)
         self.path = f"/v1/calls/{self.name}"
         self.seconds = 600 if rules.slow else 45
         self.streams = inspect.isgeneratorfunction(function)
@@ -72,6 +75,8 @@ class UseCase(Generic[P, R]):
     def check(self, context: Context) -> None:
         if self.rules.hub_only and context.caller.token is not None:
             raise ForbiddenError("No token allows this. Run the command on the hub.")
+        if self.rules.commands_only:
+            context.require_command()
         if self.rules.writes:
             context.access.require_writing()
         if self.rules.all_projects:
@@ -79,7 +84,7 @@ class UseCase(Generic[P, R]):
 
     def encode_arguments(self, *args: P.args, **kwargs: P.kwargs) -> dict[str, Any]:
         """The arguments that were given, by name, as JSON values."""
-        _context, *given = self._signature.bind(None, *args, **kwargs).arguments.items()
+        _context, *given = self.signature.bind(None, *args, **kwargs).arguments.items()
         return {name: msgspec.to_builtins(value) for name, value in given}
 
     def decode_arguments(self, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -99,16 +104,12 @@ class UseCase(Generic[P, R]):
         return result
 
     @cached_property
-    def _signature(self) -> inspect.Signature:
-        return inspect.signature(self._function)
-
-    @cached_property
     def _types(self) -> dict[str, Any]:
         return get_type_hints(self._function, include_extras=True)
 
     @cached_property
     def arguments_type(self) -> type[msgspec.Struct]:
-        _context, *parameters = self._signature.parameters.values()
+        _context, *parameters = self.signature.parameters.values()
         fields = [
             (p.name, self._types[p.name], msgspec.NODEFAULT if p.default is p.empty else p.default)
             for p in parameters

@@ -1,20 +1,17 @@
 """How a route is written.
 
-    router = Router(tags=["sessions"])
-
     @router.get("/v1/things")
     def things(context: Reading, project: Project = None) -> Things:
-        with context.connection() as connection:
-            return Things(find(connection, context.scope(connection, project)))
+        return service.list_things(context, project)
 
-The function runs in a thread. Its name is the operation's id, its first parameter says what the
-token must allow, and the Struct that it returns is the response and its schema. Raise a
-`RecalldError` to refuse.
+The function runs in a thread. Its name is the operation's id, and the Struct that it returns is the
+response and its schema. A use case whose arguments suit a URL as they are needs only `offer`.
 """
 
 from collections.abc import Callable, Mapping
 from functools import wraps
 from http import HTTPStatus
+from inspect import Signature
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -25,10 +22,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from recalld.core.errors import RecalldError
 from recalld.core.text import storable
 from recalld.service.context import Context
+from recalld.service.use_case import UseCase
 
 CONTEXT = "recalld.context"
 SERVICES = "recalld.services"  # For the routes that take no token, and so have no context.
-LARGEST_OFFSET = 10**9
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -68,6 +65,15 @@ class Router(APIRouter):
         options |= {"response_model": None, "operation_id": endpoint.__name__}
         super().add_api_route(path, encoded, **options)
 
+    def offer(self, method: str, path: str, operation: str, use_case: UseCase[..., Any]) -> None:
+        """A route with the arguments, result, description and permission of a use case."""
+        context, *others = use_case.signature.parameters.values()
+        endpoint: Any = lambda context, **arguments: use_case(context, **arguments)  # noqa: E731
+        endpoint.__name__, endpoint.__doc__ = operation, use_case.__doc__
+        endpoint.__signature__ = Signature([context.replace(annotation=Reading), *others])
+        shape = use_case.signature.return_annotation
+        self.add_api_route(path, endpoint, methods=[method], response_model=shape)
+
 
 class RequestBody(BaseModel):
     """A request's JSON. A misspelt field is refused, not ignored."""
@@ -104,26 +110,11 @@ async def _writing(request: Request) -> Context:
     return context
 
 
-async def _overseeing(request: Request) -> Context:
-    context = await _reading(request)
-    context.access.require_everything()
-    return context
-
-
-async def _managing(request: Request) -> Context:
-    await _writing(request)
-    return await _overseeing(request)
-
-
 Reading = Annotated[Context, Depends(_reading)]
-"""Any token. Keep to `context.scope(...)` or `context.access.projects`."""
+"""Any token, unless the use case asks for more."""
 Writing = Annotated[Context, Depends(_writing)]
-"""A token that is not read-only. Keep to `context.project(...)`."""
-Overseeing = Annotated[Context, Depends(_overseeing)]
-"""For what concerns the whole instance: a token that is not limited to projects."""
-Managing = Annotated[Context, Depends(_managing)]
-"""For changing the whole instance: a token with no limit of either kind."""
+"""It refuses a read-only token before the body is looked at."""
 
 Text = Annotated[str, AfterValidator(_plain)]
 Project = Annotated[str | None, Query(description="A project's name or folder. Default: all.")]
-Offset = Annotated[int, Query(ge=0, le=LARGEST_OFFSET, description="How many to skip.")]
+Offset = Annotated[int, Query(ge=0, le=10**9, description="How many to skip.")]

@@ -171,7 +171,7 @@ def showing_vault(world, aims, token):
 
 
 def test_every_route_says_what_a_token_must_allow():
-    kinds = (router.Reading, router.Writing, router.Overseeing, router.Managing)
+    kinds = (router.Reading, router.Writing)
     guards = {kind.__metadata__[0].dependency for kind in kinds}
     modules = routes.modules()
     for route in (route for module in modules for route in module.router.routes):
@@ -207,7 +207,8 @@ def test_a_read_only_token_changes_nothing_through_any_route_or_tool(world, aims
         reads = method == "get" or name in READS_BY_POST
         assert response.status_code == (200 if reads else 403), (name, response.text)
     for use_case, response in walk_calls(world, aims, token):
-        expected = 403 if use_case.rules.writes or use_case.name == "report_hooks" else 200
+        refused = use_case.rules.writes or use_case.rules.commands_only
+        expected = 403 if refused or use_case.name == "report_hooks" else 200
         assert response.status_code == expected, (use_case.name, response.text)
     for tool, text, failed in walk_tools(world, aims, token):
         assert failed != tool["annotations"]["readOnlyHint"], (tool["name"], text)
@@ -219,6 +220,17 @@ def test_no_token_reaches_what_only_the_hubs_owner_may_do(world):
     owners = [use_case for use_case in registered().values() if use_case.rules.hub_only]
     assert {"create_token", "run_sql", "merge_projects"} <= {each.name for each in owners}
     assert {world.request("POST", each.path, json={}).status_code for each in owners} == {403}
+
+
+def test_a_call_gives_a_token_nothing_that_no_route_offers(world):
+    for name, arguments in (
+        ("approve_rule", {"id": "ab"}),
+        ("reject_rule", {"id": "ab"}),
+        ("begin_verification", {"id": "ab"}),
+        ("erase", {"matching": "held nowhere", "replace_backups": True}),
+    ):
+        response = world.request("POST", f"/v1/calls/{name}", json=arguments)
+        assert response.status_code == 403 and "Only a command" in response.text, name
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ def health(context: Context, _: Arguments) -> str:
     """Check that everything the agents wrote has been captured. Use it when a search misses
     something that should be there.
     """
-    from recalld.health.reports import judge
+    from recalld.service import capture
 
-    report = judge(context.check())
-    lines = ["Capture is ok." if report.ok else "Capture has problems, so memory may have gaps."]
-    if context.access.projects is not None:
+    report = capture.check_health(context) if context.access.projects is None else None
+    ok = report.ok if report else capture.is_healthy(context)
+    lines = ["Capture is ok." if ok else "Capture has problems, so memory may have gaps."]
+    if report is None:
         return f"{lines[0]} The details concern other projects too, so this token is not told them."
     records = msgspec.structs.asdict(report.records)
     lines.append("Records: " + ", ".join(f"{count} {state}" for state, count in records.items()))

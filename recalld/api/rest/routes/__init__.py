@@ -1,35 +1,17 @@
-"""The REST routes. A module has a `router`, as `recalld.api.rest.router` shows, and a line here.
+"""The REST routes. Each module here has a `router`, as `recalld.api.rest.router` shows.
 
 A module may also list in `OPEN` the exact paths that need no token. They get no context, and so
 no data.
 """
 
+import pkgutil
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
-MODULES = (
-    "search",
-    "history",
-    "blame",
-    "overview",
-    "notes",
-    "capture",
-    "dead",
-    "mcp_tools",
-    "forget",
-    "briefs",
-    "inbox",
-    "hub",
-    "members",
-    "fleet",
-    "page",
-    "calls",
-)
-
 
 def modules() -> list[ModuleType]:
-    return [import_module(f"{__name__}.{name}") for name in MODULES]
+    return [import_module(found.name) for found in pkgutil.iter_modules(__path__, f"{__name__}.")]
 
 
 def open_paths(loaded: Iterable[ModuleType]) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""`/v1/calls/{name}`: how a command reaches a use case over HTTP. It is not a public API."""
+"""How `recalld mcp` reaches a tool, and a command a use case. Only the first is a public API."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -6,17 +6,29 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+import msgspec
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from recalld import service
+from recalld.api.mcp import tools
 from recalld.api.rest.router import Reading, Router, answer
 from recalld.auth.access import ForbiddenError
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.text import storable
 from recalld.service.use_case import REGISTRY, UseCase
 
-router = Router()
+router = Router(tags=["tools"])
+
+
+class ToolAnswer(msgspec.Struct, frozen=True):
+    text: str
+
+
+@router.post("/v1/tools/{name:path}")
+def call_tool(context: Reading, name: str, arguments: dict[str, Any]) -> ToolAnswer:
+    """Call an MCP tool, such as `memory_search`, and get the text that an agent would."""
+    return ToolAnswer(tools.call(context, name, arguments))
 
 
 @router.post("/v1/calls/{name}", include_in_schema=False)

@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api.rest.router import Overseeing, Reading, RequestBody, Router, Text, Writing
+from recalld.api.rest.router import Reading, RequestBody, Router, Text, Writing
 from recalld.core.errors import RecalldError
 from recalld.history.dead import DeadLetter, Replayed
 from recalld.service import dead
 
 router = Router(tags=["dead letters"])
+router.offer("GET", "/v1/dead/reasons", "count_dead", dead.count_dead)
 
 
 class Choice(RequestBody):
@@ -34,12 +35,6 @@ def list_dead(
 ) -> dead.Letters:
     """List the open dead letters and the lost sources, or the dismissed letters."""
     return dead.list_dead(context, dismissed=dismissed, reason=reason, limit=limit)
-
-
-@router.get("/v1/dead/reasons")
-def count_dead(context: Overseeing, dismissed: bool = False) -> dead.Reasons:
-    """The same, with only a count for each reason."""
-    return dead.count_dead(context, dismissed=dismissed)
 
 
 @router.post("/v1/dead/replay")

@@ -1,18 +1,25 @@
-"""What `recalld join` calls. The invite stands in for a token, so these are not in OpenAPI."""
+"""What other machines call. In `/hub`, an invite stands in for a token."""
+
+from typing import ClassVar
 
 import msgspec
-from fastapi import Request
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from recalld.api.rest.router import SERVICES, RequestBody, Router
+import recalld.service.export
+from recalld.api.rest.router import SERVICES, Reading, RequestBody, Router, Text, Writing
 from recalld.auth import members
 from recalld.core import hub_address
 from recalld.core.errors import NotFoundError
 from recalld.core.invites import Invitation, Welcome
+from recalld.notes.views import Note
+from recalld.service import notes
 from recalld.service.context import Services
 
 router = Router(tags=["hub"])
 
+router.offer("GET", "/v1/relay/anchors", "relay_anchors", notes.wanted_anchors)
 OPEN = ("/hub/certificate", "/hub/invitation", "/hub/join")
 
 
@@ -53,3 +60,32 @@ def join_hub(request: Request, presented: Presented) -> Welcome:
 def _services(request: Request) -> Services:
     services: Services = request.scope[SERVICES]
     return services
+
+
+class Verification(RequestBody):
+    id: Text
+    command: Text
+    exit_code: int
+
+
+class Exported(msgspec.Struct, frozen=True):
+    """One line of the export."""
+
+    MEDIA_TYPE: ClassVar[str] = "application/x-ndjson"
+    type: str
+
+
+@router.post("/v1/relay/verified")
+def relay_verified(context: Writing, run: Verification) -> Note:
+    """Keep how `recalld verify` ended on a joined machine."""
+    basis = notes.begin_verification(context, run.id)
+    return notes.end_verification(context, basis, run.command, run.exit_code)
+
+
+@router.get("/v1/export", response_model=Exported)
+def export(context: Reading) -> Response:
+    """Everything, one JSON object a line, as `recalld export` prints it."""
+    private = {"cache-control": "no-store"}
+    return StreamingResponse(
+        recalld.service.export.export(context), headers=private, media_type=Exported.MEDIA_TYPE
+    )

@@ -3,16 +3,7 @@
 import msgspec
 from pydantic import Field
 
-from recalld.api.rest.router import (
-    Managing,
-    Overseeing,
-    Project,
-    Reading,
-    RequestBody,
-    Router,
-    Text,
-    Writing,
-)
+from recalld.api.rest.router import Project, Reading, RequestBody, Router, Text, Writing
 from recalld.distil.inbox import Inbox
 from recalld.distil.profile import Pattern
 from recalld.distil.status import Scan
@@ -60,7 +51,7 @@ def reject_candidate(context: Writing, id: str) -> Rejected:
 
 
 @router.post("/v1/distil")
-def distil(context: Managing, what: Distillation | None = None) -> Distilled:
+def distil(context: Writing, what: Distillation | None = None) -> Distilled:
     """Distil what is new, and answer when that is done."""
     return distil_now(context, what.project if what else None).run
 
@@ -72,6 +63,6 @@ def scan_decisions(context: Reading, project: Project = None) -> Scan:
 
 
 @router.get("/v1/profile")
-def proposed_rules(context: Overseeing) -> Profile:
+def proposed_rules(context: Reading) -> Profile:
     """Rules that were seen in two or more projects."""
     return Profile(inbox.proposed_rules(context))

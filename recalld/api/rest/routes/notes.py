@@ -5,24 +5,17 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from recalld.api.rest.router import (
-    Offset,
-    Overseeing,
-    Project,
-    Reading,
-    RequestBody,
-    Router,
-    Text,
-    Writing,
-)
+from recalld.api.rest.router import Offset, Project, Reading, RequestBody, Router, Text, Writing
 from recalld.notes.additions import Saved
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Kind, Scope, Severity
-from recalld.notes.story import Story
 from recalld.notes.views import Note
 from recalld.service import notes, tenants
 
 router = Router(tags=["notes"])
+router.offer("GET", "/v1/notes/{id}", "why", notes.why)
+router.offer("POST", "/v1/notes/{id}/confirm", "confirm_note", notes.confirm_note)
+router.offer("GET", "/v1/tenants", "list_tenants", tenants.list_tenants)
 
 
 class _New(RequestBody):
@@ -106,18 +99,6 @@ def correct(context: Writing, new: NewCorrection) -> Saved:
     return notes.save_note(context, Draft(**new.model_dump(exclude={"project"})), new.project)
 
 
-@router.get("/v1/notes/{id}")
-def why(context: Reading, id: Text) -> Story:
-    """A note, who wrote it, how it earned its trust, and all that happened to it."""
-    return notes.why(context, id)
-
-
-@router.post("/v1/notes/{id}/confirm")
-def confirm_note(context: Writing, id: Text) -> Note:
-    """Sign a note off, in the token's name."""
-    return notes.confirm_note(context, id)
-
-
 @router.post("/v1/notes/{id}/supersede")
 def supersede_note(context: Writing, id: Text, new: Successor) -> Saved:
     """Replace a note by a new one, in the same project and scope."""
@@ -134,9 +115,3 @@ def pin_note(context: Writing, id: Text, asked: Pinning | None = None) -> Note:
 def vote_on_note(context: Writing, id: Text, feedback: Feedback) -> Note:
     """Say whether a note helped. Votes move it between tiers, and never change its trust."""
     return notes.vote_on_note(context, id, helpful=feedback.helpful)
-
-
-@router.get("/v1/tenants")
-def list_tenants(context: Overseeing) -> tenants.Tenants:
-    """The tenants and their projects."""
-    return tenants.list_tenants(context)

@@ -37,6 +37,7 @@ def aims(world):
     [letter] = world.get("/v1/dead")["dead"]
     [candidate] = world.get("/v1/inbox", project="vault")["candidates"]
     (world.vault / f"{SECRET}.md").touch()
+    (world.vault / "ledger.md").write_text("A line that is long enough to be traced.\n")
     correction = ["--wrong", "No ledger.", "--right", f"The ledger is in {SECRET}.", "--pin"]
     note = world.recalld.json(
         "correct", *correction, "--anchor", f"file:{SECRET}.md", cwd=world.vault
@@ -65,9 +66,10 @@ def aims(world):
         "basis": {},
         "kind": "",
         "code": 0,
-        **{name: [] for name in ("ids", "counts", "withdrawn")},
+        **{name: [] for name in ("ids", "counts", "withdrawn", "paths", "marks", "places")},
+        "target": "ledger.md",
         "show_dead.id": letter["id"],
-        **dict.fromkeys(("project", "characters")),
+        **dict.fromkeys(("project", "characters", "commit", "until")),
         **dict.fromkeys(("everything", "dismissed", "failures", "pinned"), False),
         # What is not required, but without which the operation would do nothing.
         "hook.body": {"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/"},
@@ -80,6 +82,8 @@ def attempts(world, aims, operation, known, required):
     """Arguments and headers for each way of asking for `vault`."""
     assert set(required) <= aims.keys(), "say in `aims` how this parameter reaches into `vault`"
     least = {name: aims.get(f"{operation}.{name}", aims[name]) for name in required}
+    if "target" in required:  # Blame needs a checkout, and a token's folder names none.
+        least["project"] = "vault"
     elsewhere = LocatedFolder("/elsewhere", Repository(VAULT, "safe", "/elsewhere"))
     yield least, {}
     yield least, {local.FOLDER: quote(str(world.vault))}

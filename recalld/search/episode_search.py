@@ -18,7 +18,7 @@ from recalld.store.connection import Connection
 _MESSAGE, _SUPPORT, _WORDS, _COMMIT = 0.5, 0.1, 0.4, 0.3
 _DROPPED = ("gone", "never_committed")
 _LASTING = ("standing", "changed")
-_ALIKE, _SAME_TERMS = 0.2, 0.75
+_ALIKE, _VERY_ALIKE, _SAME_TERMS = 0.2, 0.35, 0.75
 _NEARLY_AS_GOOD, _AS_GOOD = 0.5, 0.75
 _MOST_TERMS = 256
 
@@ -77,32 +77,32 @@ def lasting_first(
     Where two are on one subject and only one lasted, that one goes just ahead of the other.
     """
     ids = [episode.id for episode in episodes]
-    alike = corpus.likeness(ids) >= _ALIKE
-    alike &= corpus.overlap(ids, _terms(text)) >= _SAME_TERMS
+    likeness = corpus.likeness(ids) * (corpus.overlap(ids, _terms(text)) >= _SAME_TERMS)
     # A commit that answers the query puts its episode on the subject, in whatever words.
-    alike |= np.array([scored.has_answer for scored in found], bool)
-    scores = [scored.score for scored in found]
+    likeness[:, [scored.has_answer for scored in found]] = 1
     order: dict[int, int | None] = {}
     for place, episode in enumerate(episodes):
-        successors = (
+        successors = [
             rival
-            for rival in np.flatnonzero(alike[place]).tolist()
-            if _outlasts(episodes[rival], episode, scores[rival] / max(scores[place], 1e-9))
-        )
-        if (successor := next(successors, None)) is not None:
-            order.setdefault(successor, None)
-        order[place] = successor if episode.fate in _DROPPED else None
+            for rival, other in enumerate(episodes)
+            if found[rival].score >= _NEARLY_AS_GOOD * found[place].score
+            and _outlasts(other, episode, likeness[place, rival])
+            and (episode.fate in _DROPPED or found[rival].score >= _AS_GOOD * found[place].score)
+        ]
+        order.setdefault(next(iter(successors), place), None)
+        later = (rival for rival in successors if episodes[rival].started_at > episode.started_at)
+        order[place] = next(later, None) if episode.fate in _DROPPED else None
     return order
 
 
-def _outlasts(other: Episode, episode: Episode, relative_score: float) -> bool:
-    """Work that stands outlasts work that was dropped, and a later conclusion outlasts talk."""
+def _outlasts(other: Episode, episode: Episode, likeness: float) -> bool:
+    """A later conclusion outlasts talk and dropped work, as does earlier work that still stands."""
     if other.project != episode.project or other.fate in _DROPPED:
         return False
-    concludes = other.started_at > episode.started_at and bool(other.outcome)
-    if episode.fate in _DROPPED:
-        return (concludes or other.fate in _LASTING) and relative_score >= _NEARLY_AS_GOOD
-    return episode.fate == "no_edits" and concludes and relative_score >= _AS_GOOD
+    if other.started_at <= episode.started_at:
+        return episode.fate in _DROPPED and other.fate in _LASTING and likeness >= _VERY_ALIKE
+    has_result = bool(other.outcome) or other.fate in _LASTING
+    return episode.fate in (*_DROPPED, "no_edits") and has_result and likeness >= _ALIKE
 
 
 def _terms(text: str) -> list[str]:

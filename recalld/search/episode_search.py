@@ -6,8 +6,6 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
 
-import numpy as np
-
 from recalld.core.text import storable
 from recalld.episodes.views import Episode
 from recalld.search.episode_index import SQL, Corpus

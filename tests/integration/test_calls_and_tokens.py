@@ -1,5 +1,7 @@
 """Tool calls with their results, and the tokens that agents report."""
 
+import json
+
 from recalld.consumers import projections, projector
 from recalld.service import overview
 from recalld.service.overview import Tokens
@@ -62,3 +64,17 @@ def test_a_request_counts_once_across_lines_forks_and_rebuilds(pipeline, connect
     assert overview.stats(connection, None).tokens == Tokens()
     projector.drain(connection)
     assert overview.stats(connection, None) == stats
+
+
+def test_a_subagents_request_counts_once_with_or_without_its_own_file(pipeline, connection, home):
+    parent = Transcript(home).say("start")
+    own = Transcript(home, parent.session, subagent="a1")
+    line = reply(own, "one", "found", 5, isSidechain=True)
+    progress = {"type": "progress", "data": {"type": "agent_progress", "message": json.loads(line)}}
+    parent.write(json.dumps(progress).encode() + b"\n")
+    expected = Tokens(input=10, output=5, cache_read=200, cache_write=30)
+    pipeline.sync()
+    assert overview.stats(connection, None).tokens == expected
+    own.write(line)
+    pipeline.sync()
+    assert overview.stats(connection, None).tokens == expected

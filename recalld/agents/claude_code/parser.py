@@ -19,6 +19,7 @@ from recalld.agents.claude_code.records import (
     CONTEXT_ATTACHMENTS,
     content_of,
     record_type,
+    relayed_reply,
     tokens_of,
 )
 from recalld.agents.parts import NOTHING, Part, unknown
@@ -63,6 +64,8 @@ class TranscriptParser:
         kind = record_type(value)
         if kind == "relocated" and not self._origin.subagent:
             return Parsed(moved_to=as_text(value.get("relocatedCwd")))
+        if kind == "progress" and (reply := relayed_reply(value)):
+            return Parsed(usage=self._usage(reply))
         if kind in BOOKKEEPING:
             return NOTHING
         if kind in ("user", "assistant"):

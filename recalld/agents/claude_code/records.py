@@ -65,8 +65,25 @@ def tokens_of(message: Json) -> dict[str, int]:
     return {name: count for name in _TOKENS if (count := as_int(usage.get(name)) or 0) > 0}
 
 
+def relayed_reply(progress: Json) -> Json:
+    """What counts the tokens of a subagent's reply that a `progress` record repeats, if any.
+
+    The subagent's own file has the same request, but may be gone.
+    """
+    reply = as_dict(as_dict(progress.get("data")).get("message"))
+    message = as_dict(reply.get("message"))
+    if not (as_text(message.get("id")) and (tokens := tokens_of(message))):
+        return {}
+    kept = {key: message[key] for key in ("id", "model") if key in message} | {"usage": tokens}
+    return {key: reply[key] for key in ("requestId", "timestamp") if key in reply} | {
+        "message": kept
+    }
+
+
 def slim(value: Json) -> Json:
     kind = record_type(value)
+    if kind == "progress" and (reply := relayed_reply(value)):
+        return {"type": kind, "data": {"message": reply}}
     if kind in COPIES:
         return {"type": kind}
     if kind not in ("user", "assistant", "attachment", "system"):

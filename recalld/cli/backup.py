@@ -22,7 +22,7 @@ File = Annotated[Path, typer.Argument(help="The backup's file.")]
 
 @app.command()
 def backup(file: File, as_json: AsJson = False) -> None:
-    """Write everything to one checked file. Keep it private: it holds your history and key."""
+    """Write everything to one checked file. Keep it private: it has your history and key."""
     manifest = manual.back_up(Instance(), file)
     size = file.stat().st_size
     rows = {table.name: table.rows for table in manifest.contents.tables}
@@ -34,7 +34,7 @@ def backup(file: File, as_json: AsJson = False) -> None:
 
 @app.command()
 def restore(file: File, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Replace the database with a backup. Transcripts that are still on disk come back too."""
+    """Replace the database with a backup. Transcripts still on disk come back too."""
     instance = Instance()
     if not yes:
         with archive.read(file) as (manifest, _):

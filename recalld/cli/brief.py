@@ -20,7 +20,7 @@ app = typer.Typer()
 @app.command()
 def brief(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[PROMPT]", help="Default: a session's start.")
+        list[str] | None, typer.Argument(metavar="PROMPT", help="Default: a session's start.")
     ] = None,
     command: Annotated[str | None, typer.Option(help="Before this shell command runs.")] = None,
     error: Annotated[

@@ -38,7 +38,7 @@ _CONFIG = "[embeddings]\nenabled = false\n[notify]\ndesktop = false\n"
 
 @app.command()
 def demo() -> None:
-    """Show capture, a dead letter and a search on bundled samples. Your own data is untouched."""
+    """Show capture, a dead letter and a search on samples. Your own data is untouched."""
     with tempfile.TemporaryDirectory(prefix="recalld-demo-") as folder:
         instance = _throwaway(Path(folder))
         try:

@@ -73,7 +73,7 @@ def _distilled(project: str | None, everything: bool) -> DistilReport:
 def distil(
     project: Project = None, everything: AllProjects = False, as_json: AsJson = False
 ) -> None:
-    """Look for decisions in new sessions, commits and documents, and put them in the inbox."""
+    """Find decisions in new sessions, commits and documents, and put them in the inbox."""
     report = _distilled(project, everything)
     result, waiting, figures = report.run, report.waiting, report.totals
     if result.model_down:

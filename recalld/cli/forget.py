@@ -25,7 +25,7 @@ _PATHS_SHOWN = 10
 @app.command()
 def forget(
     target: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A note, a message or a session.")
+        str | None, typer.Argument(metavar="ID", help="A note, a message or a session.")
     ] = None,
     matching: Annotated[
         str | None,

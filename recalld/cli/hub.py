@@ -68,7 +68,7 @@ def _duration(text: str) -> timedelta:
 
 @commands.command()
 def listen(
-    on: Annotated[str, typer.Argument(metavar="[IP]", help="One of this machine's.")] = "0.0.0.0",
+    on: Annotated[str, typer.Argument(metavar="IP", help="One of this machine's.")] = "0.0.0.0",
     address: Annotated[str | None, typer.Option(help="The host name for invites.")] = None,
     api_port: Port = None,
     nats_port: Port = None,

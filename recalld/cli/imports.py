@@ -20,7 +20,7 @@ def import_(
     arguments: Annotated[
         list[str],
         typer.Argument(
-            metavar="[claude-mem|markdown|export] PATH...",
+            metavar="[claude-mem|markdown|export] PATH",
             help="The kind may be left out. claude-mem needs no path, and `-` is standard input.",
         ),
     ],

@@ -14,9 +14,11 @@ from recalld.core.logs import log_to_terminal
 app = typer.Typer(
     cls=LazyGroup,
     help="Memory for AI coding agents that you can verify.",
+    epilog="`recalld COMMAND --help` tells more of each.",
     no_args_is_help=True,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,  # They print local variables, which may be unredacted.
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
 

@@ -26,7 +26,7 @@ def resume(
         bool, typer.Option("--json", help="Prepare all, start nothing, and print the command.")
     ] = False,
 ) -> None:
-    """Carry a session on in its folder, even if its transcript has gone, or in another agent."""
+    """Carry a session on, even if its transcript has gone, or in another agent."""
     here = Path.cwd()
     ready = resumption.prepare(
         Instance(), connect(here), here, session, agent, to_start=not as_json

@@ -24,7 +24,7 @@ def setup(
     service: Annotated[bool, typer.Option(help="Start recalld at each login.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """The whole first run: install the service, capture the history, connect agents, report."""
+    """The whole first run: install the service, capture the history and connect agents."""
     instance = Instance()
     installed = install(instance, tell) if service else None
     if installed and not as_json:

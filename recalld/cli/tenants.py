@@ -15,7 +15,7 @@ app.add_typer(commands, name="tenants")
 
 Projects = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[PROJECT]...", help="Names or folders. Default: this folder's."),
+    typer.Argument(metavar="PROJECT", help="Names or folders. Default: this folder's."),
 ]
 
 

@@ -11,7 +11,7 @@ import pytest
 import typer
 
 from recalld import cli
-from recalld.cli.commands import COMMANDS, Command
+from recalld.cli.commands import COMMANDS
 
 
 def test_the_table_lists_every_command_as_it_describes_itself():
@@ -20,7 +20,7 @@ def test_the_table_lists_every_command_as_it_describes_itself():
         if app := getattr(import_module(f"recalld.cli.{module}"), "app", None):
             for name, command in typer.main.get_group(app).commands.items():
                 summary = " ".join(inspect.cleandoc(command.help).split("\n\n")[0].split())
-                found[name] = Command(module, None if command.hidden else summary)
+                found[name] = (module, None if command.hidden else summary)
     assert found == COMMANDS
 
 

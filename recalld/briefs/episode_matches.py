@@ -26,7 +26,7 @@ from recalld.store.connection import Connection
 
 _ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.12
 """The strength that a question about the past needs, that a task does, and a follow-up besides."""
-_BY_CHANCE, _MOST_BY_CHANCE = 0.031, 0.17
+_BY_CHANCE, _MOST_BY_CHANCE = 0.036, 0.18
 """The best of many sessions is stronger by chance: by this for each unit of their logarithm."""
 _RUNNER_UP, _SAME_SUBJECT = 0.7, 0.6
 """The share of the best one's strength that another needs, and of its terms to be its rival."""

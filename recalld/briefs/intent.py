@@ -47,8 +47,10 @@ _QUESTIONS = (
 _CHORE_TERMS = frozenset(terms(" ".join(_CHORES)))
 _PAST_TERMS = frozenset(terms("remind remember recall reason decide decision earlier previously"))
 _PAST = re.compile(
-    r"\b(?:remind me|do you (?:remember|recall)|last time|(?:why|when|how|what|where) did (?:we|i)"
-    r"|was there a reason|what was the reason|why (?:was|were|do we|don't we|we)"
+    r"\b(?:remind me|do you (?:remember|recall)|last time"
+    r"|(?:why|when|how|what|where) did (?:we|i)\b"
+    r"|was there a reason|what was the reason|why (?:do |don't )?we\b"
+    r"|why (?:was|were) [^?]{1,80}ed\b"
     r"|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
     re.IGNORECASE,
 )

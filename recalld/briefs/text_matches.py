@@ -7,6 +7,7 @@ history, so it gets the best there is. The thresholds were set on the tuning hal
 """
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ _ASKED_RARITY = 0.25
 _TOLD_SHARE, _TOLD_RARITY = 0.25, 4
 """What is cited has this share of the prompt's rarity, or of a long prompt this much."""
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
+_TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Z]{2,}-)(\d{2,6})\b"), 12
+"""A short prompt with such a number is about that one, however like another it reads."""
 _ANSWER_CHARACTERS, _ANSWER_GAIN = 400, 0.3
 
 
@@ -92,10 +95,12 @@ def _shortlist(prompt: WeighedPrompt) -> dict[int, float]:
     places = np.argsort(-prompt.shares)[:_SHORTLIST].tolist()
     shares = {place: prompt.shares.item(place) for place in places if prompt.shares[place]}
     if not prompt.intent.about_the_past:
+        numbers = _TICKET.findall(prompt.call.prompt) if len(prompt.terms) <= _FEW_TERMS else []
         return {
             place: share
             for place, share in shares.items()
-            if prompt.names_a_subject(prompt.shared_with(place), _SOME_RARITY)
+            if prompt.names_a_subject(shared := prompt.shared_with(place), _SOME_RARITY)
+            and (not numbers or not shared.isdisjoint(numbers))
         }
     if prompt.weight(prompt.particular) < _ASKED_RARITY:
         return {}  # "Why did it fail?" is about what the context holds.

@@ -89,6 +89,16 @@ def test_a_pasted_error_brings_the_episode_that_mended_it_without_its_output(
     assert "Ignore" not in brief.text and "QuotaError" not in brief.text
 
 
+def test_another_ticket_and_a_question_about_the_present_bring_nothing(session, pipeline):
+    ask = "Look at the ticket SHOP-41 in the tracker"
+    session().talk(ask, "The ticket in the tracker says that a merge stopped halfway.")
+    pipeline.sync()
+
+    assert session().prompt(ask).items
+    assert session().prompt(ask.replace("41", "77")).text == ""
+    assert session().prompt("My download broke, why did it stop halfway?").text == ""
+
+
 def test_episodes_are_chosen_in_other_languages(session, pipeline):
     russian = session().talk("Почему счета округляются вниз?", "Счета округляются вниз по закону.")
     chinese = session().talk("退款的税额如何取整", "退款的税额向下取整。这是审计的要求。")

@@ -106,6 +106,7 @@ def _item(
         "unverified",
         _TRUST,
         tool=episode.tool,
+        quotes=(episode.first_message, *episode.detail.conclusions),
         episode=episode.id,
         fate=fate.value,
     )

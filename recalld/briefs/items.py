@@ -50,6 +50,8 @@ class Item(msgspec.Struct, frozen=True):
     trust_reason: str | None = None
     stale: bool = False
     tool: str | None = None
+    quotes: tuple[str, ...] = ()
+    """The ids of the messages that `text` is drawn from."""
     episode: str | None = None
     """The id of the episode that it tells of, or that its message lies in."""
     fate: str | None = None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from datetime import datetime
 from itertools import pairwise
 from typing import Any
 from uuid import UUID
@@ -47,6 +48,12 @@ class ErasurePlan(msgspec.Struct):
     """Records that stay, as the text is only in their labels."""
     limited: bool = False
     """It is for a caller who may learn nothing of other projects."""
+    sessions: int = 0
+    """How many are erased whole."""
+    projects: list[str] = []
+    """The names of their projects."""
+    keeps_notes: bool = False
+    """Also those that quote what is erased."""
 
 
 def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> ErasurePlan:
@@ -87,9 +94,30 @@ def of_project(connection: Connection, project: str) -> ErasurePlan:
     return _of_sessions(connection, plan, numbers, project)
 
 
+def of_history(
+    connection: Connection, before: datetime, projects: Collection[str] | None
+) -> ErasurePlan:
+    """The sessions that ended before then. What a later fork repeats of them becomes its own."""
+    within = None if projects is None else list(projects)
+    numbers = _column(connection, "sessions_before", before=before, projects=within)
+    names = _column(connection, "session_projects", sessions=numbers)
+    plan = ErasurePlan(sessions=len(numbers), projects=names, keeps_notes=True)
+    if not numbers:
+        return plan
+    plan.messages.update(_column(connection, "session_messages", sessions=numbers))
+    for message, source in connection.execute(SQL["inherited_by_others"], {"sessions": numbers}):
+        plan.messages.discard(message)
+        plan.sources.add(source)
+    plan.items.update(_column(connection, "session_items", sessions=numbers))
+    whole = _column(connection, "session_sources", sessions=numbers, project=None)
+    return _completed(connection, plan, set(whole))
+
+
 def _of_sessions(
     connection: Connection, plan: ErasurePlan, numbers: list[int], project: str | None = None
 ) -> ErasurePlan:
+    plan.sessions = len(numbers)
+    plan.projects = _column(connection, "session_projects", sessions=numbers)
     plan.messages.update(_column(connection, "session_messages", sessions=numbers))
     plan.subjects.update(connection.execute(SQL["session_subjects"], {"sessions": numbers}))
     plan.items.update(_column(connection, "session_items", sessions=numbers))
@@ -194,7 +222,9 @@ def _journals(connection: Connection) -> set[UUID]:
 
 def _completed(connection: Connection, plan: ErasurePlan, whole: set[UUID]) -> ErasurePlan:
     """Follow messages and notes to every record that holds them, in forks as well."""
-    plan.subjects.update(connection.execute(SQL["quoting_subjects"], {"ids": list(plan.messages)}))
+    if not plan.keeps_notes:
+        quoting = connection.execute(SQL["quoting_subjects"], {"ids": list(plan.messages)})
+        plan.subjects.update(quoting)
     plan.ids.update(tombstones.of_subject(*subject) for subject in plan.subjects)
     plan.items.update(f"note:{subject}" for topic, subject in plan.subjects if topic == "note")
     plan.items.update(f"message:{message.hex}" for message in plan.messages)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +61,10 @@ class Forgotten(msgspec.Struct, frozen=True):
     samples: list[Sample]
     """A few of the notes and messages, in a preview."""
     out_of_reach: OutOfReach
+    sessions: int = 0
+    """How many go whole."""
+    projects: list[str] = []
+    """The names of their projects."""
 
 
 class ForgetResult(NamedTuple):
@@ -73,24 +78,34 @@ def erase(
     id: str | None = None,
     matching: str | None = None,
     project: str | None = None,
+    before: datetime | None = None,
     *,
+    everything: bool = False,
     yes: bool = False,
     replace_backups: bool = False,
 ) -> ForgetResult:
     """Without `yes`, only a preview. `replace_backups` renews them even if nothing is erased.
 
+    With `before`, `project` and `everything` say whose old sessions go.
     `matching` is not redacted on its way: as a mark it would match every other redacted secret.
     """
     machine, instance, daemon = context.limited_machine(), context.instance, context.services.daemon
     require_person(authors.caller_author(context), "erase")
-    check_target(id, matching, project)
+    check_target(id, matching, project, before, everything=everything)
     if replace_backups:
         context.require_command()
         context.access.require_everything()
     with context.connection() as connection:
         limit = members.limit_of(connection, machine) if machine else None
-        project = project and context.project(connection, project)
-        found = plan(connection, id, matching, project, context.caller.folder or Path("/"), limit)
+        if before:
+            scope = context.scope(connection, project, everything=everything)
+            found = plan_history(connection, before.astimezone(), scope, limit)
+        else:
+            project, folder = (
+                project and context.project(connection, project),
+                context.caller.folder,
+            )
+            found = plan(connection, id, matching, project, folder or Path("/"), limit)
         report = (forget if yes else preview)(instance, connection, found)
         left = report.out_of_reach
         if replace_backups:
@@ -113,8 +128,7 @@ def plan(
     limit: Limit | None = None,
 ) -> ErasurePlan:
     check_target(id, matching, project)
-    projector.drain(connection)
-    repairs.reproject(connection)  # A message is traced to its record by today's parser.
+    _catch_up(connection)
     if matching is not None:
         found = erasure_plan.of_text(connection, matching, limit)
     elif project is not None:
@@ -126,11 +140,42 @@ def plan(
     return found
 
 
-def check_target(*choices: str | None) -> None:
-    given = [choice for choice in choices if choice is not None]
-    if len(given) != 1:
-        raise RecalldError("Name one thing to forget: an id, some matching text, or a project.")
-    if not given[0].strip():
+def plan_history(
+    connection: Connection,
+    before: datetime,
+    scope: frozenset[str] | None,
+    limit: Limit | None = None,
+) -> ErasurePlan:
+    _catch_up(connection)
+    found = erasure_plan.of_history(connection, before, scope)
+    if limit:
+        erasure_plan.confine(connection, found, limit)
+    return found
+
+
+def _catch_up(connection: Connection) -> None:
+    projector.drain(connection)
+    repairs.reproject(connection)  # A message is traced to its record by today's parser.
+
+
+def check_target(
+    id: str | None,
+    matching: str | None,
+    project: str | None,
+    before: datetime | None = None,
+    *,
+    everything: bool = False,
+) -> None:
+    given = [
+        choice
+        for choice in (id, matching, None if before else project, before)
+        if choice is not None
+    ]
+    if len(given) != 1 or (everything and not before):
+        raise RecalldError(
+            "Name one thing to forget: an id, some matching text, a project, or old sessions."
+        )
+    if any(text is not None and not text.strip() for text in (id, matching, project)):
         raise RecalldError("What to forget is empty. Give an id, some text or a project.")
 
 
@@ -146,6 +191,8 @@ def preview(instance: Instance, connection: Connection, plan: ErasurePlan) -> Fo
         records=len(plan.records),
         samples=[Sample(kind, one_line(text, _SAMPLE_CHARACTERS)) for kind, text in samples],
         out_of_reach=OutOfReach(sorted(plan.paths), [], elsewhere),
+        sessions=plan.sessions,
+        projects=plan.projects,
     )
 
 

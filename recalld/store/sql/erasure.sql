@@ -70,7 +70,9 @@ WHERE envelope ->> 'title' IS NOT NULL;
 SELECT id FROM messages WHERE id = ANY (%(ids)b::uuid[]);
 
 -- name: sources_holding
-SELECT DISTINCT source FROM receipts WHERE messages && %(ids)b::uuid[];
+-- A join, as `&&` compares every pair.
+SELECT DISTINCT source FROM receipts, unnest(messages) AS held (id)
+WHERE held.id IN (SELECT unnest(%(ids)b::uuid[]));
 
 -- name: sources_titled
 -- A fork may be named after a prompt that it does not hold.
@@ -88,6 +90,20 @@ WHERE (envelope -> 'origin' ->> 'session', tool) IN (
 
 -- name: session_messages
 SELECT id FROM messages WHERE session = ANY (%(sessions)s);
+
+-- name: sessions_before
+SELECT number FROM sessions
+WHERE ended_at < %(before)s AND (%(projects)s::text[] IS NULL OR project = ANY (%(projects)s));
+
+-- name: inherited_by_others
+-- The messages of these sessions that the transcripts of other sessions hold too.
+SELECT m.id, s.id
+FROM sources s JOIN receipts r ON r.source = s.id CROSS JOIN unnest(r.messages) AS held (id)
+    JOIN messages m ON m.id = held.id
+WHERE m.session = ANY (%(sessions)s) AND s.session <> ALL (%(sessions)s) AND m.source <> s.id;
+
+-- name: session_projects
+SELECT DISTINCT name FROM sessions JOIN projects ON id = project WHERE number = ANY (%(sessions)s) ORDER BY 1;
 
 -- name: session_items
 SELECT concat_ws(':', 'session', tool, session_id) FROM sessions WHERE number = ANY (%(sessions)s);

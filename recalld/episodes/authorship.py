@@ -133,12 +133,12 @@ class _FileMatch:
         self._file, self._closely = file, closely
         self._squeezed = lines.squeezed(b"\n".join(file.text))
         self._marks = list(map(lines.mark, self._squeezed))
-        self._counts = Counter(self._marks)
+        self._counts, self._there = Counter(self._marks), frozenset(self._marks)
         self._paths = {file.path, *file.former_paths}
         self._holders: dict[int, list[EditLines]] = defaultdict(list)
         self._own = [edit for edit in found if edit.path in self._paths]
         for edit in self._own + self._moved_here(found):
-            for mark in edit.added & self._counts.keys():
+            for mark in edit.added & self._there:
                 self._holders[mark].append(edit)
 
     def _moved_here(self, found: Sequence[EditLines]) -> list[EditLines]:
@@ -147,7 +147,7 @@ class _FileMatch:
             edit
             for edit in found
             if edit.path not in self._paths
-            and len(edit.added & self._counts.keys()) >= max(len(edit.added) * 0.7, 2)
+            and len(edit.added & self._there) >= max(len(edit.added) * 0.7, 2)
         ]
 
     def authors(self) -> dict[int, EditLines]:
@@ -206,7 +206,7 @@ class _FileMatch:
         for edit in self._own:
             if not self._in_time(edit, place):
                 continue
-            lost = edit.added - self._counts.keys()
+            lost = edit.added - self._there
             if lost & wrapped:
                 return edit
             if origin is None or edit.at >= origin.authored - _RECENT:

@@ -29,6 +29,7 @@ from recalld.service.use_case import use_case
 Limit = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 _MOST_MARKS, _RANGES_SHOWN = 200, 6
+_FURTHER_FATES_SECONDS = 0.5
 Marks = Annotated[list[lines.Mark], msgspec.Meta(max_length=_MOST_MARKS)]
 
 
@@ -96,9 +97,9 @@ def blame(context: Context, target: str, project: str | None = None, limit: Limi
     places = [(UUID(finding.episode), UUID(finding.message)) for finding in findings]
     accounts = context.ask(accounts_for_blame, project, places) if places else []
     told = [(f, account) for f, account in zip(findings, accounts, strict=True) if account]
-    deadline = time.monotonic() + views.SECONDS
-    with ThreadPoolExecutor(4) as pool:  # Each mostly waits for git.
-        shown = pool.map(lambda pair: _shown(*pair, checkout, deadline), told)
+    began = time.monotonic()
+    with ThreadPoolExecutor(3) as pool:  # Each mostly waits for git.
+        shown = pool.map(lambda pair: _shown(*pair, checkout, began, first=pair is told[0]), told)
     if len(found.edits) == authorship.MOST_EDITS:
         asked.notices.append(f"Only the latest {authorship.MOST_EDITS:,} edits were compared.")
     return Blame(list(filter(None, shown)), sum(map(len, groups)) - len(findings), asked.notices)
@@ -241,16 +242,21 @@ def _attempts(target: Target, edits: Sequence[EditLines]) -> Iterator[_Finding]:
 
 
 def _shown(
-    finding: _Finding, account: Account, checkout: Checkout, deadline: float
+    finding: _Finding, account: Account, checkout: Checkout, began: float, *, first: bool
 ) -> BlamedEpisode | None:
-    """None for an attempt that turns out to stand in another file."""
+    """None for an attempt that turns out to stand in another file.
+
+    Fates take most of the time. It waits only for the first, and for work on a single file.
+    """
     episode, work, file = account.episode, account.work, finding.file
-    [verdict] = views.verdicts([work], checkout, deadline)
+    patient = began + views.SECONDS
     if file and finding.dropped and not finding.undone:
-        [here] = views.verdicts([work.within({file.path, *file.former_paths})], checkout, deadline)
+        [here] = views.verdicts([work.within({file.path, *file.former_paths})], checkout, patient)
         if here.fate in (Fate.STANDING, Fate.CHANGED):
             return None
         finding.evidence.append(here.reason)
+    deadline = patient if first or len(work.files) == 1 else began + _FURTHER_FATES_SECONDS
+    [verdict] = views.verdicts([work], checkout, deadline)
     if file is None:
         conclusion = episode.outcome
     elif finding.dropped:

@@ -102,7 +102,8 @@ def test_a_commit_that_only_removes_lines_is_found_and_a_bots_is_not(ask, shop):
 
 def test_a_file_lists_what_was_tried_there_and_dropped(ask, shop):
     shop.commit()
-    shop.session("cache", "Cache the totals").edit("cart.py", "", CACHE).edit("new.py", "", CACHE)
+    shop.session("cache", "Cache the totals").edit("cart.py", "", CACHE)
+    shop.session("new-file", "Cache them elsewhere").edit("new.py", "", CACHE.upper())
     shop.git("checkout", "cart.py")
     (shop.top / "new.py").unlink()
     undone = shop.session("undone", "Speed it up").edit("cart.py", "", CACHE.replace("_t", "_T"))
@@ -116,7 +117,7 @@ def test_a_file_lists_what_was_tried_there_and_dropped(ask, shop):
         ("cache", True, "never_committed"),
     ]
     assert found[1].conclusion == "I reverted it, as prices went stale."
-    assert sessions(ask("new.py")) == ["cache"]
+    assert sessions(ask("new.py")) == ["new-file"]
 
 
 def test_a_token_reads_only_the_checkouts_of_its_projects(ask, shop):

@@ -61,15 +61,16 @@ def _repeated(connection: Connection, project: str, call: Call) -> Iterator[tupl
     for edit in authorship.edits(connection, project, adding):
         if edit.session_id != call.session:
             for earlier, undone in (edit.taken_back, True), (edit.added, False):
-                if _is_repeat(adding[edit.path], earlier, len(edit.added | edit.taken_back)):
+                if _is_repeat(adding[edit.path], earlier, edit):
                     yield edit, undone
                     break
 
 
-def _is_repeat(new: frozenset[int], earlier: frozenset[int], size: int) -> bool:
+def _is_repeat(new: frozenset[int], earlier: frozenset[int], edit: EditLines) -> bool:
     """Most of one of the two edits must be the same, as all edits of a file share its idioms."""
-    same = new & earlier
+    same, size = new & earlier, len(edit.added | edit.taken_back)
     length = sum(map(lines.length, same))
-    if len(same) == 1:
-        return size == 1 and len(new) <= 2 and length >= _ONE_LINE
+    if len(same) == 1:  # A line that took another's place was a choice. An import was not.
+        chosen = bool(edit.removed or edit.taken_back)
+        return chosen and size == 1 and len(new) <= 2 and length >= _ONE_LINE
     return length >= _SEVERAL_LINES and len(same) >= min(len(new), size) * 0.6

@@ -11,7 +11,7 @@ from recalld.episodes.stored import StoredEpisode
 from recalld.store.connection import Connection
 
 _EPISODES, _EXPLAINED = 20, 3
-_CONCLUSION_CHARACTERS = 400
+_CONCLUSION_CHARACTERS, _SHORT_REPLY = 400, 800
 _IN_A_FILE = re.compile(r"\S*?([\w.-]+\.\w+)(?::\d+|\(\d+,\d+\))")
 
 
@@ -47,20 +47,21 @@ def _is_plain(failure: Failure, line: str) -> bool:
 def _conclusion(connection: Connection, episode: StoredEpisode, failure: Failure, line: str) -> str:
     """What the agent said of this error, as it met it and as it ended its turn."""
     about = failures.particular_terms(" ".join(failures.lasting_words(line)))
-    alone = len(episode.detail.failures) == 1 and len(failure.signatures) == 1
     said = prose.sentences(failure.diagnosis)
-    if not (len(failure.signatures) == 1 or prose.terms(failure.diagnosis) & about):
+    if len(failure.signatures) > 1 and not prose.terms(failure.diagnosis) & about:
         said = []  # It is about another error of the same run.
     if not _is_plain(failure, line):
         about |= failures.particular_terms(failure.fix or "") - prose.terms(failure.command)
-    only_work = all(path in (failure.fix or "") for path in episode.files)
     for reply in explanations.surroundings(connection, episode, failure.message).replies[:1]:
+        # A short report on work that was nothing but the fix is about it.
+        only_fix = len(reply) <= _SHORT_REPLY and all(p in str(failure.fix) for p in episode.files)
+        alone = only_fix and len(episode.detail.failures) == 1
         for sentence in outcomes.statements(reply):
             shared = len(prose.terms(sentence) & about)
             reason = outcomes.gives_reason(sentence)
-            if shared + reason >= 2 or (only_work and (shared or (alone and reason))):
+            if shared >= 2 or (shared and (reason or only_fix)) or (reason and alone):
                 said.append(sentence)
-        if not said and only_work and alone and episode.files:
+        if not said and alone and episode.files:
             said = prose.sentences(outcomes.summary(reply))
     told = ""
     for sentence in said:

@@ -1,6 +1,8 @@
 """Whether a command that has just run met an earlier failure's error, and its fix would apply."""
 
 import re
+from itertools import takewhile
+from typing import NamedTuple
 
 from recalld.episodes import failures
 from recalld.episodes.records import Failure
@@ -14,6 +16,35 @@ _ONLY_OF_A_PATH = re.compile(
     re.I,
 )
 _OWN_COMPLAINT = re.compile(r"(?:fatal|error|usage): ", re.I)
+_NOT_KNOWN = re.compile(
+    r"\b(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|bad|no such|missing)"
+    r" (?:\w+ )?(?:flag|option|argument|switch|command|subcommand|choice|script|task)"
+    r"|flag provided but not defined|is not a \w+ command|command not found|no rule to make target",
+    re.I,
+)
+_NAME = re.compile(r"-{0,2}\w[\w:.-]*\w|-\w")
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
+
+
+class Misuse(NamedTuple):
+    """A flag, a subcommand or a program that does not exist."""
+
+    command: str
+    """The program and its subcommands. Empty if the program itself is wrong."""
+    word: str
+
+
+def misuse(failure: Failure) -> Misuse | None:
+    complaint = next(filter(_NOT_KNOWN.search, failure.error.split("\n")), "")
+    named = _NAME.findall(_NOT_KNOWN.sub(" ", complaint))
+    found = []
+    for words in map(str.split, failures.bare(failure.command) if named else ()):
+        for place, word in enumerate(word.partition("=")[0] for word in words):
+            if word in named and (place or "command not found" in complaint):
+                before = [*words[:1], *takewhile(_SUBCOMMAND.fullmatch, words[1:place])][:place]
+                found.append(Misuse(" ".join(before[:3]), word))
+    # The error may repeat the subcommand too, which stands before what is wrong.
+    return max(reversed(found), key=lambda each: each.word.startswith("-"), default=None)
 
 
 def error_of(command: str, output: str, *, failed: bool) -> list[str]:

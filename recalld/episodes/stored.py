@@ -77,7 +77,7 @@ def episode_id(session_id: str, first_message: str) -> UUID:
     return digest("episode", session_id, first_message)
 
 
-def key(kind: Literal["file", "error", "hash", "subject"], value: str) -> int:
+def key(kind: Literal["file", "error", "hash", "subject", "misuse"], value: str) -> int:
     value = value[:_SHORT_HASH].lower() if kind == "hash" else value
     return int(fingerprint(kind, value), 16) - 2**63
 
@@ -139,6 +139,11 @@ def by_errors(
 ) -> list[StoredEpisode]:
     """Those with a failure that has any of these `failures.signatures`."""
     return _find(connection, projects, keys=[key("error", s) for s in signatures], limit=limit)
+
+
+def with_misuse(connection: Connection, projects: Projects, limit: int) -> list[StoredEpisode]:
+    """Those with a failure that is a `repeats.misuse`."""
+    return _find(connection, projects, keys=[key("misuse", "")], limit=limit)
 
 
 def by_commit(

@@ -17,7 +17,7 @@ import structlog
 from recalld.agents import registry
 from recalld.agents.base import Kind
 from recalld.core.text import storable_json
-from recalld.episodes import projection
+from recalld.episodes import projection, repeats
 from recalld.episodes.backlog import SQL
 from recalld.episodes.records import Entry, Projected
 from recalld.episodes.stored import Detail, episode_id, key
@@ -138,5 +138,6 @@ def _insert(connection: Connection, session: int, first: int, made: dict[UUID, P
 def _keys(episode: Projected) -> list[int]:
     keys = {key("file", path) for path in episode.files}
     keys |= {key("error", name) for failure in episode.failures for name in failure.signatures}
+    keys |= {key("misuse", "") for failure in episode.failures if repeats.misuse(failure)}
     keys |= {key("hash", commit.hash) for commit in episode.commits if commit.hash}
     return sorted(keys | {key("subject", commit.subject) for commit in episode.commits})

@@ -8,6 +8,8 @@ from recalld.agents.hooks import wirings
 from recalld.api.hooks.payloads import call_for, call_of
 from recalld.auth.access import Access
 from recalld.daemon.install.agents import rewire
+from recalld.episodes import repeats
+from recalld.episodes.records import Failure
 from recalld.service import briefs
 from recalld.service.context import Caller, Context
 from tests.support.working import Workshop
@@ -152,3 +154,21 @@ def test_health_tells_an_agent_that_lacks_the_hook_to_connect_again(pipeline, ho
     assert fixes() == ["recalld connect codex", "recalld connect opencode"]
     rewire(pipeline.instance, agents, connecting=True, dry_run=False)
     assert fixes() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "expected"),
+    [
+        (
+            "git show ab12 --no-stat",
+            "fatal: unrecognized argument: --no-stat",
+            "git show|--no-stat",
+        ),
+        ("cd a && python x.py", "bash: line 1: python: command not found", "|python"),
+        ("npm run tests", 'npm error Missing script: "tests"', "npm run|tests"),
+        ("pytest --cov=a", "pytest: error: unrecognized arguments: --cov=a", "pytest|--cov"),
+        ("pytest", "E   KeyError: 'pytest'", ""),
+    ],
+)
+def test_a_misuse_is_the_word_that_the_error_does_not_know(command, error, expected):
+    assert "|".join(repeats.misuse(Failure(command, error, (), "")) or ()) == expected

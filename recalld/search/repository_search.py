@@ -4,15 +4,14 @@ A hit holds every word of the query, or quotes a part of it.
 """
 
 import math
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from recalld.episodes import stored
-from recalld.history.repository_items import KINDS, SQL, RepositoryItem
+from recalld.episodes import commit_links
+from recalld.history.repository_items import KINDS, SQL, Captured, RepositoryItem
 from recalld.search.excerpts import excerpt
 from recalld.search.index.terms import fold, terms
 from recalld.search.query import Hit, Query
@@ -22,7 +21,6 @@ from recalld.store.connection import Connection
 
 _SHORTLIST, _READ_CLOSELY = 200, 60
 _MOST_QUOTING = 3
-_COMMITTED_WITHIN = timedelta(hours=1)
 
 
 class _Found(NamedTuple):
@@ -112,7 +110,9 @@ def _distinct(candidates: list[_Found]) -> list[_Found]:
 def _hit(connection: Connection, found: _Found, wording: QueryText) -> Hit:
     item = found.item
     text, spans = excerpt(item.text, dict.fromkeys(wording.terms, 1), wording.phrases)
-    made = next(makers(connection, found.project_id, item), None)
+    captured = Captured(found.project_id, found.project, item)
+    link = commit_links.of_commit(connection, captured) if item.kind == "commit" else None
+    made = link.episodes[0] if link else None
     return Hit(
         id=found.id,
         session_id=made.session_id if made else "",
@@ -130,25 +130,4 @@ def _hit(connection: Connection, found: _Found, wording: QueryText) -> Hit:
         score=0,
         bm25=0,
         cosine=None,
-    )
-
-
-def makers(
-    connection: Connection, project: str, item: RepositoryItem
-) -> Iterator[stored.StoredEpisode]:
-    """The episodes behind a commit, the likeliest first. It needs no checkout, unlike blame.
-
-    They ran `git commit`. Or, as people often commit by hand, they had just edited its files.
-    """
-    if item.kind != "commit":
-        return
-    ran = stored.by_commit(connection, [project], item.name, item.text.partition("\n")[0], item.at)
-    yield from sorted(ran, key=lambda episode: abs(episode.ended_at - item.at))
-    files = set(item.files)
-    recent = stored.latest(connection, [project], since=item.at - _COMMITTED_WITHIN, until=item.at)
-    editors = [e for e in recent if 2 * len(files.intersection(e.files)) >= len(files) > 0]
-    yield from sorted(
-        editors,
-        key=lambda e: (len(files.intersection(e.files)), min(e.ended_at, item.at), e.started_at),
-        reverse=True,
     )

@@ -13,6 +13,8 @@ from recalld.core.git.checkout import find_checkout, real
 from recalld.episodes import views
 from recalld.episodes.fate import Work
 from recalld.episodes.views import Episode
+from recalld.service.search import Found
+from recalld.service.search_episodes import EpisodeResults
 
 T = TypeVar("T")
 
@@ -39,6 +41,9 @@ def judged_here(answer: T, folder: Path, ask: Callable[[list[UUID]], dict[str, W
 def _mapped(value: Any, change: Callable[[Episode], object]) -> Any:
     if isinstance(value, Episode):
         return change(value)
+    if isinstance(value, Found) and value.episodes:
+        results = _mapped(msgspec.json.decode(bytes(value.json), type=EpisodeResults), change)
+        return replace(value, json=msgspec.Raw(msgspec.json.encode(results)))
     if isinstance(value, msgspec.Struct):
         return replace(value, **_mapped(asdict(value), change))
     if isinstance(value, dict):

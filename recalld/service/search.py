@@ -47,6 +47,8 @@ class Found(msgspec.Struct, frozen=True):
     """`Results` or `EpisodeResults`, encoded: a command that imported them would wait for numpy."""
     narrowed: bool
     """Whether only one project was searched."""
+    episodes: bool = False
+    """Whether `json` holds `EpisodeResults`."""
 
 
 @use_case(needs_model=True)
@@ -55,7 +57,8 @@ def search_memory(
 ) -> Found:
     find = episodes_in_scope if asked.episodes else search_in_scope
     results, scope = find(context, asked, project, everything=everything, widen=True)
-    return Found(msgspec.Raw(msgspec.json.encode(results)), scope != context.access.projects)
+    encoded = msgspec.Raw(msgspec.json.encode(results))
+    return Found(encoded, scope != context.access.projects, asked.episodes)
 
 
 def search_in_scope(

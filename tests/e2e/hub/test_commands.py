@@ -186,3 +186,5 @@ def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
     circle.laptop("sync")
     [episode] = circle.laptop.json("show", "with-an-edit", cwd=circle.at_laptop.path)["episodes"]
     assert (episode["files"], episode["fate"]) == (["rate.py"], "standing")
+    found = circle.laptop.json("search", "--episodes", "rate table", cwd=circle.at_laptop.path)
+    assert (found["results"][0]["id"], found["results"][0]["fate"]) == (episode["id"], "standing")

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from tests.soak import machine
@@ -79,7 +79,10 @@ def main():
     for number in (signal.SIGINT, signal.SIGTERM):  # So that no process is left frozen.
         signal.signal(number, lambda *_: INTERRUPTED.set())
     with ThreadPoolExecutor() as pool:
-        campaigns = list(pool.map(lambda s: run(s, share, options, folder / s), setups))
+        runs = [pool.submit(run, setup, share, options, folder / setup) for setup in setups]
+        if wait(runs, return_when=FIRST_EXCEPTION).not_done:
+            INTERRUPTED.set()  # One has broken, and its error is not to wait for the other.
+        campaigns = [each.result() for each in runs]
     report(campaigns, options, time.monotonic() - began)
     violations = [violation for campaign in campaigns for violation in campaign.violations]
     for kind, detail in violations[:20]:

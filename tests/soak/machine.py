@@ -10,6 +10,7 @@ NAMESPACE = ("unshare", "--user", "--map-root-user", "--mount")
 _MOUNT = ("mount", "-t", "tmpfs", "-o", "size=1g,mode=700", "tmpfs")
 # libfaketime 0.9.10 shifts the monotonic deadline that `time.sleep` gives it, and so fails it.
 _SLEEP = "import select, time\ntime.sleep = lambda seconds: select.select([], [], [], seconds)\n"
+_FILL_STEP = 16 << 20
 
 
 def can_mount(folder):
@@ -28,14 +29,15 @@ class Disk:
         self._folder, self._ballast = folder, folder / "ballast"
 
     def fill(self, spare):
+        """In steps, as a tmpfs undoes a whole allocation that meets a signal or another writer."""
         with self._ballast.open("ab") as file:
-            size = file.tell() + shutil.disk_usage(self._folder).free - spare
-            try:
-                os.posix_fallocate(file.fileno(), 0, max(size, 1))
-            except OSError as error:
-                if error.errno != errno.ENOSPC:
-                    raise
-                self.fill(spare)  # Something else was written meanwhile.
+            while (left := shutil.disk_usage(self._folder).free - spare) > 0:
+                try:
+                    end = os.fstat(file.fileno()).st_size
+                    os.posix_fallocate(file.fileno(), end, min(left, _FILL_STEP))
+                except OSError as error:
+                    if error.errno != errno.ENOSPC:
+                        raise
 
     def free(self):
         self._ballast.unlink(missing_ok=True)

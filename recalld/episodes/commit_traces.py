@@ -51,7 +51,7 @@ def find(
             evidence = "the commit was made during one of its tool calls, whose result names it"
         elif named:
             evidence = "it wrote the commit's subject before the commit was made"
-        elif len(said.text) > least * 20 and len(lines.found(marks, said.text.encode())) >= least:
+        elif len(marks) >= least and len(lines.marks(said.text).intersection(marks)) >= least:
             evidence = "it had written the commit's lines elsewhere shortly before"
         else:
             continue

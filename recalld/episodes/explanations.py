@@ -34,7 +34,7 @@ _GIVING_UP = re.compile(
     r"|(?:did|does)(?:n't| not) (?:work|help))\b",
     re.I,
 )
-_ENOUGH, _FURTHER, _START = 1.0, 0.7, 0.3
+_LEAST, _ENOUGH, _FURTHER, _START = 0.2, 1.0, 0.7, 0.3
 _FEW_FILES = 4
 
 
@@ -79,7 +79,7 @@ def conclusion(
     ranked = sorted(_ranked(said, names), reverse=True)
     found = _best([row for row in ranked if row.score >= _ENOUGH])
     if not found and files <= _FEW_FILES:
-        found = _best([row for row in ranked if row.score > _START + 0.1])
+        found = _best([row for row in ranked if row.score >= _START + _LEAST])
     if files == 1 and said.replies:
         told = prose.sentences(outcomes.summary(said.replies[0], _LIMIT))
         if not found:
@@ -106,7 +106,7 @@ def _ranked(said: Surroundings, names: "_Names") -> Iterator[_Ranked]:
     ]
     for order, (markdown, weight, start) in enumerate(sources):
         for place, sentence in enumerate(outcomes.statements(markdown)):
-            if score := names.score(sentence):
+            if (score := names.score(sentence)) >= _LEAST:
                 worth = weight * (score + start) * (1.3 if outcomes.gives_reason(sentence) else 1)
                 yield _Ranked(worth, score + start, (order, place), sentence)
 
@@ -133,7 +133,7 @@ def _announced(remark: str, names: "_Names") -> str:
     """What the agent said that it would do next, if that names anything of the lines."""
     paragraphs = [block.text for block in prose.blocks(remark) if block.kind == "paragraph"]
     last = prose.sentences(paragraphs[-1])[-1] if paragraphs and paragraphs[-1] else ""
-    if not names.score(last) or prose.word_count(last) < 4:
+    if names.score(last) < _LEAST or prose.word_count(last) < 4:
         return ""
     return prose.closed(prose.capitalised(one_line(_ANNOUNCEMENT.sub("", last), _LIMIT)))
 

@@ -216,7 +216,7 @@ def _changes(checkout: Checkout, commit: GitCommit, parents: list[str]) -> Targe
             f"This shallow clone starts at {commit.hash[:7]}, so what that commit changed is not"
             " known. `git fetch --unshallow` completes it."
         )
-    sides = [_against(checkout, commit, parent) for parent in parents[:2] or [None]]
+    sides = [_against(checkout, commit, parent) for parent in parents[:2] or ["--root"]]
     target = sides[0]
     if len(sides) > 1:
         other = {file.path: set(file.asked) for file in sides[1].files}
@@ -228,8 +228,8 @@ def _changes(checkout: Checkout, commit: GitCommit, parents: list[str]) -> Targe
     return target
 
 
-def _against(checkout: Checkout, commit: GitCommit, parent: str | None) -> Target:
-    listing = ("diff-tree", "-r", "-z", "-M", "--no-commit-id", parent or "--root", commit.hash)
+def _against(checkout: Checkout, commit: GitCommit, parent: str) -> Target:
+    listing = ("diff-tree", "-r", "-z", "-M", "--no-commit-id", parent, commit.hash)
     words = iter(os.fsdecode(_git(checkout, *listing)).split("\0")[:-1])
     changed = []
     for row in words:

@@ -21,13 +21,17 @@ from typing import Any, get_args
 
 import msgspec
 
+from recalld.agents import registry
+from recalld.agents.base import Kind as Role
 from recalld.core.errors import RecalldError
 from recalld.core.redaction import Redactor
 from recalld.core.settings import Distil
-from recalld.distil import fold
+from recalld.distil import fold, session_turns
+from recalld.distil.model_judge import ModelJudge, is_worth_a_call
 from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.shapes import Fold, Judge, Kind, ThreadTurn
-from recalld.distil.threads import CONTEXT_CHARACTERS, TURN_CHARACTERS
+from recalld.distil.shapes import RULES, Fold, Judge, Kind
+from recalld.distil.threads import TURN_CHARACTERS
+from recalld.episodes.records import Entry
 
 PARTS = ("tuning", "held-out")
 _START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -45,8 +49,8 @@ class Session(msgspec.Struct):
 
     @property
     def part(self) -> str:
-        """A quarter is held out. The rules were written with only the rest in sight."""
-        return PARTS[hashlib.sha256(self.id.encode()).digest()[0] % 4 == 3]
+        """Half are held out. An id may have a date before its last 36 characters."""
+        return PARTS[hashlib.sha256(self.id[-36:].encode()).digest()[1] % 2]
 
 
 def read(folder: Path) -> list[Session]:
@@ -60,12 +64,18 @@ def read(folder: Path) -> list[Session]:
 
 
 def distil(session: Session, judge: Judge) -> Fold:
-    turns, reply = [], ""
-    for number, spoken in enumerate(session.turns):
-        if spoken.role == "user":
-            text, at = spoken.text[:TURN_CHARACTERS], _START + timedelta(seconds=number)
-            turns.append(ThreadTurn(str(number), text, at, session.id, context=reply))
-        reply = "" if spoken.role == "user" else spoken.text[-CONTEXT_CHARACTERS:]
+    entries = [
+        Entry(
+            str(number),
+            Role.PROMPT if spoken.role == "user" else Role.REPLY,
+            spoken.text[:TURN_CHARACTERS],
+            _START + timedelta(seconds=number),
+        )
+        for number, spoken in enumerate(session.turns)
+    ]
+    turns = session_turns.read(entries, registry.agent("claude-code"), session.id, [])
+    if judge.name != RULES:
+        turns = list(filter(is_worth_a_call, turns))
     state = fold.fold(Fold(session.id), turns, judge, str.casefold)
     return fold.screen(state, judge, lambda finding: False, lambda finding: ())
 
@@ -76,9 +86,9 @@ def score(sessions: list[Session], judge: Judge, *, show: bool = False) -> dict[
     for session in sessions:
         state, counts = distil(session, judge), parts.setdefault(session.part, Counter())
         dropped.update(state.dropped)
-        found = {int(finding.turn): finding for finding in state.held}
+        found = {e.message_id: f for f in state.held for e in (f.evidence, *f.more)}
         for number, spoken in enumerate(session.turns):
-            wanted, finding = spoken.label in get_args(Kind), found.get(number)
+            wanted, finding = spoken.label in get_args(Kind), found.get(str(number))
             if wanted or spoken.label == "none":
                 right = wanted and finding is not None
                 counts.update(prompts=1, wanted=wanted, found=finding is not None, right=right)
@@ -113,7 +123,6 @@ def _judge(options: argparse.Namespace, faults: list[object], cache: Path) -> Ju
     if options.judge == "rules":
         return RuleJudge()
     from recalld.distil import models
-    from recalld.distil.model_judge import ModelJudge
 
     names = ("judge", "url", "model", "api_key_variable")
     settings = msgspec.convert({name: getattr(options, name) for name in names}, Distil)

@@ -20,13 +20,13 @@ from recalld.core.text import counted
 from recalld.distil import claims, fold, models, status, threads
 from recalld.distil.binder import Binder
 from recalld.distil.finding_groups import grouped
-from recalld.distil.model_judge import BadAnswer, ModelJudge
+from recalld.distil.model_judge import BadAnswer, ModelJudge, is_worth_a_call, redacted
 from recalld.distil.noted import Noted, repeats, was_delivered
 from recalld.distil.rule_judge import RuleJudge
 from recalld.distil.shapes import RULES, Finding, Fold, Judge, ModelAnswer, Repeat, ThreadTurn
 from recalld.distil.threads import SQL, Thread
 from recalld.distil.verdicts import Verdicts
-from recalld.episodes import stored, wording, writer
+from recalld.episodes import stored, wording
 from recalld.history import sessions
 from recalld.notes import anchors
 from recalld.store import dead_letters
@@ -71,15 +71,15 @@ class _Pass:
     def run(self) -> None:
         thread, model = self._thread, self._distiller.model
         judge: Judge = RuleJudge()
-        turns = threads.turns(self._connection, thread, context=model is not None)
+        turns = threads.turns(self._connection, thread)
         if model:  # The rules for redaction may have grown since these were stored.
             judge = ModelJudge(
                 model.name, partial(self._ask, model), self._redact, self._bad.append
             )
-            turns = [self._redacted(turn) for turn in turns]
-        row = self._connection.execute(SQL["state"], {"source": self._source}).fetchone()
-        saved = msgspec.json.decode(row[0], type=Fold) if row else Fold(thread.name)
-        start = Fold(thread.name) if self._afresh else fold.resumable(saved, turns, judge)
+            turns = [redacted(turn, self._redact) for turn in turns if is_worth_a_call(turn)]
+        earlier = threads.saved(self._connection, thread)
+        saved = earlier or Fold(thread.name)
+        start = fold.resumable(Fold(thread.name) if self._afresh else saved, turns, judge.name)
         state = fold.fold(start, turns, judge, self._name)
         if saved.held and not start.turns:
             state = _with_verdicts(state, saved, Verdicts(self._connection))
@@ -87,15 +87,14 @@ class _Pass:
         if model and thread.session is not None and self._distiller.settings.word_episodes:
             self._word_episodes(model, thread.session)
         state = replace(state, mark=thread.mark, repeats=self._repeats(saved, start, turns))
-        news = replace(state, mark=saved.mark, turns=saved.turns, seen=saved.seen) != saved
-        if news or (model and state.seen != saved.seen):
+        progress = {name: getattr(saved, name) for name in ("mark", "turns", "seen", "version")}
+        if replace(state, **progress) != saved or (model and state.seen != saved.seen):
             self._publish(state)
         else:  # An empty result is not stored: it is cheaper to work it out again.
             repository_writer.put(self._connection, self._source, thread.project, state)
-        self._file_letters(replacing=bool(row) and not start.turns)
+        self._file_letters(replacing=bool(earlier) and not start.turns)
 
     def _word_episodes(self, model: models.JudgeModel, session: int) -> None:
-        writer.drain(self._connection)
         for episode in stored.of_sessions(self._connection, [session]):
             said = sessions.messages(self._connection, list(map(UUID, episode.detail.conclusions)))
             if not (replies := [self._redact(message.text) for message in said]):
@@ -110,9 +109,6 @@ class _Pass:
             if not wording.read(answer):
                 fault = Fault(Reason.MALFORMED_OUTPUT, "it is no title and outcome", answer[:4096])
                 self._bad.append(BadAnswer(episode.ordinal + 1, name, fault))
-
-    def _redacted(self, turn: ThreadTurn) -> ThreadTurn:
-        return replace(turn, text=self._redact(turn.text), context=self._redact(turn.context))
 
     def _keyed(self, *parts: str) -> str:
         """Keyed, as a plain digest that outlasts an erasure would let a reader test guesses."""
@@ -147,11 +143,14 @@ class _Pass:
         register, project = claims.Register[None](), self._thread.project
         for group in grouped(self._connection, [project], self._thread.name) if project else ():
             if group.ruling or not group.reversed:
-                register.add(claims.read(group.lead.text), None)
+                register.add(claims.read(group.lead.statement), None)
         return register
 
     def _is_known(self, finding: Finding) -> bool:
-        claim = claims.read(finding.text)
+        """It spares the model a call. The rules' critic costs nothing."""
+        if self._distiller.model is None:
+            return False
+        claim = claims.read(finding.statement)
         if self._distiller.noted(self._thread.project).saying(claim):
             return True
         return any(claims.restates(claim, other) for other, _ in self._others().near(claim))
@@ -221,7 +220,9 @@ def _with_verdicts(state: Fold, saved: Fold, verdicts: Verdicts) -> Fold:
 
     def is_ruled(new: Finding) -> bool:
         quotes = [old.evidence.quote for old in ruled if old.turn == new.turn]
-        return any(quote in new.evidence.quote or new.evidence.quote in quote for quote in quotes)
+        said = [evidence.quote for evidence in (new.evidence, *new.more)]
+        overlap = any(old in quote or quote in old for old in quotes for quote in said)
+        return overlap or (bool(quotes) and new.place == "commit")
 
     fresh = [f for f in state.held if not is_ruled(f) and all(f.id != old.id for old in ruled)]
     return replace(state, held=tuple(sorted([*ruled, *fresh], key=lambda finding: finding.at)))

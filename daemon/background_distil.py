@@ -60,4 +60,4 @@ class BackgroundDistiller:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         if more and by_rules:
             distilling_backlog.work_off(instance, self._url)
-        return not result.left
+        return not (result.left or result.unchecked)

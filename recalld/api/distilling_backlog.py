@@ -29,7 +29,8 @@ def turn(instance: Instance, connection: Connection, seconds: float) -> tuple[Di
     """Fold the threads that have been idle. Also return whether time ran out with work left."""
     until, before = time.monotonic() + seconds, datetime.now(UTC) - _RESTED
     result = fold_due(instance, connection, None, until=until, before=before)
-    return result, bool(result.left) and not result.notices and time.monotonic() >= until
+    unfinished = bool(result.left or result.unchecked)
+    return result, unfinished and not result.notices and time.monotonic() >= until
 
 
 def work_off(instance: Instance, url: str) -> None:
@@ -65,7 +66,7 @@ def main() -> None:
         with connect(url) as connection:
             while True:
                 result, more = turn(instance, connection, _TURN_SECONDS)
-                if not (more and result.folded) or _is_capturing(connection):
+                if not (more and (result.folded or result.unchecked)) or _is_capturing(connection):
                     break
     except (psycopg.OperationalError, UnavailableError):
         sys.exit(_OUTAGE)

@@ -8,7 +8,7 @@ from recalld.briefs.calls import Call
 from recalld.briefs.items import Item, Section, notice, of_note
 from recalld.core.events import digest
 from recalld.core.text import counted
-from recalld.distil.inbox import waiting
+from recalld.distil.inbox import worth_a_mention
 from recalld.episodes import stored
 from recalld.episodes.stored import StoredEpisode
 from recalld.history import dead
@@ -116,6 +116,6 @@ def inbox(connection: Connection, project: str | None) -> Iterator[Item]:
     id = f"inbox-{digest(project or '').hex}"
     if project is None or offers.offered_lately(connection, f"notice:{id}", _INBOX_EVERY):
         return
-    if count := waiting(connection, [project]):
+    if count := worth_a_mention(connection, project):
         text = f"{counted(count, 'proposed note')} to review: `recalld inbox`."
         yield notice(id, Section.INBOX, text, "the inbox is mentioned at most once a week")

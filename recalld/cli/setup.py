@@ -9,6 +9,7 @@ import typer
 from recalld.cli.capture import capture_everything
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.cli.connect import exit_on_errors, show_changes
+from recalld.cli.judge_offer import offer_judge
 from recalld.cli.report import say_health
 from recalld.cli.service import describe
 from recalld.core.instance import Instance
@@ -31,8 +32,9 @@ def setup(
         describe(installed)
     report = capture_everything(instance)
     found = agents.installed(instance)
-    agreed = [name for name in found if yes or _agrees(name)]
+    agreed = [name for name in found if yes or _agrees_to_connect(name)]
     results = agents.rewire(instance, agreed, connecting=True, dry_run=False)
+    offer_judge(instance, lambda question: not yes and _agrees(question, usually=False))
     left = [name for name in found if name not in agreed]
     dealt_with = {f"recalld connect {name}" for name in found}
     notices = [notice for notice in report.notices if notice.fix not in dealt_with]
@@ -50,12 +52,15 @@ def setup(
     exit_on_errors(results)
 
 
-def _agrees(name: str) -> bool:
-    """An answer may be piped in. With none, nothing is changed."""
+def _agrees_to_connect(name: str) -> bool:
     shown = agents.display_name(name)
-    question = f"Add recalld's hooks and MCP server to the settings of {shown}?"
+    return _agrees(f"Add recalld's hooks and MCP server to the settings of {shown}?", usually=True)
+
+
+def _agrees(question: str, *, usually: bool) -> bool:
+    """An answer may be piped in. With none, nothing is changed."""
     try:
-        return typer.confirm(question, default=sys.stdin.isatty(), err=True)
+        return typer.confirm(question, default=usually and sys.stdin.isatty(), err=True)
     except typer.Abort:
         if sys.stdin.isatty():
             raise

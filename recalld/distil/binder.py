@@ -34,7 +34,7 @@ class Binder:
 
         What a finding gives up is never its anchor: the note would go stale by being obeyed.
         """
-        claim, text = claims.read(finding.text), REASON.split(finding.text)[0]
+        claim, text = claims.read(finding.statement), REASON.split(finding.text)[0]
         given_up = frozenset().union(*claim.given_up)
 
         def is_kept(name: str) -> bool:

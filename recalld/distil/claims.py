@@ -14,6 +14,7 @@ T = TypeVar("T")
 Terms = frozenset[str]
 
 _LONGEST = 600
+_TERMS_OF_AN_ACCOUNT = 16
 _FILLER = STOP_TERMS | frozenset(
     terms(
         "actually already always anymore away back change choose decide decision ditch drop ever "
@@ -71,6 +72,10 @@ _RECONSIDERED = words(
     r"\b(?:actually|instead|after all|change of (?:plans?|heart|mind)|changed? (?:my|our) minds?"
     r"|(?:scrap|scratch|forget) (?:that|what)|second thoughts?|revers\w+|go(?:ing)? back"
     r"|switch\w*|no longer|any ?more|from now on|i was wrong|never ?mind)\b"
+)
+_POINTS_ELSEWHERE = words(
+    r"^\W*(?:\w+\W+){0,4}?(?:it|them|th(?:is|at|ose|ese)(?=\W*$|\s*[,.!-]|'s| (?:is|are|was"
+    r"|should|too|one|functions?|changes?)\b))\b|\b(?:above|below|lines? \d+)\b"
 )
 
 
@@ -144,6 +149,16 @@ def read(text: str) -> Claim:
     )
 
 
+def stands_alone(text: str) -> bool:
+    """Whether it names what it is about. One that begins with `it` must go on to say much more."""
+    claim = read(text)
+    if REASON.match(text) and "," not in text:  # A reason, with nothing that it is for.
+        return False
+    if _POINTS_ELSEWHERE.search(REASON.split(plain(text))[0]):
+        return len(claim.mentions) > 4 or bool(claim.taken and len(claim.mentions) > 2)
+    return bool(len(claim.mentions) > 1 or claim.taken or claim.given_up)
+
+
 def _names(these: Sequence[Terms], those: Sequence[Terms]) -> bool:
     """Whether both name one thing, as `redis` and `the Redis cache` do."""
     return any(this <= that or that <= this for this in these for that in those)
@@ -212,6 +227,11 @@ def restates(this: Claim, that: Claim) -> bool:
         ):
             return True
     return len(this.terms & that.terms) > 1 and _overlap(this.terms, that.terms) >= 0.75
+
+
+def retells(this: Terms, that: Terms) -> bool:
+    """For two long accounts of one thing, as in a reply and in its commit."""
+    return min(len(this), len(that)) >= _TERMS_OF_AN_ACCOUNT and _overlap(this, that) >= 0.55
 
 
 def insists(said: Claim, noted: Claim) -> bool:

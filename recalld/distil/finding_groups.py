@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from recalld.distil import claims
+from recalld.distil import claims, worth
 from recalld.distil.claims import Register
 from recalld.distil.shapes import Finding
 from recalld.distil.verdicts import Ruling, Verdicts
@@ -31,7 +31,8 @@ class FindingGroup:
 
     @property
     def lead(self) -> Finding:
-        return self.findings[0]
+        """The one that says it best."""
+        return max(self.findings, key=worth.of_finding) if self.findings[1:] else self.findings[0]
 
 
 def grouped(
@@ -54,10 +55,11 @@ def _merged(
 ) -> list[FindingGroup]:
     found: list[FindingGroup] = []
     register, by_id = Register[FindingGroup](), dict[str, FindingGroup]()
+    accounts: list[tuple[claims.Terms, FindingGroup]] = []
     for finding in sorted(findings, key=lambda finding: finding.at):
-        claim, same = claims.read(finding.text), by_id.get(finding.id)
+        claim, same = claims.read(finding.statement), by_id.get(finding.id)
         same = None if same and same.reversed else same
-        for other, group in register.near(claim):
+        for other, group in () if finding.kind == "root_cause" else register.near(claim):
             if group.reversed and group.ruling != "rejected":
                 continue
             if claims.contradicts(claim, other):
@@ -65,9 +67,13 @@ def _merged(
                 group.reversed |= group.findings[-1].turn != finding.turn
             elif same is None and claims.restates(claim, other):
                 same = group
-        if same is None:
+        told = claims.read(finding.text).mentions
+        retold = (g for other, g in accounts if not g.reversed and claims.retells(told, other))
+        if (same := same or next(retold, None)) is None:
             found.append(same := FindingGroup(*home))
-            register.add(claim, same)
+            accounts.append((told, same))
+            if finding.kind != "root_cause":  # A fact about the past, which nothing reverses.
+                register.add(claim, same)
         same.findings.append(finding)
         same.ruling = same.ruling or verdicts.of(finding)
         by_id[finding.id] = same

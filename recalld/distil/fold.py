@@ -1,19 +1,23 @@
 """Going through a whole thread with a running state, so that the last word on a subject stands."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from recalld.core.events import digest
-from recalld.distil import claims, sentences
+from recalld.distil import attribution, claims, sentences
 from recalld.distil.shapes import (
     RULES,
+    VERSION,
     Finding,
     FindingEvidence,
     Fold,
     Judge,
     Proposal,
+    Stage,
     ThreadTurn,
     Window,
     WindowTooLongError,
@@ -26,46 +30,63 @@ Name = Callable[[str], str]
 """Gives a finding's text its id."""
 
 
-def resumable(state: Fold, turns: Sequence[ThreadTurn], judge: Judge) -> Fold:
-    """The state to go on from: a fresh one if its turns changed, or a model can now do better."""
+def resumable(state: Fold, turns: Sequence[ThreadTurn], judge: str) -> Fold:
+    """The state to go on from: a fresh one if its turns changed, or the judge can do better."""
     unchanged = state.seen == _digest(turns[: state.turns])
-    if unchanged and (state.judge != RULES or judge.name == RULES):
+    if unchanged and (state.judge != RULES or (judge, state.version) == (RULES, VERSION)):
         return state
-    return Fold(state.thread)
+    return Fold(state.thread, version=VERSION)
 
 
 def fold(state: Fold, turns: Sequence[ThreadTurn], judge: Judge, name: Name) -> Fold:
     """Take in the turns that `state` has not seen."""
     held = {finding.id: finding for finding in state.held}
-    dropped, proposed = Counter(state.dropped), state.proposed
+    dropped = Counter(state.dropped)
     for window, proposals in _judged(turns, state.turns, judge, held):
         by_id = {turn.id: turn for turn in (*window.overlap, *window.turns)}
         for proposal in proposals:
-            proposed += bool(proposal.text)
             turn = by_id.get(proposal.turn)
-            quote = turn and sentences.locate(proposal.quote, turn.text)
-            if not (turn and quote):
-                dropped["unquoted"] += bool(proposal.text)
-            elif sentences.is_speculation(sentences.sentence_around(quote, turn.text)):
-                dropped["speculation"] += bool(proposal.text)
-            else:
-                found = _finding(replace(proposal, quote=quote), turn, judge, name)
-                for old in set(proposal.reverses) & held.keys() - {found.id}:
-                    if held[old].at <= turn.at:  # Commits may come in any order.
-                        dropped["reversed"] += 1
-                        del held[old]
-                if proposal.text and held.setdefault(found.id, found) is not found:
-                    dropped["duplicate"] += 1
+            quotes = quoted(proposal, turn) if turn else []
+            stage = _fault(quotes, turn) if turn else None
+            if stage or not turn:
+                dropped[stage or "unquoted"] += bool(proposal.text)
+                continue
+            found = _finding(proposal, quotes, turn, judge, name)
+            for old in set(proposal.reverses) & held.keys() - {found.id}:
+                # Commits may come in any order, and one plan does not take itself back.
+                if held[old].at <= turn.at and (held[old].turn, turn.form) != (turn.id, "plan"):
+                    dropped["reversed"] += 1
+                    del held[old]
+            if proposal.text and held.setdefault(found.id, found) is not found:
+                dropped["duplicate"] += 1
     return replace(
         state,
         judge=judge.name if state.judge == RULES else state.judge,
         turns=len(turns),
         seen=_digest(turns),
         held=tuple(held.values()),
-        proposed=proposed,
         dropped=dict(+dropped),
         cut=sum(turn.cut for turn in turns),
     )
+
+
+def quoted(proposal: Proposal, turn: ThreadTurn) -> list[str]:
+    """Its quotes as the turn has them. Empty unless all are there."""
+    markdown = turn.form not in ("prompt", "writing")
+    asked = (proposal.quote, *proposal.more)
+    found = [q for quote in asked if (q := sentences.locate(quote, turn.text, markdown=markdown))]
+    return found if len(found) == len(asked) else []
+
+
+def _fault(quotes: Sequence[str], turn: ThreadTurn) -> Stage | None:
+    typed = turn.form == "prompt"
+    if not quotes or (typed and attribution.is_borrowed(quotes[0], turn.text)):
+        return "unquoted"
+    if turn.form in ("plan", "choice", "proposal"):  # The person's assent settles it.
+        return None
+    hedged = sentences.is_speculation(sentences.sentence_around(quotes[0], turn.text))
+    unmeant = typed and attribution.is_sarcastic(quotes[0], turn.text)
+    return "speculation" if hedged or unmeant else None
 
 
 def _judged(
@@ -103,14 +124,15 @@ def _digest(turns: Sequence[ThreadTurn]) -> str:
     return digest(*(turn.id for turn in turns)).hex
 
 
-def _finding(proposal: Proposal, turn: ThreadTurn, judge: Judge, name: Name) -> Finding:
+def _finding(
+    proposal: Proposal, quotes: Sequence[str], turn: ThreadTurn, judge: Judge, name: Name
+) -> Finding:
     if writing := turn.writing:
         path = writing.name if writing.kind == "document" else None
-        evidence = FindingEvidence(
-            proposal.quote, commit=writing.commit, path=path, url=writing.url
-        )
+        source = FindingEvidence("", commit=writing.commit, path=path, url=writing.url)
     else:
-        evidence = FindingEvidence(proposal.quote, turn.session_id, turn.id)
+        source = FindingEvidence("", turn.session_id, turn.id.partition(":")[0])
+    evidence, *more = (replace(source, quote=quote) for quote in _joined(quotes, turn.text))
     return Finding(
         id=name(proposal.text),
         kind=proposal.kind,
@@ -121,7 +143,21 @@ def _finding(proposal: Proposal, turn: ThreadTurn, judge: Judge, name: Name) -> 
         evidence=evidence,
         signal=proposal.signal,
         judge=judge.name,
+        more=(*more, turn.backing) if turn.backing else tuple(more),
+        gist=proposal.gist,
+        form=turn.form,
     )
+
+
+def _joined(quotes: Sequence[str], text: str) -> list[str]:
+    """Quotes that follow one another are one."""
+    joined = [quotes[0]]
+    for quote in quotes[1:]:
+        if both := re.search(rf"{re.escape(joined[-1])}\s+{re.escape(quote)}", text):
+            joined[-1] = both[0]
+        else:
+            joined.append(quote)
+    return joined
 
 
 def screen(
@@ -139,23 +175,22 @@ def screen(
     kept: list[Finding] = []
     doubtful: list[Finding] = []
     for finding in state.held:
-        claim = claims.read(finding.text)
+        claim = claims.read(finding.statement)
         if not finding.screened:
             if any(claims.restates(claim, other) for other, _ in own.near(claim)):
                 dropped["duplicate"] += 1
                 continue
-            if is_known(finding):
-                dropped["duplicate"] += 1
-            else:
+            if not is_known(finding):
                 doubtful.append(finding)
         own.add(claim, finding)
         kept.append(finding)
     verdicts = judge.criticise(doubtful) if doubtful else []
     refused = {finding.id for finding, keep in zip(doubtful, verdicts, strict=True) if not keep}
     dropped["critic"] += len(refused)
+    now = datetime.now(UTC)
     held = tuple(
-        finding if finding.screened else replace(finding, screened=True, anchors=bind(finding))
-        for finding in kept
-        if finding.id not in refused
+        f if f.screened else replace(f, screened=True, anchors=bind(f), found_at=now)
+        for f in kept
+        if f.id not in refused
     )
     return replace(state, held=held, dropped=dict(+dropped))

@@ -1,17 +1,20 @@
 """The candidates that wait for a person, and accepting or rejecting one."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from recalld.distil import claims, status, verdicts
+from recalld.distil import claims, fates, verdicts, worth
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.noted import Noted
-from recalld.distil.shapes import FindingEvidence, Kind
+from recalld.distil.shapes import STAGES, FindingEvidence, Fold, Kind, Stage
+from recalld.episodes.fate import Fate
 from recalld.notes import additions, anchors, events
 from recalld.notes.additions import Saved
 from recalld.notes.callers import NoteWriter
@@ -19,8 +22,12 @@ from recalld.notes.drafts import Draft
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
 
-_MOST_EVIDENCE = 5
-_NOTE_KINDS = {"decision": "decision", "rule": "lesson", "correction": "correction"}
+_MOST_EVIDENCE = 6
+_WAIT = timedelta(days=30)
+_LASTING = 10
+"""How many of a project's best candidates do not age out."""
+_NOTE_KINDS = {"decision": "decision", "correction": "correction"}
+"""The other kinds make a lesson."""
 
 
 class Contradicted(msgspec.Struct, frozen=True):
@@ -54,28 +61,89 @@ class Inbox(msgspec.Struct, frozen=True):
 class WaitingCandidate(msgspec.Struct, frozen=True):
     candidate: Candidate
     group: FindingGroup
+    worth: float
+    fresh: bool
+    """It was proposed, or said again, too lately to age out."""
+
+
+class Sorting(NamedTuple):
+    """Each finding is in one of these, or has had its verdict."""
+
+    waiting: list[WaitingCandidate]
+    """The best first."""
+    dropped: dict[str, int]
+
+
+def sort(connection: Connection, projects: Collection[str] | None) -> Sorting:
+    noted, found = cache(partial(Noted, connection)), list[WaitingCandidate]()
+    dropped = Counter[str](dict.fromkeys(STAGES, 0))
+    for fold in folds(connection, projects):
+        dropped.update(fold.dropped)
+    groups = grouped(connection, projects)
+    known = fates.known(connection) if groups else {}
+    for group in groups:
+        dropped["duplicate"] += len(group.findings) - 1
+        if group.ruling:
+            continue
+        fate = fates.of_group(group, known)
+        if stage := _obstacle(group, fate, noted(group.project)):
+            dropped[stage] += 1
+        else:
+            found.append(_waiting(group, fate, noted(group.project)))
+    found.sort(key=lambda item: (item.worth, item.candidate.at, item.candidate.id), reverse=True)
+    places, kept = Counter[str | None](), []
+    for item in found:
+        places[item.group.project] += 1
+        if item.fresh or places[item.group.project] <= _LASTING:
+            kept.append(item)
+    dropped["aged"] += len(found) - len(kept)
+    return Sorting(kept, dict(dropped))
+
+
+def _obstacle(group: FindingGroup, fate: Fate | None, noted: Noted) -> Stage | None:
+    lead = group.lead
+    if group.reversed:
+        return "reversed"
+    if any(noted.saying(claims.read(text)) for text in {lead.statement, lead.text}):
+        return "duplicate"
+    return "gone" if fates.rules_out(group, fate) else None
+
+
+def _waiting(group: FindingGroup, fate: Fate | None, noted: Noted) -> WaitingCandidate:
+    lead = group.lead
+    old = None if lead.kind == "root_cause" else noted.against(claims.read(lead.statement))
+    local = old and old.written.project  # One project does not overrule a wider note.
+    replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
+    since = datetime.now(UTC) - _WAIT
+    fresh = any(f.found_at is None or f.found_at > since for f in group.findings)
+    candidate = _candidate(group, replaced)
+    return WaitingCandidate(candidate, group, worth.of_group(group.findings, fate), fresh)
+
+
+def folds(connection: Connection, projects: Collection[str] | None) -> list[Fold]:
+    """Without their findings."""
+    within = {"projects": None if projects is None else list(projects)}
+    rows = connection.execute(SQL["tallies"], within)
+    return [msgspec.json.decode(state, type=Fold) for (state,) in rows]
 
 
 def contents(connection: Connection, projects: Collection[str] | None) -> list[WaitingCandidate]:
-    """Newest first."""
-    noted, found = cache(partial(Noted, connection)), []
-    for group in grouped(connection, projects):
-        claim = claims.read(group.lead.text)
-        if not (group.ruling or group.reversed or noted(group.project).saying(claim)):
-            old = noted(group.project).against(claim)
-            local = old and old.written.project  # One project does not overrule a wider note.
-            replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
-            found.append(WaitingCandidate(_candidate(group, replaced), group))
-    return sorted(found, key=lambda item: (item.candidate.at, item.candidate.id), reverse=True)
+    return sort(connection, projects).waiting
 
 
 def listing(connection: Connection, projects: Collection[str] | None) -> Inbox:
-    candidates = [item.candidate for item in contents(connection, projects)]
-    return Inbox(candidates, status.figures(connection, projects).dropped)
+    waiting, dropped = sort(connection, projects)
+    return Inbox([item.candidate for item in waiting], dropped)
 
 
 def waiting(connection: Connection, projects: Collection[str] | None) -> int:
     return len(contents(connection, projects))
+
+
+def worth_a_mention(connection: Connection, project: str) -> int:
+    """How many wait, unless all have been waiting for so long that the person has let them be."""
+    waiting = contents(connection, [project])
+    return len(waiting) if any(item.fresh for item in waiting) else 0
 
 
 def find(connection: Connection, projects: Collection[str] | None, prefix: str) -> WaitingCandidate:
@@ -110,7 +178,7 @@ def accept(
     in_checkout = isinstance(writer.folder, Path) and anchors.top(writer.folder)
     draft = Draft(
         text=candidate.text if text is None else text,
-        kind=_NOTE_KINDS[candidate.kind],
+        kind=_NOTE_KINDS.get(candidate.kind, "lesson"),
         scope="project" if writer.repository else "global",
         anchors=candidate.anchors if in_checkout else (),
         supersedes=candidate.supersedes.id if candidate.supersedes and supersede else None,
@@ -138,6 +206,8 @@ def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.Candidate
 
 def _candidate(group: FindingGroup, replaced: Contradicted | None) -> Candidate:
     lead = group.lead
+    said = [lead, *(finding for finding in group.findings if finding is not lead)]
+    evidence = dict.fromkeys(e for finding in said for e in (finding.evidence, *finding.more))
     return Candidate(
         id=lead.id,
         kind=lead.kind,
@@ -148,5 +218,5 @@ def _candidate(group: FindingGroup, replaced: Contradicted | None) -> Candidate:
         judge=lead.judge,
         anchors=next((finding.anchors for finding in group.findings if finding.anchors), ()),
         supersedes=replaced,
-        evidence=list(dict.fromkeys(f.evidence for f in group.findings))[:_MOST_EVIDENCE],
+        evidence=list(evidence)[:_MOST_EVIDENCE],
     )

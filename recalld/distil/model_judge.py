@@ -7,15 +7,18 @@ from functools import partial
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from recalld.core.events import Fault, Reason
 from recalld.core.text import storable
-from recalld.distil import claims, prompts, sentences
+from recalld.distil import claims, explanations, fold, prompts, sentences
 from recalld.distil.models import PromptRefusedError, TooLongError
-from recalld.distil.shapes import Finding, Kind, Proposal, Window, WindowTooLongError
+from recalld.distil.shapes import Finding, Kind, Proposal, ThreadTurn, Window, WindowTooLongError
+from recalld.episodes import prose
 
 T = TypeVar("T")
 
+_FEW_WORDS = 2
 _MOST_HELD = 60
 _MOST_CRITICISED = 25
 _LONGEST_ANSWER = 64 * 1024
@@ -61,7 +64,7 @@ class _Criticism(msgspec.Struct):
 class ModelJudge:
     """A bad answer is reported, and costs only what was in it."""
 
-    window_characters = 12_000
+    window_characters = 24_000
 
     def __init__(
         self, name: str, ask: Ask, redact: Callable[[str], str], report: Callable[[BadAnswer], None]
@@ -124,8 +127,8 @@ class ModelJudge:
         proposals, invented = [], []
         for found in sorted(_decode(answer, _Folded).found, key=lambda found: found.turn):
             turn, reverses = turns.get(found.turn), found.reverses or ()
-            if not (turn and sentences.locate(found.quote, turn.text)):
-                invented.append(f"a quote that no person said in turn {found.turn}")
+            if not (turn and fold.quoted(Proposal(turn.id, found.quote), turn)):
+                invented.append(f"a quote that is not in turn {found.turn}")
             elif not ids.keys() >= set(reverses):
                 invented.append(f"a reversal in turn {found.turn} of something that is not held")
             text = self._redact(sentences.plain(storable(found.text)))
@@ -133,6 +136,31 @@ class ModelJudge:
             where = turn.id if turn else ""
             proposals.append(Proposal(where, found.quote, text, found.kind, "the model", undone))
         return proposals, "; ".join(invented)
+
+
+def is_worth_a_call(turn: ThreadTurn) -> bool:
+    """A commit's bare subject, a word or two of a prompt and a list of changes settle nothing."""
+    text = turn.text
+    if turn.form == "commit":
+        body = sentences.own_words(text.partition("\n")[2]).strip()
+        changed = turn.writing and (turn.writing.dependencies or turn.writing.schemas)
+        return bool(body or changed or sentences.REASON.search(text) or not text.isascii())
+    if turn.form in ("conclusion", "diagnosis"):
+        return explanations.may_explain(text)
+    return turn.form != "prompt" or prose.word_count(text) > _FEW_WORDS
+
+
+def redacted(turn: ThreadTurn, redact: Callable[[str], str]) -> ThreadTurn:
+    """With all that the model is shown of it redacted."""
+    backing, episode = turn.backing, turn.episode
+    return replace(
+        turn,
+        text=redact(turn.text),
+        context=redact(turn.context),
+        backing=backing and replace(backing, quote=redact(backing.quote)),
+        episode=episode
+        and replace(episode, title=redact(episode.title), outcome=redact(episode.outcome)),
+    )
 
 
 def _verdicts(count: int, answer: str) -> tuple[list[bool], str]:

@@ -49,7 +49,7 @@ def repeats(
         said = (sentences.plain(turn.text[a:b]) for a, b in sentences.sentences(turn.text))
         notes = [
             note.id
-            for sentence in (said if turn.session_id else ())
+            for sentence in (said if turn.form == "prompt" else ())
             if signals.corrects(sentence) and not sentences.is_speculation(sentence)
             for note in noted().insisted_on(claims.read(sentence))
             if note.at < turn.at

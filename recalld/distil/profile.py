@@ -10,7 +10,7 @@ from recalld.core.events import digest
 from recalld.distil import claims, verdicts
 from recalld.distil.finding_groups import grouped
 from recalld.distil.noted import Noted
-from recalld.distil.shapes import FindingEvidence
+from recalld.distil.shapes import Finding, FindingEvidence
 from recalld.distil.verdicts import CandidateVerdict, Verdicts
 from recalld.history.directory import Directory
 from recalld.notes import additions
@@ -68,7 +68,7 @@ def patterns(connection: Connection) -> list[Pattern]:
 def _occurrences(connection: Connection) -> Iterator[_Occurrence]:
     """The user's own: commits and documents are also other people's."""
     for group in grouped(connection, None):
-        said = [finding for finding in group.findings if finding.place == "session"]
+        said = [finding for finding in group.findings if _is_typed(finding)]
         if said and group.project_name and not (group.reversed or group.ruling):
             first = said[0]
             yield _Occurrence(
@@ -83,6 +83,10 @@ def _occurrences(connection: Connection) -> Iterator[_Occurrence]:
             yield _Occurrence(
                 note.at, _id(note.id), text, name, FindingEvidence(text, written.by.session_id)
             )
+
+
+def _is_typed(finding: Finding) -> bool:
+    return (finding.place, finding.form) == ("session", "prompt")
 
 
 def _id(seen: str) -> str:

@@ -10,11 +10,12 @@ _NOT_THEIRS = re.compile(
     r"^[ \t]*(```|~~~).*?(?:\1|\Z)"  # Fenced code and output.
     r"|```.*?(?:```|\Z)"
     r"|<([a-zA-Z][\w-]{1,40})(?: [^<>\n]{0,200})?>.{0,8000}?</\2>"  # Tagged blocks.
-    r"|^[ \t]*(?:[>$|#●⏺⎿│]|\[?\d{4}-\d\d-\d\d[T ]\d|[\w./-]+:\d+:"  # Quotations and logs.
+    r"|^[ \t]*(?:[>$|#●⏺⎿│]|\+? *//|\[?\d{4}-\d\d-\d\d[T ]\d|[\w./-]+:\d+:"  # Quotations and logs.
     r"|(?i:error|warning|fatal|hint|npm (?:warn|err!))[: ]"
     r"|(?i:[\w-]+-by|change-id|see-also): )[^\n]*",  # A commit's trailers.
     re.DOTALL | re.MULTILINE,
 )
+_NOT_PROSE = re.compile(r"^[ \t]*(?:(```|~~~).*?(?:\1|\Z)|>[^\n]*)", re.DOTALL | re.MULTILINE)
 _ENDING = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?]+(?=\s|$)|\.{3}(?=\w)|[。！？]"  # noqa: RUF001
 _TYPED_BREAK = re.compile(rf"{_ENDING}|\n")
 _WRAPPED_BREAK = re.compile(rf"{_ENDING}|\n(?=[ \t]*(?:\n|[-*•]\s|\d+[.)]\s))")
@@ -22,7 +23,8 @@ _BULLET = re.compile(r"\s*(?:[-*•]\s+|\d+[.)]\s+)?")
 _MARKS = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 REASON = words(
-    r"\b(?:because|so that|so (?:we|it|they|users?|you)\b|since (?:it|we|they|the|that|there|our)"
+    r"\b(?:because|so that|so (?:we|it|they|users?|you)\b|since (?:it|we|they|that|there|our)"
+    r"|since the (?:\S+ ){1,4}?(?:is|are|was|were|ha(?:s|ve)|can\w*|\w+n't|\w{3,}s)"
     r"|(?:in order )?to (?:avoid|prevent)|otherwise|due to|the reason|given that|reason:|why:)"
 )
 _HEDGE = words(
@@ -42,7 +44,11 @@ _ASKING = words(
 
 def own_words(text: str) -> str:
     """The text, with line ends in place of what was pasted or quoted. Offsets stay."""
-    return _NOT_THEIRS.sub(lambda found: "\n" * len(found[0]), text)
+    return _NOT_THEIRS.sub(_blank, text)
+
+
+def _blank(found: re.Match[str]) -> str:
+    return "\n" * len(found[0])
 
 
 def sentences(text: str, *, wrapped: bool = False) -> Iterator[tuple[int, int]]:
@@ -62,10 +68,14 @@ def plain(text: str) -> str:
     return " ".join(text.translate(_MARKS).split())
 
 
-def locate(quote: str, text: str) -> str | None:
-    """The quote as the writer's own words have it. White space and case may differ."""
+def locate(quote: str, text: str, *, markdown: bool = False) -> str | None:
+    """The quote as the writer's own words have it. White space and case may differ.
+
+    In `markdown`, headings and tables are the writer's too, and only code and quotations are not.
+    """
+    own = _NOT_PROSE.sub(_blank, text) if markdown else own_words(text)
     pattern = r"\s+".join(map(re.escape, plain(quote).split()))
-    found = re.search(pattern, own_words(text).translate(_MARKS), re.I) if pattern else None
+    found = re.search(pattern, own.translate(_MARKS), re.I) if pattern else None
     return text[found.start() : found.end()] if found else None
 
 

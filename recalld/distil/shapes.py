@@ -8,33 +8,21 @@ import msgspec
 
 from recalld.history.repository_items import RepositoryItem
 
-Kind = Literal["decision", "rule", "correction"]
+Kind = Literal["decision", "rule", "correction", "dropped_approach", "root_cause"]
 Place = Literal["document", "pull_request", "issue", "commit", "session"]
 """Where something is written, from the easiest to find again to the hardest."""
-Stage = Literal["unquoted", "speculation", "reversed", "duplicate", "critic"]
+Stage = Literal["unquoted", "speculation", "reversed", "duplicate", "critic", "gone", "aged"]
+Form = Literal[
+    "prompt", "plan", "choice", "proposal", "diagnosis", "conclusion", "commit", "writing"
+]
+"""In a session, all but a prompt are the agent's words."""
 
 PLACES: tuple[Place, ...] = get_args(Place)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 RULES = "rules"
 """The name of the judge that needs no model."""
-
-
-class ThreadTurn(msgspec.Struct, frozen=True):
-    """What a person said or committed at one go. Nothing else can be evidence."""
-
-    id: str
-    text: str
-    at: datetime
-    session_id: str | None = None
-    writing: RepositoryItem | None = None
-    context: str = ""
-    """The end of the reply that it answers."""
-    cut: bool = False
-    """It is so long that only its start is read."""
-
-    @property
-    def place(self) -> Place:
-        return self.writing.kind if self.writing else "session"
+VERSION = 2
+"""Raise it when the rules would find something else: what they folded is then folded again."""
 
 
 class FindingEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -44,6 +32,37 @@ class FindingEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
     commit: str | None = None
     path: str | None = None
     url: str | None = None
+
+
+class EpisodeOutline(msgspec.Struct, frozen=True):
+    number: int
+    title: str
+    outcome: str
+
+
+class ThreadTurn(msgspec.Struct, frozen=True):
+    """What was said or committed at one go. Nothing else can be evidence."""
+
+    id: str
+    """The message's or the record's. A message that makes several turns adds `:NUMBER`."""
+    text: str
+    at: datetime
+    session_id: str | None = None
+    writing: RepositoryItem | None = None
+    context: str = ""
+    """The end of the reply, or the start of the tool call, that a prompt answers."""
+    cut: bool = False
+    """It is so long that only its start is read."""
+    refuses: bool = False
+    """The prompt was typed in refusing a tool call."""
+    form: Form = "prompt"
+    backing: FindingEvidence | None = None
+    """What makes the agent's words count: the person's assent, or work that was kept."""
+    episode: EpisodeOutline | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.writing.kind if self.writing else "session"
 
 
 class Proposal(msgspec.Struct, frozen=True):
@@ -56,6 +75,10 @@ class Proposal(msgspec.Struct, frozen=True):
     signal: str = ""
     reverses: tuple[str, ...] = ()
     """Ids of findings."""
+    more: tuple[str, ...] = ()
+    """Further quotes from the same turn."""
+    gist: str = ""
+    """What it decides, if the text goes on to explain."""
 
 
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -71,6 +94,16 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     judge: str
     anchors: tuple[str, ...] = ()
     screened: bool = False
+    more: tuple[FindingEvidence, ...] = ()
+    """Further quotes, and then the turn's backing."""
+    gist: str = ""
+    form: Form = "prompt"
+    found_at: datetime | None = None
+
+    @property
+    def statement(self) -> str:
+        """What is compared with other findings and with notes."""
+        return self.gist or self.text
 
 
 class Repeat(msgspec.Struct, frozen=True):
@@ -92,10 +125,10 @@ class Fold(msgspec.Struct, frozen=True, omit_defaults=True, tag="fold"):
     seen: str = ""
     """A digest of the ids of those turns. If it stops matching, the fold starts over."""
     held: tuple[Finding, ...] = ()
-    proposed: int = 0
     dropped: dict[str, int] = {}
     cut: int = 0
     repeats: tuple[Repeat, ...] = ()
+    version: int = 1
 
 
 class ModelAnswer(msgspec.Struct, frozen=True, tag="answer"):

@@ -9,7 +9,7 @@ from recalld.distil.shapes import Kind
 Signal = tuple[Kind, str]
 
 _OPENING = (
-    r"(?:^\W*|[,;:] +| - )(?:(?:ok(?:ay)?|yes|yeah|no|so|and|but|also|please|just|now|then)\W+)*"
+    r"(?:^\W*|[,;:] +| - )(?:(?:ok(?:ay)?|oh|yes|yeah|no|so|and|but|also|please|just|now|then)\W+)*"
 )
 _PAST = r"(?!\w+(?:ed|[^s]s)\b|mind|been|seen|saw|had|got|did|was|said|heard|thought)"
 _RULE = words(
@@ -34,6 +34,11 @@ _CORRECTION = words(
     rf"|{_OPENING}stop \w+ing\b|\bhow many times\b"
 )
 _FORBIDDING = words(rf"{_OPENING}(?:don'?t|do not|never|again)\b")
+_PROHIBITION = words(
+    rf"{_OPENING}(?:don'?t|do not|avoid) (?!(?:worry|forget|know|think|bother|\w+ (?:it|that|this"
+    r"|any\w+|yet))\b)\w+ [^,;]{3,80}?(?:(?:[,;:]| [-\u2013\u2014]) (?:it|that|they"
+    r"|we|this)\b| because\b)"
+)
 _SETTLED = words(
     r"\b(?:we|i)(?:'ve| have)? (?:decided|settled on|agreed (?:on|to|that)|chosen?)\b"
     r"|^\W*(?:\w+\W+){0,2}(?:decision|decided)(?: is\b|(?: reversed| changed)?\W*:)"
@@ -61,6 +66,10 @@ _GENERAL = words(
     r"|no longer|(?:should|must) only)\b"
 )
 _SWEEPING = words(r"\b(?:only|always|never|entirely|completely|consistently|whenever|every time)\b")
+_SECOND_CLAUSE = re.compile(r"\w(?:[,;:]| -) (?:\S+ ){2}")
+_WISHING = words(
+    r"\b(?:i|we)(?:(?:'d| would)(?: really)? (?:like|prefer|rather)|(?: don'?t)? (?:want|prefer))\b"
+)
 _CONTRASTING = words(r"\b(?:instead|rather than|replace)\b|, not\b")
 
 
@@ -72,6 +81,8 @@ def in_speech(sentence: str) -> Signal | None:
         return "rule", "an explicit rule"
     if _CORRECTION.search(sentence) or (swap and _FORBIDDING.search(sentence)):
         return "correction", "a correction"
+    if _PROHIBITION.search(sentence):
+        return "rule", "a prohibition with its reason"
     if _SETTLED.search(sentence):
         return "decision", "a stated decision"
     if _INTENDED.search(sentence):
@@ -99,6 +110,17 @@ def in_prose(sentence: str) -> Signal | None:
     if (claim.taken or claim.given_up) and REASON.search(sentence):
         return "decision", "a stated reason"
     return None
+
+
+def wishes(sentence: str) -> bool:
+    """For an answer to the agent's question, which is a choice though it has no other signal."""
+    return bool(_WISHING.search(sentence)) and len(claims.read(sentence).mentions) >= 4
+
+
+def redirects(sentence: str) -> bool:
+    """For the words of a refusal, which need only say what to do in its place, or why not."""
+    forbids = _FORBIDDING.search(sentence) and _SECOND_CLAUSE.search(sentence)
+    return bool(forbids or _CONTRASTING.search(sentence) or REASON.search(sentence))
 
 
 def corrects(sentence: str) -> bool:

@@ -7,8 +7,9 @@ from datetime import datetime
 import msgspec
 
 from recalld.core.text import counted
+from recalld.distil import fates, inbox
 from recalld.distil.finding_groups import grouped
-from recalld.distil.shapes import PLACES, STAGES, FindingEvidence, Fold, Place
+from recalld.distil.shapes import PLACES, FindingEvidence, Place
 from recalld.distil.verdicts import Verdicts
 from recalld.history import repository_items
 from recalld.store.connection import Connection
@@ -19,6 +20,7 @@ SQL = queries("distil")
 
 class Figures(msgspec.Struct, frozen=True):
     proposed: int
+    """Each is now dropped, accepted, rejected or waiting."""
     dropped: dict[str, int]
     """By the stage that threw them away."""
     cut: int
@@ -30,24 +32,37 @@ class Figures(msgspec.Struct, frozen=True):
     repeats_undelivered: int
     """Corrections of what a note said, which is not known to have reached the agent."""
     model_calls_today: int
+    waiting: int
+
+
+class Estimate(msgspec.Struct, frozen=True):
+    judge: str
+    """The one that is configured. With `rules` the figures are for a model in its place."""
+    sources: int
+    calls: int
+    """With a call to the critic for each source, which is made only if something is found."""
+    tokens: int
+    """Of the prompts, reckoned from their length."""
+    days: int | None
+    """At `daily_calls`. None if that is 0."""
 
 
 def figures(connection: Connection, projects: Collection[str] | None) -> Figures:
-    within = {"projects": None if projects is None else list(projects)}
-    rows = connection.execute(SQL["tallies"], within)
-    folds = [msgspec.json.decode(state, type=Fold) for (state,) in rows]
+    folds = inbox.folds(connection, projects)
+    waiting, dropped = inbox.sort(connection, projects)
     repeats = Counter(repeat.delivered for fold in folds for repeat in fold.repeats)
     given = [(ruling, body) for ruling, body in Verdicts(connection).given if not body.profile]
     rulings = Counter(r for r, body in given if projects is None or body.project in projects)
     return Figures(
-        proposed=sum(fold.proposed for fold in folds),
-        dropped={stage: sum(fold.dropped.get(stage, 0) for fold in folds) for stage in STAGES},
+        proposed=sum(dropped.values()) + rulings.total() + len(waiting),
+        dropped=dropped,
         cut=sum(fold.cut for fold in folds),
         accepted=rulings["accepted"],
         rejected=rulings["rejected"],
         repeats_delivered=repeats[True],
         repeats_undelivered=repeats[False],
         model_calls_today=use(connection)[0],
+        waiting=len(waiting),
     )
 
 
@@ -90,10 +105,11 @@ class Scan(msgspec.Struct, frozen=True):
 
 
 def scan(connection: Connection, projects: Collection[str] | None) -> Scan:
-    """Each counts once, in the best place that has it. One reversed or rejected does not count."""
-    decisions = []
+    """Each counts once, in the best place that has it. Only what is current counts."""
+    decisions, known = [], fates.known(connection)
     for group in grouped(connection, projects):
-        if not group.reversed and group.ruling != "rejected":
+        gone = fates.rules_out(group, fates.of_group(group, known))
+        if not (group.reversed or gone or group.ruling == "rejected"):
             best = min(group.findings, key=lambda finding: PLACES.index(finding.place))
             evidence = [finding.evidence for finding in group.findings]
             decisions.append(Decision(best.text, best.place, group.project_name, best.at, evidence))

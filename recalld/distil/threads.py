@@ -2,14 +2,22 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import compress, groupby
 from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
 
+from recalld.agents import registry
+from recalld.agents.base import Kind
 from recalld.agents.gathered import DISTIL
 from recalld.core.events import Origin, Repository, digest
-from recalld.distil.shapes import ThreadTurn
+from recalld.distil import session_turns
+from recalld.distil.session_turns import EpisodeWork
+from recalld.distil.shapes import VERSION, EpisodeOutline, Fold, ThreadTurn
+from recalld.episodes import stored
+from recalld.episodes.records import Entry
+from recalld.history import ordering
 from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
 from recalld.store.queries import queries
@@ -17,7 +25,6 @@ from recalld.store.queries import queries
 SQL = queries("distil")
 
 TURN_CHARACTERS = 24_000
-CONTEXT_CHARACTERS = 600
 
 
 class Thread(msgspec.Struct, frozen=True):
@@ -68,18 +75,18 @@ def due(
         projects=None if projects is None else list(projects),
         sources=None if sources is None else list(sources),
         has_model=has_model,
+        version=VERSION,
     )
 
 
-def turns(connection: Connection, thread: Thread, *, context: bool) -> list[ThreadTurn]:
+def saved(connection: Connection, thread: Thread) -> Fold | None:
+    row = connection.execute(SQL["state"], {"thread": thread.name}).fetchone()
+    return msgspec.json.decode(row[0], type=Fold) if row else None
+
+
+def turns(connection: Connection, thread: Thread) -> list[ThreadTurn]:
     if thread.session is not None:
-        where = {"session": thread.session, "limit": TURN_CHARACTERS}
-        rows = connection.execute(
-            SQL["session_turns"], where | {"context": CONTEXT_CHARACTERS * context}
-        )
-        found = [
-            ThreadTurn(id, text, at, thread.input, context=reply) for id, text, at, reply in rows
-        ]
+        found = _session_turns(connection, thread, thread.session)
     else:
         rows = connection.execute(
             SQL["written_turns"], {"source": thread.source, "part": thread.part}
@@ -90,9 +97,35 @@ def turns(connection: Connection, thread: Thread, *, context: bool) -> list[Thre
         ):
             return []  # One that is not merged decides nothing, nor do its comments.
         found = [
-            ThreadTurn(id, w.text, w.at, writing=w) for id, w in writings if w.binding and w.text
+            ThreadTurn(
+                id, w.text, w.at, writing=w, form="commit" if w.kind == "commit" else "writing"
+            )
+            for id, w in writings
+            if w.binding and w.text
         ]
     return [_bounded(turn) for turn in found]
+
+
+def _session_turns(connection: Connection, thread: Thread, session: int) -> list[ThreadTurn]:
+    rows = connection.execute(SQL["entries"], {"session": session, "limit": TURN_CHARACTERS})
+    entries = ordering.merged(
+        [Entry(name, Kind(kind), *rest) for _, name, kind, *rest in file]
+        for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
+    )
+    episodes = stored.of_sessions(connection, [session])
+    written = stored.written(connection, [episode.id for episode in episodes])
+    works = [
+        EpisodeWork(
+            episode.first_message,
+            EpisodeOutline(episode.ordinal + 1, episode.title, episode.outcome),
+            frozenset(edit.message for edit in written[episode.id] if edit.added or edit.removed),
+            list(compress(episode.detail.commits, (item is None for item in captured))),
+        )
+        for episode in episodes
+        for captured in [stored.repository_commits(connection, episode)]
+    ]
+    agent = registry.agent(thread.part if registry.is_known(thread.part) else "generic")
+    return session_turns.read(entries, agent, thread.input, works)
 
 
 def _bounded(turn: ThreadTurn) -> ThreadTurn:

@@ -17,9 +17,11 @@ from recalld.consumers.distiller import BudgetSpentError, Distiller, ErasedMeanw
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.redaction.current import redactor
-from recalld.distil import inbox, status, threads
+from recalld.distil import fates, inbox, status, threads
+from recalld.distil.estimate import estimate
 from recalld.distil.models import ModelDownError
 from recalld.distil.threads import SQL, Thread
+from recalld.episodes import writer as episode_writer
 from recalld.notes.additions import Saved
 from recalld.notes.callers import NoteWriter
 from recalld.notes.events import Author
@@ -45,6 +47,8 @@ class Distilled(msgspec.Struct, frozen=True):
     """Notes that were written without review."""
     notices: list[str] = []
     model_down: bool = False
+    unchecked: int = 0
+    """Candidates whose work there was no time to look for in the checkout."""
 
 
 class DistilReport(msgspec.Struct, frozen=True):
@@ -70,8 +74,19 @@ def distil_now(
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything)
         run = distil(instance, connection, scope, context.show_progress)
-        waiting, totals = inbox.waiting(connection, scope), status.figures(connection, scope)
-    return DistilReport(run, waiting, totals, bool(instance.settings.distil.github.repositories))
+        totals = status.figures(connection, scope)
+    return DistilReport(
+        run, totals.waiting, totals, bool(instance.settings.distil.github.repositories)
+    )
+
+
+@use_case(all_projects=True, slow=True)
+def estimate_calls(
+    context: Context, project: str | None = None, *, everything: bool = False
+) -> status.Estimate:
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything)
+        return estimate(connection, context.instance.current().settings.distil, scope)
 
 
 def distil(
@@ -104,8 +119,11 @@ def fold_due(
         due = threads.due(connection, projects, has_model=distiller.model is not None)
         ripe = [t for t in due if not (before and t.session and before < t.at)]
         result = _fold(distiller, ripe, show, until)
-    recorded = 0 if instance.settings.distil.review else _record(instance, connection, projects)
-    return replace(result, left=result.left + len(due) - len(ripe), recorded=recorded)
+        unchecked = fates.check(connection, projects, until)
+    records = not (instance.settings.distil.review or unchecked)
+    recorded = _record(instance, connection, projects) if records else 0
+    left = result.left + len(due) - len(ripe)
+    return replace(result, left=left, recorded=recorded, unchecked=unchecked)
 
 
 def replay(instance: Instance, connection: Connection, sources: Collection[UUID]) -> None:
@@ -122,6 +140,8 @@ def _fold(
     distiller: Distiller, due: list[Thread], show: Show, until: float, *, afresh: bool = False
 ) -> Distilled:
     folded, trouble, down = 0, None, False
+    if due:
+        episode_writer.drain(distiller.connection)
     for thread in due:
         show(folded, len(due))
         try:
@@ -165,7 +185,7 @@ def _record(instance: Instance, connection: Connection, projects: Collection[str
     with inbox.alone(connection):
         waiting = inbox.contents(connection, projects)
         plain = [item for item in waiting if item.group.project and not item.candidate.supersedes]
-        for item in reversed(plain):
+        for item in sorted(plain, key=lambda item: item.candidate.at):
             inbox.accept(
                 connection, at_home(connection, writer, item.group.project), item, sign_off=False
             )

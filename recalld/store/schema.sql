@@ -106,6 +106,15 @@ ALTER TABLE episodes ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
+CREATE TABLE finding_fates (
+    finding uuid NOT NULL,
+    fate text NOT NULL,
+    stamp text NOT NULL,
+    checked_at timestamp with time zone NOT NULL
+);
+COMMENT ON TABLE finding_fates IS 'Operational: whether the work behind a finding was in the checkout when distillation last looked';
+COMMENT ON COLUMN finding_fates.finding IS 'A digest of the finding''s id and its turn';
+
 CREATE TABLE folds (
     source uuid NOT NULL,
     thread text NOT NULL,
@@ -611,6 +620,9 @@ ALTER TABLE ONLY episodes
 
 ALTER TABLE ONLY episodes
     ADD CONSTRAINT episodes_session_ordinal_key UNIQUE (session, ordinal);
+
+ALTER TABLE ONLY finding_fates
+    ADD CONSTRAINT finding_fates_pkey PRIMARY KEY (finding);
 
 ALTER TABLE ONLY folds
     ADD CONSTRAINT folds_pkey PRIMARY KEY (source);

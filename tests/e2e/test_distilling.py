@@ -63,8 +63,8 @@ def test_distil_fills_the_inbox_and_leaves_the_sessions_exact(running):
     candidates = running.json("inbox", cwd=repo.path)["candidates"]
     evidence = [found for candidate in candidates for found in candidate["evidence"]]
     assert [(e.get("commit"), e.get("session_id"), e["quote"]) for e in evidence] == [
-        (commit, None, "Change"),
         (None, session.session, LATER),
+        (commit, None, "Change"),
     ]
     assert len(running.json("recent", cwd=repo.path)["sessions"]) == 1
     assert running.json("search", "vitest", cwd=repo.path)["results"][0]["kind"] == "commit"

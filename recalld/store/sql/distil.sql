@@ -25,21 +25,16 @@ FROM threads t LEFT JOIN projects own ON own.id = t.project
     LEFT JOIN folds f ON f.thread = t.name
 WHERE (%(projects)s::text[] IS NULL OR p.id = ANY (%(projects)s))
     AND CASE WHEN %(sources)s::uuid[] IS NOT NULL THEN f.source = ANY (%(sources)s)
-        ELSE f.mark IS DISTINCT FROM t.mark OR %(has_model)s AND f.state ->> 'judge' IS NULL END
+        ELSE f.mark IS DISTINCT FROM t.mark OR f.state ->> 'judge' IS NULL
+            AND (%(has_model)s OR (f.state -> 'version')::integer IS DISTINCT FROM %(version)s) END
 ORDER BY t.at DESC, t.name;
 
--- name: session_turns
--- What the person typed. A subagent's prompts are written by the agent, so they are left out.
-SELECT id, text, at, CASE WHEN before = 'reply' THEN context ELSE '' END FROM (
-    SELECT replace(id::text, '-', '') AS id, kind, at, position,
-        CASE WHEN kind = 'prompt' THEN left(text, %(limit)s + 1) END AS text,
-        lag(kind) OVER said AS before, lag(right(text, %(context)s)) OVER said AS context
-    FROM messages
-    WHERE session = %(session)s AND subagent IS NULL
-        AND (kind = 'prompt' OR kind = 'reply' AND %(context)s > 0)
-    WINDOW said AS (ORDER BY at, position, id)
-) spoken
-WHERE kind = 'prompt' ORDER BY at, position, id;
+-- name: entries
+-- Of a tool's result only the start is needed, where the client records an approval or a choice.
+SELECT source, replace(id::text, '-', ''), kind,
+    left(text, CASE kind WHEN 'tool_result' THEN 4000 WHEN 'thinking' THEN 0 ELSE %(limit)s + 1 END),
+    at, subagent, branch, tool_name, files, exit_code, call, failed
+FROM messages WHERE session = %(session)s AND kind <> 'system' ORDER BY source, position;
 
 -- name: written_turns
 -- Commits in the order that they came, so that a late one does not start the fold over.
@@ -55,7 +50,7 @@ WHERE session = %(session)s AND files <> '{}'
 GROUP BY file ORDER BY min(abs(extract(epoch FROM at - %(at)s))), file LIMIT 20;
 
 -- name: state
-SELECT state::text FROM folds WHERE source = %(source)s;
+SELECT state::text FROM folds WHERE thread = %(thread)s;
 
 -- name: put_fold
 INSERT INTO folds (source, thread, project, mark, state)
@@ -72,8 +67,24 @@ WHERE f.state ? 'held' AND (%(projects)s::text[] IS NULL OR p.id = ANY (%(projec
 -- name: tallies
 SELECT (f.state - 'held')::text
 FROM folds f LEFT JOIN projects own ON own.id = f.project
-WHERE f.state ?| ARRAY['proposed', 'repeats', 'cut']
+WHERE f.state ?| ARRAY['dropped', 'repeats', 'cut']
     AND (%(projects)s::text[] IS NULL OR coalesce(own.merged_into, own.id) = ANY (%(projects)s));
+
+-- name: fates
+SELECT replace(finding::text, '-', ''), fate, stamp, checked_at FROM finding_fates;
+
+-- name: put_fate
+INSERT INTO finding_fates (finding, fate, stamp, checked_at)
+VALUES (%(finding)s, %(fate)s, %(stamp)s, now())
+ON CONFLICT (finding) DO UPDATE SET
+    (fate, stamp, checked_at) = (excluded.fate, excluded.stamp, excluded.checked_at);
+
+-- name: keep_fates
+DELETE FROM finding_fates WHERE finding <> ALL (%(kept)s::uuid[]);
+
+-- name: episode_of_message
+SELECT replace(e.id::text, '-', '') FROM messages m JOIN episodes e ON e.session = m.session
+WHERE m.id = %(message)s AND e.started_at <= m.at ORDER BY e.ordinal DESC LIMIT 1;
 
 -- name: verdicts
 SELECT subject, type, at, body::text FROM journal WHERE topic = %(topic)s ORDER BY at, id;

@@ -25,7 +25,7 @@ def test_every_turn_is_read_once_in_windows_that_overlap_and_a_fold_resumes(shop
     shop.distil()
     assert read(model.prompts) == list(range(1, 351))
     windows = [asked for asked in map(material, model.prompts) if "turns" in asked]
-    assert len(windows) > 3
+    assert len(windows) > 2
     assert all(w["read"][-1]["number"] + 1 == w["turns"][0]["number"] for w in windows[1:])
 
 

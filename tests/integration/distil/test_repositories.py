@@ -119,7 +119,17 @@ def test_a_swap_is_proposed_and_its_revert_takes_it_back(shop):
     assert [(e.commit, e.quote) for e in candidate.evidence] == [(commit, "Speed up the tests")]
     shop.repo.git("revert", "--no-edit", commit)
     shop.distil()
-    assert [found.signal for found in shop.inbox()] == ["a revert"]
+    assert shop.inbox() == []
+    shop.repo.git(
+        "commit",
+        "--amend",
+        "-m",
+        f"Revert vitest\n\nIt hangs on CI.\n\nThis reverts commit {commit}.",
+    )
+    shop.distil()
+    assert [(found.kind, found.signal) for found in shop.inbox()] == [
+        ("dropped_approach", "a revert")
+    ]
 
 
 def test_routine_commits_yield_nothing_and_a_schema_change_needs_a_reason(shop):

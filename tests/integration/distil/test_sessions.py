@@ -134,7 +134,9 @@ def test_an_agent_that_accepts_does_not_sign_off(shop):
 def test_a_rejected_candidate_stays_rejected(shop):
     shop.session(EARLIER, CENTS)
     shop.distil()
-    inbox.reject(shop.connection, shop.writer, shop.inbox()[1].id)
+    inbox.reject(
+        shop.connection, shop.writer, next(c.id for c in shop.inbox() if c.text == EARLIER)
+    )
     waiting = shop.inbox()
     shop.rebuild()
     assert shop.inbox() == waiting

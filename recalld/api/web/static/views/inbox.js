@@ -89,7 +89,7 @@ function entry({ text, kind, project }, current, onclick) {
       "button.row",
       { type: "button", "aria-current": current && "true", onclick },
       h("p.excerpt", text),
-      h(".meta", capital(kind), fact("folder", project)),
+      h(".meta", capital(kind.replace("_", " ")), fact("folder", project)),
     ),
   );
 }
@@ -106,7 +106,7 @@ function sheet(
       ".line",
       h(
         ".meta",
-        badge("accent", capital(kind)),
+        badge("accent", capital(kind.replace("_", " "))),
         fact("folder", project),
         h("span", signal),
         when(at),

@@ -1,0 +1,104 @@
+"""What the rules take from a commit: one proposal at most."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from recalld.distil import claims, explanations, signals
+from recalld.distil.explanations import CAUSE, HARM, INSTEAD, LIMIT, LONGEST
+from recalld.distil.passages import passages, told
+from recalld.distil.sentences import REASON, plain, words
+from recalld.distil.shapes import Finding, Kind, Proposal, ThreadTurn
+from recalld.history.repository_items import RepositoryItem
+
+_MOST_SWAPPED = 4
+_MOST_ITEMS = 2
+
+_REVERT = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
+_REVERTED = words(r"^revert\b:? *\"?(.+?)\"?(?: \(#\d+\))?$")
+_LABELS = words(
+    r"^(?:feat|fix|refactor|perf|chore|build|ci|tests?|docs|style)(?:\((?P<scope>[^)]*)\))?!?: "
+    r"|(?: \((?:#|[A-Z]+-)\d+\))+$"
+)
+_FIX = words(r"^(?:\w+: )?(?:fix|bug|hotfix|prevent|avoid|stop|guard)")
+_STATED_CAUSE = words(r"\b(?:because|root cause)\b")
+_ROUTINE = words(
+    r"^(?:merge|bump|typo|wip|docs?\b|style|lint|format|release|update (?:readme|change)|clarify"
+    r"|(?:add|update|fix)\w* .*\b(?:tests?|assertions?|comments?)\b)"
+    r"|\b(?:feedback|review|lint\w*|after (?:rebase|merge)|unused|redundant|duplicat\w+)\b"
+)
+
+
+def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
+    subject, _, body = turn.text.partition("\n")
+    found = [p for p in passages(body) if not _REVERT.match(p.quote)]
+    # A long list is one of unrelated changes, as after a squash. A short item needs its lead.
+    items = [passage for passage in found if passage.depth]
+    if len(items) > _MOST_ITEMS or not all(item.quote.endswith(".") for item in items):
+        found = [passage for passage in found if not passage.depth]
+    headline = _headline(subject)
+    said = [s for passage in found for s in passage.sentences if explanations.is_usable(s)]
+    why = explanations.explanation(found, LONGEST - len(headline))
+
+    def proposal(title: str, quotes: Sequence[str], kind: Kind, signal: str) -> Proposal:
+        first, *more = quotes or [subject]
+        text, gist = told(title, *quotes), title if quotes else ""
+        return Proposal(turn.id, first, text, kind, signal, more=tuple(more), gist=gist)
+
+    commit = turn.writing
+    if (reverted := _REVERTED.match(subject)) or (_REVERT.search(body) and not items):
+        ids = tuple(_REVERT.findall(body))
+        undone = (old.id for old in held if ids and (old.evidence.commit or "").startswith(ids))
+        title = f'Reverted "{reverted[1]}"' if reverted else subject
+        made = proposal(title, why or said[:2], "dropped_approach", "a revert")
+        explained = said or REASON.search(subject)
+        yield replace(made, text=made.text if explained else "", reverses=tuple(undone))
+    elif commit and (swap := _swap(commit)):
+        named = claims.restates(claims.read(subject), claims.read(swap)) or REASON.search(subject)
+        yield proposal(
+            headline if named else swap, why or said[:1], "decision", "a dependency swapped"
+        )
+    elif tried := explanations.dropped_approach(said):
+        yield proposal(headline, tried, "dropped_approach", "tried and dropped")
+    elif not _ROUTINE.search(subject) and (signal := _signal(subject, why, said, commit)):
+        yield proposal(headline, why or said[:1], *signal)
+
+
+def _signal(
+    subject: str, why: Sequence[str], said: Sequence[str], commit: RepositoryItem | None
+) -> signals.Signal | None:
+    text, claim = plain(" ".join([subject, *why])), claims.read(_headline(subject))
+    has_reason = why or REASON.search(subject)
+    lasts = why and any(cue.search(text) for cue in (LIMIT, HARM, _STATED_CAUSE))
+    if _FIX.match(subject):
+        explained = CAUSE.search(text) and (lasts or (why and INSTEAD.search(text)))
+        return ("root_cause", "a cause, and its fix") if explained else None
+    if has_reason and commit and commit.schemas:
+        return "decision", "a schema change with a reason"
+    if has_reason and commit and commit.dependencies:
+        return "decision", "a dependency change with a reason"
+    chooses = claim.taken or claim.given_up or INSTEAD.search(text)
+    if has_reason and (chooses or lasts):
+        return "decision", "a stated reason"
+    if said and claim.taken and claim.given_up:
+        return "decision", "a choice"
+    return signals.in_prose(plain(" ".join([subject, *(why or said[:1])])))
+
+
+def _headline(subject: str) -> str:
+    headline: str = _LABELS.sub(lambda m: f"{m['scope']}: " if m["scope"] else "", subject)
+    return headline
+
+
+def _swap(commit: RepositoryItem) -> str | None:
+    """Type stubs follow their package, and a large change is a clean-up and no choice."""
+    added = {name for change in commit.dependencies for name in change.added}
+    removed = {name for change in commit.dependencies for name in change.removed}
+    new, old = (
+        sorted(name for name in names if not name.startswith(("@types/", "types-")))
+        for names in (added - removed, removed - added)
+    )
+    if 0 < len(new) <= _MOST_SWAPPED and 0 < len(old) <= _MOST_SWAPPED:
+        return f"Use {' and '.join(new)} instead of {' and '.join(old)}"
+    return None

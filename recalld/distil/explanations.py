@@ -1,0 +1,136 @@
+"""Choosing the sentences of written prose that say why, and in place of what."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from recalld.distil.passages import Passage, told
+from recalld.distil.sentences import REASON, plain, words
+
+LONGEST = 480
+_LONGEST_SENTENCE = 360
+
+_PURPOSE = words(
+    r"\b(?:this|which|that|it) (?:also |way |will |would )?(?:ensure|prevent|avoid|enable|allow"
+    r"|keep|eliminate|let|guarantee|mean|remove|make|simplifie|protect)s?\b"
+    r"|, (?:so|ensuring|preventing|avoiding|allowing|eliminating|making|keeping|since|as it) "
+    r"|\bso (?:the|a|an|there|[\w`]+ (?:can|do|does|are|is|stay|never|always|no longer))"
+    r"|\bto (?:ensure|keep|protect|eliminate)\b|\b(?:rationale|trade-?off)\W*:|\bwe risk\b"
+)
+CAUSE = words(
+    r"\b(?:caus(?:ed|es|ing)|root cause|because|due to|le(?:d|ads?|ading) to|result(?:ed|ing) in"
+    r"|(?:this|which) meant|meaning)\b"
+)
+INSTEAD = words(
+    r"\b(?:instead|rather than|in place of|in favou?r of|as opposed to|previously|no longer"
+    r"|chosen over|the (?:old|previous) \w+|used to be|(?:switch|chang|mov"
+    r"|migrat)\w* (?:\S+ ){0,5}?from"
+    r"|replac\w+ (?:\S+ ){1,7}?(?:with|by))\b|, not "
+)
+LIMIT = words(
+    r"\b(?:(?:does|do)(?: not|n'?t) (?:\w+ly )?(?:support|work|respect|handle|allow"
+    r"|preserve|honou?r"
+    r"|guarantee|expose|provide|accept|run|fire|follow)|can(?:not|'t)|has no way|is not (?:safe"
+    r"|supported|atomic|thread)|only (?:supports|works|accepts|allows)|known (?:issue|bug)s?"
+    r"|limitation|is (?:\w+-)?global|by design|deliberately|intentionally|must(?: not)?)\b"
+)
+"""What holds whatever is done to this code, as a tool's limit does."""
+HARM = words(
+    r"\b(?:silently|corrupt\w*|data loss|los[et]s?|rac(?:e|es|ing)|deadlock\w*|leak\w*|crash\w*"
+    r"|flaky|hangs?|secrets?|collisions?|pollut\w+|extremely slow|unusable|orphan\w*)\b"
+)
+_TRIED = words(
+    r"\b(?:(?:we|i)(?:'ve| have| had)? (?:first |also |already |initially |originally )?"
+    r"(?:tried|attempted|experimented with|prototyped|evaluated|started (?:out )?with)"
+    r"|^(?:first |initially )?tried|(?:first|initial|earlier|previous) attempt)\b"
+    r"(?! (?:it|that|this|again|running|to (?:run|open|push|commit|reproduce))\b)"
+)
+_GIVEN_UP = words(
+    r"\b(?:dropp(?:ed|ing)|abandon\w*|revert\w*|(?:gave|giving) up|back(?:ed|ing) (?:it |that )?out"
+    r"|rolled (?:it |that )?back|scrapp\w+|ditch\w+|(?:went|go(?:ing)?) back|switch\w*|instead"
+    r"|ruled (?:it )?out|(?:removed|ripped|took) (?:it|that)|rejected|stay(?:ing)? (?:with|on))\b"
+)
+_DISCUSSES = words(r"\b(?:decisions?|why|(?:bug|issue|problem)\W*(?::|was\b|is\b))")
+_ENGLISH = words(r"\b(?:the|and|with|now)\b")
+_OBSTACLE = words(r"\b(?:but|however),? (?:\S+ ){2}|\btoo \w+")
+_REFERS_BACK = words(
+    r"\W*(?:this|that|these|those|it|they|but|so|however|if we|without|otherwise)\b"
+)
+_HOUSEKEEPING = words(
+    r"^\W*(?:also )?(?:add|updat|includ)\w* (?:\S+ ){0,3}?(?:tests?|docs?|comments?)\b"
+    r"|\b(?:let me|i'll|want me|would you|tests? pass|pr (?:review|feedback)|review (?:feedback"
+    r"|comments?))|^\W*(?:this reverts|addresses|fixes|closes|refs?|see|tracked)\b"
+    r"|https?://|^[\w]+-[\w-]+: "
+)
+
+
+def gives_reason(text: str) -> bool:
+    return bool(REASON.search(text) or _PURPOSE.search(text) or CAUSE.search(text))
+
+
+def may_explain(text: str) -> bool:
+    """False only for English that has no word of a cause, a choice or an attempt."""
+    cues = (REASON, CAUSE, INSTEAD, _TRIED, _DISCUSSES)
+    return any(cue.search(text) for cue in cues) or not _ENGLISH.search(text)
+
+
+def is_dropped_approach(text: str) -> bool:
+    """It was tried, it was given up, and there is a word on why."""
+    why = gives_reason(text) or _OBSTACLE.search(text)
+    return bool(_TRIED.search(text) and _GIVEN_UP.search(text) and why)
+
+
+def dropped_approach(sentences: Sequence[str]) -> list[str]:
+    """The fewest sentences in a row that tell of one."""
+    for start in (at for at, sentence in enumerate(sentences) if _TRIED.search(sentence)):
+        for end in range(start + 1, start + 4):
+            text = plain(" ".join(sentences[start:end]))
+            if is_dropped_approach(text) and len(text) <= LONGEST:
+                return list(sentences[start:end])
+    return []
+
+
+def is_usable(sentence: str) -> bool:
+    text = plain(sentence)
+    whole = not text.rstrip("*").endswith((":", "?")) and len(text) <= _LONGEST_SENTENCE
+    return whole and not _HOUSEKEEPING.search(text)
+
+
+def refers_back(sentence: str) -> bool:
+    return bool(_REFERS_BACK.match(sentence))
+
+
+def explanation(found: Iterable[Passage], room: int = LONGEST) -> list[str]:
+    """In their order: the best reason, what it refers to, and what was there before."""
+    said = [sentence for passage in found for sentence in passage.sentences]
+    weights = [_weight(plain(s)) if is_usable(s) else 0 for s in said]
+    reasons = [at for at, s in enumerate(said) if weights[at] and gives_reason(plain(s))]
+    for best in sorted(reasons, key=lambda at: -weights[at]):
+        if chosen := _with_antecedents(said, best, room):
+            break
+    else:
+        return []
+    for at in sorted(range(len(said)), key=lambda at: -weights[at] - (at == 0)):
+        if weights[at] > 1 or (weights[at] and at == 0):
+            more = _with_antecedents(said, at, room)
+            if len(told(*(said[n] for n in chosen | more))) <= room:
+                chosen |= more
+    return [said[at] for at in sorted(chosen)]
+
+
+def _weight(sentence: str) -> int:
+    cues = (REASON, 2), (CAUSE, 1), (_PURPOSE, 1), (LIMIT, 2), (INSTEAD, 1), (HARM, 1)
+    return 1 + sum(weight for cue, weight in cues if cue.search(sentence))
+
+
+def _with_antecedents(said: Sequence[str], at: int, room: int) -> set[int]:
+    """Empty if the sentence cannot be understood with those that there is room for."""
+    start = at
+    while start and refers_back(said[start]):
+        start -= 1
+    run = said[start : at + 1]
+    fits = all(map(is_usable, run)) and len(told(*run)) <= room
+    return set(range(start, at + 1)) if fits else set()
+
+
+def names_code(text: str) -> int:
+    return len(re.findall(r"\b\w*(?:[a-z][A-Z]|[a-z]_[a-z])\w*", text))

@@ -1,0 +1,254 @@
+"""What the rules take from the agent's words and from commits, and what they leave."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from recalld.agents import registry
+from recalld.agents.base import Kind
+from recalld.agents.values import call_text
+from recalld.distil import fold, session_turns, worth
+from recalld.distil.rule_judge import RuleJudge
+from recalld.distil.session_turns import EpisodeWork
+from recalld.distil.shapes import EpisodeOutline, Fold, ThreadTurn
+from recalld.episodes.records import Entry
+from recalld.history.repository_items import RepositoryItem
+
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
+PLAN = """# Plan: Expire baskets
+
+## Key Design Decisions
+
+1. **No TTL column**: a nightly job deletes old baskets, because a TTL would lose open orders.
+2. Add the job.
+
+## Alternatives considered
+
+| Approach | Why not |
+|---|---|
+| Redis keyspace events | They are lost while the listener is down, so baskets would stay |
+
+## Open decisions
+
+- Keep the archive rather than deleting it, because support may want it.
+"""
+ADVICE = "I recommend storing prices as integer cents rather than floats, because floats round."
+OPTIONS = """There are two options:
+
+1. **Poll the carrier** - simple, though an hour late
+2. **Carrier webhooks** - parcels update at once and we stay under the rate limit
+
+Which do you prefer?"""
+CAUSE = """Fixed.
+
+**Root cause:** the `csv` module doesn't support NUL bytes, so one bad row ended the whole import.
+
+**Fix:** rows are now stripped of NUL bytes before parsing."""
+EDIT = ("call", "Edit", {"file_path": "/shop/rows.py", "old_string": "a", "new_string": "b"})
+
+
+def judged(turns):
+    state = fold.fold(Fold("t"), turns, RuleJudge(), str.casefold)
+    return fold.screen(state, RuleJudge(), lambda _: False, lambda _: ()).held
+
+
+def found(*script, agent="claude-code", kept=True):
+    entries, tool = [], None
+    for number, (kind, *rest) in enumerate(script):
+        at, name = NOW + timedelta(minutes=number * 20), str(number)
+        if kind == "call":
+            tool, files = rest[0], tuple(filter(None, [rest[1].get("file_path")]))
+            text = call_text(*rest)
+            entries.append(Entry(name, Kind.TOOL_CALL, text, at, tool_name=tool, files=files))
+        else:
+            kind = Kind.TOOL_RESULT if kind == "result" else Kind(kind)
+            entries.append(Entry(name, kind, rest[0], at))
+    edits = frozenset(entry.id for entry in entries if kept and entry.files)
+    work = EpisodeWork("0", EpisodeOutline(1, "", ""), edits)
+    held = judged(session_turns.read(entries, registry.agent(agent), "s", [work]))
+    for evidence in (e for finding in held for e in (finding.evidence, *finding.more)):
+        assert evidence.quote in entries[int(evidence.message_id)].text
+    return held
+
+
+def planned(*answer):
+    return (
+        ("prompt", "plan it"),
+        ("call", "ExitPlanMode", {"plan": PLAN}),
+        ("summary", PLAN),
+        *answer,
+    )
+
+
+@pytest.mark.parametrize(
+    ("agent", "script", "assent"),
+    [
+        ("claude-code", planned(("result", "User has approved your plan. Go on.")), "User has"),
+        ("claude-code", [("summary", f"Implement the following plan:\n\n{PLAN}")], "Implement"),
+        ("codex", [("summary", f"PLEASE IMPLEMENT THIS PLAN:\n{PLAN}")], "PLEASE"),
+        (
+            "codex",
+            [("prompt", "plan it"), ("summary", PLAN), ("prompt", "Implement the plan.")],
+            "Implement the plan.",
+        ),
+    ],
+)
+def test_an_approved_plan_gives_its_decisions_and_what_it_rejects(agent, script, assent):
+    decision, rejected = found(*script, agent=agent)
+    assert decision.text == (
+        "Expire baskets: No TTL column: a nightly job deletes old baskets,"
+        " because a TTL would lose open orders."
+    )
+    assert (rejected.kind, "Redis keyspace events" in rejected.text) == ("dropped_approach", True)
+    assert decision.more[-1].quote.startswith(assent)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        planned(),
+        planned(("result", "The user doesn't want to proceed with this tool use."), EDIT),
+        planned(("result", "The agent proposed a plan that was rejected"), ("prompt", "ok")),
+        planned(("result", "It was rejected"), ("reply", "Left as it is."), ("prompt", "ok")),
+        [("prompt", "plan it"), ("summary", PLAN), ("prompt", "No, leave baskets alone")],
+        [("prompt", "go"), ("summary", f"This session is being continued.\n{PLAN}"), EDIT],
+    ],
+)
+def test_a_plan_that_was_not_approved_gives_nothing(script):
+    assert found(*script) == ()
+
+
+@pytest.mark.parametrize("answer", ["yes", "Sounds good, go ahead.", "ok do that"])
+def test_a_proposal_counts_with_a_yes_and_the_evidence_shows_both(answer):
+    [finding] = found(("prompt", "how?"), ("reply", f"{ADVICE} Shall I?"), ("prompt", answer))
+    assert (finding.text, finding.more[-1].quote) == (ADVICE, answer)
+
+
+@pytest.mark.parametrize(
+    "answer", ["no", "yes, but not yet", "ok, and what about tax?", "yeah right", "run the tests"]
+)
+def test_a_proposal_counts_with_nothing_less(answer):
+    assert found(("prompt", "how?"), ("reply", ADVICE), ("prompt", answer)) == ()
+
+
+@pytest.mark.parametrize("answer", ["2", "let's go with option 2"])
+def test_an_option_that_is_picked_is_told_with_the_others(answer):
+    [finding] = found(("prompt", "how?"), ("reply", OPTIONS), ("prompt", answer))
+    assert finding.text == (
+        "Carrier webhooks - parcels update at once and we stay under the rate limit."
+        " Chosen over: Poll the carrier."
+    )
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "result"),
+    [
+        ("claude-code", "AskUserQuestion", 'User has answered: "Where do uploads go?"="S3".'),
+        ("codex", "request_user_input", json.dumps({"answers": {"up": {"answers": ["S3"]}}})),
+    ],
+)
+def test_an_option_that_is_picked_in_a_dialog_counts(agent, tool, result):
+    options = [
+        {"label": "Disk", "description": "Nothing to set up."},
+        {"label": "S3", "description": "Both web servers see the same files."},
+    ]
+    asked = {"question": "Where do uploads go?", "options": options}
+    arguments = {"questions": [asked | ({"id": "up"} if agent == "codex" else {})]}
+    script = [("prompt", "uploads"), ("call", tool, arguments), ("result", result)]
+    assert [finding.text for finding in found(*script, agent=agent)] == [
+        "Where do uploads go? S3, rather than Disk. Both web servers see the same files."
+    ]
+    assert found(script[0], ("call", "mcp__ask", arguments), script[2], agent=agent) == ()
+
+
+def test_a_cause_counts_only_with_a_fix_that_was_kept_and_helped():
+    script = [("prompt", "the import dies"), EDIT, ("result", "ok"), ("reply", CAUSE)]
+    [finding] = found(*script)
+    assert (finding.kind, finding.more[-1].quote) == ("root_cause", "Edit: /shop/rows.py")
+    assert finding.text.endswith("Fix: rows are now stripped of NUL bytes before parsing.")
+    assert found(*script, kept=False) == ()
+    assert found(*script, ("prompt", "it still dies")) == ()
+    assert found(script[0], EDIT, ("result", CAUSE), ("reply", "Done.")) == ()
+
+
+def test_an_approach_that_was_dropped_is_a_kind_of_its_own():
+    said = "We tried SQLite for the queue. We dropped it because writers blocked each other."
+    for script in [("prompt", said)], [("prompt", "go"), EDIT, ("result", "ok"), ("reply", said)]:
+        assert [(f.kind, f.text) for f in found(*script)] == [("dropped_approach", said)]
+
+
+def test_the_words_of_a_refusal_need_no_other_signal():
+    said = "Don't edit the generated client, change the schema and regenerate"
+    refusal = ("result", "The user doesn't want to proceed with this tool use.")
+    [finding] = found(("prompt", "add a field"), EDIT, refusal, ("prompt", said))
+    assert (finding.text, finding.signal) == (said, "a tool call refused")
+
+
+RULE = "always use tabs in Makefiles, because make needs them"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"Tabs are missing\n\nMedium Severity\n\nYou should {RULE}.",
+        f"coderabbitai[bot] commented:\nWe should {RULE}.",
+        f"Here is the review from Copilot:\n\nWe should {RULE}.",
+        f"Bob says we should {RULE}.",
+        f'Dana wrote: "Fine. We should {RULE}."',
+        f"Priya 10:32 AM\nWe should {RULE}.",
+        "Oh sure, let's always deploy on Fridays, because that worked so well.",
+        "Always push straight to main /s",
+        "Never mind, we'll look at it later.",
+        "Intentional - keep it local!",
+    ],
+)
+def test_what_is_not_the_persons_own_word_or_says_nothing_alone_is_left(prompt):
+    assert found(("prompt", prompt)) == ()
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "please don't amend commits - it messes with our tooling",
+        f"As I said, {RULE}.",
+        f"Bob thinks spaces are fine. We should {RULE}.",
+        "Never put ticket numbers in commit messages: they mean nothing outside.",
+    ],
+)
+def test_the_persons_own_rule_is_kept(prompt):
+    assert [finding.kind for finding in found(("prompt", prompt))] == ["rule"]
+
+
+def committed(*messages):
+    items = [RepositoryItem("commit", str(n), m, NOW, str(n)) for n, m in enumerate(messages)]
+    return judged([ThreadTurn(i.name, i.text, NOW, writing=i, form="commit") for i in items])
+
+
+def test_a_commit_is_told_with_the_sentences_that_explain_it():
+    [finding] = committed(
+        "fix: reset with the git command (#12)\n\nThe library's reset doesn't respect ignored\n"
+        "folders. This caused users to lose their settings.\n\nAdd tests for it."
+    )
+    assert (finding.kind, finding.text) == (
+        "root_cause",
+        "Reset with the git command. The library's reset doesn't respect ignored folders."
+        " This caused users to lose their settings.",
+    )
+
+
+def test_a_commit_with_no_reason_or_of_housekeeping_is_left():
+    messages = [
+        "Add a status command\n\nIt lists the sessions.",
+        "Address review feedback\n\nUse a set instead of a list because it is quicker.",
+        'Revert "Cache the prices"\n\nThis reverts commit 1234567.',
+    ]
+    assert committed(*messages) == ()
+
+
+def test_a_reason_and_being_said_again_each_add_worth():
+    [bare] = found(("prompt", "We decided to use Redis for the job queue."))
+    [reasoned] = found(("prompt", "We decided to use Redis for the job queue because we run it."))
+    [again] = committed("Use Redis for the job queue because we run it")
+    worths = [worth.of_group(group, None) for group in ([bare], [reasoned], [reasoned, again])]
+    assert worths == sorted(set(worths))

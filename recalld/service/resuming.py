@@ -5,7 +5,6 @@ from uuid import UUID
 import msgspec
 
 from recalld.agents import MODULES, exported, registry
-from recalld.auth.access import ForbiddenError
 from recalld.briefs import handoff
 from recalld.consumers import log
 from recalld.core.errors import NotFoundError, RecalldError
@@ -85,11 +84,9 @@ def plan_resumption(
         return Course(continuation, own in (here or ()), places)
 
 
-@use_case(slow=True, verbatim=("name",))
+@use_case(commands_only=True, slow=True, verbatim=("name",))
 def logged_transcript(context: Context, agent: str, name: str) -> LoggedTranscript | None:
     """The records of the source whose name ends so, as its file last held them."""
-    if context.caller.token is not None and context.caller.machine is None:
-        raise ForbiddenError("Only the hub and its machines may read a transcript's records.")
     projects = context.access.projects
     within = None if projects is None else list(projects)
     with context.connection() as connection:

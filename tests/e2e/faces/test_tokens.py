@@ -73,6 +73,7 @@ def aims(world):
         **dict.fromkeys(("everything", "dismissed", "failures", "pinned"), False),
         # What is not required, but without which the operation would do nothing.
         "hook.body": {"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/"},
+        "resume.query": {"session": "vault-keys", "in": "codex"},
         "supersede_note.body": {"text": "ledger"},
         "forget.body": {"id": note["id"]},
     }
@@ -127,7 +128,7 @@ def walk_routes(world, aims, token):
                 response = world.request(
                     method,
                     path.format(**parts["path"]),
-                    params=parts["query"],
+                    params=aims.get(f"{called}.query", {}) | parts["query"],
                     json=aims.get(f"{called}.body", {}) | parts["body"]
                     if method == "post"
                     else None,

@@ -17,8 +17,16 @@ from recalld.distil.shapes import FindingEvidence
 from recalld.distil.status import Figures
 from recalld.service import inbox
 
-_KEYS = {"a": "accept", "e": "edit", "r": "reject", "s": "skip", "q": "quit"}
+_KEYS = {
+    "a": "accept",
+    "e": "edit",
+    "r": "reject",
+    "s": "skip",
+    "x": "reject the rest",
+    "q": "quit",
+}
 _BOTH = {"b": "accept and keep both"}
+_UNDO = {"u": "undo"}
 _END_OF_INPUT = "\x04"
 
 
@@ -50,18 +58,30 @@ def show_figures(figures: Figures) -> None:
 
 
 def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
-    for number, candidate in enumerate(candidates, 1):
+    place, ruled = 0, list[int]()
+    while place < len(candidates):
+        candidate = candidates[place]
         show_candidate(candidate)
-        keys = _KEYS | (_BOTH if candidate.supersedes else {})
+        keys = _KEYS | (_BOTH if candidate.supersedes else {}) | (_UNDO if ruled else {})
         choices = "  ".join(f"[{key}] {meaning}" for key, meaning in keys.items())
-        key = _pressed(f"{number} of {len(candidates)}  {choices} ", keys)
+        key = _pressed(f"{place + 1} of {len(candidates)}  {choices} ", keys)
         say(key)
         if key == "q":
             return
         try:
+            if key == "x":
+                ids = backend.call(inbox.reject_candidates, [c.id for c in candidates[place:]])
+                say(f"Rejected {len(ids):,}. `recalld inbox undo` takes that back.")
+                return
+            if key == "u":
+                backend.call(inbox.undo_verdicts, [candidates[ruled[-1]].id])
+                place = ruled.pop()
+                continue
             say(_act(backend, candidate, key) + "\n")
+            ruled += [] if key == "s" else [place]
         except RecalldError as error:
             tell(f"{error}\n")
+        place += key not in "ux"
 
 
 def _pressed(question: str, keys: Collection[str]) -> str:

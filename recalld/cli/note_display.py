@@ -20,10 +20,11 @@ def show_note(note: Note) -> None:
         say(f"    {line}")
     colour = trust_colour(note.earned_by, stale=note.stale)
     typer.secho(_line(f"  {note.trust_label}: {note.trust_reason}"), fg=colour)
+    successor = note.superseded_by or ""
     details = {
         "anchors": ", ".join(note.anchors),
         "refuses" if note.refuse else "triggers": ", ".join(note.triggers),
-        "superseded by": (note.superseded_by or "")[:12],
+        "superseded by": successor[:12] if successor != note.id else "nothing: it was withdrawn",
     }
     for name, value in details.items():
         if value:

@@ -48,10 +48,8 @@ class Binder:
         found += [Anchor("file", p) for p in files if all(p != anchor.path for anchor in found)]
         for name in () if claim.negated else self._dependencies:
             is_chosen = any(claims.content(name) & taken for taken in claim.taken)
-            if is_chosen and is_kept(name) and anchors.is_about(Anchor("dep", name=name), text):
+            if is_chosen and is_kept(name) and anchors.is_named(name, text):
                 found.append(Anchor("dep", name=name))
-        if finding.evidence.path and not found:
-            found.append(Anchor("file", finding.evidence.path))
         return tuple(dict.fromkeys(map(str, filter(self._holds, found))))[:_MOST]
 
     def _holds(self, anchor: Anchor) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from recalld.core.journal import Entry
 from recalld.distil import claims, fates, verdicts, worth
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.noted import Noted
@@ -116,7 +117,7 @@ def _waiting(group: FindingGroup, fate: Fate | None, noted: Noted) -> WaitingCan
     replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
     since = datetime.now(UTC) - _WAIT
     fresh = any(f.found_at is None or f.found_at > since for f in group.findings)
-    candidate = _candidate(group, replaced)
+    candidate = candidate_of(group, replaced)
     return WaitingCandidate(candidate, group, worth.of_group(group.findings, fate), fresh)
 
 
@@ -172,6 +173,7 @@ def accept(
     text: str | None = None,
     supersede: bool = True,
     sign_off: bool = True,
+    batch: int | None = None,
 ) -> Saved:
     """The note comes first: after a crash in between, the inbox sees that it says the same."""
     candidate = item.candidate
@@ -187,24 +189,19 @@ def accept(
         evidence=[events.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
     )
     saved = additions.write(connection, writer, draft)
-    writer.record([verdicts.entry(candidate.id, "accepted", _body(item, saved.id))])
+    writer.record([verdict(item, "accepted", batch, saved.id)])
     return saved
 
 
-def reject(connection: Connection, writer: NoteWriter, prefix: str) -> str:
-    """Return the candidate's whole id."""
-    with alone(connection):
-        item = find(connection, writer.limit, prefix)
-        writer.record([verdicts.entry(item.candidate.id, "rejected", _body(item))])
-    return item.candidate.id
-
-
-def _body(item: WaitingCandidate, note: str | None = None) -> verdicts.CandidateVerdict:
+def verdict(
+    item: WaitingCandidate, ruling: verdicts.Ruling, batch: int | None, note: str | None = None
+) -> Entry:
     others = {finding.id for finding in item.group.findings} - {item.candidate.id}
-    return verdicts.CandidateVerdict(item.group.project, tuple(sorted(others)), note)
+    body = verdicts.CandidateVerdict(item.group.project, tuple(sorted(others)), note, batch=batch)
+    return verdicts.entry(item.candidate.id, ruling, body)
 
 
-def _candidate(group: FindingGroup, replaced: Contradicted | None) -> Candidate:
+def candidate_of(group: FindingGroup, replaced: Contradicted | None) -> Candidate:
     lead = group.lead
     said = [lead, *(finding for finding in group.findings if finding is not lead)]
     evidence = dict.fromkeys(e for finding in said for e in (finding.evidence, *finding.more))

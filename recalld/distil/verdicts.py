@@ -5,7 +5,7 @@ They are few, so they are read where they lie, and the topic has no table to kee
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -15,6 +15,7 @@ from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 TOPIC = "candidate"
+_UNDONE = "undone"
 
 Ruling = Literal["accepted", "rejected"]
 
@@ -26,21 +27,47 @@ class CandidateVerdict(msgspec.Struct, frozen=True, omit_defaults=True):
     note: str | None = None
     profile: bool = False
     """It is about a rule that `profile` proposed."""
+    batch: int | None = None
+    """The same in verdicts that were given at once, which are undone together."""
+
+
+class Given(NamedTuple):
+    subject: str
+    ruling: str
+    at: datetime
+    body: CandidateVerdict
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.subject, *self.body.also}
 
 
 def entry(candidate: str, ruling: Ruling, body: CandidateVerdict) -> Entry:
     return Entry(TOPIC, candidate, ruling, msgspec.to_builtins(body))
 
 
+def undoing(given: Given) -> Entry:
+    """It takes back the candidate's latest verdict."""
+    return Entry(
+        TOPIC, given.subject, _UNDONE, msgspec.to_builtins(CandidateVerdict(given.body.project))
+    )
+
+
 class Verdicts:
     def __init__(self, connection: Connection) -> None:
-        self.given: list[tuple[str, CandidateVerdict]] = []
+        self.standing: list[Given] = []
+        """Oldest first, without those that were undone."""
         self._rejected: set[str] = set()
         self._accepted: dict[str, datetime] = {}
         rows = connection.execute(queries("distil")["verdicts"], {"topic": TOPIC})
         for subject, ruling, at, text in rows:
             body = msgspec.json.decode(text, type=CandidateVerdict)
-            self.given.append((ruling, body))
+            if ruling != _UNDONE:
+                self.standing.append(Given(subject, ruling, at, body))
+            elif own := [given for given in self.standing if given.subject == subject]:
+                self.standing.remove(own[-1])
+        self.given = [(given.ruling, given.body) for given in self.standing]
+        for subject, ruling, at, body in self.standing:
             if ruling == "rejected":
                 self._rejected.update((subject, *body.also))
             else:

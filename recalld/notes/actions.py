@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from recalld.auth.access import ForbiddenError
 from recalld.core.errors import RecalldError
+from recalld.core.journal import Entry
 from recalld.history.directory import Directory
 from recalld.notes import checkouts, lookup, tiers
 from recalld.notes.callers import NoteWriter, require_person
@@ -14,12 +15,14 @@ from recalld.notes.events import (
     Confirmed,
     NoteAnchor,
     Pinned,
+    Reinstated,
+    Superseded,
     Verified,
     Voted,
     Written,
     entry,
 )
-from recalld.notes.states import NoteState
+from recalld.notes.states import NoteState, load
 from recalld.notes.views import Note
 from recalld.store.connection import Connection
 
@@ -74,6 +77,18 @@ def vote(connection: Connection, writer: NoteWriter, id: str, *, helpful: bool) 
     return lookup.get(connection, writer.reader, note.id)
 
 
+def withdrawal(connection: Connection, writer: NoteWriter, id: str) -> list[Entry]:
+    """The entries that take a distilled note back. One that a person wrote first stays."""
+    entries = []
+    for note in load(connection, "by_prefix", prefix=id):
+        if note.written.by.origin == "distil" and note.superseded_by != id:
+            check_open(Directory(connection), writer, note)
+            entries.append(entry(id, Superseded(writer.author, id, step=note.step + 1)))
+            for old in load(connection, "replaced_by", id=id):
+                entries.append(entry(old.id, Reinstated(writer.author, step=old.step + 1)))
+    return entries
+
+
 def sign_off(directory: Directory, writer: NoteWriter, note: NoteState) -> Confirmed:
     sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.of(note, writer.folder)
@@ -100,6 +115,8 @@ def check_allowed(directory: Directory, writer: NoteWriter, written: Written) ->
 
 def check_open(directory: Directory, writer: NoteWriter, note: NoteState) -> None:
     check_allowed(directory, writer, note.written)
+    if note.superseded_by == note.id:
+        raise RecalldError(f"The note {note.id[:12]} was withdrawn. See `recalld inbox`.")
     if note.superseded_by:
         raise RecalldError(
             f"The note {note.id[:12]} was superseded by {note.superseded_by[:12]}. Use that one."

@@ -144,10 +144,19 @@ class Observed(NoteEvent, frozen=True, tag="observed"):
 
 
 class Superseded(NoteEvent, frozen=True, tag="superseded"):
-    """It is filed under the old note, which so stays superseded if the new one is erased."""
+    """It is filed under the old note, which so stays superseded if the new one is erased.
+
+    A note that is withdrawn is its own successor.
+    """
 
     by: Author
     successor: str = msgspec.field(name="successor_id")
+
+
+class Reinstated(NoteEvent, frozen=True, tag="reinstated"):
+    """The note that superseded it was withdrawn."""
+
+    by: Author
 
 
 class Pinned(NoteEvent, frozen=True, tag="pinned"):
@@ -160,7 +169,7 @@ class Voted(NoteEvent, frozen=True, tag="voted"):
     helpful: bool
 
 
-AnyEvent = Written | Confirmed | Verified | Observed | Superseded | Pinned | Voted
+AnyEvent = Written | Confirmed | Verified | Observed | Superseded | Pinned | Voted | Reinstated
 
 
 def entry(note: str, event: AnyEvent) -> Entry:

@@ -118,6 +118,8 @@ def after(note: NoteState, event: AnyEvent, at: datetime) -> NoteState:
             return replace(_with_anchors(note, seen), broken_at=at if broke else note.broken_at)
         case events.Superseded():
             return replace(note, superseded_by=note.superseded_by or event.successor)
+        case events.Reinstated():
+            return replace(note, superseded_by=None)
         case events.Pinned():
             return replace(note, pinned=event.pinned)
         case events.Voted(helpful=True):

@@ -59,7 +59,8 @@ def why(connection: Connection, reader: NoteReader, id: str) -> Story:
 
 
 def _happening(row: JournalRow, event: AnyEvent) -> Happening:
-    what = _describe(event)
+    is_withdrawal = isinstance(event, events.Superseded) and event.successor == row.subject
+    what = "withdrawn, as its acceptance was undone" if is_withdrawal else _describe(event)
     if isinstance(event, events.Observed):
         commit = event.check.commit
         return Happening(row.type, row.at, what, row.machine, None, None, None, None, commit)
@@ -88,6 +89,8 @@ def _describe(event: AnyEvent) -> str:
             return f"{event.anchor} holds on the default branch"
         case events.Superseded():
             return f"superseded by {event.successor}"
+        case events.Reinstated():
+            return "current again, as its successor was withdrawn"
         case events.Pinned():
             return "pinned" if event.pinned else "unpinned"
         case events.Voted():

@@ -1,17 +1,21 @@
 """What distillation found: ruling on candidates, counting decisions, and the profile's rules."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import msgspec
 
 from recalld.core.errors import NotFoundError
 from recalld.core.instance import Instance
-from recalld.distil import inbox, profile, profile_files, status
+from recalld.distil import inbox, profile, profile_files, review, status
 from recalld.distil.profile_files import ProfileFile, RuleSet
 from recalld.history.directory import Directory
 from recalld.notes.additions import Saved
 from recalld.service import authors, distil
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
+
+Ids = Annotated[list[str], msgspec.Meta(max_length=10_000)]
 
 
 class ScopedInbox(NamedTuple):
@@ -41,8 +45,56 @@ def accept_candidate(
 @use_case(writes=True)
 def reject_candidate(context: Context, id: str) -> str:
     """Return its whole id."""
+    return reject_candidates(context, [id])[0]
+
+
+@use_case(writes=True)
+def accept_candidates(context: Context, ids: Ids, *, supersede: bool = True) -> list[Saved]:
+    """If one is not waiting, none is accepted. One that an earlier one says too is passed over."""
+    with context.connection() as connection, inbox.alone(connection):
+        writer = authors.caller_writer(context, connection)
+        return [
+            distil.accept(connection, writer, item.candidate.id, supersede=supersede)
+            for item in review.find_all(connection, writer.limit, ids)
+            if any(
+                other.candidate.id == item.candidate.id
+                for other in inbox.contents(connection, writer.limit)
+            )
+        ]
+
+
+@use_case(writes=True)
+def reject_candidates(context: Context, ids: Ids) -> list[str]:
+    """Return their whole ids. If one is not waiting, none is rejected."""
     with context.connection() as connection:
-        return inbox.reject(connection, authors.caller_writer(context, connection), id)
+        return review.reject(connection, authors.caller_writer(context, connection), ids)
+
+
+@use_case(writes=True)
+def reject_rest(
+    context: Context, project: str | None = None, *, everything: bool = False
+) -> list[str]:
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything)
+        return review.reject_rest(connection, authors.caller_writer(context, connection), scope)
+
+
+@use_case()
+def rejected_candidates(
+    context: Context, project: str | None = None, *, everything: bool = False
+) -> list[inbox.Candidate]:
+    with context.connection() as connection:
+        return review.rejected(
+            connection, context.scope(connection, project, everything=everything)
+        )
+
+
+@use_case(writes=True)
+def undo_verdicts(context: Context, ids: Ids, project: str | None = None) -> list[str]:
+    """With no `ids`, those that were last given in the project. Return the candidates' ids."""
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=bool(ids))
+        return review.undo(connection, authors.caller_writer(context, connection), scope, ids)
 
 
 @use_case()

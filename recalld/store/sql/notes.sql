@@ -67,7 +67,7 @@ SELECT standing::text FROM notes ORDER BY at, id;
 SELECT standing::text FROM notes WHERE superseded_by IS NOT NULL ORDER BY at DESC, id;
 
 -- name: replaced_by
-SELECT standing::text FROM notes WHERE superseded_by = %(id)s ORDER BY at, id;
+SELECT standing::text FROM notes WHERE superseded_by = %(id)s AND id <> %(id)s ORDER BY at, id;
 
 -- name: by_ids
 SELECT standing::text FROM notes WHERE id = ANY (%(ids)s::text[]);

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from recalld.daemon.reconcile.replay import replay
-from recalld.distil import inbox, models, status
+from recalld.distil import models, review, status
 from recalld.episodes import stored
 from recalld.history import dead
 from recalld.service import forget
@@ -207,7 +207,7 @@ def test_a_new_model_rereads_what_the_rules_read_and_verdicts_stand(shop, model)
     shop.session(LATER, "Run it at night because the days are busy.")
     shop.distil()
     assert model.prompts == []
-    inbox.reject(shop.connection, shop.writer, shop.inbox()[0].id)
+    review.reject(shop.connection, shop.writer, [shop.inbox()[0].id])
     shop.pipeline.configure(model.settings)
     shop.distil()
     assert shop.quotes() == ["Run it at night because the days are busy."]

@@ -9,7 +9,7 @@ from recalld.core import own_calls
 from recalld.core.errors import NotFoundError, UnavailableError
 from recalld.daemon import background_distil
 from recalld.daemon.background_distil import BackgroundDistiller
-from recalld.distil import inbox
+from recalld.distil import review
 from recalld.notes.events import Author
 from recalld.service import distil, forget, overview
 from tests.support.distilling import EARLIER, LATER, long_session
@@ -134,9 +134,7 @@ def test_an_agent_that_accepts_does_not_sign_off(shop):
 def test_a_rejected_candidate_stays_rejected(shop):
     shop.session(EARLIER, CENTS)
     shop.distil()
-    inbox.reject(
-        shop.connection, shop.writer, next(c.id for c in shop.inbox() if c.text == EARLIER)
-    )
+    review.reject(shop.connection, shop.writer, [c.id for c in shop.inbox() if c.text == EARLIER])
     waiting = shop.inbox()
     shop.rebuild()
     assert shop.inbox() == waiting

@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 
-from recalld.distil import inbox
+from recalld.distil import inbox, review
 from recalld.distil.estimate import estimate
 from tests.support.distilling import EARLIER, LATER, long_session, material
 
@@ -49,7 +49,7 @@ def test_the_best_come_first_and_the_rest_age_out_and_the_counts_add_up(shop, mo
         "Always sign the webhooks.", "Maybe we should use Kafka for events because it scales."
     )
     shop.distil()
-    inbox.reject(shop.connection, shop.writer, shop.inbox()[1].id)
+    review.reject(shop.connection, shop.writer, [shop.inbox()[1].id])
     project = shop.writer.repository.identity
     assert (shop.inbox()[0].text, inbox.worth_a_mention(shop.connection, project)) == (EARLIER, 2)
     monkeypatch.setattr(inbox, "_WAIT", timedelta(0))
@@ -76,7 +76,7 @@ def test_a_verdict_on_the_releases_wording_holds_for_todays(shop):
         update = "UPDATE folds SET state = %s WHERE source = %s"
         shop.connection.execute(update, [json.dumps(released), source])
     for candidate in shop.inbox():
-        inbox.reject(shop.connection, shop.writer, candidate.id)
+        review.reject(shop.connection, shop.writer, [candidate.id])
     assert (shop.distil().folded, shop.inbox(), shop.figures().rejected) == (2, [], 2)
 
 

@@ -10,7 +10,8 @@ from recalld.notes import events, tenants
 
 def test_note_events_keep_their_tags():
     tags = [event.__struct_config__.tag for event in get_args(events.AnyEvent)]
-    assert tags == ["written", "confirmed", "verified", "observed", "superseded", "pinned", "voted"]
+    released = ["written", "confirmed", "verified", "observed", "superseded", "pinned", "voted"]
+    assert tags == [*released, "reinstated"]
 
 
 def test_an_observation_keeps_its_field_names():

@@ -4,7 +4,7 @@ import msgspec
 from pydantic import Field
 
 from recalld.api.rest.router import Project, Reading, RequestBody, Router, Text, Writing
-from recalld.distil.inbox import Inbox
+from recalld.distil.inbox import Candidate, Inbox
 from recalld.distil.profile import Pattern
 from recalld.distil.status import Scan
 from recalld.notes.additions import Saved
@@ -17,6 +17,27 @@ router = Router(tags=["distillation"])
 class Rejected(msgspec.Struct, frozen=True):
     id: str
     rejected: bool = True
+
+
+class Ruled(msgspec.Struct, frozen=True):
+    ids: list[str]
+
+
+class Accepted(msgspec.Struct, frozen=True):
+    notes: list[Saved]
+
+
+class RejectedCandidates(msgspec.Struct, frozen=True):
+    candidates: list[Candidate]
+
+
+class Several(RequestBody):
+    ids: list[Text] = Field(max_length=10_000, description="Candidates' ids, or unique prefixes.")
+
+
+class Undoing(RequestBody):
+    ids: list[Text] = Field([], max_length=10_000, description="Default: the latest verdicts.")
+    project: Text | None = Field(None, description="Where to look for those. Default: all.")
 
 
 class Profile(msgspec.Struct, frozen=True):
@@ -46,8 +67,39 @@ def accept_candidate(context: Writing, id: str, how: Acceptance | None = None) -
 
 @router.post("/v1/inbox/{id}/reject")
 def reject_candidate(context: Writing, id: str) -> Rejected:
-    """It is never proposed again."""
+    """It is not proposed again, unless that is undone."""
     return Rejected(inbox.reject_candidate(context, id))
+
+
+@router.post("/v1/inbox/accept")
+def accept_candidates(context: Writing, which: Several) -> Accepted:
+    """Make each a note, as it is. If one is not waiting, none is accepted."""
+    return Accepted(inbox.accept_candidates(context, which.ids))
+
+
+@router.post("/v1/inbox/reject")
+def reject_candidates(context: Writing, which: Several) -> Ruled:
+    """If one is not waiting, none is rejected."""
+    return Ruled(inbox.reject_candidates(context, which.ids))
+
+
+@router.post("/v1/inbox/reject-all")
+def reject_rest(context: Writing, project: Project = None) -> Ruled:
+    """Reject all that are left."""
+    return Ruled(inbox.reject_rest(context, project))
+
+
+@router.get("/v1/inbox/rejected")
+def rejected_candidates(context: Reading, project: Project = None) -> RejectedCandidates:
+    """The latest to be rejected first."""
+    return RejectedCandidates(inbox.rejected_candidates(context, project))
+
+
+@router.post("/v1/inbox/undo")
+def undo_verdicts(context: Writing, which: Undoing | None = None) -> Ruled:
+    """Put candidates back in the inbox. The note that an acceptance made is withdrawn."""
+    asked = which or Undoing(ids=[], project=None)
+    return Ruled(inbox.undo_verdicts(context, asked.ids, asked.project))
 
 
 @router.post("/v1/distil")

@@ -15,6 +15,7 @@ export function standing(note) {
 }
 
 function trust(note) {
+  if (note.superseded_by === note.id) return badge("plain", icon("replay"), "Withdrawn");
   if (note.superseded_by) return badge("plain", icon("replay"), "Superseded");
   const wentStale = note.checks.some((check) => check.state === "broken" && !check.never_held);
   if (note.stale) return badge("warn", icon("warning"), wentStale ? "Stale" : "Bad anchor");

@@ -188,3 +188,24 @@ def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
     assert (episode["files"], episode["fate"]) == (["rate.py"], "standing")
     found = circle.laptop.json("search", "--episodes", "rate table", cwd=circle.at_laptop.path)
     assert (found["results"][0]["id"], found["results"][0]["fate"]) == (episode["id"], "standing")
+
+
+def test_a_session_of_the_hub_is_resumed_on_a_joined_machine(circle, hub, laptop):
+    theirs = Transcript(hub.home, "travelling", circle.at_hub.path).say("Weigh the parcels.")
+    hub("sync")
+    stored = "SELECT sum(count) FROM log WHERE tool = 'claude-code'"
+    before, here = hub.json("sql", stored)["rows"], circle.at_laptop.path
+    program = laptop.home / "bin" / "claude"
+    program.parent.mkdir()
+    program.write_text('#!/bin/sh\necho "$@"\n')
+    program.chmod(0o755)
+
+    path = {"PATH": f"{program.parent}:{os.environ['PATH']}"}
+    started = laptop("resume", theirs.session, cwd=here, env=path)
+
+    assert started.stdout == "--resume travelling\n"
+    [copy] = laptop.home.glob(".claude/projects/*/travelling.jsonl")
+    assert "Weigh the parcels." in copy.read_text()
+    assert laptop.json("sync")["ok"]
+    assert hub.json("sql", stored)["rows"] == before
+    assert "parcels" in laptop.json("resume", "--in", "codex", "travelling", cwd=here)["handoff"]

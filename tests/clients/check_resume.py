@@ -6,7 +6,7 @@ import pytest
 
 from tests.clients.agents import shell
 
-WRITTEN_BACK = {"claude-code": ".claude/projects", "codex": ".codex/sessions"}
+WRITTEN_BACK = {"claude-code": ".claude/projects", "codex": ".codex/sessions", "pi": ".pi"}
 
 
 def work(agents, agent):

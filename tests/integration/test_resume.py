@@ -58,12 +58,18 @@ def lines(path):
 
 @pytest.mark.parametrize(
     "sample",
-    ["claude-code-2.1.76", "codex-0.177.3-interactive", "codex-0.177.3-compressed", "codex-0.27.0"],
+    [
+        "claude-code-2.1.76",
+        "codex-0.177.3-interactive",
+        "codex-0.177.3-compressed",
+        "codex-0.27.0",
+        "pi-1.11.0",
+    ],
 )
 def test_writing_back_doubles_nothing_and_leaves_health_green(pipeline, resume, home, sample):
     install(sample, home)
     before, stored = pipeline.sync().records, pipeline.export()
-    for folder in (".claude/projects", ".codex/sessions"):
+    for folder in (".claude/projects", ".codex/sessions", ".pi"):
         shutil.rmtree(home / folder, ignore_errors=True)
 
     assert resume().restored

@@ -36,6 +36,8 @@ def show_candidate(candidate: Candidate) -> None:
     typer.secho(printable(f"  {candidate.text}"), bold=True)
     for evidence in candidate.evidence:
         show_evidence(evidence)
+    if candidate.triggers:
+        say(f"    shown before a command with: {', '.join(candidate.triggers)}")
     if candidate.anchors:
         say(f"    about {', '.join(candidate.anchors)}")
     if old := candidate.supersedes:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from recalld.core.journal import Entry
-from recalld.distil import claims, fates, verdicts, worth
+from recalld.distil import claims, fates, mistakes, verdicts, worth
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.noted import Noted
 from recalld.distil.shapes import STAGES, FindingEvidence, Fold, Kind, Stage
@@ -51,6 +52,8 @@ class Candidate(msgspec.Struct, frozen=True):
     supersedes: Contradicted | None
     """The note that it contradicts, and would replace."""
     evidence: list[FindingEvidence]
+    triggers: tuple[str, ...] = ()
+    """Of a correction: it is shown before a command that has one."""
 
 
 class Inbox(msgspec.Struct, frozen=True):
@@ -80,7 +83,7 @@ def sort(connection: Connection, projects: Collection[str] | None) -> Sorting:
     dropped = Counter[str](dict.fromkeys(STAGES, 0))
     for fold in folds(connection, projects):
         dropped.update(fold.dropped)
-    groups = grouped(connection, projects)
+    groups = grouped(connection, projects) + mistakes.recurring(connection, projects)
     known = fates.known(connection) if groups else {}
     for group in groups:
         dropped["duplicate"] += len(group.findings) - 1
@@ -188,6 +191,9 @@ def accept(
         source=f"{item.group.lead.place.replace('_', ' ')}, {candidate.signal}",
         evidence=[events.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
     )
+    if mistake := item.group.lead.mistake:
+        said = {"wrong": mistake.wrong, "right": text or mistake.right}
+        draft = replace(draft, text="", triggers=candidate.triggers, **said)
     saved = additions.write(connection, writer, draft)
     writer.record([verdict(item, "accepted", batch, saved.id)])
     return saved
@@ -216,4 +222,5 @@ def candidate_of(group: FindingGroup, replaced: Contradicted | None) -> Candidat
         anchors=next((finding.anchors for finding in group.findings if finding.anchors), ()),
         supersedes=replaced,
         evidence=list(evidence)[:_MOST_EVIDENCE],
+        triggers=(lead.mistake.trigger,) if lead.mistake else (),
     )

@@ -81,6 +81,12 @@ class Proposal(msgspec.Struct, frozen=True):
     """What it decides, if the text goes on to explain."""
 
 
+class Mistake(msgspec.Struct, frozen=True):
+    wrong: str
+    right: str
+    trigger: str
+
+
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     """A keyed digest of the project and the wording, so the same again has the same id."""
@@ -99,6 +105,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     gist: str = ""
     form: Form = "prompt"
     found_at: datetime | None = None
+    mistake: Mistake | None = None
+    """Of a command that agents keep getting wrong."""
 
     @property
     def statement(self) -> str:

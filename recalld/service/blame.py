@@ -99,7 +99,11 @@ def blame(context: Context, target: str, project: str | None = None, limit: Limi
     told = [(f, account) for f, account in zip(findings, accounts, strict=True) if account]
     began = time.monotonic()
     with ThreadPoolExecutor(3) as pool:  # Each mostly waits for git.
-        shown = pool.map(lambda pair: _shown(*pair, checkout, began, first=pair is told[0]), told)
+        pending = [
+            pool.submit(_shown, finding, account, checkout, began, first=not place)
+            for place, (finding, account) in enumerate(told)
+        ]
+    shown = [future.result() for future in pending]
     if len(found.edits) == authorship.MOST_EDITS:
         asked.notices.append(f"Only the latest {authorship.MOST_EDITS:,} edits were compared.")
     return Blame(list(filter(None, shown)), sum(map(len, groups)) - len(findings), asked.notices)

@@ -10,7 +10,7 @@ from recalld.auth.access import Access
 from recalld.daemon.install.agents import rewire
 from recalld.episodes import repeats
 from recalld.episodes.records import Failure
-from recalld.service import briefs
+from recalld.service import briefs, inbox
 from recalld.service.context import Caller, Context
 from tests.support.working import Workshop
 
@@ -172,3 +172,24 @@ def test_health_tells_an_agent_that_lacks_the_hook_to_connect_again(pipeline, ho
 )
 def test_a_misuse_is_the_word_that_the_error_does_not_know(command, error, expected):
     assert "|".join(repeats.misuse(Failure(command, error, (), "")) or ()) == expected
+
+
+def test_a_mistake_of_three_sessions_is_proposed_and_then_warns(hook, shop, services, pipeline):
+    context = Context(services, Access(), Caller(folder=shop.top))
+
+    def candidates(number):
+        wrong = shop.session(f"review-{number}", "Look at the pull request")
+        wrong.fail(f"gh pr diff {number} --stat", "unknown flag: --stat")
+        wrong.run(f"gh pr diff {number} --name-only").fail("make", "cc: out of disk space")
+        pipeline.tail()
+        pipeline.consume()
+        return inbox.list_candidates(context).inbox.candidates
+
+    assert candidates(7) == candidates(8) == []
+    [candidate] = candidates(9)
+    assert (candidate.kind, candidate.triggers) == ("correction", ("gh pr diff",))
+    assert [e.session_id for e in candidate.evidence] == ["review-7", "review-8", "review-9"]
+    inbox.accept_candidate(context, candidate.id)
+    about_to = {"tool_name": "Bash", "tool_input": {"command": "gh pr diff 10 --stat"}}
+    assert "Right: `gh pr diff 9 --name-only`" in hook("claude-code", "PreToolUse", **about_to)
+    assert candidates(10) == []

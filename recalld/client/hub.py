@@ -15,6 +15,7 @@ from recalld.core.errors import RevokedError, UnavailableError
 from recalld.core.instance import Membership
 
 GREETING_SECONDS = 10
+_OLDER_HUB = "The hub is older than this machine. Upgrade recalld on the hub, and restart it there."
 
 
 class HubConnection:
@@ -67,7 +68,7 @@ class HubConnection:
             if response.status == HTTPStatus.UNAUTHORIZED and self._headers:
                 raise RevokedError
             if response.status >= HTTPStatus.BAD_REQUEST:
-                local.checked(response.status, HttpAnswer(response.read(), response.headers))
+                raise local.refusal(response.status, response.read(), _OLDER_HUB)
             yield response
         except (OSError, HTTPException) as error:
             raise UnavailableError(self._away(error)) from error

@@ -25,6 +25,7 @@ SCOPE, WHEREABOUTS = "recalld-scope", "recalld-whereabouts"
 
 _LONGEST_ADDRESS = 100
 PATIENCE_SECONDS = 45
+_OLDER_DAEMON = "The daemon is older than this command. Run `recalld stop`, then `recalld start`."
 _ERRORS: dict[int, type[RecalldError]] = {
     HTTPStatus.NOT_FOUND: NotFoundError,
     HTTPStatus.SERVICE_UNAVAILABLE: UnavailableError,
@@ -81,7 +82,9 @@ def ask(
         ) from error
     finally:
         connection.close()
-    return checked(response.status, answer)
+    if response.status >= HTTPStatus.BAD_REQUEST:
+        raise refusal(response.status, answer.body, _OLDER_DAEMON)
+    return answer
 
 
 def headers_of(caller: Caller) -> dict[str, str]:
@@ -95,10 +98,15 @@ def encoded(body: Mapping[str, object]) -> bytes:
     return storable(json.dumps(body, ensure_ascii=False)).encode()
 
 
-def checked(status: int, answer: HttpAnswer) -> HttpAnswer:
-    if status >= HTTPStatus.BAD_REQUEST:
-        raise _ERRORS.get(status, RecalldError)(_reason(status, answer.body))
-    return answer
+def refusal(status: int, body: bytes, if_older: str) -> RecalldError:
+    """`if_older` says what to do if the other end is from before commands called use cases."""
+    try:
+        reason = str(json.loads(body)["error"])
+    except (ValueError, KeyError):
+        reason = f"The daemon answered {status}: {body[:200].decode(errors='replace')}"
+    if reason.startswith("Not Found: POST /v1/calls/"):
+        return RecalldError(if_older)
+    return _ERRORS.get(status, RecalldError)(reason)
 
 
 def _connect(end: socket.socket, instance: Instance) -> None:
@@ -114,10 +122,3 @@ def _connect(end: socket.socket, instance: Instance) -> None:
 
 def _quoted(value: str | bytes) -> str:
     return quote(value if isinstance(value, bytes) else storable(value))
-
-
-def _reason(status: int, body: bytes) -> str:
-    try:
-        return str(json.loads(body)["error"])
-    except (ValueError, KeyError):
-        return f"The daemon answered {status}: {body[:200].decode(errors='replace')}"

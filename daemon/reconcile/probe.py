@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import TracebackType
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
@@ -15,7 +14,7 @@ from nats.errors import NoRespondersError
 
 from recalld.core import queue
 from recalld.core.compression import zstd
-from recalld.core.errors import RevokedError, UnavailableError
+from recalld.core.errors import HubAwayError, RevokedError
 from recalld.core.instance import Instance
 from recalld.core.logs import without_passwords
 from recalld.core.queue import ProducerRequest, ProducerStatus
@@ -62,12 +61,7 @@ class Probe:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._runner.run(self._disconnect())
         self._runner.close()
 
@@ -76,7 +70,7 @@ class Probe:
             return Pipeline()
         try:
             return self.run(partial(self._ask, order or ProducerRequest()))
-        except (UnavailableError, RevokedError) as error:
+        except (HubAwayError, RevokedError) as error:
             if self._remote:  # Without NATS there is no log to compare with either.
                 raise
             log.info("queue_unreachable", error=repr(error.__cause__))
@@ -95,7 +89,7 @@ class Probe:
                 await self._disconnect()
                 if "authorization violation" in str(error).lower():
                     raise RevokedError from error
-                raise UnavailableError(_away(error)) from error
+                raise HubAwayError(_away(error)) from error
 
         return self._runner.run(attempt())
 
@@ -104,7 +98,7 @@ class Probe:
         if self._client and time.monotonic() - self._used_at > _IDLE_SECONDS:
             await self._disconnect()
         if self._url is None:
-            raise UnavailableError("recalld is not running. `recalld start` starts it.")
+            raise HubAwayError("recalld is not running. `recalld start` starts it.")
         if self._client is None or not self._client.is_connected:
             self._client = await queue.connect(self._url, self._machine, patient=False)
         self._used_at = time.monotonic()
@@ -121,13 +115,13 @@ class Probe:
             mark, data = part.data[:1], data + part.data[1:]
         await subscription.unsubscribe()
         if mark == questions.FAILED:
-            raise UnavailableError(f"The hub cannot answer: {data.decode(errors='replace')}")
+            raise HubAwayError(f"The hub cannot answer: {data.decode(errors='replace')}")
         if mark != questions.LAST:
             raise NoRespondersError
         try:
             return msgspec.msgpack.decode(zstd.decompress(data), type=shape)
         except (zstd.ZstdError, msgspec.DecodeError) as error:
-            raise UnavailableError(
+            raise HubAwayError(
                 f"The hub's answer cannot be read ({error}). Upgrade the older of the two."
             ) from error
 

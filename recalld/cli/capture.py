@@ -12,7 +12,7 @@ from recalld.cli.common import AsJson, print_json, say, say_table, tell
 from recalld.cli.fleet import health_of_all
 from recalld.cli.progress import progress
 from recalld.cli.report import COVERAGE_HEADINGS, coverage_cells, say_health
-from recalld.core.errors import RecalldError, RevokedError, UnavailableError
+from recalld.core.errors import HubAwayError, RecalldError, RevokedError
 from recalld.core.instance import Instance
 from recalld.core.text import counted
 from recalld.daemon import control
@@ -78,9 +78,7 @@ def health(
         health_of_all(as_json)
     try:
         report = checks.health(instance, deep=deep)
-    except (UnavailableError, RevokedError) as error:
-        if not checks.is_remote(instance):
-            raise
+    except (HubAwayError, RevokedError) as error:
         _cannot_tell(error, as_json)
     print_json(report) if as_json else say_health(report)
     raise typer.Exit(0 if report.ok else 1)

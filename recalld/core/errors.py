@@ -13,6 +13,10 @@ class UnavailableError(RecalldError):
     """A server or the daemon cannot be reached, so there is no answer to give."""
 
 
+class HubAwayError(UnavailableError):
+    """The log is at the other end of NATS, and cannot be asked."""
+
+
 class RevokedError(RecalldError):
     """The hub has shut this machine out. Unlike an outage, that does not pass."""
 

@@ -1,6 +1,7 @@
 """All that a command can ask, answered directly or by the hub."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
@@ -39,3 +40,10 @@ def connect(
 
         return HubBackend(instance, caller)
     return DirectBackend(instance, caller)
+
+
+def several_calls() -> AbstractContextManager[object]:
+    """With no daemon each call starts and stops Postgres. Within this block they share one run."""
+    from recalld.daemon import access
+
+    return nullcontext() if (instance := Instance()).membership else access.server(instance)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import asdict
 
-from recalld.backend import connect
+from recalld.backend import connect, several_calls
 from recalld.cli.candidates import review, show_candidate, show_figures
 from recalld.cli.common import (
     AllProjects,
@@ -50,7 +50,6 @@ _PLACES = {
 
 def _distilled(project: str | None, everything: bool) -> DistilReport:
     """This machine reads its transcripts and clones, and the backend distils what is stored."""
-    check_scope(project, everything)
     instance = Instance()
     if is_folder(folder := expanded(project or ".").absolute()):
         repositories.introduce(instance, folder)
@@ -74,6 +73,7 @@ def distil(
     project: Project = None, everything: AllProjects = False, as_json: AsJson = False
 ) -> None:
     """Find decisions in new sessions, commits and documents, and put them in the inbox."""
+    check_scope(project, everything)
     report = _distilled(project, everything)
     result, waiting, figures = report.run, report.waiting, report.totals
     if result.model_down:
@@ -152,10 +152,11 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Count a repository's decisions by where they are written."""
-    report = _distilled(project, everything)
-    result = report.run
-    found = connect(Path.cwd()).call(inbox.scan_decisions, project, everything=everything)
-    for notice in result.notices:
+    check_scope(project, everything)
+    with several_calls():
+        report = _distilled(project, everything)
+        found = connect(Path.cwd()).call(inbox.scan_decisions, project, everything=everything)
+    for notice in report.run.notices:
         tell(f"{notice} The counts may be too low.")
     if as_json:
         print_json(found)
@@ -163,7 +164,7 @@ def scan(
     if not found.total:
         say("No decisions were found.")
         return
-    say(f"{counted(found.total, 'decision')} found by the judge `{result.judge}`")
+    say(f"{counted(found.total, 'decision')} found by the judge `{report.run.judge}`")
     rows = [(_PLACES[place], n, f"{n / found.total:.0%}") for place, n in found.places.items()]
     say_table(("written in", "decisions", "share"), rows)
     if not report.reads_github:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from recalld.backend import Backend, connect
+from recalld.backend import Backend, connect, several_calls
 from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json, say, tell
 from recalld.cli.note_display import show_note, show_story
 from recalld.core.errors import RecalldError
@@ -81,9 +81,10 @@ def verify(
 ) -> None:
     """Confirm a note by a command that passes. Exits 1 if it fails."""
     backend = as_author()
-    basis = backend.call(notes.begin_verification, id)
-    code = run_check(command)
-    note = backend.call(notes.end_verification, basis, shlex.join(command), code)
+    with several_calls():
+        basis = backend.call(notes.begin_verification, id)
+        code = run_check(command)
+        note = backend.call(notes.end_verification, basis, shlex.join(command), code)
     _show(note, as_json, vouched=not code)
     if code:
         raise typer.Exit(1)

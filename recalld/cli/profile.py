@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from recalld.backend import connect
+from recalld.backend import connect, several_calls
 from recalld.cli.candidates import show_evidence
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.cli.distil import Id, Wording
@@ -24,7 +24,8 @@ def proposals(context: typer.Context, as_json: AsJson = False) -> None:
     """Propose rules that were seen in two or more projects, and list the approved ones."""
     if context.invoked_subcommand:
         return
-    found, files = connect().call(inbox.proposed_rules), _write_files()
+    with several_calls():
+        found, files = connect().call(inbox.proposed_rules), _write_files()
     if as_json:
         print_json({"proposals": found, "files": files})
         return
@@ -52,8 +53,9 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a rule, for every project unless some are named."""
-    saved = as_author().call(inbox.approve_rule, id, project or (), text)
-    files = _write_files()
+    with several_calls():
+        saved = as_author().call(inbox.approve_rule, id, project or (), text)
+        files = _write_files()
     print_json({"notes": saved, "files": files}) if as_json else _show_files(files)
 
 

@@ -50,11 +50,12 @@ def forget(
     backend = as_author()
     with daemon_meanwhile(instance):
         capture_everything(instance)  # What is still on its way would arrive afterwards.
-        report, matched = backend.call(erase, target, matching, project)
-        if matched or checks.has_old_database(instance):
-            _show_preview(report)
-            if not (dry_run or (yes := yes or _agrees("Erase this for good?"))):
-                raise RecalldError("Nothing was erased. Add --yes to erase this.")
+        if dry_run or not yes:
+            report, matched = backend.call(erase, target, matching, project)
+            if matched or checks.has_old_database(instance):
+                _show_preview(report)
+                if not (dry_run or (yes := _agrees("Erase this for good?"))):
+                    raise RecalldError("Nothing was erased. Add --yes to erase this.")
         if (yes or replace_backups) and not dry_run:
             report, matched = backend.call(
                 erase, target, matching, project, yes=yes, replace_backups=replace_backups

@@ -1,4 +1,4 @@
-"""`sync`, `health` and `sources`: is everything captured?"""
+"""`sync`, `health`, `sources` and `log`: is everything captured?"""
 
 import shlex
 import shutil
@@ -8,9 +8,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from recalld.cli.common import AsJson, print_json, say, say_table, tell
+from recalld.backend import connect
+from recalld.cli.common import AsJson, print_json, progress, say, say_table, tell
 from recalld.cli.fleet import health_of_all
-from recalld.cli.progress import progress
 from recalld.cli.report import COVERAGE_HEADINGS, coverage_cells, say_health
 from recalld.core.errors import HubAwayError, RecalldError, RevokedError
 from recalld.core.instance import Instance
@@ -18,6 +18,7 @@ from recalld.core.text import counted
 from recalld.daemon import control
 from recalld.daemon.reconcile import checks
 from recalld.health.reports import Health
+from recalld.service import capture
 
 app = typer.Typer()
 
@@ -120,3 +121,20 @@ def sources(as_json: AsJson = False) -> None:
 def _say_list(heading: str, lines: list[str]) -> None:
     if lines:
         say("\n  ".join([f"\n{heading}", *lines]))
+
+
+@app.command()
+def log(
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100_000)] = 30,
+    failures: Annotated[bool, typer.Option("--failures", help="Leave out what went well.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show recent captures, failures and repairs."""
+    found = connect().call(capture.read_log, limit, failures=failures)
+    if as_json:
+        print_json(found)
+    elif found.events:
+        rows = [(e.at, e.event, e.tool, f"{e.count:,}", e.detail) for e in reversed(found.events)]
+        say_table(("time", "event", "tool", "count", "detail"), rows)
+    else:
+        say("Nothing has failed." if failures else "Nothing has been captured yet.")

@@ -3,7 +3,9 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated
 
@@ -20,6 +22,7 @@ Project = Annotated[
     typer.Option("--project", "-p", help="A project's name or folder. Default: this folder's."),
 ]
 AllProjects = Annotated[bool, typer.Option("--all", help="Every project.")]
+_LINE_SECONDS = 5
 
 
 def check_scope(project: str | None, everything: bool) -> None:
@@ -78,3 +81,32 @@ def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return local_time(value)
     return "-" if value is None else " ".join(printable(str(value)).split())
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes how much is done, and of how much."""
+    if not sys.stderr.isatty():
+        yield _lines(title)
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.TextColumn(title), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(
+        *columns, bars.TimeElapsedColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=min(done, total), total=total)
+
+
+def _lines(title: str) -> Callable[[int, int], None]:
+    told_at = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at >= _LINE_SECONDS:
+            told_at = time.monotonic()
+            tell(f"{title}: {min(done, total):,} of {total:,}")
+
+    return show

@@ -1,4 +1,4 @@
-"""`distil`, `inbox` and `scan`."""
+"""`distil`, `inbox`, `scan` and `profile`: finding decisions, and ruling on them."""
 
 import math
 import sys
@@ -9,26 +9,27 @@ import typer
 from msgspec.structs import asdict
 
 from recalld.backend import connect, several_calls
-from recalld.cli.candidates import review, show_candidate, show_figures
+from recalld.cli.candidates import review, show_candidate, show_evidence, show_figures
 from recalld.cli.common import (
     AllProjects,
     AsJson,
     Project,
     check_scope,
     print_json,
+    progress,
     say,
     say_table,
     tell,
 )
 from recalld.cli.note_display import show_saved
 from recalld.cli.notes import as_author
-from recalld.cli.progress import progress
 from recalld.core.errors import UnavailableError
 from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import counted, one_line
 from recalld.daemon import control
 from recalld.daemon.reconcile import checks
+from recalld.distil.profile_files import ProfileFile
 from recalld.service import inbox, repositories
 from recalld.service.distil import DistilReport, check_project, distil_now
 
@@ -46,6 +47,8 @@ _PLACES = {
     "commit": "only a commit message",
     "session": "only a session",
 }
+profile_app = typer.Typer(invoke_without_command=True)
+app.add_typer(profile_app, name="profile")
 
 
 def _distilled(project: str | None, everything: bool) -> DistilReport:
@@ -173,3 +176,66 @@ def scan(
         say()
         rows_listed = [(d.place, d.at, one_line(d.text, 120)) for d in found.decisions]
         say_table(("written in", "when", "decision"), rows_listed)
+
+
+@profile_app.callback()
+def proposals(context: typer.Context, as_json: AsJson = False) -> None:
+    """Propose rules that were seen in two or more projects, and list the approved ones."""
+    if context.invoked_subcommand:
+        return
+    with several_calls():
+        found, files = connect().call(inbox.proposed_rules), _write_files()
+    if as_json:
+        print_json({"proposals": found, "files": files})
+        return
+    for pattern in found:
+        say(f"{pattern.id[:12]}  {one_line(pattern.text, 500)}")
+        say(f"    seen in {', '.join(pattern.projects)}")
+        for evidence in pattern.evidence[:3]:
+            show_evidence(evidence)
+        say()
+    if found:
+        say("Decide with `recalld profile approve ID` or `recalld profile reject ID`.")
+    else:
+        say("No new rule was seen in two or more projects. `recalld distil --all` looks for more.")
+    _show_files(files)
+
+
+@profile_app.command()
+def approve(
+    id: Id,
+    project: Annotated[
+        list[str] | None,
+        typer.Option("--project", "-p", help="Only for this project. May be repeated."),
+    ] = None,
+    text: Wording = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve a rule, for every project unless some are named."""
+    with several_calls():
+        saved = as_author().call(inbox.approve_rule, id, project or (), text)
+        files = _write_files()
+    print_json({"notes": saved, "files": files}) if as_json else _show_files(files)
+
+
+@profile_app.command("reject")
+def reject_rule(id: Id, as_json: AsJson = False) -> None:
+    """Reject a rule. It is never proposed again."""
+    whole = as_author().call(inbox.reject_rule, id)
+    print_json({"id": whole, "rejected": True}) if as_json else say(f"Rejected {whole[:12]}.")
+
+
+def _write_files() -> list[ProfileFile]:
+    return inbox.write_profile(Instance(), connect().call(inbox.approved_rules))
+
+
+def _show_files(files: list[ProfileFile]) -> None:
+    for file in files:
+        say(f"\n{counted(len(file.rules), 'rule')} for {file.project or 'every project'}")
+        for rule in file.rules:
+            say(f"  {rule.note[:12]}  {one_line(rule.text, 200)}")
+        if file.written:
+            say(f"In CLAUDE.md, add the line: @{file.path}")
+            say(f"In AGENTS.md, add the line: Read and follow {file.path}")
+        else:
+            tell(f"{file.path} was not written by recalld, so it is left alone. Move it away.")

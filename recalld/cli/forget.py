@@ -1,4 +1,4 @@
-"""`forget`: erasing for good."""
+"""`forget`, `rescrub` and `rebuild`: changing what is stored."""
 
 import sys
 from collections.abc import Iterator
@@ -7,16 +7,19 @@ from typing import Annotated
 
 import typer
 
+from recalld.backend import connect
 from recalld.cli.capture import capture_everything
-from recalld.cli.common import AsJson, Yes, print_json, say, tell
+from recalld.cli.common import AsJson, Yes, print_json, progress, say, tell
 from recalld.cli.notes import as_author
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.text import counted, one_line
 from recalld.daemon import control
+from recalld.daemon.backup.rescrub import rescrub
 from recalld.daemon.reconcile import checks
 from recalld.service import authors
 from recalld.service.forget import Forgotten, check_target, erase
+from recalld.service.rebuild import rebuild_projections
 
 app = typer.Typer()
 _PATHS_SHOWN = 10
@@ -105,3 +108,27 @@ def _show(report: Forgotten, *, matched: bool) -> None:
         say("No note or message matches.")
     if places:
         say("\n  ".join(["Out of reach:", *places]))
+
+
+@app.command()
+def rebuild(as_json: AsJson = False) -> None:
+    """Make sessions, messages and the search index again from the log."""
+    with progress("Rebuilding") as show:
+        total = connect().call(rebuild_projections, show)
+    print_json({"records": total}) if as_json else say(f"Rebuilt from {counted(total, 'record')}.")
+
+
+@app.command("rescrub")
+def scrub_again(as_json: AsJson = False) -> None:
+    """Apply the current redaction rules to what is already stored."""
+    instance = Instance()
+    control.require_hub(instance)
+    with daemon_meanwhile(instance), progress("Scrubbing sources") as show:
+        changed, left = rescrub(instance, show)
+    if as_json:
+        print_json({"changed": changed, "out_of_reach": left})
+        return
+    say(f"Redacted more in {counted(changed, 'record')}.")
+    if changed:
+        places = ", ".join(["the agents' own files", "earlier backups", *left])
+        say(f"The old text is still in: {places}.")

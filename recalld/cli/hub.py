@@ -9,8 +9,7 @@ from typing import Annotated
 import typer
 
 from recalld.backend import connect
-from recalld.cli.common import AsJson, Yes, local_time, print_json, say, tell
-from recalld.cli.progress import progress
+from recalld.cli.common import AsJson, Yes, local_time, print_json, progress, say, tell
 from recalld.cli.tokens import OnlyProjects, OnlyTenant
 from recalld.core import invites
 from recalld.core.errors import RecalldError

@@ -1,15 +1,17 @@
-"""`import`: taking in another memory, or an export."""
+"""`import`, `export` and `sql`: taking in another memory, and reading the store whole."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from recalld.backend import connect
-from recalld.cli.common import AsJson, print_json, say, say_table, tell
-from recalld.cli.progress import progress
+from recalld.cli.common import AsJson, print_json, progress, say, say_table, tell
 from recalld.core.text import counted
 from recalld.importers.report import ImportReport
+from recalld.service.export import export, run_sql
 from recalld.service.imports import import_files
 
 app = typer.Typer()
@@ -59,3 +61,19 @@ def _show(report: ImportReport) -> None:
         say(f"{'Could not import' if group.lost else 'Skipped'} {group.count:,}: {group.reason}")
         for where in group.where if group.lost else ():
             say(f"  {where}")
+
+
+@app.command("export")
+def print_all(_as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False) -> None:
+    """Print everything, one JSON object a line."""
+    sys.stdout.buffer.writelines(connect().call(export))
+
+
+@app.command()
+def sql(query: str, as_json: AsJson = False) -> None:
+    """Run one read-only SQL query."""
+    table = connect().call(run_sql, query)
+    if as_json:
+        print_json(msgspec.to_builtins(table, enc_hook=str))
+    else:
+        say_table(table.columns, table.rows)

@@ -1,16 +1,17 @@
 """The metrics. A new one is one entry here and one row in docs/metrics.md."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Generic, TypeVar
 
 from recalld.agents import MODULES
 from recalld.agents.registry import OWN_MODULES
 from recalld.briefs import calls
 from recalld.core.events import Reason, Stage
 from recalld.core.inventory import Presence
-from recalld.daemon.monitoring.figure import OTHER, Figure, Rows, one
-from recalld.daemon.monitoring.machine_figures import MachineFigures
-from recalld.daemon.monitoring.totals import NOTE_STATES, Totals
+from recalld.daemon.monitoring.machine_figures import NOTE_STATES, MachineFigures, Totals
 from recalld.distil import shapes
 from recalld.health.accounts import Coverage
 from recalld.health.machines import Member, State
@@ -26,6 +27,39 @@ _PROBLEMS = (
     "store_stalled", "project_stalled", "newer_version", "machine_silent", "mending",
     "episode_stalled", "episodes_failed",
 )  # fmt: skip
+T = TypeVar("T")
+Rows = Iterable[tuple[Any, ...]]
+OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Figure(Generic[T]):
+    """A metric with the label `machine` and those in `labels`. A name in `_total` is a counter.
+
+    `rows` gives the label values and then the number. A value that `labels` does not list
+    becomes `other`, and each listed one has a series, if only of 0. With no rows and no
+    labels there is no series.
+    """
+
+    name: str
+    help: str
+    labels: Mapping[str, tuple[str, ...]]
+    rows: Callable[[T], Rows]
+    sparse: bool = False
+    """There is a series only where there is a row, since 0 would be a wrong answer."""
+
+    def series(self, subject: T) -> dict[tuple[str, ...], float]:
+        lists = list(self.labels.values())
+        series = dict.fromkeys(product(*lists), 0.0) if lists and not self.sparse else {}
+        for *values, number in self.rows(subject):
+            key = tuple(v if v in known else OTHER for v, known in zip(values, lists, strict=True))
+            series[key] = series.get(key, 0.0) + number
+        return series
+
+
+def one(value: float | None) -> Rows:
+    """The row of a metric with no labels, or none if there is no answer."""
+    return [] if value is None else [(value,)]
 
 
 def _by_tool(number: Callable[[Coverage], int]) -> Callable[[MachineFigures], Rows]:

@@ -7,8 +7,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from recalld.core.settings import Settings
 from recalld.daemon.monitoring import catalogue
+from recalld.daemon.monitoring.catalogue import Figure, T
 from recalld.daemon.monitoring.concerns import reconciler_is_silent
-from recalld.daemon.monitoring.figure import Figure, T
 from recalld.daemon.monitoring.monitor import FleetFigures
 from recalld.health import fleet
 from recalld.store.outcomes import LoggedOutcome

@@ -1,4 +1,4 @@
-"""One machine's figures, boiled down so that keeping them costs no memory."""
+"""The figures of each machine and of the memory, boiled down so that keeping them is cheap."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -9,14 +9,22 @@ import msgspec
 from recalld.agents import gathered
 from recalld.core.events import Stage
 from recalld.core.inventory import MachineReport
+from recalld.core.settings import Settings
+from recalld.distil import inbox, status
 from recalld.health import fleet
 from recalld.health.hooks import silent_tools
 from recalld.health.machines import Member
 from recalld.health.observations import LetterGroup, Observations, gather_all
 from recalld.health.reports import Health
+from recalld.notes import states, trust
+from recalld.notes.states import NoteState
+from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
+
+SQL = queries("monitoring")
+NOTE_STATES = ("unverified", "confirmed", "stale", "superseded")
 
 
 class MachineFigures(msgspec.Struct, frozen=True):
@@ -97,3 +105,33 @@ def _reading(
             for name, query in queries("metrics").items()
         },
     )
+
+
+class Totals(msgspec.Struct, frozen=True):
+    """Of the memory as a whole, which belong to no one machine."""
+
+    notes: dict[str, int]
+    """By one of `NOTE_STATES`."""
+    notes_read: int
+    embeddings: vectors.Progress
+    distilled: status.Figures
+    inbox: int
+
+
+def read_totals(connection: Connection, settings: Settings) -> Totals:
+    [(notes_read,)] = connection.execute(SQL["notes_read"])
+    return Totals(
+        notes=Counter(map(_state, states.load(connection, "everything"))),
+        notes_read=notes_read,
+        embeddings=vectors.progress(connection, settings),
+        distilled=status.figures(connection, None),
+        inbox=inbox.waiting(connection, None),
+    )
+
+
+def _state(note: NoteState) -> str:
+    """As last seen on the default branch, since a scrape looks at no checkout."""
+    if note.superseded_by:
+        return "superseded"
+    judged = trust.judge(note, [trust.check(recorded, None) for recorded in note.anchors])
+    return "stale" if judged.stale else "confirmed" if judged.earned_by else "unverified"

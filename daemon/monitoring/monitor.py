@@ -2,21 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import structlog
+from prometheus_client import Histogram, Metric
 
+from recalld.agents import gathered
 from recalld.core.logs import without_passwords
 from recalld.core.settings import Settings
 from recalld.core.text import one_line
 from recalld.core.threads import in_thread
-from recalld.daemon.monitoring.latency import Latency
-from recalld.daemon.monitoring.machine_figures import MachineFigures, read
-from recalld.daemon.monitoring.totals import Totals, read_totals
+from recalld.daemon.monitoring.machine_figures import MachineFigures, Totals, read, read_totals
 from recalld.health import machines
 from recalld.health.machines import Member
 from recalld.store.connection import Connection, connect
@@ -32,6 +32,40 @@ _SHARE = 0.002  # Of a core, for following writes that nobody is waiting to see.
 _LONGEST_PAUSE_SECONDS = 600
 
 log = structlog.get_logger()
+_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+
+
+class Latency:
+    """How long a line takes from its file to the search index.
+
+    A batch counts once, and only if written after `since`, so no backfill or rebuild counts.
+    """
+
+    def __init__(self, since: datetime) -> None:
+        self._since, self._seen = since, 0
+        self._histogram = Histogram(
+            "recalld_capture_latency_seconds",
+            "Time from a write to a transcript until it is searchable, for live appends.",
+            ["machine"],
+            buckets=_BUCKETS,
+            registry=None,
+        )
+
+    def catch_up(self, connection: Connection, machines: Iterable[str]) -> None:
+        for machine in machines:
+            self._histogram.labels(machine)  # From zero, so that `rate` sees the first one.
+        [(up_to,)] = connection.execute(SQL["projected_up_to"])
+        span = {"after": self._seen, "up_to": up_to, "since": self._since}
+        span["gathered"] = list(gathered.TOOLS)
+        for machine, seconds in connection.execute(SQL["latencies"], span):
+            self._histogram.labels(machine).observe(seconds)
+        self._seen = max(self._seen, up_to)
+
+    def families(self) -> list[Metric]:
+        families = list(self._histogram.collect())
+        for family in families:
+            family.samples = [s for s in family.samples if not s.name.endswith("_created")]
+        return families
 
 
 class FleetFigures(msgspec.Struct, frozen=True):

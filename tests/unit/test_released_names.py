@@ -12,7 +12,7 @@ from recalld.api.mcp import tools
 from recalld.api.rest import app, routes
 from recalld.cli import main
 from recalld.cli.commands import load
-from recalld.daemon.monitoring import catalogue, exposition, latency
+from recalld.daemon.monitoring import catalogue, exposition, monitor
 
 RELEASED = tomllib.loads(Path(__file__).with_name("released_names.toml").read_text())
 
@@ -50,7 +50,7 @@ def commands():
 
 def metrics():
     """Those outside the catalogue exist only in a running daemon, so their source is read."""
-    source = inspect.getsource(exposition) + inspect.getsource(latency)
+    source = inspect.getsource(exposition) + inspect.getsource(monitor)
     others = {name: set() for name in re.findall(r'"(recalld_\w+)"', source)}
     return others | {figure.name: set(figure.labels) for figure in catalogue.FIGURES}
 

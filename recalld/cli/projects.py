@@ -7,7 +7,7 @@ import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table
-from recalld.service import projects, tenants
+from recalld.service import projects
 
 app = typer.Typer()
 commands = typer.Typer(help="List, rename and merge projects.")
@@ -62,22 +62,22 @@ def _tenants_by_default(context: typer.Context, as_json: AsJson = False) -> None
 @tenant_app.command("list")
 def list_tenants(as_json: AsJson = False) -> None:
     """List the tenants and their projects."""
-    _show(connect().call(tenants.list_tenants), as_json)
+    _show(connect().call(projects.list_tenants), as_json)
 
 
 @tenant_app.command()
 def add(name: str, names: Projects = None, as_json: AsJson = False) -> None:
     """Put projects in the tenant NAME, which is made if it is new."""
-    _show(connect().call(tenants.assign_tenant, names or [], name, Path.cwd()), as_json)
+    _show(connect().call(projects.assign_tenant, names or [], name, Path.cwd()), as_json)
 
 
 @tenant_app.command()
 def remove(names: Projects = None, as_json: AsJson = False) -> None:
     """Take projects out of their tenant. Its notes stay, and no longer reach them."""
-    _show(connect().call(tenants.assign_tenant, names or [], None, Path.cwd()), as_json)
+    _show(connect().call(projects.assign_tenant, names or [], None, Path.cwd()), as_json)
 
 
-def _show(found: tenants.Tenants, as_json: bool) -> None:
+def _show(found: projects.Tenants, as_json: bool) -> None:
     if as_json:
         print_json(found)
     elif found.tenants:

@@ -1,11 +1,16 @@
-"""Listing, renaming and merging projects."""
+"""Listing, renaming and merging projects, and grouping them in tenants."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from recalld.history import projects
+from recalld.core.errors import NotFoundError
+from recalld.history import directory, projects
+from recalld.notes import tenants
+from recalld.service import authors
 from recalld.service.context import Context
+from recalld.service.recorder import record
 from recalld.service.use_case import use_case
 
 
@@ -29,3 +34,30 @@ def rename_project(context: Context, project: str, name: str, folder: Path) -> N
 def merge_projects(context: Context, project: str, into: str, folder: Path) -> None:
     with context.connection() as connection:
         projects.merge(connection, project, into, folder)
+
+
+class Tenants(msgspec.Struct, frozen=True):
+    tenants: list[directory.Tenant]
+
+
+@use_case(all_projects=True)
+def list_tenants(context: Context) -> Tenants:
+    """The tenants and their projects."""
+    with context.connection() as connection:
+        return Tenants(directory.tenants(connection))
+
+
+@use_case(hub_only=True)
+def assign_tenant(context: Context, names: list[str], tenant: str | None, folder: Path) -> Tenants:
+    """Without `names` it is the folder's project. Without `tenant` they leave theirs."""
+    with context.connection() as connection:
+        repositories = [] if names else [authors.repository_at(folder)]
+        for name in names:
+            found = projects.scope(connection, name, folder=folder)
+            repository = authors.locate(connection, found, name, folder)[0] if found else None
+            if repository is None:
+                raise NotFoundError(f"There is no project {name!r}. `recalld projects` lists them.")
+            repositories.append(repository)
+        recorder = partial(record, context.instance, connection)
+        tenants.assign(connection, recorder, repositories, tenant)
+        return Tenants(directory.tenants(connection))

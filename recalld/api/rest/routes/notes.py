@@ -10,12 +10,12 @@ from recalld.notes.additions import Saved
 from recalld.notes.drafts import Draft
 from recalld.notes.events import Kind, Scope, Severity
 from recalld.notes.views import Note
-from recalld.service import notes, tenants
+from recalld.service import notes, projects
 
 router = Router(tags=["notes"])
 router.offer("GET", "/v1/notes/{id}", "why", notes.why)
 router.offer("POST", "/v1/notes/{id}/confirm", "confirm_note", notes.confirm_note)
-router.offer("GET", "/v1/tenants", "list_tenants", tenants.list_tenants)
+router.offer("GET", "/v1/tenants", "list_tenants", projects.list_tenants)
 
 
 class _New(RequestBody):

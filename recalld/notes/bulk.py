@@ -14,7 +14,7 @@ from recalld.notes import anchors, similarity
 from recalld.notes.additions import placed
 from recalld.notes.callers import NoteWriter
 from recalld.notes.drafts import Draft
-from recalld.notes.events import NoteAnchor, Superseded, Written, entry
+from recalld.notes.events import NoteAnchor, Written, entry
 from recalld.notes.states import load, wording_digest
 from recalld.store.connection import Connection
 
@@ -62,18 +62,6 @@ def write_all(
                 Imported("withheld") if item.id in lacking else item for item in outcomes[start:]
             ]
     return outcomes
-
-
-def supersede_all(connection: Connection, writer: NoteWriter, successors: dict[str, str]) -> None:
-    """Mark imported notes as superseded, each by the id that it maps to."""
-    notes = load(connection, "by_ids", ids=list(successors))
-    writer.record(
-        [
-            entry(note.id, Superseded(writer.author, successors[note.id], step=note.step + 1))
-            for note in notes
-            if not note.superseded_by and successors[note.id] != note.id
-        ]
-    )
 
 
 def _prepare(directory: Directory, writer: NoteWriter, draft: Draft) -> Written | Imported:

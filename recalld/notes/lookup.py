@@ -72,11 +72,6 @@ def triggered(connection: Connection, reader: NoteReader, command: str) -> list[
     return current(connection, reader, keep=is_triggered)
 
 
-def anchored_to(connection: Connection, reader: NoteReader, path: str) -> list[Note]:
-    """The notes anchored to a file or a symbol in it. `path` starts at the repository's top."""
-    return current(connection, reader, keep=lambda note: path in anchored_paths(note))
-
-
 def anchored_paths(note: NoteState) -> list[str]:
     pairs = (recorded.anchor.split(":", 1) for recorded in note.anchors if ":" in recorded.anchor)
     return [

@@ -11,7 +11,7 @@ from recalld.cli import remember
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
 from recalld.history import directory, projects
-from recalld.notes import actions, additions, bulk, lookup, projection, story, tiers
+from recalld.notes import actions, additions, bulk, events, lookup, projection, story, tiers
 from recalld.notes.drafts import Draft
 from recalld.notes.events import SCOPES, Author
 from recalld.notes.tiers import count_reads
@@ -239,7 +239,7 @@ def test_importing_is_idempotent_unverified_and_goes_to_the_archive(desk):
     assert {(note.trust, note.tier) for note in (fresh, old)} == {("unverified", 3)}
     assert old.at == LONG_AGO
 
-    bulk.supersede_all(desk.connection, writer, {old.id: fresh.id})
+    writer.record([events.entry(old.id, events.Superseded(writer.author, fresh.id, step=1))])
     assert run() == ["known", "known", "known", "refused"]
     assert desk.texts() == {"Fresh"}
     assert desk.remember("Fresh").tier == 2

@@ -134,8 +134,5 @@ def test_notes_go_ahead_of_history_within_the_limit_and_the_filters(desk, tmp_pa
     assert ids(kinds=frozenset(["prompt"])) == ids(sessions=True) == ids(branch="side") == []
     assert ids(until=datetime.now(UTC) - timedelta(days=1)) == []
     assert ids(projects=blog.reader.projects) == []
-    assert [n.id for n in lookup.anchored_to(desk.connection, desk.reader, "src/cart.py")] == [
-        lesson.id
-    ]
     with pytest.raises(QueryError, match="no kind 'rumour'"):
         ask(kinds=frozenset(["rumour"]))

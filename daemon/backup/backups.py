@@ -37,11 +37,8 @@ class Occasion(StrEnum):
 
 
 def folder_of(instance: Instance) -> Path:
-    """A relative `[backup] folder` is taken from the instance's home."""
     folder = instance.settings.backup.folder or "backups"
-    if folder == "~" or folder.startswith("~/"):
-        return instance.user_home / folder[2:]
-    return instance.home / folder
+    return instance.path("~/" if folder == "~" else folder)
 
 
 def back_up(instance: Instance, connection: Connection, path: Path) -> archive.BackupManifest:

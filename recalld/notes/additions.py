@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 from msgspec.structs import asdict, replace
 
@@ -27,7 +27,9 @@ from recalld.notes.events import (
 from recalld.notes.states import SQL, JournalRow, NoteState, fold, load, wording_digest
 from recalld.notes.views import Note
 from recalld.search.searcher import Searcher
-from recalld.store.connection import Connection
+from recalld.store.connection import Connection, holding
+
+_LOCK = SQL["lock_writers"], SQL["unlock_writers"]
 
 
 class Saved(Note, frozen=True):
@@ -62,7 +64,8 @@ def write(
         )
     directory = Directory(connection)
     written = _anchored(directory, writer, draft, placed(directory, writer, draft))
-    with _alone(connection):
+    # Two agents that write the same thing at once make one note.
+    with holding(connection, *_LOCK) if connection else nullcontext():
         old = None
         if connection and draft.supersedes is not None:
             old = lookup.find(connection, directory, writer.reader, draft.supersedes)
@@ -124,18 +127,6 @@ def _anchored(directory: Directory, writer: NoteWriter, draft: Draft, written: W
     )
     position = site.position
     return replace(written, anchors=recorded, commit=position.commit, branch=position.branch)
-
-
-@contextmanager
-def _alone(connection: Connection | None) -> Iterator[None]:
-    """Two agents that write the same thing at once make one note."""
-    if connection:
-        connection.execute(SQL["lock_writers"])
-    try:
-        yield
-    finally:
-        if connection and not connection.closed:
-            connection.execute(SQL["unlock_writers"])
 
 
 def _duplicate(

@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -28,10 +27,11 @@ from recalld.notes.events import Author
 from recalld.service import authors, repositories
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
-from recalld.store.connection import Connection
+from recalld.store.connection import Connection, holding
 
 Show = Callable[[int, int], None]
 
+_LOCK = SQL["lock"], SQL["unlock"]  # One distiller at a time: no question is paid for twice.
 log = structlog.get_logger()
 
 
@@ -114,7 +114,7 @@ def fold_due(
     before: datetime | None = None,
 ) -> Distilled:
     """`until` is on the monotonic clock. Sessions that went on after `before` are left."""
-    with _alone(connection):
+    with holding(connection, *_LOCK):
         distiller = Distiller(instance, connection, redactor(instance))
         due = threads.due(connection, projects, has_model=distiller.model is not None)
         ripe = [t for t in due if not (before and t.session and before < t.at)]
@@ -128,7 +128,7 @@ def fold_due(
 
 def replay(instance: Instance, connection: Connection, sources: Collection[UUID]) -> None:
     """Fold these threads again. Answers that were sound are reused, and cost nothing."""
-    with _alone(connection):
+    with holding(connection, *_LOCK):
         distiller = Distiller(instance, connection, redactor(instance))
         again = threads.due(connection, None, has_model=False, sources=sources)
         result = _fold(distiller, again, lambda done, total: None, math.inf, afresh=True)
@@ -166,17 +166,6 @@ def _fold(
         notices=[f"Distillation waits: {trouble}. Nothing is skipped."] if trouble else [],
         model_down=down,
     )
-
-
-@contextmanager
-def _alone(connection: Connection) -> Iterator[None]:
-    """One distiller at a time, so that no question is paid for twice."""
-    connection.execute(SQL["lock"])
-    try:
-        yield
-    finally:
-        if not connection.closed:
-            connection.execute(SQL["unlock"])
 
 
 def _record(instance: Instance, connection: Connection, projects: Collection[str] | None) -> int:

@@ -2,7 +2,8 @@
 
 import selectors
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import msgspec
@@ -125,3 +126,14 @@ class RetryingConnection:
         if self._connection:
             self._connection.close()
         self._connection = None
+
+
+@contextmanager
+def holding(connection: Connection, lock: bytes, unlock: bytes) -> Iterator[None]:
+    """Hold an advisory lock across transactions. A connection that was lost holds none."""
+    connection.execute(lock)
+    try:
+        yield
+    finally:
+        if not connection.closed:
+            connection.execute(unlock)

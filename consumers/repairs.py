@@ -8,7 +8,7 @@ import structlog
 
 from recalld.consumers import log, projector
 from recalld.consumers.projections import TOPICS, reset
-from recalld.episodes import writer as episodes
+from recalld.episodes import writer
 from recalld.health import outdated
 from recalld.health.accounts import unprojected
 from recalld.search import index
@@ -61,7 +61,7 @@ def reproject(connection: Connection) -> None:
                 raise
             logger.warning("source_not_mended", source=source.hex, error=error.diag.message_primary)
     if sources:
-        episodes.drain(connection)
+        writer.drain(connection)
 
 
 def _reproject_session(connection: Connection, source: UUID, parsers: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from recalld.consumers import projector
 from recalld.consumers.projections import reset_everything
-from recalld.episodes import writer as episodes
+from recalld.episodes import writer
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
 
@@ -16,5 +16,5 @@ def rebuild_projections(context: Context, show: Callable[[int, int], None]) -> i
         reset_everything(connection)  # If this command is cut short, the daemon finishes the job.
         total = projector.pending(connection)
         projector.drain(connection, lambda left: show(total - left, total))
-        episodes.drain(connection)
+        writer.drain(connection)
     return total

@@ -6,7 +6,7 @@ from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
-import mcp_types as types
+import mcp_types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
@@ -28,18 +28,18 @@ _VERSION = version("recalld")
 def build(caller: Caller, call: Call) -> Server[Any]:
     """`call` blocks, and raises `RecalldError` for the model to read."""
 
-    async def list_tools(_request: object, _page: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_described())
+    async def list_tools(_request: object, _page: object) -> mcp_types.ListToolsResult:
+        return mcp_types.ListToolsResult(tools=_described())
 
     async def call_tool(
-        request: ServerRequestContext[Any], asked: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+        request: ServerRequestContext[Any], asked: mcp_types.CallToolRequestParams
+    ) -> mcp_types.CallToolResult:
         work = partial(call, _identified(caller, request), asked.name, asked.arguments or {})
         try:
             text, failed = await in_thread(work), False
         except RecalldError as error:
             text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+        return mcp_types.CallToolResult(content=[mcp_types.TextContent(text=text)], is_error=failed)
 
     return Server(
         "recalld",
@@ -51,13 +51,13 @@ def build(caller: Caller, call: Call) -> Server[Any]:
 
 
 @cache
-def _described() -> list[types.Tool]:
+def _described() -> list[mcp_types.Tool]:
     return [
-        types.Tool(
+        mcp_types.Tool(
             name=tool.name,
             description=tool.description,
             input_schema=tool.schema,
-            annotations=types.ToolAnnotations(
+            annotations=mcp_types.ToolAnnotations(
                 read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
             ),
         )

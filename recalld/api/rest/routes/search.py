@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Query as InUrl
-from fastapi import Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from recalld.api.rest.router import Reading, RequestBody, Router, Text, answer
@@ -40,7 +39,7 @@ class SearchRequest(RequestBody):
 
 
 @router.get("/v1/search", response_model=Results)
-def search(context: Reading, asked: Annotated[SearchRequest, InUrl()]) -> Response:
+def search(context: Reading, asked: Annotated[SearchRequest, Query()]) -> Response:
     """Search the notes and the history, by words and by meaning."""
     return _search(context, asked)
 

@@ -145,10 +145,10 @@ export function field(label, control) {
 
 /** Failures stay until they are closed. */
 export function toast(text, tone = "plain") {
-  const shelf = document.getElementById("toasts");
+  const toasts = document.getElementById("toasts");
   const note = h(".toast", { "data-tone": tone }, h("span", sentence(text)));
   if (tone === "plain") setTimeout(() => note.remove(), 4000);
   else note.append(iconButton("cross", "Close", () => note.remove()));
   const stays = (other) => other.dataset.tone !== "plain" && other.textContent !== note.textContent;
-  fill(shelf, [...shelf.children].filter(stays).slice(-2), note);
+  fill(toasts, [...toasts.children].filter(stays).slice(-2), note);
 }

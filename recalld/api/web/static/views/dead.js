@@ -56,7 +56,7 @@ export async function dead(page) {
   async function reload() {
     const { reasons, lost } = await page.get("/v1/dead/reasons", { dismissed });
     const groups = await Promise.all(reasons.map((reason) => group(reason, view)));
-    const shelves = tabs("Which letters", [
+    const states = tabs("Which letters", [
       ["Open", href("dead"), !dismissed],
       ["Dismissed", href("dead", null, { show: "dismissed" }), dismissed],
     ]);
@@ -76,7 +76,7 @@ export async function dead(page) {
       header(
         "Dead letters",
         "Records that could not be read. None is ever dropped in silence.",
-        shelves,
+        states,
       ),
       groups.length + lost.length
         ? h(".stack", groups, lost.length > 0 && losses(lost, view))

@@ -8,7 +8,7 @@ import { write } from "./note-forms.js";
 import { KINDS, noteRow } from "./note-parts.js";
 
 const PAGE = 100;
-const SHELVES = new Map([
+const LISTS = new Map([
   ["", "Current"],
   ["stale", "Stale"],
   ["superseded", "Superseded"],
@@ -16,7 +16,7 @@ const SHELVES = new Map([
 
 export async function notes(page) {
   const { project, kind } = page.params;
-  const show = SHELVES.has(page.params.show) ? page.params.show : "";
+  const show = LISTS.has(page.params.show) ? page.params.show : "";
   const at = (change) => href("notes", null, { project, kind, show, ...change });
   const [list, more] = [h("ul.card.rows"), h(".more")];
 
@@ -41,7 +41,7 @@ export async function notes(page) {
     ".filters",
     tabs(
       "Which notes",
-      [...SHELVES].map(([name, label]) => [label, at({ show: name }), name === show]),
+      [...LISTS].map(([name, label]) => [label, at({ show: name }), name === show]),
     ),
     projectSelect(projects, project, (name) => (location.hash = at({ project: name }))),
     select("Kind", kinds, kind, (name) => (location.hash = at({ kind: name }))),

@@ -1,4 +1,4 @@
-"""The MCP tools, for stdio and HTTP alike. A module has a tuple `TOOLS` and a line here.
+"""The MCP tools, for stdio and HTTP alike. A module has a tuple `TOOLS` and is named in `table`.
 
 Tools run in the daemon. `recalld mcp` imports their modules mainly to describe them, so a
 tool imports what is slow (psycopg, numpy) inside its function.
@@ -6,23 +6,16 @@ tool imports what is slow (psycopg, numpy) inside its function.
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 
+from recalld.api.mcp.tools import blame, health, history, notes
 from recalld.api.mcp.tools.tool import Tool
 from recalld.core.errors import NotFoundError
 from recalld.service.context import Context
 
-MODULES = (
-    "history",
-    "blame",
-    "notes",
-    "health",
-)
-
 
 @cache
 def table() -> dict[str, Tool]:
-    modules = [import_module(f"{__name__}.{name}") for name in MODULES]
+    modules = history, blame, notes, health
     return {tool.name: tool for module in modules for tool in module.TOOLS}
 
 

@@ -5,9 +5,10 @@ None of them can sign off, pin or erase.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from recalld.api.mcp.tools.tool import (
     ANSWER_BYTES,
@@ -23,7 +24,6 @@ from recalld.notes.drafts import Draft
 from recalld.service.context import Context
 
 if TYPE_CHECKING:
-    from recalld.notes.drafts import Draft
     from recalld.notes.views import Note
 
 Kind = Literal["lesson", "fact", "decision", "research", "state", "summary", "correction"]
@@ -109,24 +109,14 @@ def write(context: Context, asked: Write) -> str:
     """Save a decision, lesson or fact that a later session will need and cannot read from the
     code. It starts unverified. If it replaces an older note, say so with `supersedes`.
     """
-    draft = Draft(asked.text, asked.kind, asked.scope, asked.anchors, asked.supersedes or None)
-    return _save(context, draft, asked.project)
+    return _save(context, asked)
 
 
 def correct(context: Context, asked: Correct) -> str:
     """Save a correction whenever the user tells you that you got something wrong, so that no
     agent repeats the mistake.
     """
-    draft = Draft(
-        scope=asked.scope,
-        anchors=asked.anchors,
-        supersedes=asked.supersedes or None,
-        wrong=asked.wrong,
-        right=asked.right,
-        severity=asked.severity,
-        triggers=asked.triggers,
-    )
-    return _save(context, draft, asked.project)
+    return _save(context, asked)
 
 
 def feedback(context: Context, asked: FeedbackArguments) -> str:
@@ -137,10 +127,12 @@ def feedback(context: Context, asked: FeedbackArguments) -> str:
     return f"Counted. Note {note.id}: {note.helpful} helpful, {note.unhelpful} not; {_trust(note)}"
 
 
-def _save(context: Context, draft: Draft, project: str) -> str:
+def _save(context: Context, asked: Write | Correct) -> str:
     from recalld.service import notes
 
-    saved = notes.save_note(context, draft, project or None)
+    fields: dict[str, Any] = asdict(asked) | {"supersedes": asked.supersedes or None}
+    project = fields.pop("project") or None
+    saved = notes.save_note(context, Draft(**fields), project)
     opening = "This was known already." if saved.duplicate else "Saved."
     blocks = [" ".join([opening, *saved.notices]), describe(saved, _SHORT)]
     if saved.similar:

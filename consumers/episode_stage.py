@@ -2,9 +2,9 @@
 
 import time
 
+from recalld.consumers import projector
 from recalld.episodes import writer
 from recalld.store.connection import Connection, hear
-from recalld.store.queries import queries
 
 CHANNEL = "recalld_messages"
 
@@ -24,8 +24,5 @@ def run(connection: Connection) -> None:
 
 def _give_way(connection: Connection) -> None:
     deadline = time.monotonic() + _YIELD_SECONDS
-    while time.monotonic() < deadline:
-        [(pending,)] = connection.execute(queries("projection")["pending"], {"source": None})
-        if not pending:
-            return
+    while time.monotonic() < deadline and projector.pending(connection):
         time.sleep(0.25)

@@ -108,20 +108,12 @@ def _free_name(repository: Repository, taken: set[str]) -> str:
     return next(name for number in count(2) if (name := f"{short}-{number}") not in taken)
 
 
-def scope(
-    connection: Connection,
-    project: str | None,
-    *,
-    everything: bool = False,
-    folder: Path | None = None,
-) -> str | None:
+def scope(connection: Connection, project: str | None, *, folder: Path | None = None) -> str | None:
     """The id of the project to read, or None for all of them.
 
     `project` is a name or a folder. Without it, the scope is the project of `folder`, if any.
     """
-    if everything and project:
-        raise RecalldError("Give either --project or --all, not both.")
-    if everything or not (project or folder):
+    if not (project or folder):
         return None
     rows = fetch(connection, _Row, SQL["all"])
     if not project:

@@ -15,7 +15,7 @@ from recalld.notes import anchors, similarity
 from recalld.notes.callers import NoteWriter
 from recalld.notes.drafts import one_of
 from recalld.notes.events import SCOPES, NoteAnchor, Superseded, Written, entry
-from recalld.notes.states import NoteState, load, wording_digest
+from recalld.notes.states import NoteState, load
 from recalld.store.connection import Connection
 
 _NO_SUCH_FINGERPRINT = "changed"
@@ -32,7 +32,11 @@ def entries(
     """The journal entries for each note that is new, or that has been superseded since."""
     directory = Directory(connection)
     held = {note.id: note for note in load(connection, "everything")}
-    current = {_key(directory, n.written): n.id for n in held.values() if not n.superseded_by}
+    current = {
+        similarity.identity(directory, n.written): n.id
+        for n in held.values()
+        if not n.superseded_by
+    }
     ids: dict[str, str] = {}
     # Successors first: one may turn out to be here already, under another id.
     for note in sorted(notes, key=lambda note: note.superseded_by is not None):
@@ -49,7 +53,9 @@ def entries(
         except RecalldError as error:
             report.skip(Skipped(note.where, writer.redact(str(error)), lost=True))
             continue
-        ids[id] = id if superseded else current.setdefault(_key(directory, written), id)
+        ids[id] = (
+            id if superseded else current.setdefault(similarity.identity(directory, written), id)
+        )
         if ids[id] != id:
             report.skip(Skipped(note.where, KNOWN))
             continue
@@ -66,10 +72,6 @@ def _is_unclaimed(note: NoteState) -> bool:
     """A file may retire only a note that came from a file, and that nobody has vouched for."""
     vouched = note.sign_off or note.verification
     return note.written.by.origin == "import" and not (vouched or note.superseded_by)
-
-
-def _key(directory: Directory, written: Written) -> object:
-    return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
 def _written(writer: NoteWriter, homes: ProjectFinder, note: FoundNote) -> Written:

@@ -45,12 +45,12 @@ def write_all(
         batch = [_prepare(directory, writer, draft) for draft in drafts[start : start + _BATCH]]
         digests = [wording_digest(w.kind, w.text) for w in batch if isinstance(w, Written)]
         for note in load(connection, "by_digests", digests=digests):
-            seen[_key(directory, note.written)] = note.id
+            seen[similarity.identity(directory, note.written)] = note.id
         entries = []
         for written in batch:
             if isinstance(written, Imported):
                 outcomes.append(written)
-            elif (key := _key(directory, written)) in seen:
+            elif (key := similarity.identity(directory, written)) in seen:
                 outcomes.append(Imported("known", seen[key]))
             else:
                 seen[key] = id = _derived_id(writer, key)
@@ -72,10 +72,6 @@ def _prepare(directory: Directory, writer: NoteWriter, draft: Draft) -> Written 
         return replace(placed(directory, writer, draft), anchors=recorded)
     except RecalldError as error:
         return Imported("refused", reason=str(error))
-
-
-def _key(directory: Directory, written: Written) -> object:
-    return similarity.home(directory, written), wording_digest(written.kind, written.text)
 
 
 def _derived_id(writer: NoteWriter, key: object) -> str:

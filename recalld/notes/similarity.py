@@ -7,7 +7,7 @@ from recalld.notes import embeddings
 from recalld.notes.cache import cached_notes
 from recalld.notes.callers import NoteWriter
 from recalld.notes.events import Written
-from recalld.notes.states import NoteState
+from recalld.notes.states import NoteState, wording_digest
 from recalld.search.query_text import content_terms
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -24,6 +24,11 @@ def home(directory: Directory, written: Written) -> tuple[str | None, ...]:
     project = directory.effective(written.project) if written.project else None
     session = written.by.session_id if written.scope == "session" else None
     return written.scope, project, written.tenant, session
+
+
+def identity(directory: Directory, written: Written) -> object:
+    """The same for duplicates."""
+    return home(directory, written), wording_digest(written.kind, written.text)
 
 
 def similar(

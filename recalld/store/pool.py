@@ -51,9 +51,7 @@ class Pool:
         with self._lock:
             while self._idle:
                 connection = self._idle.pop()  # The latest has the warmest caches.
-                if not is_readable(
-                    connection
-                ):  # An idle connection is readable only if it was closed.
+                if not is_readable(connection):  # An idle one is so only once it was closed.
                     return connection
                 connection.close()
         return connect(self.url)

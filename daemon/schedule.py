@@ -14,7 +14,7 @@ import psycopg
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from recalld.api.hooks import relay, rules
+from recalld.api.hooks import listener, relay
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.journal import Journal
@@ -153,7 +153,7 @@ def _catch_up(instance: Instance) -> None:
 
 def _settle_hooks(services: Services) -> None:
     if services.instance.settings.embeddings.url:
-        rules.load_redactor(services.instance)
+        listener.load_redactor(services.instance)
     with services.pool.connection() as connection:
         hooks.collect_failures(connection, services.instance)
         receipts.settle(connection)

@@ -4,7 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -13,12 +13,16 @@ import structlog
 from recalld.agents.hooks import launcher, wirings
 from recalld.agents.hooks.client import ANSWERED, BAD_INPUT, FAILED, MOST_BYTES
 from recalld.agents.hooks.contract import Wiring
-from recalld.api.hooks import payloads, rules
+from recalld.api.hooks import payloads
 from recalld.api.sockets import hook_socket_path, private_socket
 from recalld.briefs.calls import Brief, Call
+from recalld.core.git.identity import repository_of
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
+from recalld.core.redaction import current
+from recalld.core.text import storable
 from recalld.core.threads import in_thread
+from recalld.producers.exclusion import Exclusion
 from recalld.producers.finder import find_roots, remember_root
 
 SEARCH_SECONDS = 0.5
@@ -76,7 +80,7 @@ class _HookServer:
     def __init__(self, instance: Instance, memory: Memory) -> None:
         self._instance, self._memory = instance, memory
         self._roots: set[Path] = set()
-        self._redact = partial(rules.redacted, instance) if instance.membership else None
+        self._redact = partial(redacted, instance) if instance.membership else None
 
     async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         deadline, marker = time.monotonic() + SEARCH_SECONDS, None
@@ -107,7 +111,7 @@ class _HookServer:
             return BAD_INPUT, None
         try:
             brief, folder = Brief(), payloads.folder_of(event) if event else None
-            if event and not rules.excludes(self._instance.current(), folder):
+            if event and not excludes(self._instance.current(), folder):
                 self._follow(tool, wiring, event.transcript)
                 call = payloads.call_of(tool, event, local=True, redact=self._redact)
                 brief = self._memory.answer(call, folder, deadline)
@@ -130,3 +134,24 @@ class _HookServer:
                 self._roots.add(root)
         except (OSError, ValueError) as error:
             log.warning("root_not_remembered", tool=tool, error=str(error))
+
+
+def excludes(instance: Instance, folder: Path | None) -> bool:
+    """recalld stays out of what it does not capture, its own model calls included."""
+    exclusion = _exclusion(instance)
+    repository = exclusion.active and folder and repository_of(folder)
+    return exclusion.excludes(str(folder) if folder else None, repository or None)
+
+
+@lru_cache(maxsize=1)
+def _exclusion(instance: Instance) -> Exclusion:
+    return Exclusion.of(instance)
+
+
+def redacted(instance: Instance, text: str) -> str:
+    return current.redactor(instance.current()).text(storable(text))
+
+
+def load_redactor(instance: Instance) -> None:
+    """Ahead of the first hook, as loading the rules takes most of a hook's time."""
+    current.redactor(instance).text("Any text will load the rules.")

@@ -13,7 +13,7 @@ import structlog
 
 from recalld.agents.hooks import wirings
 from recalld.agents.values import remember
-from recalld.api.hooks import listener, rules
+from recalld.api.hooks import listener
 from recalld.briefs import failures
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.offline_cache import Standby
@@ -47,7 +47,7 @@ def _warm(instance: Instance) -> None:
     import_module("recalld.client.checkouts")
     import_module("recalld.briefs.relevance")
     import_module("recalld.notes.triggers")
-    rules.load_redactor(instance)
+    listener.load_redactor(instance)
 
 
 class Relay:

@@ -63,7 +63,7 @@ def test_the_metrics_match_health_and_hold_no_text(recalld):
     labels = {name for sample in metrics.samples for name in sample.labels}
     assert labels == {"machine", "tool", "stage", "state", "reason", "le"}
     exported = set(re.findall(r"(?m)^# TYPE (\w+)", metrics.text))
-    documented = re.findall(r"(?m)^\| `(recalld_\w+)`", (ROOT / "docs/metrics.md").read_text())
+    documented = re.findall(r"(?m)^\| `(recalld_\w+)`", (ROOT / "docs/monitoring.md").read_text())
     assert exported == set(documented)
     expressions = " ".join(rule["expr"] for rule in rules_of(shipped("alerts.yml")))
     assert set(re.findall(r"recalld_\w+", expressions)) <= exported

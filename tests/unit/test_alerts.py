@@ -41,7 +41,7 @@ def test_alertmanager_sends_the_watchdog_to_the_heartbeat_and_the_rest_to_people
 
 
 def test_every_metric_in_the_catalogue_is_in_the_reference():
-    reference = (ROOT / "docs" / "metrics.md").read_text()
+    reference = (ROOT / "docs" / "monitoring.md").read_text()
     assert [figure.name for figure in FIGURES if f"`{figure.name}`" not in reference] == []
 
 

@@ -21,7 +21,7 @@ _WHY = words(r"why (?!this|it|that)")
 _REJECTED = words(r"\b(?:alternatives? considered|rejected|ruled out)\b|^alternatives$|^why not")
 _PREAMBLE = words(r"^(?:context|summary|overview|background|problem|goal|motivation|approach)")
 _UNSETTLED = words(r"\b(?:open|needed|pending|questions?|to make|verification|test(?:s|ing)?)\b")
-_TITLE_LABEL = words(r"^(?:\w+ )?plan\W+|\W+(?:implementation )?plan$")
+_TITLE_LABEL = words(r"^(?:\w+ )?plan[:\s-]+|[:\s-]+(?:implementation )?plan$")
 _LABELLED = re.compile(
     r"\*\*.+?\*\*\W+(?:\S+\s+){5}|^\|.+\|.+\|.+\|$|.+ [-\u2013\u2014] (?:\S+ ){5}"
 )
@@ -33,7 +33,8 @@ _RECOMMENDED = words(r" ?\(recommended\)")
 _RECOMMENDS = words(
     r"\b(?:(?:i|we)(?:'d| would)? (?:strongly )?(?:recommend|suggest|propose|lean towards?)"
     r"|i(?:'d| would) (?:go with|use|keep|switch|store|move|drop)|we should|let'?s (?:use|switch)"
-    r"|my (?:recommendation|suggestion|proposal)|(?:best|cleanest|right) (?:solution|approach|fix)"
+    r"|i (?:was|had|forgot)|my (?:recommendation|suggestion|proposal)|(?:best"
+    r"|cleanest|right) (?:solution|approach|fix)"
     r" (?:is|would))\b|^\W*(?:recommendation|proposal)\W*:"
     r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
     r"|switch|replace|store|move|keep)\b"

@@ -23,10 +23,13 @@ _RESERVATION = words(
 )
 _PICK = words(
     r"\W*(?:(?:ok(?:ay)?|yes|yeah|please)\W+)*"
-    r"(?:(?:let'?s |i(?:'d| would)? |we(?:'ll)? )?(?:do|go (?:with|for)|take|use|pick|like|prefer)"
-    r" +(?:option |approach )?|option |approach |(?=\w(?:\W*$|[,)]|\.? please)))"
+    r"(?:i think )?(?:(?:let'?s |i(?:'d| would)? |we(?:'ll)? )?(?:do|go (?:with|for)"
+    r"|take|use|pick|like|prefer)"
+    r" +(?:option |approach )?|option |approach |(?=\w(?:\W*$|[,).] | please)))"
     r"#?(?P<name>[1-9]|(?-i:[A-E])|[b-e]|(?<=option )a)\b(?![\w.]\w| *(?:and|&|\+|,) *\w\b)"
 )
+_NUMBERED = re.compile(r"(?:^|\s)(?:\d|[A-Ea-e])[.)] ")
+_END_OF_CLAUSE = re.compile(r"[.!] | [-(]")
 _COMPLAINT = words(
     r"\b(?:still|same (?:error|problem|issue|thing)|(?:did|does)(?: not|n'?t) (?:work|help|fix)"
     r"|not (?:fixed|working|it|right|the (?:cause|problem|issue))|wrong|revert"
@@ -56,7 +59,11 @@ def picked(prompt: str) -> str | None:
     """The number or letter of the one option that a prompt takes as it is."""
     text = plain(prompt[:1000])
     found = _PICK.match(text)
-    return found["name"].upper() if found and _is_wholehearted(text) else None
+    # A numbered list answers several questions, and picks nothing.
+    if not found or len(_NUMBERED.findall(prompt[:1000])) > 1:
+        return None
+    clause = _END_OF_CLAUSE.split(text[found.end() :].removeprefix("."))[0]
+    return found["name"].upper() if _is_wholehearted(clause) else None
 
 
 def _is_wholehearted(text: str) -> bool:

@@ -152,7 +152,8 @@ def read(text: str) -> Claim:
 def stands_alone(text: str) -> bool:
     """Whether it names what it is about. One that begins with `it` must go on to say much more."""
     claim = read(text)
-    if REASON.match(text) and "," not in text:  # A reason, with nothing that it is for.
+    # A reason with nothing that it is for, or a clause with no sentence.
+    if (REASON.match(text) and "," not in text) or text.lower().startswith("which "):
         return False
     if _POINTS_ELSEWHERE.search(REASON.split(plain(text))[0]):
         return len(claim.mentions) > 4 or bool(claim.taken and len(claim.mentions) > 2)

@@ -24,7 +24,8 @@ _LABELS = words(
 _FIX = words(r"^(?:\w+: )?(?:fix|bug|hotfix|prevent|avoid|stop|guard)")
 _STATED_CAUSE = words(r"\b(?:because|root cause)\b")
 _ROUTINE = words(
-    r"^(?:merge|bump|typo|wip|docs?\b|style|lint|format|release|update (?:readme|change)|clarify"
+    r"^(?:tests?\b|(?:\w+(?:\(.*\))?: )?(?:rename|inline|extract|more )"
+    r"|merge|bump|typo|wip|docs?\b|style|lint|format|release|update (?:readme|change)|clarify"
     r"|(?:add|update|fix)\w* .*\b(?:tests?|assertions?|comments?)\b)"
     r"|\b(?:feedback|review|lint\w*|after (?:rebase|merge)|unused|redundant|duplicat\w+)\b"
 )

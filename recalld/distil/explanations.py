@@ -24,12 +24,13 @@ INSTEAD = words(
     r"\b(?:instead|rather than|in place of|in favou?r of|as opposed to|previously|no longer"
     r"|chosen over|the (?:old|previous) \w+|used to be|(?:switch|chang|mov"
     r"|migrat)\w* (?:\S+ ){0,5}?from"
-    r"|replac\w+ (?:\S+ ){1,7}?(?:with|by))\b|, not "
+    r"|switch(?:ed)? to|replac\w+ (?:\S+ ){1,7}?(?:with|by))\b|, not "
 )
 LIMIT = words(
     r"\b(?:(?:does|do)(?: not|n'?t) (?:\w+ly )?(?:support|work|respect|handle|allow"
     r"|preserve|honou?r"
-    r"|guarantee|expose|provide|accept|run|fire|follow)|can(?:not|'t)|has no way|is not (?:safe"
+    r"|read|recogni[sz]e|guarantee|expose|provide|accept|run|fire|follow)|can(?:not"
+    r"|'t)|has no way|is not (?:safe"
     r"|supported|atomic|thread)|only (?:supports|works|accepts|allows)|known (?:issue|bug)s?"
     r"|limitation|is (?:\w+-)?global|by design|deliberately|intentionally|must(?: not)?)\b"
 )

@@ -36,7 +36,8 @@ _PASSING = words(
     r"|(?:option|step|session|line) (?:\d+|(?-i:[A-D]))\b"
     r"|(?:do|with|take|pick) +(?:\d|(?-i:[A-D]))(?:[,.]|$| and| for| because)"
     r"|let'?s (?:commit|push|look|check|review|run|fix)\b|\b(?:refactor|ignore) (?:this|that|it)\b"
-    r"|\bi (?:can )?(?:\w+ ){0,2}see\b|\band then\b|\?\)"
+    r"|\bi (?:can )?(?:\w+ ){0,2}see\b|\?\)|:$|: #"
+    r"|\b(?:like|want) to work on\b"
     r"|\bjust (?:validate|check|tell|show|explain|look|run)\b"
     r"|(?:want|like) (?:you )?to (?:see|know|understand|check|look|review|test|explain|make sure))"
 )

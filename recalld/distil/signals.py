@@ -48,6 +48,7 @@ _SETTLED = words(
 _INTENDED = words(
     r"\b(?:on purpose|by design|deliberate(?:ly)?|intentional(?:ly)?)\b"
     r"|\b(?:it|that|this)(?:'s| is) (?:not )?(?:expected|intended)\b"
+    r"|\b(?:that|which)(?:'s| is) why we\b|\bwe (?:don'?t|do not|never) want\b"
 )
 _CHOOSING = words(
     r"\blet'?s (?:just |actually )?(?:use|go with|switch|stick|adopt|standardi|move to|migrate)"
@@ -69,6 +70,7 @@ _SWEEPING = words(r"\b(?:only|always|never|entirely|completely|consistently|when
 _SECOND_CLAUSE = re.compile(r"\w(?:[,;:]| -) (?:\S+ ){2}")
 _WISHING = words(
     r"\b(?:i|we)(?:(?:'d| would)(?: really)? (?:like|prefer|rather)|(?: don'?t)? (?:want|prefer))\b"
+    r"|\b(?:should|must)(?:n'?t)?\b"
 )
 _CONTRASTING = words(r"\b(?:instead|rather than|replace)\b|, not\b")
 

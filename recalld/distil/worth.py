@@ -8,10 +8,11 @@ from recalld.distil.sentences import words
 from recalld.distil.shapes import Finding
 from recalld.episodes.fate import Fate
 
-_KINDS = {"rule": 2.5, "root_cause": -0.25, "dropped_approach": 1.5}
-_FORMS = {"plan": 0.5, "choice": 0.5, "proposal": 0.5, "writing": 1.0, "prompt": -1.0}
+_KINDS = {"root_cause": -0.5, "dropped_approach": 1.5}
+_FORMS = {"plan": 0.5, "choice": 0.5, "proposal": 0.5, "writing": 1.0, "prompt": -1.25}
 """A prompt is typed for one who knows what is going on, and so stands alone least often."""
 _WITH_A_REASON = ("a prohibition with its reason", "an option picked", "a cause, and its fix")
+_RULE_FIRST = words(r"(?:please |we )?(?:always|never|don'?t|do not|keep|from now on|in this)\b")
 _BECAUSE = words(r"\bbecause\b")
 _FATES = {Fate.STANDING: 0.5, Fate.NEVER_COMMITTED: -2.0}
 _MOST_REPEATS = 2
@@ -22,12 +23,14 @@ _FEW_NAMES = 2
 def of_finding(finding: Finding) -> float:
     text = finding.text
     reason = 2.0 * (explanations.gives_reason(text) or finding.signal in _WITH_A_REASON)
-    cues = (INSTEAD, 1.0), (LIMIT, 1.0), (HARM, 0.75), (_BECAUSE, 0.5)
+    cues = (INSTEAD, 1.0), (LIMIT, 1.25), (HARM, 0.75), (_BECAUSE, 0.5)
     # What names many functions tells of one place in the code, which can be read there.
     local = 0.4 * max(explanations.names_code(text) - _FEW_NAMES, 0)
     brief = 1.0 if finding.kind != "rule" and len(text.split()) < _FEW_WORDS else 0.0
-    said = reason + sum(weight for cue, weight in cues if cue.search(text))
-    return said + _KINDS.get(finding.kind, 0) + _FORMS.get(finding.form, 0) - local - brief
+    said = sum(weight for cue, weight in cues if cue.search(text)) * (1.0 if reason else 0.5)
+    rule = 2.5 if finding.kind == "rule" and _RULE_FIRST.match(text) else 0.0
+    source = _KINDS.get(finding.kind, 0) + _FORMS.get(finding.form, 0)
+    return reason + said + rule + source - local - brief
 
 
 def of_group(findings: Sequence[Finding], fate: Fate | None) -> float:

@@ -77,16 +77,17 @@ def test_distil_fills_the_inbox_and_leaves_the_sessions_exact(running):
 def test_one_key_accepts_edits_or_rejects(running):
     repo, _ = project(running, "keys", *RULES)
     running("distil", cwd=repo.path)
+    ranked = [c["text"] for c in running.json("inbox", cwd=repo.path)["candidates"]]
     keys = [("1 of 4", "\x1b[A"), ("\a", "xr"), ("2 of 4", "a"), ("3 of 4", "e")]
     keys += [("> ", "\x15Dates are UTC.\r"), ("4 of 4", "s")]
     assert b"\x1b]0" not in press(running, repo.path, *keys)
     notes = running.json("notes", cwd=repo.path)["notes"]
     assert {(note["text"], note["trust"]) for note in notes} == {
-        (RULES[2], "confirmed"),
+        (ranked[1], "confirmed"),
         ("Dates are UTC.", "confirmed"),
     }
     running("rebuild")
-    assert [c["text"] for c in running.json("inbox", cwd=repo.path)["candidates"]] == RULES[:1]
+    assert [c["text"] for c in running.json("inbox", cwd=repo.path)["candidates"]] == ranked[3:]
 
 
 def test_rest_rules_on_candidates_only_within_a_tokens_reach(running):

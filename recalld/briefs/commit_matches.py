@@ -9,9 +9,12 @@ from typing import NamedTuple
 import msgspec
 
 from recalld.briefs.relevance import Topic
-from recalld.episodes import failures, stored
+from recalld.core.errors import RecalldError
+from recalld.core.git.checkout import Checkout
+from recalld.core.text import storable
+from recalld.episodes import authorship, commit_links, failures, stored, targets
 from recalld.episodes.stored import StoredEpisode
-from recalld.history.repository_items import RepositoryItem
+from recalld.history.repository_items import Captured, RepositoryItem
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -83,12 +86,32 @@ def _having(connection: Connection, project: str, wanted: list[str], least: int)
     return [Commit(id, msgspec.json.decode(body, type=RepositoryItem)) for id, body in rows]
 
 
-def maker(connection: Connection, project: str, commit: Commit) -> StoredEpisode | None:
-    """The episode that ran `git commit`. People also commit by hand, soon after the edits."""
-    item = commit.item
-    made = stored.by_commit(connection, [project], item.name, commit.subject, item.at)
-    earlier = made or [e for e in around(connection, project, commit) if e.started_at <= item.at]
-    return earlier[0] if earlier else None
+def makers(
+    connection: Connection, project: str, commit: Commit, checkout: Checkout | None
+) -> list[StoredEpisode]:
+    """One episode for each session that wrote its lines, the likeliest first.
+
+    Where no edit has them or there is no checkout to read them from, the link by time decides.
+    """
+    ids = _writers(connection, project, commit, checkout) if checkout else []
+    if written := stored.by_ids(connection, [project], ids):
+        return written
+    link = commit_links.of_commit(connection, Captured(project, "", commit.item))
+    return link.episodes[:1] if link else []
+
+
+def _writers(connection: Connection, project: str, commit: Commit, checkout: Checkout) -> list[str]:
+    try:
+        target = targets.read(checkout, checkout.top, commit.item.name)
+    except RecalldError:  # It was captured from another clone.
+        return []
+    paths = {path for file in target.files for path in (file.path, *file.former_paths)}
+    until = target.commit and target.commit.committed + authorship.CLOCKS_DIFFER
+    edits = authorship.edits(connection, project, list(map(storable, paths)), until=until)
+    first: dict[str, str] = {}
+    for episode, claim in authorship.claims(target, edits).items():
+        first.setdefault(claim.session_id, episode)
+    return list(first.values())
 
 
 def around(connection: Connection, project: str, commit: Commit) -> list[StoredEpisode]:

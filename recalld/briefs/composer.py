@@ -31,6 +31,7 @@ from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
 from recalld.briefs.matches import Found
 from recalld.briefs.relevance import Topic
+from recalld.core.git.checkout import Checkout
 from recalld.core.settings import Briefs
 from recalld.core.threads import begin
 from recalld.episodes import views
@@ -204,10 +205,14 @@ class Composer:
         return matched.items + cited, matched.more, notices
 
     def _history(self, call: Call) -> Found:
-        if self.project is None or not self.settings.history:
+        if (project := self.project) is None or not self.settings.history:
             return Found([], [])
         with self.connect() as connection:
-            return episode_matches.for_prompt(connection, self.searcher, self.project, call)
+
+            def checkout() -> Checkout | None:
+                return views.checkout_of(connection, project, self._folder(connection))
+
+            return episode_matches.for_prompt(connection, self.searcher, project, call, checkout)
 
     def _fates(self, episodes: list[StoredEpisode]) -> history.Fates:
         """Those that are known by the deadline. The rest are cached for the next call."""

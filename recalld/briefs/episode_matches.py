@@ -5,6 +5,7 @@ A commit, a pull request or an error that the prompt names settles it. Otherwise
 
 import math
 import re
+from collections.abc import Callable, Sequence
 
 from recalld.briefs import commit_matches, text_matches
 from recalld.briefs.calls import Call
@@ -20,9 +21,13 @@ from recalld.briefs.matches import (
     Match,
     WeighedPrompt,
 )
+from recalld.core.git.checkout import Checkout
 from recalld.episodes import failures, stored
+from recalld.episodes.stored import StoredEpisode
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
+
+FindCheckout = Callable[[], Checkout | None]
 
 _ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.12
 """The strength that a question about the past needs, that a task does, and a follow-up besides."""
@@ -35,13 +40,15 @@ _FEW = 3
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
 
-def for_prompt(connection: Connection, searcher: Searcher, project: str, call: Call) -> Found:
+def for_prompt(
+    connection: Connection, searcher: Searcher, project: str, call: Call, checkout: FindCheckout
+) -> Found:
     intent = Intent.of(call.prompt, searcher)
     if len(intent.particular_terms) < LEAST_TERMS and not (intent.about_the_past and intent.terms):
         return Found([], [])
     prompt = WeighedPrompt(connection, searcher, project, call, intent)
-    named = _by_commit(prompt) + _by_pull_request(prompt)
-    if not named and (mended := _citable(prompt, _by_error(prompt))):
+    named = _by_commit(prompt, checkout) + _by_pull_request(prompt)
+    if not named and (mended := _citable(prompt, _by_error(prompt, checkout))):
         return Found(mended, [])  # Whatever else was said of the error is a theory.
     least = _least_strength(prompt)
     likely = text_matches.find(prompt, _RUNNER_UP * least)
@@ -67,7 +74,7 @@ def _least_strength(prompt: WeighedPrompt) -> float:
     return _UNASKED + chance + (_UNDER_WAY if under_way or prompt.intent.is_reply else 0)
 
 
-def _by_commit(prompt: WeighedPrompt) -> list[Match]:
+def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
     """What made the commit that the prompt describes."""
     connection, project = prompt.connection, prompt.project
     quoted = prompt.terms.intersection(prompt.intent.quoted_terms)
@@ -78,14 +85,23 @@ def _by_commit(prompt: WeighedPrompt) -> list[Match]:
         return []
     why = "its commit says what the prompt says"
     made = [
-        Match(commit_matches.maker(connection, project, commit), CERTAIN, why, prompt.terms, commit)
+        Match(episode, CERTAIN, why, prompt.terms, commit)
         for commit in commits
+        for episode in _makers(prompt, commit, checkout)
     ]
     if not prompt.intent.about_the_past:
         return made
     why = "it edited the files of the commit that the prompt describes, at about that time"
     near = commit_matches.around(connection, project, commits[0])[:2]
     return made + [Match(episode, CLOSE, why) for episode in near if episode.outcome]
+
+
+def _makers(
+    prompt: WeighedPrompt, commit: Commit, checkout: FindCheckout
+) -> Sequence[StoredEpisode | None]:
+    """A commit that no captured session made is cited by itself."""
+    found = commit_matches.makers(prompt.connection, prompt.project, commit, checkout())
+    return found[:2] or [None]
 
 
 def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[Commit]:
@@ -108,7 +124,7 @@ def _by_pull_request(prompt: WeighedPrompt) -> list[Match]:
     return [Match(episode, CERTAIN, "it opened that pull request") for episode in opened]
 
 
-def _by_error(prompt: WeighedPrompt) -> list[Match]:
+def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
     """What mended an error that the prompt quotes."""
     connection, project = prompt.connection, prompt.project
 
@@ -118,7 +134,7 @@ def _by_error(prompt: WeighedPrompt) -> list[Match]:
     if not (errors := list(filter(is_rare, prompt.errors))):
         return []
     if commit := commit_matches.quoting(connection, project, errors, is_rare):
-        episode = commit_matches.maker(connection, project, commit)
+        episode = _makers(prompt, commit, checkout)[0]
         return [Match(episode, CERTAIN, "its commit quotes the error", prompt.terms, commit)]
     signatures = set(filter(None, map(failures.signature, errors)))
     why = "it met that error and mended it"

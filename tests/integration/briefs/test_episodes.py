@@ -72,6 +72,24 @@ def test_a_pasted_error_brings_the_commit_that_quotes_it_and_no_theory(
     assert item.kind == "commit" and "Renew from a thread of its own" in item.text
 
 
+def test_a_commit_is_credited_to_the_session_that_wrote_its_lines(
+    instance, connection, shop, session, pipeline
+):
+    author, later = session(), session()
+    line = work(author, shop, "Hook up the store", "ledger.py", "The store is hooked up.", 2)
+    later.talk("Put a notice at the top of the file")
+    use(later, "Write", {"file_path": f"{shop.path}/ledger.py", "content": "# A notice, no more\n"})
+    later.transcript.say("The notice is at the top now.", role="assistant")
+    commit(shop, "ledger.py", line, "Reconcile invoices against the quarterly ledger")
+    pipeline.sync()
+    repositories.commits(instance, connection, seconds=10)
+    pipeline.sync()
+
+    [item] = session().prompt("Reconcile invoices against the quarterly ledger").items
+
+    assert item.id == author.id
+
+
 def test_a_pasted_error_brings_the_episode_that_mended_it_without_its_output(
     shop, session, pipeline
 ):

@@ -184,7 +184,7 @@ OF_THE_MEMORY: list[Figure[Totals]] = [
            {"stage": tuple(shapes.STAGES)}, lambda t: t.distilled.dropped.items()),
     Figure("recalld_candidates", "Candidates that reached the inbox, by what became of them.",
            {"state": ("waiting", "accepted", "rejected")},
-           lambda t: [("waiting", t.inbox), ("accepted", t.distilled.accepted),
+           lambda t: [("waiting", t.distilled.waiting), ("accepted", t.distilled.accepted),
                       ("rejected", t.distilled.rejected)]),
     Figure("recalld_model_calls_today", "Calls that distillation has made to its model today.",
            {}, lambda t: one(t.distilled.model_calls_today)),

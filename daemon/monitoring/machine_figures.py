@@ -10,7 +10,7 @@ from recalld.agents import gathered
 from recalld.core.events import Stage
 from recalld.core.inventory import MachineReport
 from recalld.core.settings import Settings
-from recalld.distil import inbox, status
+from recalld.distil import status
 from recalld.health import fleet
 from recalld.health.hooks import silent_tools
 from recalld.health.machines import Member
@@ -115,7 +115,6 @@ class Totals(msgspec.Struct, frozen=True):
     notes_read: int
     embeddings: vectors.Progress
     distilled: status.Figures
-    inbox: int
 
 
 def read_totals(connection: Connection, settings: Settings) -> Totals:
@@ -125,7 +124,6 @@ def read_totals(connection: Connection, settings: Settings) -> Totals:
         notes_read=notes_read,
         embeddings=vectors.progress(connection, settings),
         distilled=status.figures(connection, None),
-        inbox=inbox.waiting(connection, None),
     )
 
 

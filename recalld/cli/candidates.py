@@ -31,7 +31,12 @@ _END_OF_INPUT = "\x04"
 
 
 def show_candidate(candidate: Candidate) -> None:
-    facts = [candidate.id[:12], candidate.kind, candidate.project, local_time(candidate.at)]
+    facts = [
+        candidate.id[:12],
+        candidate.kind.replace("_", " "),
+        candidate.project,
+        local_time(candidate.at),
+    ]
     typer.secho(printable("  ".join(filter(None, [*facts, f"({candidate.signal})"]))), dim=True)
     typer.secho(printable(f"  {candidate.text}"), bold=True)
     for evidence in candidate.evidence:
@@ -53,8 +58,11 @@ def show_evidence(evidence: FindingEvidence) -> None:
 
 
 def show_figures(figures: Figures) -> None:
-    dropped = ", ".join(f"{stage} {count:,}" for stage, count in figures.dropped.items())
-    say(f"Proposed so far: {figures.proposed:,}. Thrown away: {dropped}.")
+    stages = ", ".join(f"{stage} {count:,}" for stage, count in figures.dropped.items() if count)
+    thrown = f"{sum(figures.dropped.values()):,} thrown away" + f" ({stages})" * bool(stages)
+    ruled = f"{figures.accepted:,} accepted, {figures.rejected:,} rejected"
+    parts = f"{thrown}, {ruled} and {figures.waiting:,} waiting"
+    say(f"Proposed so far: {figures.proposed:,}. Of those, {parts}.")
     if figures.cut:
         say(f"Of {counted(figures.cut, 'very long turn')}, only the start was read.")
 

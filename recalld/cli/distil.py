@@ -21,6 +21,7 @@ from recalld.cli.common import (
     say_table,
     tell,
 )
+from recalld.cli.judge_offer import cost
 from recalld.cli.note_display import show_saved
 from recalld.cli.notes import as_author
 from recalld.core.errors import UnavailableError
@@ -31,7 +32,7 @@ from recalld.daemon import control
 from recalld.daemon.reconcile import checks
 from recalld.distil.profile_files import ProfileFile
 from recalld.service import inbox, repositories
-from recalld.service.distil import DistilReport, check_project, distil_now
+from recalld.service.distil import DistilReport, check_project, distil_now, estimate_calls
 
 app = typer.Typer()
 inbox_app = typer.Typer(invoke_without_command=True)
@@ -51,7 +52,7 @@ profile_app = typer.Typer(invoke_without_command=True)
 app.add_typer(profile_app, name="profile")
 
 
-def _distilled(project: str | None, everything: bool) -> DistilReport:
+def _capture(project: str | None, everything: bool) -> None:
     """This machine reads its transcripts and clones, and the backend distils what is stored."""
     instance = Instance()
     if is_folder(folder := expanded(project or ".").absolute()):
@@ -63,6 +64,10 @@ def _distilled(project: str | None, everything: bool) -> DistilReport:
             checks.sync(instance, show, commit_seconds=math.inf)
     else:
         tell("The daemon is not running, so only what was captured so far is read.")
+
+
+def _distilled(project: str | None, everything: bool) -> DistilReport:
+    _capture(project, everything)
     with progress("Distilling") as show:
         backend = connect(Path.cwd(), show_progress=show)
         report = backend.call(distil_now, project, everything=everything)
@@ -73,12 +78,24 @@ def _distilled(project: str | None, everything: bool) -> DistilReport:
 
 @app.command()
 def distil(
-    project: Project = None, everything: AllProjects = False, as_json: AsJson = False
+    project: Project = None,
+    everything: AllProjects = False,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Only tell the calls and tokens that a model would take."),
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find decisions in new sessions, commits and documents, and put them in the inbox."""
     check_scope(project, everything)
+    if dry_run:
+        _capture(project, everything)
+        estimate = connect(Path.cwd()).call(estimate_calls, project, everything=everything)
+        free = "The judge `rules` makes no call. " * (estimate.judge == "rules")
+        print_json(estimate) if as_json else say(free + cost(estimate))
+        return
     report = _distilled(project, everything)
-    result, waiting, figures = report.run, report.waiting, report.totals
+    result, waiting, figures = report.run, report.totals.waiting, report.totals
     if result.model_down:
         raise UnavailableError(" ".join([*result.notices, "Run `recalld distil` to go on."]))
     for notice in result.notices:

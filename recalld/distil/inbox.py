@@ -140,10 +140,6 @@ def listing(connection: Connection, projects: Collection[str] | None) -> Inbox:
     return Inbox([item.candidate for item in waiting], dropped)
 
 
-def waiting(connection: Connection, projects: Collection[str] | None) -> int:
-    return len(contents(connection, projects))
-
-
 def worth_a_mention(connection: Connection, project: str) -> int:
     """How many wait, unless all have been waiting for so long that the person has let them be."""
     waiting = contents(connection, [project])

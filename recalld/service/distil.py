@@ -53,8 +53,6 @@ class Distilled(msgspec.Struct, frozen=True):
 
 class DistilReport(msgspec.Struct, frozen=True):
     run: Distilled
-    waiting: int
-    """The candidates in the inbox."""
     totals: status.Figures
     reads_github: bool
 
@@ -75,9 +73,7 @@ def distil_now(
         scope = context.scope(connection, project, everything=everything)
         run = distil(instance, connection, scope, context.show_progress)
         totals = status.figures(connection, scope)
-    return DistilReport(
-        run, totals.waiting, totals, bool(instance.settings.distil.github.repositories)
-    )
+    return DistilReport(run, totals, bool(instance.settings.distil.github.repositories))
 
 
 @use_case(all_projects=True, slow=True)

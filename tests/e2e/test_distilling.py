@@ -59,7 +59,11 @@ def test_distil_fills_the_inbox_and_leaves_the_sessions_exact(running):
     repo, session = project(running, "shop", EARLIER, LATER)
     repo.depend_on("vitest")
     commit = repo.commit()
+    assert running.json("distil", "--project", repo.path, "--dry-run")["calls"] == 4
+    assert running.json("inbox", cwd=repo.path)["candidates"] == []
     assert running.json("distil", "--project", repo.path)["waiting"] == 2
+    counts = "3. Of those, 1 thrown away (reversed 1), 0 accepted, 0 rejected and 2 waiting."
+    assert counts in " ".join(running("distil", cwd=repo.path).stdout.split())
     candidates = running.json("inbox", cwd=repo.path)["candidates"]
     evidence = [found for candidate in candidates for found in candidate["evidence"]]
     assert [(e.get("commit"), e.get("session_id"), e["quote"]) for e in evidence] == [

@@ -55,7 +55,7 @@ class Distillation(RequestBody):
 
 @router.get("/v1/inbox")
 def list_candidates(context: Reading, project: Project = None) -> Inbox:
-    """The candidates that wait for a verdict, newest first."""
+    """The candidates that wait for a verdict, the best first."""
     return inbox.list_candidates(context, project).inbox
 
 

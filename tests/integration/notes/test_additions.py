@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from recalld.auth.access import ForbiddenError
-from recalld.cli import remember
+from recalld.cli.notes import remember
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.journal import Journal
 from recalld.history import directory, projects
@@ -255,6 +255,6 @@ def test_the_console_finds_a_like_note_by_its_meaning(pipeline, database_url, mo
     with running_endpoint() as endpoint:
         pipeline.configure(f'[embeddings]\nurl = "{endpoint.url}"\nmodel = "small"')
         for text in ("automobile physician", "car doctor"):
-            remember.remember([text], scope="global", as_json=True)
+            remember([text], scope="global", as_json=True)
     first, second = map(json.loads, capsys.readouterr().out.splitlines()[-2:])
     assert [note["id"] for note in second["similar"]] == [first["id"]]

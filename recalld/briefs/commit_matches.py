@@ -106,7 +106,7 @@ def _writers(connection: Connection, project: str, commit: Commit, checkout: Che
     except RecalldError:  # It was captured from another clone.
         return []
     paths = {path for file in target.files for path in (file.path, *file.former_paths)}
-    until = target.commit and target.commit.committed + authorship.CLOCKS_DIFFER
+    until = target.commit.committed + authorship.CLOCKS_DIFFER if target.commit else None
     edits = authorship.edits(connection, project, list(map(storable, paths)), until=until)
     first: dict[str, str] = {}
     for episode, claim in authorship.claims(target, edits).items():

@@ -3,16 +3,28 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from recalld.backend import connect
 from recalld.cli.capture import capture_everything
-from recalld.cli.common import AsJson, Yes, print_json, progress, say, tell
+from recalld.cli.common import (
+    AllProjects,
+    AsJson,
+    Yes,
+    check_scope,
+    local_time,
+    print_json,
+    progress,
+    say,
+    tell,
+)
 from recalld.cli.notes import as_author
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.core.periods import parse_period
 from recalld.core.text import counted, one_line
 from recalld.daemon import control
 from recalld.daemon.backup.rescrub import rescrub
@@ -35,8 +47,16 @@ def forget(
         typer.Option(metavar="TEXT", help="All that holds this text. `-` reads standard input."),
     ] = None,
     project: Annotated[
-        str | None, typer.Option("--project", "-p", help="A project's sessions and notes.")
+        str | None,
+        typer.Option(
+            "--project", "-p", help="A project's sessions and notes, or where --before looks."
+        ),
     ] = None,
+    before: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="The sessions that ended before this day. Notes stay."),
+    ] = None,
+    everything: AllProjects = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
     replace_backups: Annotated[
         bool, typer.Option("--replace-backups", help="Renew the backups even if nothing matches.")
@@ -49,19 +69,33 @@ def forget(
     authors.require_person_at_console(instance, "erase")
     if matching == "-":
         matching = sys.stdin.read().rstrip("\r\n")
-    check_target(target, matching, project)
+    check_scope(project, everything)
+    end = None if before is None else parse_period(before, datetime.now().astimezone()).start
+    check_target(target, matching, project, end, everything=everything)
     backend = as_author()
     with daemon_meanwhile(instance):
         capture_everything(instance)  # What is still on its way would arrive afterwards.
         if dry_run or not yes:
-            report, matched = backend.call(erase, target, matching, project)
+            report, matched = backend.call(
+                erase, target, matching, project, end, everything=everything
+            )
             if matched or checks.has_old_database(instance):
+                if end:
+                    names = ", ".join(report.projects) or "no project"
+                    tell(f"Sessions that ended before {local_time(end)}, in {names}.")
                 _show_preview(report)
                 if not (dry_run or (yes := _agrees("Erase this for good?"))):
                     raise RecalldError("Nothing was erased. Add --yes to erase this.")
         if (yes or replace_backups) and not dry_run:
             report, matched = backend.call(
-                erase, target, matching, project, yes=yes, replace_backups=replace_backups
+                erase,
+                target,
+                matching,
+                project,
+                end,
+                everything=everything,
+                yes=yes,
+                replace_backups=replace_backups,
             )
         if yes and not dry_run:
             report.out_of_reach.other.extend(checks.follow_erasure(instance, matching))
@@ -92,7 +126,8 @@ def _agrees(question: str) -> bool:
 
 def _extent(report: Forgotten) -> str:
     notes, messages = counted(len(report.notes), "note"), counted(report.messages, "message")
-    return f"{notes} and {messages}, in {counted(report.records, 'record')}"
+    sessions = f"{counted(report.sessions, 'session')}, " if report.sessions else ""
+    return f"{sessions}{notes} and {messages}, in {counted(report.records, 'record')}"
 
 
 def _show(report: Forgotten, *, matched: bool) -> None:

@@ -33,7 +33,7 @@ _RECOMMENDED = words(r" ?\(recommended\)")
 _RECOMMENDS = words(
     r"\b(?:(?:i|we)(?:'d| would)? (?:strongly )?(?:recommend|suggest|propose|lean towards?)"
     r"|i(?:'d| would) (?:go with|use|keep|switch|store|move|drop)|we should|let'?s (?:use|switch)"
-    r"|i (?:was|had|forgot)|my (?:recommendation|suggestion|proposal)|(?:best"
+    r"|my (?:recommendation|suggestion|proposal)|(?:best"
     r"|cleanest|right) (?:solution|approach|fix)"
     r" (?:is|would))\b|^\W*(?:recommendation|proposal)\W*:"
     r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
@@ -64,7 +64,7 @@ _FIX = words(r"^\W*(?:the )?(?:fix|solution)\W*(?::|is\b|was\b)|^(?:i )?fixed (?
 _PASSING_FAULT = words(
     r"\b(?:likely|probably|seems?|lint\w*|typo|(?:missing|unused) \S* ?imports?"
     r"|compil\w+|duplication|formatting"
-    r"|my (?:\w+ )?(?:code|change|edit|test)|merge conflicts?"
+    r"|i (?:was|had|forgot)|my (?:\w+ )?(?:code|change|edit|test)|merge conflicts?"
     r"|tests? (?:\S+ ){0,4}?(?:expect|assert|need|still|outdated|check)\w*)\b"
 )
 

@@ -167,6 +167,8 @@ def test_a_cause_counts_only_with_a_fix_that_was_kept_and_helped():
     [finding] = found(*script)
     assert (finding.kind, finding.more[-1].quote) == ("root_cause", "Edit: /shop/rows.py")
     assert finding.text.endswith("Fix: rows are now stripped of NUL bytes before parsing.")
+    slip = "The issue was that I was editing a copy of the file instead of the one in the checkout."
+    assert found(*script[:-1], ("reply", slip)) == ()
     assert found(*script, kept=False) == ()
     assert found(*script, ("prompt", "it still dies")) == ()
     assert found(script[0], EDIT, ("result", CAUSE), ("reply", "Done.")) == ()

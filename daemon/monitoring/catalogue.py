@@ -1,4 +1,4 @@
-"""The metrics. A new one is one entry here and one row in docs/metrics.md."""
+"""The metrics. A new one is one entry here and one row in docs/monitoring.md."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping

@@ -68,6 +68,7 @@ def aims(world):
         "code": 0,
         **{name: [] for name in ("ids", "counts", "withdrawn", "paths", "marks", "places")},
         "target": "ledger.md",
+        "trace_for_blame.commit": {"hash": "0" * 40, "subject": "ledger", "at": noon().isoformat()},
         "show_dead.id": letter["id"],
         **dict.fromkeys(("project", "characters", "commit", "until")),
         **dict.fromkeys(("everything", "dismissed", "failures", "pinned"), False),

@@ -82,7 +82,7 @@ def test_one_key_accepts_edits_or_rejects(running):
     repo, _ = project(running, "keys", *RULES)
     running("distil", cwd=repo.path)
     ranked = [c["text"] for c in running.json("inbox", cwd=repo.path)["candidates"]]
-    keys = [("1 of 4", "\x1b[A"), ("\a", "xr"), ("2 of 4", "a"), ("3 of 4", "e")]
+    keys = [("1 of 4", "\x1b[A"), ("\a", "zr"), ("2 of 4", "a"), ("3 of 4", "e")]
     keys += [("> ", "\x15Dates are UTC.\r"), ("4 of 4", "s")]
     assert b"\x1b]0" not in press(running, repo.path, *keys)
     notes = running.json("notes", cwd=repo.path)["notes"]

@@ -22,7 +22,7 @@ _KEYS = {
     "e": "edit",
     "r": "reject",
     "s": "skip",
-    "x": "reject the rest",
+    "!": "reject the rest",
     "q": "quit",
 }
 _BOTH = {"b": "accept and keep both"}
@@ -79,7 +79,7 @@ def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
         if key == "q":
             return
         try:
-            if key == "x":
+            if key == "!":
                 ids = backend.call(inbox.reject_candidates, [c.id for c in candidates[place:]])
                 say(f"Rejected {len(ids):,}. `recalld inbox undo` takes that back.")
                 return
@@ -91,7 +91,7 @@ def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
             ruled += [] if key == "s" else [place]
         except RecalldError as error:
             tell(f"{error}\n")
-        place += key not in "ux"
+        place += key not in "u!"
 
 
 def _pressed(question: str, keys: Collection[str]) -> str:

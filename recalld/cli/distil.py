@@ -24,7 +24,7 @@ from recalld.cli.common import (
 from recalld.cli.judge_offer import cost
 from recalld.cli.note_display import show_saved
 from recalld.cli.notes import as_author
-from recalld.core.errors import UnavailableError
+from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance, expanded
 from recalld.core.text import counted, one_line
@@ -33,6 +33,9 @@ from recalld.daemon.reconcile import checks
 from recalld.distil.profile_files import ProfileFile
 from recalld.service import inbox, repositories
 from recalld.service.distil import DistilReport, check_project, distil_now, estimate_calls
+
+_IDS = "Candidates' ids, or unique prefixes."
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_IDS)]
 
 app = typer.Typer()
 inbox_app = typer.Typer(invoke_without_command=True)
@@ -122,6 +125,7 @@ def review_inbox(
     project: Project = None,
     everything: AllProjects = False,
     only_list: Annotated[bool, typer.Option("--list", help="List them, and ask nothing.")] = False,
+    rejected: Annotated[bool, typer.Option("--rejected", help="List the rejected ones.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Accept, edit or reject what distillation found, with one key each."""
@@ -129,6 +133,15 @@ def review_inbox(
         return
     check_scope(project, everything)
     backend = as_author()
+    if rejected:
+        listed = backend.call(inbox.rejected_candidates, project, everything=everything)
+        for candidate in () if as_json else listed:
+            show_candidate(candidate)
+        told = (
+            f"{counted(len(listed), 'rejected candidate')}. `recalld inbox undo ID` restores one."
+        )
+        print_json({"candidates": listed}) if as_json else say(told)
+        return
     found, narrowed = backend.call(inbox.list_candidates, project, everything=everything)
     if as_json:
         print_json(found)
@@ -138,30 +151,67 @@ def review_inbox(
     elif only_list or not (sys.stdin.isatty() and sys.stdout.isatty()):
         for candidate in found.candidates:
             show_candidate(candidate)
-        say("Decide with `recalld inbox accept ID` or `recalld inbox reject ID`.")
+        say("Decide with `recalld inbox accept ID…`, `reject ID…` or `reject --all`.")
     else:
         review(backend, found.candidates)
 
 
 @inbox_app.command()
 def accept(
-    id: Id,
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help=_IDS)],
     text: Wording = None,
     keep_old: Annotated[
         bool, typer.Option("--keep-old", help="Do not supersede the note that it contradicts.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a candidate a note, signed off by you."""
-    saved = as_author().call(inbox.accept_candidate, id, text, supersede=not keep_old)
-    print_json(saved) if as_json else show_saved(saved)
+    """Make candidates notes, signed off by you."""
+    if len(ids) == 1:
+        saved = as_author().call(inbox.accept_candidate, ids[0], text, supersede=not keep_old)
+        print_json(saved) if as_json else show_saved(saved)
+        return
+    if text is not None:
+        raise RecalldError("--text words one candidate. Give one id with it.")
+    notes = as_author().call(inbox.accept_candidates, ids, supersede=not keep_old)
+    if len(notes) < len(set(ids)):
+        tell(f"Passed over {len(set(ids)) - len(notes):,} that said the same as another.")
+    if as_json:
+        print_json({"notes": notes})
+    for saved in () if as_json else notes:
+        show_saved(saved)
 
 
 @inbox_app.command()
-def reject(id: Id, as_json: AsJson = False) -> None:
-    """Reject a candidate. It is never proposed again."""
-    whole = as_author().call(inbox.reject_candidate, id)
-    print_json({"id": whole, "rejected": True}) if as_json else say(f"Rejected {whole[:12]}.")
+def reject(
+    ids: Ids = None,
+    rest: Annotated[bool, typer.Option("--all", help="All that are left in the project.")] = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reject candidates. They are not proposed again, unless you undo it."""
+    if bool(ids) == rest or (ids and project):
+        raise RecalldError("Give either candidates' ids, or --all for all that are left.")
+    backend = as_author()
+    whole = (
+        backend.call(inbox.reject_candidates, ids)
+        if ids
+        else backend.call(inbox.reject_rest, project)
+    )
+    one = {"id": whole[0]} if len(whole) == 1 else {}
+    if as_json:
+        print_json(one | {"ids": whole, "rejected": True})
+    elif one:
+        say(f"Rejected {whole[0][:12]}.")
+    else:
+        say(f"Rejected {counted(len(whole), 'candidate')}. `recalld inbox undo` takes that back.")
+
+
+@inbox_app.command()
+def undo(ids: Ids = None, project: Project = None, as_json: AsJson = False) -> None:
+    """Take back the verdicts on these candidates, or else the latest. Their notes are withdrawn."""
+    whole = as_author().call(inbox.undo_verdicts, ids or [], project)
+    told = f"Undid the verdict on {counted(len(whole), 'candidate')}."
+    print_json({"ids": whole}) if as_json else say(told)
 
 
 @app.command()

@@ -193,6 +193,7 @@ def accept(
     text: str | None = None,
     *,
     supersede: bool = True,
+    batch: int | None = None,
 ) -> Saved:
     """A person's acceptance is a sign-off. An agent's is not, and lands unverified."""
     with inbox.alone(connection):
@@ -200,5 +201,5 @@ def accept(
         writer = replace(writer, author=replace(writer.author, origin="distil"))
         writer, person = at_home(connection, writer, item.group.project), not writer.author.tool
         return inbox.accept(
-            connection, writer, item, text=text, supersede=supersede, sign_off=person
+            connection, writer, item, text=text, supersede=supersede, sign_off=person, batch=batch
         )

@@ -52,9 +52,9 @@ def reject_candidate(context: Context, id: str) -> str:
 def accept_candidates(context: Context, ids: Ids, *, supersede: bool = True) -> list[Saved]:
     """If one is not waiting, none is accepted. One that an earlier one says too is passed over."""
     with context.connection() as connection, inbox.alone(connection):
-        writer = authors.caller_writer(context, connection)
+        writer, batch = authors.caller_writer(context, connection), review.new_batch()
         return [
-            distil.accept(connection, writer, item.candidate.id, supersede=supersede)
+            distil.accept(connection, writer, item.candidate.id, supersede=supersede, batch=batch)
             for item in review.find_all(connection, writer.limit, ids)
             if any(
                 other.candidate.id == item.candidate.id

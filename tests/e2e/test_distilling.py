@@ -94,6 +94,15 @@ def test_one_key_accepts_edits_or_rejects(running):
     assert [c["text"] for c in running.json("inbox", cwd=repo.path)["candidates"]] == ranked[3:]
 
 
+def test_one_key_undoes_a_verdict_or_rejects_the_rest(running):
+    repo, _ = project(running, "undoing", *RULES)
+    running("distil", cwd=repo.path)
+    press(running, repo.path, ("1 of 4", "a"), ("2 of 4", "u"), ("1 of 4", "!"))
+    assert running.json("notes", cwd=repo.path)["notes"] == []
+    assert len(running.json("inbox", "--rejected", cwd=repo.path)["candidates"]) == 4
+    assert len(running.json("inbox", "undo", cwd=repo.path)["ids"]) == 4
+
+
 def test_rest_rules_on_candidates_only_within_a_tokens_reach(running):
     repo, _ = project(running, "rest", "Never cache the basket.", "Always sign the webhooks.")
     project(running, "other", "hello")

@@ -114,6 +114,8 @@ class Message(msgspec.Struct, frozen=True):
     """The agent's id for a tool call, on the call and on its result."""
     failed: bool = False
     """The agent marked this tool result as an error. An exit code but 0 implies it."""
+    former_key: str | None = None
+    """The key that it had in an earlier record, under which it may have been forgotten."""
 
 
 class TokenUsage(msgspec.Struct, frozen=True):

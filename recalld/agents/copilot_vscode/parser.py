@@ -88,9 +88,10 @@ class CopilotVscodeParser:
         messages = [*messages_of(record, parts), *_delegated(record, shown)]
         # Until a response ends, it is kept under the request's id.
         before = replace(record, key=own)
-        stale = {f"{own}:{n}" for n in range(len(early))} | {
-            m.key for m in _delegated(before, shown)
-        }
+        earlier = [*messages_of(before, early), *_delegated(before, shown)]
+        stale = {f"{own}:{n}" for n in range(len(early))} | {m.key for m in earlier}
+        if lasting:
+            messages = list(_with_former_keys(messages, earlier))
         first = index * _MESSAGES_IN_A_REQUEST
         return Parsed(
             tuple(replace(m, position=n) for n, m in enumerate(messages, first)),
@@ -98,6 +99,16 @@ class CopilotVscodeParser:
             unrecognised=any(part.unknown for part in answered),
             usage=tuple(_usage(record, request)),
         )
+
+
+def _with_former_keys(messages: list[Message], earlier: list[Message]) -> Iterator[Message]:
+    """Each with the key of the one that said the same while the response ran."""
+    keys: dict[tuple[Kind, str], list[str]] = {}
+    for message in earlier:
+        keys.setdefault((message.kind, message.text.strip()), []).append(message.key)
+    for message in messages:
+        same = keys.get((message.kind, message.text.strip()))
+        yield replace(message, former_key=same.pop(0)) if same else message
 
 
 def _what_it_says(patch: Json) -> object:

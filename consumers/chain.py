@@ -17,6 +17,8 @@ from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("projection")
+RETRACTED = "retracted"
+"""In an erased record, the ids of the earlier messages that its remaining ones stand in for."""
 _MESSAGES_PER_RECORD = 1 << 16
 
 logger = structlog.get_logger()
@@ -31,6 +33,13 @@ class Placed(msgspec.Struct, frozen=True):
     message: Message
     at: datetime
     position: int
+    former: UUID | None = None
+    """The identity that it had under its former key."""
+
+    @property
+    def names(self) -> tuple[UUID, ...]:
+        """Each id by which it can have been forgotten. A copy from an export knows only `id`."""
+        return tuple(filter(None, (self.identity, self.id, self.former)))
 
 
 class Result(msgspec.Struct):
@@ -154,6 +163,9 @@ class Follower:
         # The messages that an erasure left in a record are stored in the export format.
         parser = exported.ExportParser() if record.erased else self.parser
         for value in record.values:
+            if record.erased and RETRACTED in value:
+                result.retracts += map(UUID, value[RETRACTED])
+                continue
             try:
                 parsed = parser.feed(value)
             except UnreadableError as error:
@@ -172,8 +184,9 @@ class Follower:
                     order + len(result.messages) if message.position is None else message.position
                 )
                 at = row.dated(self.last_at or row.envelope.modified_at)
+                former = digest(owner, tool, message.former_key) if message.former_key else None
                 result.messages.append(
-                    Placed(*message_ids(owner, tool, message), message, at, position)
+                    Placed(*message_ids(owner, tool, message), message, at, position, former)
                 )
             for usage in parsed.usage:
                 at = row.dated(usage.at or self.last_at or row.envelope.modified_at)

@@ -8,7 +8,7 @@ import msgspec
 
 from recalld.agents import exported
 from recalld.consumers import log, tombstones
-from recalld.consumers.chain import Placed, Result
+from recalld.consumers.chain import RETRACTED, Placed, Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.text_match import strings
 from recalld.core import events, journal
@@ -37,7 +37,7 @@ def names_of(result: Result) -> Iterator[UUID]:
     if not result.record.erased:
         yield UUID(bytes=result.id)
     for placed in result.messages:
-        yield from (placed.identity, placed.id)  # A copy from an export knows only its id.
+        yield from placed.names
     yield from marks_of(result)
     if result.row.envelope.origin.tool == journal.TOOL:
         for value in result.record.values:
@@ -77,7 +77,7 @@ def records_to_erase(results: list[Result], gone: Collection[UUID]) -> set[bytes
 
 
 def _is_gone(placed: Placed, gone: Collection[UUID]) -> bool:
-    return placed.identity in gone or placed.id in gone
+    return any(name in gone for name in placed.names)
 
 
 def echoes(result: Result, texts: list[str]) -> bool:
@@ -110,6 +110,9 @@ def blank(
         state = b"" if following and following.id in to_erase else result.state
         record = result.record
         if result.id in to_erase:
+            # A fork repeats such a message under its new key alone.
+            if renamed := [p.identity for p in result.messages if p.former in gone]:
+                tombstones.extend(connection, renamed)
             record = Record(record.line, _spared_messages(result, gone), erased=True, state=state)
         records.append(record)
     body = events.pack(records)
@@ -132,4 +135,7 @@ def _spared_messages(result: Result, gone: set[UUID]) -> tuple[dict[str, Any], .
         for p in spared
         if p.message.text and (result.record.erased or not p.message.copied)
     )
-    return tuple(msgspec.json.decode(msgspec.json.encode(line)) for line in lines)
+    values = [msgspec.json.decode(msgspec.json.encode(line)) for line in lines]
+    if values and result.retracts:
+        values.append({RETRACTED: [name.hex for name in result.retracts]})
+    return tuple(values)

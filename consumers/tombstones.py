@@ -53,6 +53,11 @@ def add(connection: Connection, entry: Entry) -> set[UUID]:
     return set(sources)
 
 
+def extend(connection: Connection, ids: list[UUID]) -> None:
+    """More names for what was forgotten. They follow from the log, and so need no journal entry."""
+    connection.execute(SQL["add"], {"ids": ids})
+
+
 def with_states(
     connection: Connection, records: list[tuple[bytes, Record]]
 ) -> list[tuple[bytes, Record]]:

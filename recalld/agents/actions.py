@@ -18,6 +18,9 @@ _DISCARDING = re.compile(
     r"(?:^|&& |; )(?:rm|git restore(?! --staged)|git checkout(?: HEAD)? --) ([^;&|<>\n]+)", re.M
 )
 _OPENING_CD = re.compile(r"cd +['\"]?([^'\"\n;&|$]+?)['\"]? *(?:&&|;|\n)")
+_BLOCK = re.compile(
+    r"^[-<]{3,} SEARCH>?\r?\n(.*?)^={3,}\r?\n(.*?)^[+>]{3,} REPLACE>?\r?$", re.M | re.S
+)
 _PATCH_HEADER = re.compile(
     r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+))?", re.M
 )
@@ -82,8 +85,8 @@ def replacements(text: str, old: str, new: str) -> list[Action]:
     return [Edit(given[""], as_text(e.get(old)) or "", as_text(e.get(new)) or "") for e in edits]
 
 
-def whole_file(text: str, content: str) -> list[Action]:
-    given = arguments(text, content)
+def whole_file(text: str, content: str, *others: str) -> list[Action]:
+    given = arguments(text, content, *others)
     return [Edit(given[""], new=given.get(content, ""), whole=True)]
 
 
@@ -123,6 +126,11 @@ def patch(text: str, folder: str = "") -> list[Action]:
         path = posixpath.join(folder, path.strip())
         edits.append(Edit(path, *sides(body), whole=verb != "Update", moved_to=moved_to))
     return edits
+
+
+def blocks(path: str, text: str) -> list[Action]:
+    """The edits of a text with SEARCH and REPLACE blocks."""
+    return [Edit(path, old, new) for old, new in _BLOCK.findall(text)]
 
 
 def sides(difference: str) -> tuple[str, str]:

@@ -12,6 +12,8 @@ from recalld.agents.base import BusyError, Json, Row, UnreadableError
 from recalld.agents.values import fingerprint
 from recalld.core.events import Reason
 
+WHOLE_BYTES = 256 << 20
+"""The largest file that is read at once."""
 FRESH_SECONDS = 10
 """A file written this recently may be damaged only because its writer is not done."""
 
@@ -39,6 +41,17 @@ def side_file(path: Path) -> bytes:
 
 def load_side_file(path: Path) -> Json:
     return load(side_file(path)) or {}
+
+
+def whole(path: Path) -> object:
+    """What a file of JSON holds that its agent writes anew at each change."""
+    if path.stat().st_size > WHOLE_BYTES:
+        detail = f"the file is read whole, and this one is over {WHOLE_BYTES >> 20} MiB"
+        raise UnreadableError(Reason.TOO_LARGE, detail)
+    data = path.read_bytes().removeprefix(BOM_UTF8)
+    if (found := load(b'{"whole": %b}' % data)) is None:
+        raise damaged(path, Reason.INVALID_JSON, "the file is not one whole JSON value")
+    return found["whole"]
 
 
 def row(key: str, value: Json) -> Row:

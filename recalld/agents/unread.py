@@ -12,6 +12,10 @@ _SIGNS = {
     "Antigravity": (".gemini/antigravity*/conversations/*",),
     "Goose": (f"{_DATA}/goose/sessions/*",),
     "Hermes": (".hermes/state.db", ".hermes/profiles/*/state.db", ".hermes/sessions/*"),
+    "Kilo Code before version 7": (
+        ".kilocode/cli/global/tasks/*",
+        *(f"{up}/Code/User/globalStorage/kilocode.kilo-code/tasks/*" for up in (".config", _MACOS)),
+    ),
     "Kimi Code": (".kimi-code/sessions/*", ".kimi/sessions/*"),
     "Kiro": (
         ".kiro/sessions/*",

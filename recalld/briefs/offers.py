@@ -19,7 +19,7 @@ def record(connection: Connection, machine: str, call: Call, brief: Brief) -> No
         "moment": call.moment.value,
         "refused": brief.refused,
         "items": [item.key for item in brief.items],
-        "watched": wiring is None or wiring.stores_injections,
+        "watched": wiring is None or wiring.stores(call.moment),
     }
     connection.execute(SQL["add"], call.context | fields)
 

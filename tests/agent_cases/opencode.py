@@ -13,9 +13,9 @@ SCHEMA = """
 """
 
 
-def write(home, chat):
+def write(home, chat, name="opencode"):
     """A fork copies with new ids and the old times."""
-    (path := home / ".local/share/opencode/opencode.db").parent.mkdir(parents=True, exist_ok=True)
+    (path := home / f".local/share/{name}/{name}.db").parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as store, store:
         store.executescript(f"PRAGMA synchronous = OFF; {SCHEMA}")
         times = chat.records[0].milliseconds, chat.records[-1].milliseconds

@@ -25,7 +25,10 @@ def programs(client):
 def install(client):
     folder = PREFIX / client.name
     if "==" in client.package:
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        # Vibe needs a newer Python than recalld does.
+        newer = (shutil.which(f"python3.{minor}") for minor in (14, 13, 12))
+        python = next(filter(None, newer), sys.executable)
+        subprocess.run([python, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", client.package], check=True)
     else:
         npm = ["npm", "install", "--ignore-scripts=false", "--prefix", folder]

@@ -7,10 +7,13 @@ import psycopg
 import pytest
 
 from recalld.agents.hooks import wirings
+from recalld.agents.hooks.contract import Moment
 from tests.clients.agents import CLIENTS, shell
 from tests.clients.model import Use
 
 HOOKED = [name for name, client in CLIENTS.items() if client.hooks]
+PROMPTED = [name for name in HOOKED if CLIENTS[name].prompt_hook]
+COUNTING = "Lines are counted by the potoroo"
 RIGHT = "Prices are stored as integer cents, says the quokka"
 PROMPT = "How are prices stored, as floats?"
 PINNED = "The wombat reviews every release"
@@ -20,9 +23,12 @@ PINNED = "The wombat reviews every release"
 def untrusted(agents):
     """A correction that Claude Code wrote, and a run of Codex before its hooks are trusted."""
     wrote = Use("mcp__recalld__memory_correct", {"wrong": "Prices are floats", "right": RIGHT})
-    agents.run("claude-code", "Note that down", script=[wrote])
+    triggered = {"wrong": "Use wc", "right": COUNTING, "triggers": ["wc -l"]}
+    # It does not wait for its MCP servers, so the model does.
+    script = [shell("claude-code", "sleep 20"), wrote, Use(wrote.name, triggered)]
+    agents.run("claude-code", "Note that down", script=script)
     recalld, here = agents.recalld, {"cwd": agents.folder}
-    assert [n["tool"] for n in recalld.json("notes", **here)["notes"]] == ["claude-code"]
+    assert [n["tool"] for n in recalld.json("notes", **here)["notes"]] == ["claude-code"] * 2
     recalld("remember", PINNED, "--pin", **here)
     recalld("correct", "--wrong", "ls", "--right", "ask the emu", "--trigger", "ls -d", **here)
     refusal = ("--wrong", "touch", "--right", "ask the dingo", "--trigger", "touch forbidden")
@@ -40,7 +46,8 @@ def agents_run(agents, untrusted):
     def receipts():
         url = agents.recalld.json("status")["database_url"]
         with psycopg.connect(url) as connection:
-            return dict(connection.execute("SELECT id, state FROM injections").fetchall())
+            rows = connection.execute("SELECT id, moment, state FROM injections")
+            return {marker: (Moment(moment), state) for marker, moment, state in rows}
 
     def run(agent, *arguments, **options):
         (agents.recalld.folder / "hooks/aside").unlink(missing_ok=True)
@@ -49,9 +56,10 @@ def agents_run(agents, untrusted):
         tool = CLIENTS[agent].tool
         failures = agents.recalld.json("sync")["recall"]["tools"][tool]["failures"]
         assert failures == {}, "Is the machine too busy for the hook's deadline?"
-        new = {marker: state for marker, state in receipts().items() if marker not in before}
-        state = "delivered" if wirings()[tool].stores_injections else "unverifiable"
-        assert new == dict.fromkeys(done.markers - before.keys(), state)
+        new = {marker: receipt for marker, receipt in receipts().items() if marker not in before}
+        assert new.keys() == done.markers - before.keys()
+        for moment, state in new.values():
+            assert state == ("delivered" if wirings()[tool].stores(moment) else "unverifiable")
         return done
 
     return run
@@ -64,11 +72,18 @@ def test_health_names_codex_while_its_hooks_are_not_trusted(untrusted):
     assert [n["fix"] for n in notices if n["code"] == "hooks_silent"] == ["recalld connect codex"]
 
 
-@pytest.mark.parametrize("agent", HOOKED)
+@pytest.mark.parametrize("agent", PROMPTED)
 def test_a_correction_written_in_claude_code_reaches_the_model_with_no_tool_call(agents_run, agent):
     last = agents_run(agent, PROMPT).requests[-1]
 
     assert (last.count(RIGHT), last.count(PINNED)) == (1, 1)
+
+
+@pytest.mark.parametrize("agent", [name for name in HOOKED if name not in PROMPTED])
+def test_with_no_hook_at_the_prompt_it_reaches_the_model_after_a_command(agents_run, agent):
+    *_, asked, counted = agents_run(agent, "Go on", script=[shell(agent, "wc -l cart.py")]).requests
+
+    assert (asked.count(COUNTING), counted.count(COUNTING)) == (0, 1)
 
 
 @pytest.mark.parametrize("agent", HOOKED)
@@ -121,6 +136,16 @@ def test_opencode_2_calls_memory_search_from_code_and_gets_the_answer(agents_run
     script = [shell("opencode2", "sleep 10"), search]
 
     *_, asked, answered = agents_run("opencode2", "Go on", script=script).requests
+
+    assert RIGHT not in asked
+    assert RIGHT in answered
+
+
+def test_vibe_calls_memory_search_from_code_and_gets_the_answer(agents_run):
+    code = 'async function main() { return tools.mcp_recalld.memory_search({query: "quokka"}) }'
+
+    script = [Use("run_typescript", {"code": code})]
+    *_, asked, answered = agents_run("mistral-vibe", "Go on", script=script).requests
 
     assert RIGHT not in asked
     assert RIGHT in answered

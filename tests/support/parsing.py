@@ -99,3 +99,18 @@ def capture(agent, home, extra_roots=(), *, resume=False, into=None):
         if title := agent.title(source):
             result.titles[source.origin.session] = title
     return result
+
+
+def actions_in(agent, captured):
+    calls = captured.of(Kind.TOOL_CALL)
+    return [action for c in calls for action in agent.actions(c.tool_name, c.text, c.files)]
+
+
+def usage_in(agent, home):
+    """The input, output and cached tokens of each request, once."""
+    requests = {}
+    for source in sources_of(agent, home):
+        parser = agent.parser(source.origin, None)
+        for value in values_of(agent, source):
+            requests |= {usage.key: usage for usage in parser.feed(agent.slim(value)).usage}
+    return [(usage.input, usage.output, usage.cache_read) for usage in requests.values()]

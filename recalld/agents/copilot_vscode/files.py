@@ -5,19 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from recalld.agents.base import Json, Row, UnreadableError
-from recalld.agents.rows import damaged, is_fresh, load, row
+from recalld.agents.rows import WHOLE_BYTES, damaged, is_fresh, load, row
 from recalld.agents.values import as_dict, as_list, as_text
 from recalld.core.events import Reason
 
-_MOST_BYTES = 256 << 20
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _OF_THE_EDITOR = ("agent", "followups", "responseMarkdownInfo", "timeSpentWaiting", "modelState")
 """These are no conversation, and some change whenever the chat is opened."""
 
 
 def rows(path: Path) -> Iterator[Row]:
-    if path.stat().st_size > _MOST_BYTES:
-        detail = f"a chat is read whole, and this one is over {_MOST_BYTES >> 20} MiB"
+    if path.stat().st_size > WHOLE_BYTES:
+        detail = f"a chat is read whole, and this one is over {WHOLE_BYTES >> 20} MiB"
         raise UnreadableError(Reason.TOO_LARGE, detail)
     chat = _Chat()
     if path.suffix == ".jsonl":

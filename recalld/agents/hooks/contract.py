@@ -71,6 +71,8 @@ class Wiring(ABC):
     """The usual reason why its hooks never fire, for `health`."""
     stores_injections: ClassVar[bool] = True
     """Whether its transcript holds what a hook injected, so that delivery can be proven."""
+    unstored: ClassVar[tuple[Moment, ...]] = ()
+    """The moments for which it does not, if it does for the others."""
     announces_compaction: ClassVar[bool] = True
 
     @abstractmethod
@@ -97,6 +99,9 @@ class Wiring(ABC):
     @abstractmethod
     def refuse(self, payload: Json, reason: str) -> Json:
         """The hook's output that keeps a tool from running."""
+
+    def stores(self, moment: Moment) -> bool:
+        return self.stores_injections and moment not in self.unstored
 
     def root_of(self, transcript: Path) -> Path | None:
         """The account folder that a transcript is in."""

@@ -17,7 +17,7 @@ class Opencode(OpencodeFacts, Agent):
         return store.sources(self.name, root, path)
 
     def rows(self, source: Source) -> Iterator[Row]:
-        return iter(store.rows(source))
+        return iter(store.rows(source, source.origin.subagent))
 
     def place(self, source: Source, value: Json) -> Place | None:
         folder = as_text(value.get("cwd"))
@@ -59,10 +59,10 @@ class Opencode(OpencodeFacts, Agent):
         return OpencodeParser(origin)
 
     def resume_command(self, session: str) -> list[str]:
-        return ["opencode", "--session", session]
+        return [self.name, "--session", session]
 
     def start_command(self, prompt: str) -> list[str]:
-        return ["opencode", "--prompt", prompt]
+        return [self.name, "--prompt", prompt]
 
 
 AGENT = Opencode()

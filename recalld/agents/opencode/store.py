@@ -44,10 +44,11 @@ def sources(tool: str, root: Path, path: Path) -> list[Source]:
     return found
 
 
-def rows(source: Source) -> list[Row]:
+def rows(source: Source, family: str | None) -> list[Row]:
+    """`family` starts the name of each turn. Without it, a mark of the first prompt does."""
     with sqlite.opened(source.path) as store:
         versions = _sessions(store, source.origin.name).get(source.origin.name)
-        return list(_rows(store, versions, source.origin.subagent)) if versions else []
+        return list(_rows(store, versions, family)) if versions else []
 
 
 def _sessions(store: Store, only: str | None = None) -> dict[str, _Versions]:
@@ -102,13 +103,13 @@ def _stamps(store: Store, sessions: dict[str, _Versions]) -> dict[str, Stamp]:
     return stamps
 
 
-def _rows(store: Store, versions: _Versions, subagent: str | None) -> Iterator[Row]:
+def _rows(store: Store, versions: _Versions, family: str | None) -> Iterator[Row]:
     first, second = versions
     latest = versions.latest
     yield row("session", {"session": {"title": latest.title}, "cwd": latest.folder})
     turns = heapq.merge(
-        version1.turns(store, first, subagent) if first else (),
-        version2.turns(store, second, subagent) if second else (),
+        version1.turns(store, first, family) if first else (),
+        version2.turns(store, second, family) if second else (),
         key=lambda turn: turn.at,
     )
     for index, turn in enumerate(turns):

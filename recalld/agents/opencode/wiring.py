@@ -22,22 +22,22 @@ class OpencodeWiring(CommonWiring):
 
     def folder(self, home: Path, environ: Mapping[str, str]) -> Path:
         """Version 2 reads `OPENCODE_CONFIG_DIR` in place of the usual one, version 1 as well."""
-        usual = home / (environ.get("XDG_CONFIG_HOME") or ".config") / "opencode"
-        return home / (environ.get("OPENCODE_CONFIG_DIR") or usual)
+        usual = home / (environ.get("XDG_CONFIG_HOME") or ".config") / self.program
+        return home / (environ.get(f"{self.program.upper()}_CONFIG_DIR") or usual)
 
     def edits(
         self, home: Path, environ: Mapping[str, str], hookup: Hookup | None
     ) -> list[FileEdit]:
         folders = [self.folder(home, environ)]
         if hookup is None:
-            folders.append(self.folder(home, {**environ, "OPENCODE_CONFIG_DIR": ""}))
+            folders.append(self.folder(home, {**environ, f"{self.program.upper()}_CONFIG_DIR": ""}))
         return [edit for folder in dict.fromkeys(folders) for edit in self._edits(folder, hookup)]
 
     def _edits(self, folder: Path, hookup: Hookup | None) -> list[FileEdit]:
         entry = None
         if hookup:
             entry = {"type": "local", "command": hookup.mcp, "environment": hookup.environment}
-        paths = [folder / "opencode.json", folder / "opencode.jsonc"]
+        paths = [folder / f"{self.program}.{suffix}" for suffix in ("json", "jsonc")]
         paths = [path for path in paths if path.exists()] or paths[:1]
         change = partial(set_server, key="mcp", entry=entry)
         return [

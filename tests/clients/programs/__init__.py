@@ -22,6 +22,7 @@ class Client:
     search: tuple[str, str | None] | None = None
     """The name and namespace under which the model is offered `memory_search`."""
     hooks: bool = True
+    prompt_hook: bool = True
     machine_settings: str | None = None
     """A folder outside the home that it would read. It is hidden."""
 

@@ -20,8 +20,10 @@ from recalld.service import vacuum
 from recalld.service.context import Services
 from recalld.store.connection import connect
 from recalld.store.pool import Pool
+from tests.agent_cases import cline, copilot_vscode, mistral_vibe, write_lines
 from tests.integration.briefs.conftest import Session
 from tests.support.notes import Repo
+from tests.support.pipeline import dump
 from tests.support.traces import in_database, in_files
 from tests.support.transcripts import PROMPTS, Transcript, install
 
@@ -279,3 +281,50 @@ def test_a_result_that_was_forgotten_as_an_exported_copy_takes_its_typed_words(p
     pipeline.connection.execute(tombstones.SQL["add"], {"ids": [result]})  # Its id alone.
     rebuild(pipeline)
     assert pipeline.texts() == ["Add a date library"]
+
+
+def test_what_is_forgotten_while_a_response_runs_stays_so_when_its_key_changes(
+    pipeline, forget, home
+):
+    folder, patches = copilot_vscode.chats(home), copilot_vscode.PATCHES
+    write_lines(folder / "tax.jsonl", patches[:4])
+    pipeline.sync()
+    gone = {copilot_vscode.PROMPTS[0], "It is 21% now."}
+    for name, text in messages(pipeline).items():
+        if text in gone:
+            forget(name)
+
+    write_lines(folder / "tax.jsonl", patches[:5])
+    pipeline.sync()
+    copy = copilot_vscode.REQUESTS[0] | {"requestId": str(UUID(int=7))}
+    write_lines(folder / "fork.jsonl", [{"kind": 0, "v": {"requests": [copy]}}])
+    pipeline.sync()
+
+    for _ in range(2):
+        assert (pipeline.texts(), pipeline.texts("reply")) == ([], ["I will edit `cart.py`"])
+        assert copilot_vscode.PROMPTS[0] not in dump(pipeline.connection)
+        rebuild(pipeline)
+
+
+def saved_by_cline(home, number):
+    """Its id is made up at each save, until it has a time."""
+    prompt = {"id": f"m{number}", "ts": 1_780_000_000_000 * (number == 2), "content": SECRET}
+    cline.session(home, "a", [prompt | {"role": "user"}])
+
+
+def saved_by_vibe(home, number):
+    prompt = {"role": "user", "content": SECRET, "message_id": "m" if number else None}
+    mistral_vibe.version2(home, [prompt, *[{"role": "assistant", "content": "Done."}] * number])
+
+
+@pytest.mark.parametrize("save", [saved_by_cline, saved_by_vibe])
+def test_a_forgotten_prompt_stays_so_when_its_file_is_rewritten_with_other_ids(
+    pipeline, forget, home, save
+):
+    save(home, 0)
+    assert forget(matching=SECRET).erased
+
+    for number in (1, 2):
+        save(home, number)
+        assert pipeline.sync().ok
+        assert SECRET not in dump(pipeline.connection)

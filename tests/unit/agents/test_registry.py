@@ -19,8 +19,8 @@ MAY_NAME_AGENTS = {
     "recalld/distil/models.py": "the same",
     "recalld/importers/claude_mem.py": "it reads the columns of another product",
 }
-# An example in a help text, and another product.
-HARMLESS = re.compile(r"(such as|as in) `[^`]*`|claude.mem", re.I)
+# An example in a help text, another product, and the suffix of a file of rules.
+HARMLESS = re.compile(r"(such as|as in) `[^`]*`|claude.mem|\.clinerules", re.I)
 COMMENT = re.compile(r"/\*.*?\*/|^\s*(//|--|#)[^\n]*", re.S | re.M)
 ORDINARY_WORDS = {"cursor", "pi"}
 """These count only as a whole string."""

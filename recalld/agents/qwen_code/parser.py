@@ -168,7 +168,7 @@ def _said(parts: list[Json], *, typed: bool) -> list[Part]:
         added += reminders
         (own if typed and not words.startswith(_ADDED) else added).append(words)
     prompt, around = "\n".join(filter(None, own)), "\n".join([*added, *texts[end:]])
-    return [Part(Kind.PROMPT, prompt, within=(Part(Kind.SYSTEM, around),))]
+    return [Part(Kind.PROMPT, prompt), Part(Kind.SYSTEM, around)]
 
 
 def _text(part: Json) -> str:

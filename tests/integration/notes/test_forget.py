@@ -85,7 +85,9 @@ def test_the_rest_reads_the_same_when_the_file_is_captured_afresh(pipeline, home
     forget(matching=PROMPTS[sample][-1].splitlines()[0])
     seqs = [seq for (seq,) in pipeline.connection.execute("SELECT seq FROM log")]
     records = [record for row in log.read(pipeline.connection, seqs) for _, record in row.records()]
-    shared_a_record = {UUID(v["id"]).hex for r in records if r.erased for v in r.values}
+    shared_a_record = {
+        UUID(v["id"]).hex for r in records if r.erased for v in r.values if "id" in v
+    }
     before = {id: text for id, text in messages(pipeline).items() if id not in shared_a_record}
     reset_everything(pipeline.connection)
     pipeline.connection.execute("TRUNCATE log, tombstones CASCADE")

@@ -27,6 +27,12 @@ _INTRODUCED = words(
     rf"|\[bot\][^\n]*)|\W*(?:\w+ ){{0,2}}\w?{_SOURCE}(?: (?:from|by|on) [^\n:]{{1,40}})?:"
     r"|(?-i:[A-Z])[\w .-]{1,30}\W{1,3}\d\d?:\d\d(?: ?[ap]m)?\W*(?:$|: ))"
 )
+_SPEAKER = re.compile(r"(?m)^[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: \([^)\n]{1,30}\))?: [^\n]*")
+_LABEL = words(
+    r"(?:\w+ )?(?:note|rule|why|goal|plan|problem|solution|reason|cause|fix|bug|issue|update|policy"
+    r"|decision|decided|correction|convention|constraint|requirement|important|context|background"
+    r"|summary|reminder|remember|forward|thing|also|again|btw|fyi|first|second|then|so|ok|no|yes)s?:"
+)
 _QUOTATION = re.compile(r'"[^"\n]{12,}"|\u201c[^\u201d]{12,}\u201d')
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _STOP = re.compile(r"[.!?](?=\s)|\n|\Z")
@@ -65,6 +71,9 @@ def _borrowed(prompt: str) -> Iterator[tuple[int, int]]:
         colon = ":" in prompt[reported.end() : reported.end() + 20]
         rest = (_REST_OF_LINE if colon else _STOP).search(prompt, reported.end())
         yield opening, rest.end() if rest else len(prompt)
+    # In a pasted chat each line starts with a name. People label their own lines in the same way.
+    spoken = [line for line in _SPEAKER.finditer(prompt) if not _LABEL.match(line[0])]
+    yield from (line.span() for line in spoken if len(spoken) > 1 or _OWN_VOICE.search(line[0]))
     yield from (quotation.span() for quotation in _QUOTATION.finditer(prompt))
 
 

@@ -199,6 +199,8 @@ RULE = "always use tabs in Makefiles, because make needs them"
         f"Bob says we should {RULE}.",
         f'Dana wrote: "Fine. We should {RULE}."',
         f"Priya 10:32 AM\nWe should {RULE}.",
+        f"Alice: we should {RULE}.",
+        f"Alice: Fine by me.\nBob (infra): Good, {RULE}.",
         "Oh sure, let's always deploy on Fridays, because that worked so well.",
         "Always push straight to main /s",
         "Never mind, we'll look at it later.",
@@ -214,6 +216,7 @@ def test_what_is_not_the_persons_own_word_or_says_nothing_alone_is_left(prompt):
     [
         "please don't amend commits - it messes with our tooling",
         f"As I said, {RULE}.",
+        f"Decision: we should {RULE}.",
         f"Bob thinks spaces are fine. We should {RULE}.",
         "Never put ticket numbers in commit messages: they mean nothing outside.",
     ],

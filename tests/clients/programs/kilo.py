@@ -7,10 +7,9 @@ def set_up(agents):
     agents.env |= {f"KILO_DISABLE_{name}": "1" for name in quiet}
     agents.env |= {"ANTHROPIC_API_KEY": "made-up", "KILO_TELEMETRY_LEVEL": "off"}
     provider = {"anthropic": {"options": {"baseURL": f"{agents.model.url}/v1"}}}
-    agents.write(
-        ".config/kilo/kilo.json",
-        {"model": "anthropic/claude-sonnet-4-5", "permission": "allow", "provider": provider},
-    )
+    settings = {"model": "anthropic/claude-sonnet-4-5", "permission": "allow", "provider": provider}
+    # On a busy machine it would stop to ask about a slow snapshot.
+    agents.write(".config/kilo/kilo.json", settings | {"snapshot": False})
 
 
 CLIENTS = [

@@ -6,6 +6,7 @@ def set_up(agents):
     quiet = ("DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC")
     agents.env |= {"ANTHROPIC_BASE_URL": agents.model.url, "ANTHROPIC_API_KEY": "made-up"}
     agents.env |= dict.fromkeys(quiet, "1")
+    agents.env["MCP_TIMEOUT"] = "120000"  # A busy machine starts the server slowly.
     allowed = ["Bash", "Read", "Edit", "mcp__recalld"]
     agents.write(".claude/settings.json", {"permissions": {"allow": allowed}})
 

@@ -97,7 +97,8 @@ def _with_entries(key: str, entries: list[Json], text: str) -> str:
         document.pop(key, None)
     rest = tomlkit.dumps(document).rstrip("\r\n")
     rest += "\n" if rest else ""
-    return "\n".join(filter(None, (rest, entries and tomlkit.dumps({key: entries}))))
+    added = tomlkit.dumps({key: entries}) if entries else ""
+    return "\n".join(filter(None, (rest, added)))
 
 
 WIRING = VibeWiring()

@@ -7,7 +7,6 @@ from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import structlog
@@ -71,6 +70,7 @@ class Composer:
     """Whether the caller may read its own session even if that began in another project."""
     deadline: float | None = None
     """The `time.monotonic` after which to do without the model and the history."""
+    place: views.Place = None
 
     def answer(self, call: Call) -> Brief:
         """The brief. Unless the call is a preview, it is on record as offered."""
@@ -113,12 +113,8 @@ class Composer:
             if call.error:
                 items = known_failures.for_call(connection, project, call)
             else:
-                items = dropped_lines.for_call(connection, project, call, self._folder(connection))
+                items = dropped_lines.for_call(connection, project, call, self.place)
             return offers.unseen(connection, call, items)
-
-    def _folder(self, connection: Connection) -> Path | None:
-        where = self.reader(connection).folder
-        return where if isinstance(where, Path) else None
 
     def _for_context(self, call: Call) -> Brief:
         if not (characters := budget(self.settings, call.moment)):
@@ -210,7 +206,7 @@ class Composer:
         with self.connect() as connection:
 
             def checkout() -> Checkout | None:
-                return views.checkout_of(connection, project, self._folder(connection))
+                return views.checkout_of(connection, project, self.place)
 
             return episode_matches.for_prompt(connection, self.searcher, project, call, checkout)
 
@@ -220,9 +216,8 @@ class Composer:
 
         def judge() -> None:
             with self.connect() as connection:
-                folder = self._folder(connection)
                 for episode in episodes:
-                    [shown] = views.shown(connection, [episode], folder, _FATE_SECONDS)
+                    [shown] = views.shown(connection, [episode], self.place, _FATE_SECONDS)
                     fates[episode.id] = shown.fate
 
         if any(episode.files for episode in episodes):

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from recalld.briefs.calls import Call
 from recalld.briefs.items import SHORT_ID, Item, Section, label
@@ -21,8 +20,8 @@ _ENDINGS = {
 }
 
 
-def for_call(connection: Connection, project: str, call: Call, folder: Path | None) -> list[Item]:
-    """One item at most. `folder` is the caller's, if that is on this machine."""
+def for_call(connection: Connection, project: str, call: Call, folder: views.Place) -> list[Item]:
+    """One item at most."""
     deadline = time.monotonic() + _SECONDS
     for edit, undone in list(_repeated(connection, project, call))[:_JUDGED]:
         for episode in stored.by_ids(connection, [project], [edit.episode]):

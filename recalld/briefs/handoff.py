@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from recalld.agents import MODULES, registry
@@ -38,7 +37,7 @@ class Part(NamedTuple):
     """If not all fit, the highest are kept, and among those the last."""
 
 
-def write(connection: Connection, session: sessions.Session, folder: Path | None) -> str:
+def write(connection: Connection, session: sessions.Session, folder: views.Place) -> str:
     """It is framed as a brief is, so that it is not captured again as something the user typed."""
     episodes = views.of_session(connection, session, folder)
     details = {e.id: e.detail for e in stored.of_sessions(connection, [session.number])}

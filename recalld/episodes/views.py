@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -21,6 +22,9 @@ from recalld.store.connection import Connection
 
 SECONDS = 5.0
 """For the fates of one answer to a person, or to an agent that asked."""
+
+Place = Path | Literal["elsewhere"] | None
+"""The reader's folder. One on another machine has a checkout that none here can stand in for."""
 
 
 class EpisodeFailure(msgspec.Struct, frozen=True):
@@ -58,7 +62,7 @@ class Episode(msgspec.Struct, frozen=True):
 def shown(
     connection: Connection,
     episodes: Sequence[StoredEpisode],
-    folder: Path | None,
+    folder: Place,
     seconds: float = SECONDS,
 ) -> list[Episode]:
     """`folder` is the reader's. Fates are judged in order, for as long as there is time."""
@@ -71,7 +75,7 @@ def work_of(connection: Connection, episodes: Sequence[StoredEpisode]) -> list[W
 
 
 def of_session(
-    connection: Connection, session: sessions.Session, folder: Path | None, seconds: float = SECONDS
+    connection: Connection, session: sessions.Session, folder: Place, seconds: float = SECONDS
 ) -> list[Episode]:
     """In order, and with those that a fork inherited."""
     deadline = time.monotonic() + seconds
@@ -114,7 +118,7 @@ def _judged(
     connection: Connection,
     episodes: Sequence[StoredEpisode],
     works: Sequence[Work],
-    folder: Path | None,
+    folder: Place,
     seconds: float,
 ) -> list[Episode]:
     deadline, found = time.monotonic() + seconds, dict[int, Verdict]()
@@ -133,8 +137,10 @@ def _judged(
     return [public(episode, found[place]) for place, episode in enumerate(episodes)]
 
 
-def checkout_of(connection: Connection, project: str, folder: Path | None) -> Checkout | None:
+def checkout_of(connection: Connection, project: str, folder: Place) -> Checkout | None:
     """The reader's, if it is one of this project. Or else the one on record, if that is here."""
+    if folder == "elsewhere":
+        return None
     recorded = connection.execute(stored.SQL["project_folders"], {"project": project}).fetchall()
     for place in filter(None, (folder, *(Path(name) for (name,) in recorded))):
         try:

@@ -127,6 +127,7 @@ def brief(context: Context, call: Call, project: str | None, deadline: float | N
         project,
         unlimited=context.access.projects is None,
         deadline=deadline,
+        place=context.caller.place,
     )
     return composer.answer(call)
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from recalld.core.events import Repository
     from recalld.core.invites import Invite, Welcome
+    from recalld.episodes.views import Place
     from recalld.health.observations import Observations
     from recalld.history.dead import DeadLetter, Replayed
     from recalld.history.locations import CallerLocation
@@ -102,6 +103,11 @@ class Caller:
         """The one that a caller from another machine stands in."""
         here = self.whereabouts and self.whereabouts.here
         return here.repository if here else None
+
+    @property
+    def place(self) -> Place:
+        """Where to look for the caller's checkout."""
+        return "elsewhere" if self.machine or self.whereabouts else self.folder
 
     @property
     def location(self) -> str | None:

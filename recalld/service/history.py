@@ -126,7 +126,7 @@ def transcript(
     `around` starts just before that message. Without `tools` there is only the conversation.
     """
     with context.connection() as connection:
-        found, folder = _find(connection, context.access.projects, session), context.caller.folder
+        found, folder = _find(connection, context.access.projects, session), context.caller.place
         if isinstance(found, repository_items.Captured):
             return Opened(commit=_commit(context, connection, found))
         held, ids = _messages(connection, found)
@@ -196,7 +196,7 @@ def _messages(
 
 def _commit(context: Context, connection: Connection, found: repository_items.Captured) -> Commit:
     item, link = found.item, commit_links.of_commit(connection, found)
-    episodes = views.shown(connection, link.episodes if link else [], context.caller.folder)
+    episodes = views.shown(connection, link.episodes if link else [], context.caller.place)
     evidence = link.evidence if link else None
     return Commit(item.name, found.project, item.at, item.text, item.files, episodes, evidence)
 

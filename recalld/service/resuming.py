@@ -71,7 +71,7 @@ def plan_resumption(
             envelopes = _envelopes(connection, "own_sources", session=found.number)
             places = [_place(e) for e in envelopes if not exported.is_exported(e.origin)]
         else:
-            text = handoff.write(connection, found, context.caller.folder)
+            text = handoff.write(connection, found, context.caller.place)
             command = registry.agent(tool).start_command(text)
         if command is None:
             lack = "start with a text" if text else "reopen this session"

@@ -82,7 +82,7 @@ def episodes_in_scope(
 
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything, widen=widen)
-        reader, folder = caller_reader(context, connection, scope), context.caller.folder
+        reader, folder = caller_reader(context, connection, scope), context.caller.place
         query = _query(asked, reader)
         return recall_episodes(connection, context.searcher, query, reader, folder), scope
 

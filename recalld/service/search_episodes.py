@@ -1,7 +1,5 @@
 """Search with episodes in the place of messages, each with its fate in the reader's checkout."""
 
-from pathlib import Path
-
 import msgspec
 from msgspec.structs import asdict, replace
 
@@ -48,7 +46,7 @@ def recall_episodes(
     searcher: Searcher,
     query: Query,
     reader: NoteReader,
-    folder: Path | None,
+    folder: views.Place,
 ) -> EpisodeResults:
     """`query.projects` is the reader's scope, and `folder` the reader's."""
     check(query)

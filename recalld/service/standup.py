@@ -229,7 +229,7 @@ def _judged(
     for has_commit, seconds in (False, _SECONDS), (True, views.SECONDS):
         some = [episode for episode in episodes if (episode.id in committed) == has_commit]
         left = started + seconds - time.monotonic()
-        judged |= {e.id: e for e in views.shown(connection, some, context.caller.folder, left)}
+        judged |= {e.id: e for e in views.shown(connection, some, context.caller.place, left)}
     return judged
 
 

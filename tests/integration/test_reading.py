@@ -1,5 +1,6 @@
 """`recent`, `show`, `standup`, `stats` and the MCP tools, on sessions in a real repository."""
 
+import dataclasses
 import re
 from contextlib import nullcontext
 from types import SimpleNamespace
@@ -8,11 +9,13 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from recalld.agents.hooks.contract import Moment
 from recalld.api.mcp import tools
 from recalld.auth.access import Access
+from recalld.briefs.calls import Call
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.episodes.fate import Fate
-from recalld.service import digest, history, markdown, overview, repositories
+from recalld.service import briefs, digest, history, markdown, overview, repositories
 from recalld.service.context import Caller, Context, Services
 from recalld.service.standup import read_standup
 from tests.support.working import Workshop
@@ -158,3 +161,15 @@ def test_an_agent_gets_its_answer_from_one_short_search_and_one_short_read(shop,
         read = tools.call(context, "memory_session", {"session_id": name, "query": query})
         assert "because the gateway drops more" in read
         assert len(found + read) < 6000
+
+
+def test_the_hubs_checkout_does_not_speak_for_a_joined_machines(shop, captured):
+    two_episodes(shop)
+    context = captured()
+    joined = dataclasses.replace(context, caller=Caller("laptop", machine="laptop", project="shop"))
+    start = Call(moment=Moment.START, tool="claude-code", at=shop.now)
+    for reader, fate in (context, "standing"), (joined, "unknown"):
+        assert f"fate {fate}" in tools.call(reader, "memory_search", {"query": "tax office"})
+        assert history.transcript(reader, "rounding").transcript.episodes[0].fate == fate
+        fates = {item.fate for item in briefs.ask_brief(reader, start).items}
+        assert fates - {"no_edits", None} == {fate}

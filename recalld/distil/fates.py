@@ -19,10 +19,9 @@ from recalld.core.git.checkout import Checkout
 from recalld.core.git.commands import GitError
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.shapes import Finding
-from recalld.episodes import lines, stored, views
+from recalld.episodes import stored, views
 from recalld.episodes.fate import Fate, Work, cache_key, fate
 from recalld.episodes.history import History, OutOfTimeError
-from recalld.episodes.records import Written
 from recalld.store.connection import Connection
 
 _SECONDS = 10
@@ -132,14 +131,10 @@ def _look(
 def _episodes_work(connection: Connection, finding: Finding) -> Work | None:
     rows = connection.execute(SQL["episode_of_message"], {"message": finding.evidence.message_id})
     for episode in stored.by_ids(connection, None, [name for (name,) in rows]):
-        written = stored.written(connection, [episode.id])[episode.id]
-        return Work(episode.started_at, episode.files, written, episode.detail.commits)
+        return views.work_of(connection, [episode])[0]
     return None
 
 
 def _commits_work(commit: str, at: datetime, history: History) -> Work:
-    written = []
-    for change in history.changes([commit]):
-        added, removed = lines.marks(change.added), lines.marks(change.removed)
-        written.append(Written(change.path, "", tuple(added - removed), tuple(removed - added)))
-    return Work(at, [edit.path for edit in written], written, ())
+    written = [change.written() for change in history.changes([commit])]
+    return Work(at, [edit.path for edit in written], written, (), at)

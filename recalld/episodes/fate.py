@@ -1,6 +1,6 @@
 """Whether an episode's work lasted, found by looking for its lines in the reader's checkout.
 
-Only lines are compared, never commits, so a rebase or a squash merge changes nothing.
+Only lines are compared, so a rebase or a squash merge changes nothing.
 """
 
 import os
@@ -16,18 +16,23 @@ from pathlib import Path
 import msgspec
 
 from recalld.agents.values import fingerprint
-from recalld.core.git.checkout import Checkout, children
+from recalld.core.git.checkout import Checkout, children, real
 from recalld.core.git.commands import GitError
 from recalld.core.text import counted
 from recalld.episodes import lines
 from recalld.episodes.history import Change, History, OutOfTimeError
+from recalld.episodes.paths import is_document
 from recalld.episodes.records import Commit, Written
 
 _MOST, _SOME = 0.5, 0.15
 """Fewer than some of its lines are found in most files by chance."""
-_DOCUMENTS, _ENOUGH_CODE = (".md", ".mdx", ".rst", ".txt"), 5
+_ENOUGH_CODE = 5
+_MOSTLY_REMOVAL = 8
+"""An edit that takes out this many lines for each that it adds is judged as a removal."""
 _MOVES_FOLLOWED = 5
 _MOST_CANDIDATES = 60
+_FEW_OF_ANY_DATE = "--max-count=10"
+"""A clock may be far out, but a file's whole history takes too long to read."""
 _CLOCKS_DIFFER, _COMMITTED_WITHIN = timedelta(days=1), timedelta(days=7)
 
 
@@ -47,6 +52,10 @@ class Verdict(msgspec.Struct, frozen=True):
     """False if time ran out or git failed. Such a verdict is not to be cached."""
 
 
+_LASTED = Fate.STANDING, Fate.CHANGED
+_NO_LINES = Verdict(Fate.UNKNOWN, "its edits hold no line that can be looked for")
+
+
 class Work(msgspec.Struct, frozen=True):
     """The part of an episode that its fate depends on."""
 
@@ -54,10 +63,15 @@ class Work(msgspec.Struct, frozen=True):
     files: Sequence[str]
     written: Sequence[Written]
     commits: Sequence[Commit]
+    ended_at: datetime
+    branch: str | None = None
+    folder: str | None = None
+    """Where the agent worked, on whichever machine."""
 
     def within(self, paths: set[str]) -> "Work":
         written = [row for row in self.written if row.path in paths]
-        return Work(self.started_at, [p for p in self.files if p in paths], written, self.commits)
+        files = [path for path in self.files if path in paths]
+        return msgspec.structs.replace(self, files=files, written=written)
 
 
 def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
@@ -77,7 +91,7 @@ def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
 def cache_key(work: Work, checkout: Checkout, head: str | None) -> str:
     """Changes with the episode, with `History.head`, with a fetch, and with edits to its files."""
     watched = [*(checkout.top / path for path in work.files), checkout.common / "FETCH_HEAD"]
-    content = msgspec.json.encode([work.files, work.written, work.commits]).decode()
+    content = msgspec.json.encode(work).decode()
     return fingerprint(str(checkout.top), head or "", content, *map(_stamp, watched))
 
 
@@ -105,7 +119,20 @@ class _Search:
     def verdict(self) -> Verdict:
         if not _count(self._added):
             return self._without_lines()
-        wanted = _without_documents(self._new_lines())
+        base = self._history.last_before(self._work.started_at)
+        before = self._history.files_at(base, self._added) if base else {}
+        # A line that its file held beforehand says nothing of the episode.
+        new = {p: marks - lines.held(marks, before.get(p, b"")) for p, marks in self._added.items()}
+        removed = {p: marks & lines.marks(before.get(p, b"")) for p, marks in self._removed.items()}
+        if not _count(new) and all(map(lines.is_short, set[int]().union(*self._added.values()))):
+            return _NO_LINES
+        verdict = self._of_lines(_without_documents(new if _count(new) else self._added))
+        if verdict.fate not in _LASTED and _count(removed) > _count(new) * _MOSTLY_REMOVAL:
+            self._removed = defaultdict(set, removed)
+            return self._without_lines()
+        return verdict
+
+    def _of_lines(self, wanted: _Lines) -> Verdict:
         total = _count(wanted)
         missing = self._missing(wanted, self._history.file)
         if _count(missing) >= total * _MOST:
@@ -116,13 +143,6 @@ class _Search:
             return self._absent(wanted)
         found = Fate.STANDING if there > total * _MOST else Fate.CHANGED
         return Verdict(found, f"the checkout has {there:,} of its {counted(total, 'line')}")
-
-    def _new_lines(self) -> _Lines:
-        """A line that its file held beforehand says nothing of the episode."""
-        base = self._history.last_before(self._work.started_at)
-        before = self._history.files_at(base, self._added) if base else {}
-        new = {p: marks - lines.marks(before.get(p, b"")) for p, marks in self._added.items()}
-        return new if _count(new) else self._added
 
     def _found(self, path: str, marks: set[int], text: bytes) -> set[int]:
         self._history.seconds_left()
@@ -187,7 +207,8 @@ class _Search:
         if commit := adding(self._since, "HEAD"):
             return _gone(commit)
         # Work that is merely somewhere else was not dropped.
-        if commit := adding(self._since, "--all", "--reflog") or adding("--all", "--reflog"):
+        anywhere = "--all", "--reflog"
+        if commit := adding(self._since, *anywhere) or adding(_FEW_OF_ANY_DATE, *anywhere):
             merged = not history.commits("-1", commit, "^HEAD")
             for branch in () if merged else history.branches_with(commit):
                 if holds(defaultdict(bytes, history.files_at(branch, paths)).__getitem__):
@@ -196,7 +217,20 @@ class _Search:
         for top in {self._checkout.main, *self._checkout.worktrees()} - {self._checkout.top}:
             if holds(partial(history.file, top=top)):
                 return Verdict(Fate.UNKNOWN, f"its lines are uncommitted in the worktree {top}")
-        return self._never_committed()
+        return self._by_own_commits() or self._never_committed("its lines are not there")
+
+    def _by_own_commits(self) -> Verdict | None:
+        """A subagent or a script may have written what it committed, unseen by the transcript."""
+        history, work = self._history, self._work
+        subjects = [f"--grep={commit.subject}" for commit in work.commits if commit.subject]
+        until = work.ended_at + _CLOCKS_DIFFER
+        made = history.written_before(until, self._since, "-F", *subjects) if subjects else []
+        rows = [change.written() for change in history.changes(made)]
+        if not any(row.added or row.removed for row in rows):
+            return None
+        committed = msgspec.structs.replace(work, written=rows, commits=())
+        found = _Search(committed, self._checkout, history).verdict()
+        return Verdict(found.fate, f"by what it committed: {found.reason}")
 
     def _commit_that_added(self, wanted: _Lines, changes: list[Change]) -> str | None:
         """The one that added most, if the commits together held a good part of the lines."""
@@ -209,13 +243,20 @@ class _Search:
                     best = max(best, (len(found), change.commit), key=lambda pair: pair[0])
         return best[1] if len(seen) >= _count(wanted) * 2 * _SOME else None
 
-    def _never_committed(self) -> Verdict:
+    def _never_committed(self, seen: str) -> Verdict:
+        """Unless this clone is in no position to say so."""
         if (self._checkout.common / "shallow").exists():
-            return Verdict(Fate.UNKNOWN, "its lines are not there, and the clone is shallow")
+            return Verdict(Fate.UNKNOWN, f"{seen}, and the clone is shallow")
         for commit in self._work.commits:
             if commit.hash and not self._history.has_commit(commit.hash):
                 return Verdict(Fate.UNKNOWN, f"this clone lacks its commit {commit.hash}")
-        return Verdict(Fate.NEVER_COMMITTED, "its lines are not there, and no commit held them")
+        work, checkout = self._work, self._checkout
+        if not _done_in(checkout, work):
+            unfetched = work.branch and not checkout.knows_branch(work.branch)
+            due = work.ended_at + (_COMMITTED_WITHIN if unfetched else timedelta())
+            if not self._history.commits("-1", f"--max-age={int(due.timestamp())}", "--all"):
+                return Verdict(Fate.UNKNOWN, "it was done in another clone, and may yet arrive")
+        return Verdict(Fate.NEVER_COMMITTED, f"{seen}, and no commit of this clone held its work")
 
     def _without_lines(self) -> Verdict:
         """Work that only removed lines stands while they stay away."""
@@ -226,8 +267,8 @@ class _Search:
                 tried[row.path].update(row.taken_back)
             if _count(tried):
                 return self._absent(tried)
-            return Verdict(Fate.UNKNOWN, "its edits hold no line that can be looked for")
-        back = sum(len(marks & lines.marks(history.file(p))) for p, marks in self._removed.items())
+            return self._by_own_commits() or _NO_LINES
+        back = sum(len(lines.held(marks, history.file(p))) for p, marks in self._removed.items())
         if back <= total * (1 - _SOME):
             found = Fate.STANDING if back < total * _MOST else Fate.CHANGED
             away = f"{total - back:,} of the {counted(total, 'line')} that it removed"
@@ -235,14 +276,22 @@ class _Search:
         paths = list(self._removed)
         for change in history.changes(history.commits(self._since, "HEAD", paths=paths), paths):
             removed = self._removed.get(change.path, set())
-            if len(removed & lines.marks(change.removed)) > len(removed) * _MOST:
+            if len(lines.held(removed, change.removed)) > len(removed) * _MOST:
                 return Verdict(Fate.GONE, f"what it removed in {change.commit[:7]} is back")
-        return Verdict(Fate.NEVER_COMMITTED, "the lines that it removed are still there")
+        return self._never_committed("the lines that it removed are still there")
+
+
+def _done_in(checkout: Checkout, work: Work) -> bool:
+    """Work that was done in this clone and is not here now was thrown away."""
+    cloned = checkout.cloned_at()
+    tops = checkout.top, checkout.main, *checkout.worktrees()
+    inside = work.folder is None or any(map(real(work.folder).is_relative_to, tops))
+    return inside and not (cloned and cloned > work.ended_at.timestamp())
 
 
 def _without_documents(wanted: _Lines) -> _Lines:
     """A plan that is thrown away once it is carried out would outweigh the code that lasted."""
-    code = {path: marks for path, marks in wanted.items() if not path.endswith(_DOCUMENTS)}
+    code = {path: marks for path, marks in wanted.items() if not is_document(path)}
     return code if _count(code) >= _ENOUGH_CODE else wanted
 
 

@@ -10,6 +10,8 @@ import msgspec
 
 from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout, real
+from recalld.episodes import lines
+from recalld.episodes.records import Written
 
 _LARGEST_FILE = 2 * 1024**2
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--format=%x00%H")
@@ -26,6 +28,10 @@ class Change(msgspec.Struct, frozen=True):
     path: str
     added: bytes
     removed: bytes
+
+    def written(self) -> Written:
+        added, removed = lines.marks(self.added), lines.marks(self.removed)
+        return Written(self.path, "", tuple(added - removed), tuple(removed - added))
 
 
 class History:
@@ -69,6 +75,12 @@ class History:
         """The newest first."""
         options = ("--ignore-missing", "--full-history", "--no-merges")
         return self._words("rev-list", *options, *selection, "--", *paths)
+
+    def written_before(self, moment: datetime, *selection: str) -> list[str]:
+        """Commits of any branch, by the date that a rebase keeps."""
+        listed = self._words("rev-list", "--all", "--no-merges", "--format=%at", *selection)
+        dates = zip(listed[1::3], map(int, listed[2::3]), strict=True)
+        return [commit for commit, written in dates if written <= moment.timestamp()]
 
     def changes(self, commits: Sequence[str], paths: Iterable[str] = ()) -> list[Change]:
         if not commits:

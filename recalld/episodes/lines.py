@@ -23,6 +23,8 @@ Mark = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _LAYOUT = b" \t\r\f\v'\"`,;(){}\\#"
 SHORTEST = 8
 """Shorter lines, such as `else:`, are in every file."""
+_SHORTEST_ALONE = 3
+"""For an episode that changed nothing longer, as from `0.19` to `0.21`."""
 _LONGEST_INSIDE = 255
 _SEARCHED_FOR_A_PART = 2000
 
@@ -41,6 +43,16 @@ def mark(line: bytes) -> int:
 def length(marked: int) -> int:
     """Of the squeezed line, or 0 if that is too long to be found inside other text."""
     return marked >> 32 & 255
+
+
+def is_short(marked: int) -> bool:
+    return 0 < length(marked) < SHORTEST
+
+
+def held(wanted: set[int], text: bytes) -> set[int]:
+    """The marks that a text holds as lines. A short one is most often a part of a line."""
+    short = set(filter(is_short, wanted))
+    return wanted & marks(text) | (found(short, text) if short else short)
 
 
 def marks(text: str | bytes) -> set[int]:
@@ -117,12 +129,16 @@ def written(edits: Iterable[tuple[str, Edit]]) -> tuple[Written, ...]:
         files[edit.path].change(edit, message)
         if edit.moved_to:
             files[edit.moved_to] = files.pop(edit.path)
+    return _marked(files, SHORTEST) or _marked(files, _SHORTEST_ALONE)
+
+
+def _marked(files: dict[str, _File], shortest: int) -> tuple[Written, ...]:
     result = []
     for path, file in files.items():
         rows: dict[str, list[list[int]]] = defaultdict(lambda: [[], [], []])
         for column, lines in enumerate((file.added, file.removed, file.taken_back)):
             for line, message in lines.items():
-                if len(line) >= SHORTEST:
+                if len(line) >= shortest:
                     rows[message][column].append(mark(line))
         result += [Written(path, message, *map(tuple, row)) for message, row in rows.items()]
     return tuple(result)

@@ -51,6 +51,10 @@ class Paths:
         return next(filter(None, (_after(path, name) for name in (own_branch, *names))), None)
 
 
+def is_document(path: str) -> bool:
+    return path.endswith((".md", ".mdx", ".rst", ".txt"))
+
+
 def _after(path: str, name: str | None) -> str:
     """What follows the folder that is named for a branch or a repository."""
     if not name:

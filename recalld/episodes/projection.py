@@ -15,7 +15,7 @@ from recalld.episodes.records import Entry, Projected
 from recalld.episodes.titles import title
 from recalld.episodes.turns import Step, Turn, turns
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2

@@ -47,6 +47,7 @@ class StoredEpisode(msgspec.Struct, frozen=True):
     project: str | None
     project_id: str | None
     machine: str
+    folder: str | None
     started_at: datetime
     ended_at: datetime
     branch: str | None
@@ -158,6 +159,13 @@ def by_commit(
         if any(commit.subject == subject for commit in episode.detail.commits)
         and episode.started_at - _COMMIT_BEFORE <= at <= episode.ended_at + _COMMIT_AFTER
     ]
+
+
+def by_hashes(
+    connection: Connection, projects: Projects, names: Iterable[str]
+) -> list[StoredEpisode]:
+    """Those that made a commit whose hash starts as one of these does."""
+    return _find(connection, projects, keys=[key("hash", name) for name in names])
 
 
 def repository_commits(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -15,13 +16,14 @@ from recalld.core.git.commands import GitError
 from recalld.episodes import stored
 from recalld.episodes.fate import Fate, Verdict, Work, cache_key, fate
 from recalld.episodes.history import History, OutOfTimeError
-from recalld.episodes.records import Entry
+from recalld.episodes.records import Entry, Written
 from recalld.episodes.stored import StoredEpisode
 from recalld.history import projects, sessions
 from recalld.store.connection import Connection
 
 SECONDS = 5.0
 """For the fates of one answer to a person, or to an agent that asked."""
+_AT_ONCE = 4
 
 Place = Path | Literal["elsewhere"] | None
 """The reader's folder. One on another machine has a checkout that none here can stand in for."""
@@ -71,7 +73,11 @@ def shown(
 
 def work_of(connection: Connection, episodes: Sequence[StoredEpisode]) -> list[Work]:
     written = stored.written(connection, [episode.id for episode in episodes if episode.files])
-    return [Work(e.started_at, e.files, written[e.id], e.detail.commits) for e in episodes]
+    return [_work(episode, written[episode.id]) for episode in episodes]
+
+
+def _work(e: StoredEpisode, written: Sequence[Written]) -> Work:
+    return Work(e.started_at, e.files, written, e.detail.commits, e.ended_at, e.branch, e.folder)
 
 
 def of_session(
@@ -110,8 +116,8 @@ def _inherited(
         for episode in made
         for name in [said_in[episode.first_message]]
     ]
-    works = [Work(e.started_at, e.files, e.written, e.commits) for e in made]
-    return msgspec.convert(rows, list[StoredEpisode]), works
+    episodes = msgspec.convert(rows, list[StoredEpisode])
+    return episodes, [_work(e, own.written) for e, own in zip(episodes, made, strict=True)]
 
 
 def _judged(
@@ -159,7 +165,8 @@ def verdicts(works: Sequence[Work], checkout: Checkout | None, deadline: float) 
         head = History(checkout, deadline).head()
     except (OutOfTimeError, GitError):
         return [fate(work, checkout, deadline) for work in works]  # Each says why it cannot tell.
-    return [_cached(work, checkout, head, deadline) for work in works]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:  # The time goes in waiting for git.
+        return list(pool.map(lambda work: _cached(work, checkout, head, deadline), works))
 
 
 def _cached(work: Work, checkout: Checkout, head: str | None, deadline: float) -> Verdict:

@@ -3,10 +3,12 @@ import subprocess
 import time
 from datetime import timedelta
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from recalld.core.git.checkout import find_checkout
-from recalld.episodes.fate import Fate, cache_key, fate
+from recalld.episodes.fate import Fate, Work, cache_key, fate
 from tests.support.episodes import START, Session
 
 BEFORE = "import decimal\n\nTAX_RATE = decimal.Decimal('0.19')\n"
@@ -36,7 +38,11 @@ def edited(old, new, path="cart.py"):
     return Session("/Users/other/shop").ask("x").edit(path, old, new).only()
 
 
-EPISODE = edited("", WORK)
+def as_work(episode, **changes):
+    return replace(msgspec.convert(episode, Work, from_attributes=True), **changes)
+
+
+EPISODE = as_work(edited("", WORK))
 
 
 class Repository:
@@ -53,13 +59,13 @@ class Repository:
     def write(self, text, path="cart.py"):
         (self.top / path).write_text(text)
 
-    def commit(self, text, path="cart.py", days=1):
+    def commit(self, text, path="cart.py", days=1, subject="Change"):
         self.write(text, path)
         self.git("add", "-A")
-        self.git("commit", "-m", "Change", days=days)
+        self.git("commit", "-m", subject, days=days)
 
     def verdict(self, episode=EPISODE, seconds=60):
-        return fate(episode, find_checkout(self.top), time.monotonic() + seconds)
+        return fate(as_work(episode), find_checkout(self.top), time.monotonic() + seconds)
 
     def fate(self, episode=EPISODE):
         verdict = self.verdict(episode)
@@ -207,3 +213,47 @@ def test_a_plan_that_was_thrown_away_does_not_outweigh_the_code(shop):
     (shop.top / "new.py").write_text(WORK)
     assert shop.fate(session.only()) == Fate.STANDING
     assert shop.fate(edited("", plan, "plan.md")) == Fate.NEVER_COMMITTED
+
+
+@pytest.mark.parametrize("printed", ["a hash that a rebase replaced", "the hash"])
+def test_an_episode_whose_subagent_wrote_the_code_is_judged_by_its_commit(shop, printed):
+    shop.commit(BEFORE + WORK, days=0, subject="Round each line")
+    name = (shop.top / ".git/refs/heads/main").read_text()[:7] if printed == "the hash" else "0" * 7
+    session = Session().ask("x").edit("plan.md", "", "First write the test, and then the code.")
+    episode = session.run("git commit -m x", f"[main {name}] Round each line").only()
+    assert shop.fate(episode) == Fate.STANDING
+    shop.commit(BEFORE)
+    assert shop.fate(episode) == Fate.GONE
+
+
+def test_a_large_removal_stands_though_the_line_that_it_added_is_gone(shop):
+    old = "".join(f"LEGACY_RATE_{number} = read_rate({number})\n" for number in range(20))
+    shop.commit(BEFORE + old, days=-2)
+    removal = edited(old, "LEGACY_RATES = None\n")
+    assert shop.fate(removal) == Fate.NEVER_COMMITTED
+    shop.commit(BEFORE)
+    assert shop.fate(removal) == Fate.STANDING
+
+
+def test_a_clone_cannot_judge_work_from_elsewhere_that_it_has_not_caught_up_with(shop, tmp_path):
+    there = as_work(EPISODE, folder="/Users/other/shop", branch="main")
+    on_a_branch = as_work(there, branch="never-fetched")
+    assert shop.fate(as_work(there, folder=str(shop.top / "src"))) == Fate.NEVER_COMMITTED
+    assert shop.fate(there) == Fate.UNKNOWN
+    shop.git("clone", shop.top, tmp_path / "later")
+    later = Repository(tmp_path / "later")
+    assert later.fate(as_work(there, folder=str(later.top))) == Fate.UNKNOWN
+    shop.commit("Shop", "README.md")
+    assert (shop.fate(there), shop.fate(on_a_branch)) == (Fate.NEVER_COMMITTED, Fate.UNKNOWN)
+    shop.commit("A shop", "README.md", days=8)
+    assert shop.fate(on_a_branch) == Fate.NEVER_COMMITTED
+
+
+def test_a_very_short_edit_is_judged_unless_the_file_had_that_text_before(shop):
+    short = edited("0.19", "0.21")
+    assert shop.fate(short) == Fate.NEVER_COMMITTED
+    shop.commit(BEFORE.replace("0.19", "0.21"))
+    assert shop.fate(short) == Fate.STANDING
+    shop.commit(BEFORE)
+    assert shop.fate(short) == Fate.GONE
+    assert shop.fate(edited("math", "decimal")) == Fate.UNKNOWN

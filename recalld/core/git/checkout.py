@@ -37,6 +37,13 @@ class Checkout(msgspec.Struct, frozen=True):
         )
         return [real(record / link.strip()).parent for record, link in links if link.strip()]
 
+    def cloned_at(self) -> int | None:
+        """When it got its history from elsewhere. None if it began with a commit of its own."""
+        first = re.match(
+            r".*> (\d+) \S+\t(?:clone|fetch|pull)", read_text(self.common / "logs/HEAD")
+        )
+        return int(first[1]) if first else None
+
     def knows_branch(self, branch: str) -> bool:
         """Whether the branch exists, was pushed, or was merged here and then deleted."""
         if ".." in branch or branch.startswith("/"):

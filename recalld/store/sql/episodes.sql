@@ -1,7 +1,7 @@
 -- name: find
 SELECT replace(e.id::text, '-', '') AS id, e.number, e.session, e.ordinal, s.session_id, s.tool,
-    p.name AS project, s.project AS project_id, s.machine, e.started_at, e.ended_at, e.branch, e.title,
-    e.ask, e.outcome, e.unfinished, e.files, e.detail,
+    p.name AS project, s.project AS project_id, s.machine, s.folder, e.started_at, e.ended_at, e.branch,
+    e.title, e.ask, e.outcome, e.unfinished, e.files, e.detail,
     replace(first_message::text, '-', '') AS first_message,
     replace(last_message::text, '-', '') AS last_message, (
         SELECT min(answer) FROM model_answers

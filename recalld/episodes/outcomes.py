@@ -53,6 +53,8 @@ _TWICE = re.compile(r"(`[^`]{1,80}`)(?:,| \w{1,3}) \1")
 _FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
 _REFERS_BACK = re.compile(r"(?:This|That|These|Those|It|They|But|So|However|Without this)\b(?! PR)")
 _TESTS = re.compile(r"\bTest[A-Z]|test_\w|_test\b|\.(?:test|spec)\.|\btests?\b", re.A)
+_CODE = re.compile(r"`[^`]*`")
+_ADDRESSES = re.compile(r"\b[Yy]our?\b|^(?:And|Also|Or|Yeah)\b")
 _DETAIL = re.compile(r" [-\u2014] |: ")
 _WHICH = re.compile(r"^Which [^.]{1,60}\?$")
 _CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
@@ -90,6 +92,15 @@ def statements(markdown: str) -> list[str]:
     """The sentences of a reply that could stand in an outcome."""
     tidied = (_tidy(statement.text) for statement in _statements(markdown))
     return [text for text in tidied if _worth(text, set())]
+
+
+def stands_alone(sentence: str) -> bool:
+    """Whether a chosen sentence is clear to a reader who has neither the ask nor the rest."""
+    listed = sentence.count("; ") > 1 or _FILE_LABEL.match(sentence) or sentence.count(": ") > 1
+    asks = any(mark in _CODE.sub("", sentence) for mark in QUESTION_MARKS)
+    return word_count(sentence) >= _SHORTEST and not (
+        listed or asks or _REFERS_BACK.match(sentence) or _ADDRESSES.search(sentence)
+    )
 
 
 def gives_reason(sentence: str) -> bool:
@@ -237,6 +248,8 @@ def _introduced(lead: str, following: list[Block], weight: float) -> Iterator[_S
         return
     listed = list(takewhile(lambda block: block.kind == "item", following))
     items = [block.text.rstrip(".:") for block in listed if block.depth == 1]
+    if any(item.endswith(QUESTION_MARKS) for item in items):
+        return
     labels = [_DETAIL.split(item)[0] for item in items]
     if items and len(items) == len(listed) and len(lead) + len("; ".join(items)) < _LONGEST_LIST:
         yield _Statement(closed(f"{lead} {'; '.join(items)}"), weight)

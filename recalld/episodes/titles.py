@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from recalld.agents.actions import Plan
 from recalld.episodes import prose
+from recalld.episodes.paths import is_document
 from recalld.episodes.prose import document_heading, terms, word_count
 from recalld.episodes.records import Commit, PullRequest
 from recalld.episodes.turns import Turn
@@ -60,23 +61,34 @@ def _candidates(
 ) -> Iterator[str]:
     plans = (a for t in turns for step in t.steps for a in step.actions if isinstance(a, Plan))
     for document in (turns[0].prompt, *(plan.text for plan in plans), turns[0].conclusion):
-        heading = prose.plain(document_heading(document) or "")
-        if word_count(heading) > 1:
-            label = _PLAN_LABEL.match(heading)
-            yield prose.capitalised(heading[label.end() :]) if label else heading
+        yield _heading(document)
     yield from (request.title for request in opened)
     commits = sorted(commits, key=lambda commit: -len(commit.body))
     commits = [commit for commit in commits if not commit.subject.startswith("Merge ")]
     if len(commits) <= 2:
         yield from (commit.subject for commit in commits if word_count(commit.subject) > 2)
+    edited = set[str]().union(*(turn.edited for turn in turns))
+    if len(turns) > 2 and len(edited) <= 2 and all(map(is_document, edited)):
+        yield from (_heading(e.new) for t in turns for s in t.steps for e in s.edits if e.whole)
     # After several turns of work, the first words seldom say what it came to.
-    edited = any(turn.edited for turn in turns)
-    if _is_title(typed := turns[0].prompt.strip()) and not (edited and len(turns) > 2):
+    if (
+        _is_title(typed := turns[0].prompt.strip())
+        and not (edited and len(turns) > 2)
+        and not _only_asks(turns, typed)
+    ):
         yield typed
     yield _gist(turns, outcome)
     yield from (commit.subject for commit in commits)
     yield from (turn.prompt[: LIMIT * 4] for turn in turns)
     yield from (entry.text[: LIMIT * 4] for entry in turns[0].entries if entry.tool_name is None)
+
+
+def _heading(document: str) -> str:
+    heading = prose.plain(document_heading(document) or "")
+    if word_count(heading) <= 1:
+        return ""
+    label = _PLAN_LABEL.match(heading)
+    return prose.capitalised(heading[label.end() :]) if label else heading
 
 
 def _is_title(prompt: str) -> bool:
@@ -99,6 +111,7 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
         short = _shortened(text)
         held = sorted((subject[term] / most for term in terms(short)), reverse=True)
         whole = 0.5 if short.endswith("…") else 0.85 if len(text) > LIMIT else 1
+        whole *= 0.4 if _is_fragment(short) else 0.65 if _only_asks(turns, short) else 1
         whole *= min(word_count(short), 4) / 4
         return (sum(held[:4]) + 0.8) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
 
@@ -114,6 +127,16 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
             )
     phrases += _changes(turns)
     return max(phrases, key=worth, default=("", 0))[0]
+
+
+def _is_fragment(text: str) -> bool:
+    return text.startswith(("(", "#")) or text.count('"') % 2 == 1
+
+
+def _only_asks(turns: Sequence[Turn], text: str) -> bool:
+    """A question that was answered in words does not name the changes that came after it."""
+    changed_later = not turns[0].edited and any(turn.edited for turn in turns)
+    return changed_later and text.endswith(prose.QUESTION_MARKS)
 
 
 def _changes(turns: Sequence[Turn]) -> Iterator[tuple[str, float]]:

@@ -305,3 +305,17 @@ def test_resuming_as_a_session_grows_equals_a_full_run_and_covers_every_message(
     for entry in session.entries:
         holders = sum(e.first_message <= entry.id <= e.last_message for e in held)
         assert holders == 1 or entry.kind == Kind.SYSTEM
+
+
+def test_a_long_talk_that_ends_in_a_document_is_titled_by_its_heading():
+    session = Session().ask("take the following scenario: two carts").say("They would clash.")
+    text = "# Getrennte Warenkörbe\n\n" + "Jeder Warenkorb hat seine eigene Sperre. " * 5
+    session.ask("and then?").say("One would wait.").ask("write it down")
+    session.use("Write", {"file_path": f"{session.folder}/carts.md", "content": text})
+    assert session.say("It is written.").only().title == "Getrennte Warenkörbe"
+
+
+def test_a_list_of_questions_is_no_outcome():
+    reply = "No pull request exists for this branch.\n\nShall I:\n\n- Open one?\n- Wait for Ada?"
+    episode = Session().ask("Where were we on this branch").say(reply).only()
+    assert episode.outcome == "No pull request exists for this branch."

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from recalld.core.text import counted, one_line
-from recalld.episodes import prose
+from recalld.episodes import outcomes, prose
 from recalld.episodes.fate import Fate
 from recalld.service.markdown import escaped, some_of
 from recalld.service.standup import BranchWork, CommitLine, ProjectWork, Standup, State, Task
@@ -19,8 +19,9 @@ _LABELS: dict[State, str] = {
     "dropped": "Dropped",
     "open": "Left open",
 }
-_OUTCOME_CHARACTERS, _SUBJECT_CHARACTERS = 240, 90
+_OUTCOME_CHARACTERS = 240
 _SHOWN, _SHOWN_BY_NAME = 3, 6
+_MANY_BRANCHES = 12
 _REPEATS = 0.8
 _TELLING_WORDS = 3
 """A commit's subject that is shorter, such as "review feedback", does not say what was done."""
@@ -57,8 +58,9 @@ def totals(standup: Standup) -> str:
 def lines(standup: Standup) -> Iterator[Line]:
     for project in standup.projects:
         yield Line("project", project.project or "No project")
+        shown = 1 if len(project.branches) > _MANY_BRANCHES else _SHOWN
         for branch in project.branches:
-            if told := list(_branch(branch)):
+            if told := list(_branch(branch, shown)):
                 yield Line("branch", *_heading(branch, standup))
                 yield from told
         yield from (Line("remark", remark) for remark in _remarks(project))
@@ -77,16 +79,16 @@ def _heading(branch: BranchWork, standup: Standup) -> tuple[str, str]:
     return (title, "; ".join([*facts, name])) if title else (name, "; ".join(facts))
 
 
-def _branch(branch: BranchWork) -> Iterator[Line]:
+def _branch(branch: BranchWork, shown: int) -> Iterator[Line]:
+    told = _told(branch)
     for state, label in _LABELS.items():
-        tasks = [task for task in branch.episodes if task.state == state and _tells(task)]
+        tasks = sorted((task for task in told if task.state == state), key=_size, reverse=True)
         if not tasks:
             continue
         yield Line("state", label)
-        most = _SHOWN if state == "done" and len(tasks) > _SHOWN + 1 else len(tasks)
-        largest = {task.id for task in sorted(tasks, key=_size, reverse=True)[:most]}
-        yield from (_item(task) for task in tasks if task.id in largest)
-        if rest := [_mention(task) for task in tasks if task.id not in largest]:
+        most = shown if state == "done" and len(tasks) > shown + 1 else len(tasks)
+        yield from map(_item, sorted(tasks[:most], key=lambda task: task.started_at))
+        if rest := list(dict.fromkeys(map(_mention, tasks[most:]))):
             yield Line("item", "Also:", prose.closed(some_of(rest, _SHOWN_BY_NAME, "; ")))
 
 
@@ -94,20 +96,50 @@ def _size(task: Task) -> int:
     return len(task.files) + 2 * len(task.committed)
 
 
-def _tells(task: Task) -> bool:
-    return task.state != "decided" or bool(task.outcome)
+def _told(branch: BranchWork) -> list[Task]:
+    """The largest piece of work on a branch is always told, and what is minor beside it is not."""
+    told: list[Task] = []
+    for task in sorted(branch.episodes, key=lambda t: (not _main_commit(t), -_size(t))):
+        if not _is_minor(task, told):
+            told.append(task)
+    return told
+
+
+def _is_minor(task: Task, larger: list[Task]) -> bool:
+    if task.state == "open" or task.reverted or task.pull_requests:
+        return False
+    if task.state == "decided":
+        # A question that came up in the course of other work is told if it found a cause.
+        in_passing = any(other.files and other.session_id == task.session_id for other in larger)
+        trivial = not _statements(task) or (in_passing and not outcomes.gives_reason(task.outcome))
+        return not (task.ask and task.outcome) or (trivial and bool(larger))
+    alike = [other for other in larger if other.state == task.state]
+    if task.committed:
+        commit = _main_commit(task)
+        handed_in = not task.files and len(task.committed) == 1 and not task.committed[0].reason
+        return bool(alike) and (not commit or handed_in or bool(_UPKEEP.match(commit.subject)))
+    # Nothing names it but its title, and larger work has been over the same files.
+    related = (other for other in alike if other.committed or other.session_id == task.session_id)
+    return not {path for other in related for path in other.files}.isdisjoint(task.files)
 
 
 def _main_commit(task: Task) -> CommitLine | None:
     """It says what was done, where a title often says only what was wrong."""
     telling = [c for c in task.committed if prose.word_count(c.subject) >= _TELLING_WORDS]
-    best = min(telling, key=lambda commit: bool(_UPKEEP.match(commit.subject)), default=None)
+    about = prose.terms(f"{task.title} {task.branch or ''}")
+
+    def rank(commit: CommitLine) -> tuple[bool, bool]:
+        return bool(_UPKEEP.match(commit.subject)), len(prose.terms(commit.subject) & about) < 2
+
+    best = min(telling, key=rank, default=None)
     return best if task.state == "done" else None
 
 
 def _name(task: Task) -> str:
-    commit = _main_commit(task)
-    return one_line(commit.subject, _SUBJECT_CHARACTERS).rstrip(".") if commit else task.title
+    if commit := _main_commit(task):
+        return one_line(commit.subject, _OUTCOME_CHARACTERS).rstrip(".")
+    whole = _statements(task) if task.title.endswith("…") else []
+    return whole[0].rstrip(".") if whole else task.title
 
 
 def _mention(task: Task) -> str:
@@ -115,16 +147,19 @@ def _mention(task: Task) -> str:
     return _name(task) + " (not known to be kept)" * doubtful
 
 
+def _statements(task: Task) -> list[str]:
+    """The outcome's sentences that can be read on their own."""
+    return list(filter(outcomes.stands_alone, prose.sentences(task.outcome)))
+
+
 def _explanation(task: Task) -> str:
     """Whole sentences that add to the name. Under a commit, only those that are about it."""
     commit, name = _main_commit(task), prose.terms(_name(task))
-    if commit and commit.reason:
-        return commit.reason
-    said = [
-        s for s in prose.sentences(task.outcome) if prose.share(prose.terms(s), name) < _REPEATS
-    ]
-    if commit:
-        said = [s for s in said if len(prose.terms(s) & name) >= min(2, len(name))]
+    said = prose.sentences(commit.reason) if commit else []
+    if not (said := list(filter(outcomes.stands_alone, said))):
+        least = min(2, len(name)) if commit else 0
+        said = [s for s in _statements(task) if len(prose.terms(s) & name) >= least]
+    said = [s for s in said if prose.share(prose.terms(s), name) < _REPEATS]
     return prose.opening(said, _OUTCOME_CHARACTERS)
 
 
@@ -136,7 +171,7 @@ def _item(task: Task) -> Line:
     elif task.reverted:
         said.append("It was committed, and then reverted.")
     elif task.state == "dropped":
-        said.append("It was never committed.")
+        said.append("No commit of this clone has it.")
     elif task.fate == Fate.GONE:
         said.append("Since reverted or rewritten.")
     elif task.fate == Fate.UNKNOWN and not task.committed:
@@ -146,15 +181,14 @@ def _item(task: Task) -> Line:
 
 
 def _remarks(project: ProjectWork) -> Iterator[str]:
-    tasks = [task for branch in project.branches for task in branch.episodes]
     if unlinked := project.commits_without_session:
-        subjects = [f'"{one_line(line.subject, 72)}"' for line in unlinked]
+        subjects = [f'"{one_line(line.subject, _OUTCOME_CHARACTERS)}"' for line in unlinked]
         yield (
             f"{len(unlinked):,} of {counted(project.commits, 'commit')} had no session:"
             f" {some_of(subjects, _SHOWN)}."
         )
-    if untold := sum(not _tells(task) for task in tasks):
-        yield f"Not listed: {counted(untold, 'episode')} with no edit and no conclusion."
+    if untold := sum(len(branch.episodes) - len(_told(branch)) for branch in project.branches):
+        yield f"Not listed: {counted(untold, 'minor episode')}. The JSON has them all."
     yield from project.notices
 
 

@@ -4,7 +4,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeVar
 
 import msgspec
@@ -16,6 +16,7 @@ from recalld.core.text import one_line
 from recalld.episodes import commit_links, outcomes, stored, views
 from recalld.episodes.commits import TRAILER
 from recalld.episodes.fate import Fate
+from recalld.episodes.paths import is_document
 from recalld.episodes.stored import StoredEpisode
 from recalld.history import repository_items
 from recalld.history.repository_items import RepositoryItem
@@ -26,11 +27,11 @@ from recalld.store.queries import queries
 
 SQL = queries("overview")
 _TITLE_LIMIT, _REPLY_LIMIT = 100, 240
-_SECONDS = 30
-"""For the fates that tell done from dropped. The others get what is left of `views.SECONDS`."""
+_SECONDS, _QUICK_SECONDS = 10, 1
+"""For the fates that tell done from dropped. The others are judged only within the second."""
 _MERGE = re.compile(r"Merge pull request #(\d{1,9}) from [^/\s]+/(\S+)")
-_SQUASH = re.compile(r"\(#(\d{1,9})\)$")
 _REVERT = re.compile(r'Revert "(.*)"')
+_NEXT_DAY = timedelta(days=1)
 _FAR = datetime(9999, 1, 1, tzinfo=UTC)
 
 State = Literal["done", "decided", "dropped", "open"]
@@ -68,7 +69,7 @@ class Task(views.Episode, frozen=True):
     """An episode, with what it comes to in a report."""
 
     committed: tuple[CommitLine, ...] = ()
-    """The period's commits that came from it, the largest first."""
+    """The period's commits that came from it, or else the next day's. The largest first."""
     left: tuple[str, ...] = ()
     """The open steps of the agent's checklist."""
     reverted: bool = False
@@ -82,7 +83,10 @@ class Task(views.Episode, frozen=True):
         force_setattr(self, "state", self._state())
 
     def _state(self) -> State:
-        if self.reverted or (self.fate == Fate.NEVER_COMMITTED and not self.committed):
+        lost = self.fate == Fate.NEVER_COMMITTED and not self.committed
+        if lost and self.outcome and all(map(is_document, self.files)):
+            return "decided"  # A plan is written to be thrown away.
+        if self.reverted or lost:
             return "dropped"
         if self.is_open:
             return "open"
@@ -141,21 +145,32 @@ def read_standup(
         within = None if scope is None else list(scope)
         works = _by_project(fetch(connection, Work, SQL["work"], projects=within, **bounds))
         active = {i for (i,) in connection.execute(SQL["active"], {"projects": within} | bounds)}
-        overlapping = stored.latest(
-            connection, scope, since=span.start - commit_links.WITHIN, until=span.end
-        )
-        episodes = _by_project(reversed(overlapping))
+        overlapping = stored.latest(connection, scope, since=span.start, until=span.end)
+        episodes = _by_project(e for e in reversed(overlapping) if e.id in active)
         # The merge that names a branch's pull request may come after the period.
         commits = _by_project(repository_items.commits(connection, scope, span.start, _FAR))
         found = []
         for name in dict.fromkeys([*works, *commits]):
             items = [captured.item for captured in commits[name]]
             own = [item for item in items if item.at < span.end and not _is_merge(item)]
-            linked, unlinked = _linked(own, episodes[name])
-            told = [e for e in episodes[name] if e.id in active or e.id in linked]
-            judged = _judged(context, connection, told, linked, started)
+            # What was edited in the evening is often committed the next morning.
+            soon = [i for i in items if i.at < span.end + _NEXT_DAY and not _is_merge(i)]
+            links = (
+                commit_links.of_commits(connection, commits[name][0].project_id, soon)
+                if soon
+                else {}
+            )
+            linked, unlinked = _linked(own, links)
+            makers = [links[item.name].episodes[0] for item in own if item.name in links]
+            told = list({e.id: e for e in (*makers, *episodes[name])}.values())
+            ended = {e.id for e in told if e.ended_at < span.end}
+            later, _ = _linked([item for item in soon if item.at >= span.end], links)
+            linked = {key: lines for key, lines in later.items() if key in ended} | linked
+            shipped = {link.episodes[0].id for link in links.values()}
+            shipped |= {episode.id for episode in told if episode.detail.commits}
+            judged = _judged(context, connection, told, shipped, started)
             tasks = _tasks(told, judged, linked, own, span)
-            branches = _branches(tasks, told, items)
+            branches = [_closed(branch, span) for branch in _branches(tasks, told, items)]
             if works[name] or own:
                 sessions, notices = list(map(_shortened, works[name])), _notices(connection, name)
                 found.append(ProjectWork(name, sessions, branches, len(own), unlinked, notices))
@@ -198,22 +213,15 @@ def _by_project(rows: Iterable[T]) -> dict[str | None, list[T]]:
 
 
 def _linked(
-    commits: list[RepositoryItem], episodes: list[StoredEpisode]
+    commits: list[RepositoryItem], links: dict[str, commit_links.Link]
 ) -> tuple[dict[str, list[CommitLine]], list[CommitLine]]:
     """Each commit under the episode that it likeliest came from, and those that have none."""
     linked: dict[str, list[CommitLine]] = defaultdict(list)
-    opened = {_number(request.url): e.id for e in episodes for request in e.detail.pull_requests}
-    unlinked = []
+    unlinked: list[CommitLine] = []
     for commit in sorted(commits, key=lambda commit: -len(commit.files)):
-        body = TRAILER.sub("", commit.text.partition("\n")[2])
+        link, body = links.get(commit.name), TRAILER.sub("", commit.text.partition("\n")[2])
         line = CommitLine(commit.name[:7], commit_links.subject(commit), _reason(body))
-        squash = _SQUASH.search(line.subject)
-        if link := commit_links.link(commit, episodes):
-            linked[link.episodes[0].id].append(line)
-        elif squash and int(squash[1]) in opened:
-            linked[opened[int(squash[1])]].append(line)
-        else:
-            unlinked.append(line)
+        (linked[link.episodes[0].id] if link else unlinked).append(line)
     return dict(linked), unlinked
 
 
@@ -226,7 +234,7 @@ def _judged(
 ) -> dict[str, views.Episode]:
     """Work without a commit goes first, as only its fate tells whether it was done or dropped."""
     judged: dict[str, views.Episode] = {}
-    for has_commit, seconds in (False, _SECONDS), (True, views.SECONDS):
+    for has_commit, seconds in (False, _SECONDS), (True, _QUICK_SECONDS):
         some = [episode for episode in episodes if (episode.id in committed) == has_commit]
         left = started + seconds - time.monotonic()
         judged |= {e.id: e for e in views.shown(connection, some, context.caller.place, left)}
@@ -283,11 +291,21 @@ def _branches(
             if commit.at > groups[merge[2]][0].started_at and (number in known or not known):
                 line = known.get(number, PullRequestLine(number, title))
                 known[number] = replace(line, merged_at=commit.at)
-        elif squash := _SQUASH.search(commit_links.subject(commit)):
+        elif squashed := commit_links.squashed_request(commit):
             for known in requests.values():
-                if (number := int(squash[1])) in known:
-                    known[number] = replace(known[number], merged_at=commit.at)
+                if squashed in known:
+                    known[squashed] = replace(known[squashed], merged_at=commit.at)
     return [BranchWork(name, list(requests[name].values()), own) for name, own in groups.items()]
+
+
+def _closed(branch: BranchWork, span: Period) -> BranchWork:
+    """What stopped short is no longer open once its branch is merged."""
+    merges = [r.merged_at for r in branch.pull_requests if r.merged_at and r.merged_at < span.end]
+    tasks = [
+        replace(task, is_open=False) if any(task.ended_at < at for at in merges) else task
+        for task in branch.episodes
+    ]
+    return replace(branch, episodes=tasks)
 
 
 def _is_merge(commit: RepositoryItem) -> bool:

@@ -17,6 +17,7 @@ from recalld.core.errors import NotFoundError, RecalldError
 from recalld.episodes.fate import Fate
 from recalld.service import briefs, digest, history, markdown, overview, repositories
 from recalld.service.context import Caller, Context, Services
+from recalld.service.search import Asked, search_in_scope
 from recalld.service.standup import read_standup
 from tests.support.working import Workshop
 
@@ -164,7 +165,7 @@ def test_an_agent_gets_its_answer_from_one_short_search_and_one_short_read(shop,
 
 
 def test_the_hubs_checkout_does_not_speak_for_a_joined_machines(shop, captured):
-    two_episodes(shop)
+    shop.session("rounding", task("Mend the cent error")).edit("cart.py", "", TOTAL).say(REASON)
     context = captured()
     joined = dataclasses.replace(context, caller=Caller("laptop", machine="laptop", project="shop"))
     start = Call(moment=Moment.START, tool="claude-code", at=shop.now)
@@ -173,3 +174,45 @@ def test_the_hubs_checkout_does_not_speak_for_a_joined_machines(shop, captured):
         assert history.transcript(reader, "rounding").transcript.episodes[0].fate == fate
         fates = {item.fate for item in briefs.ask_brief(reader, start).items}
         assert fates - {"no_edits", None} == {fate}
+
+
+def test_search_show_and_standup_link_a_commit_to_the_same_episode(shop, captured):
+    idle = shop.session("idle", task("Rename the cart")).edit("cart.py", "", CACHE).say(REASON)
+    shop.commit("Rename the cart")
+    two_episodes(shop)
+    idle.ask("yes").say("Done.")
+    opened = shop.session("fees", task("Charge a fee"))
+    opened.run("gh pr create --title Fees", "https://example.com/shop/pull/7").say(REASON)
+    shop.replace("fee.py", "", TOTAL)
+    shop.commit("Charge a late fee (#7)")
+    context = captured()
+
+    [project] = read_standup(context, DAYS, None).projects
+    told = {c.subject: (c.commit, t) for t in project.branches[0].episodes for c in t.committed}
+    for subject, session in (
+        ("Round each invoice line", "rounding"),
+        ("Charge a late fee (#7)", "fees"),
+    ):
+        name, episode = told[subject]
+        assert episode.session_id == session
+        assert history.transcript(context, name).commit.episodes[0].id == episode.id
+        [hit] = search_in_scope(
+            context, Asked(subject, kind=["commit"], limit=1), None, everything=False, widen=False
+        )[0].results
+        assert hit.episode == episode.id
+
+
+def test_a_standup_names_work_by_the_next_days_commit_and_counts_what_is_minor(shop, captured):
+    work = shop.session("cents", task("Something is off")).edit("cart.py", "", TOTAL).say(REASON)
+    work.edit("tax.py", "", CACHE).say(REASON)
+    work.ask(task("Where is the log")).say("The log is in the folder of the cart.")
+    shop.tick(hours=20)
+    shop.commit("Round each invoice line")
+    shop.session("style", task("Tidy up")).edit("cart.py", "", "import math\n").say("Done.")
+    shop.commit("style: sort the imports")
+    context = captured()
+
+    for period, minor in ("2026-03-02", "1 minor episode."), (DAYS, "2 minor episodes."):
+        text = digest.digest(read_standup(context, period, None)).markdown
+        assert "**Round each invoice line**" in text and minor in text
+        assert not re.search("Something is off|Where is the log|sort the imports", text)

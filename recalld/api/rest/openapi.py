@@ -30,22 +30,25 @@ def document(app: FastAPI, routers: Sequence[APIRouter]) -> dict[str, Any]:
         routes=app.routes,
     )
     shapes = {
-        operation: shape
+        operation: choices
         for router in routers
         if isinstance(router, Router)
-        for operation, shape in router.shapes.items()
-        if issubclass(shape, msgspec.Struct)
+        for operation, choices in router.shapes.items()
+        if issubclass(choices[0], msgspec.Struct)
     }
+    structs = [shape for choices in shapes.values() for shape in choices]
     (failure, *references), schemas = msgspec.json.schema_components(
-        [Failure, *shapes.values()], ref_template="#/components/schemas/{name}"
+        [Failure, *structs], ref_template="#/components/schemas/{name}"
     )
-    answers = dict(zip(shapes, references, strict=True))
+    schema_of = dict(zip(structs, references, strict=True))
     for methods in spec["paths"].values():
         for operation in methods.values():
             responses = operation["responses"]
             responses.pop("422", None)
-            if schema := answers.get(operation["operationId"]):
-                media_type = getattr(shapes[operation["operationId"]], "MEDIA_TYPE", _JSON)
+            if choices := shapes.get(operation["operationId"]):
+                first, *others = (schema_of[shape] for shape in choices)
+                schema = {"anyOf": [first, *others]} if others else first
+                media_type = getattr(choices[0], "MEDIA_TYPE", _JSON)
                 responses["200"] = _response("The answer.", schema, media_type)
             responses |= {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS}
     requests = spec.get("components", {}).get("schemas", {})

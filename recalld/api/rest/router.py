@@ -12,7 +12,8 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from http import HTTPStatus
 from inspect import Signature
-from typing import Annotated, Any, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, get_args, get_type_hints
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -49,10 +50,10 @@ class Router(APIRouter):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.shapes: dict[str, Any] = {}
+        self.shapes: dict[str, tuple[Any, ...]] = {}
 
     def add_api_route(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        """A `response_model` names the Struct of a route that builds its own Response."""
+        """A `response_model` names the Structs of a route that builds its own Response."""
 
         @wraps(endpoint)
         def encoded(**arguments: Any) -> Response:
@@ -60,8 +61,10 @@ class Router(APIRouter):
             return result if isinstance(result, Response) else answer(result)
 
         model = options.get("response_model")
-        shape = model if isinstance(model, type) else get_type_hints(endpoint)["return"]
-        self.shapes[endpoint.__name__] = shape
+        shape = model if isinstance(model, type | UnionType) else get_type_hints(endpoint)["return"]
+        self.shapes[endpoint.__name__] = (
+            get_args(shape) if isinstance(shape, UnionType) else (shape,)
+        )
         options |= {"response_model": None, "operation_id": endpoint.__name__}
         super().add_api_route(path, encoded, **options)
 

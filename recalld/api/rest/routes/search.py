@@ -11,6 +11,7 @@ from recalld.core.errors import RecalldError
 from recalld.search.query import MAX_LIMIT, Ranking
 from recalld.service.context import Context
 from recalld.service.search import Asked, search_memory
+from recalld.service.search_episodes import EpisodeResults
 from recalld.service.search_results import Results
 
 router = Router(tags=["search"])
@@ -38,13 +39,13 @@ class SearchRequest(RequestBody):
     ranking: Ranking = "fused"
 
 
-@router.get("/v1/search", response_model=Results)
+@router.get("/v1/search", response_model=Results | EpisodeResults)
 def search(context: Reading, asked: Annotated[SearchRequest, Query()]) -> Response:
     """Search the notes and the history, by words and by meaning."""
     return _search(context, asked)
 
 
-@router.post("/v1/search", response_model=Results)
+@router.post("/v1/search", response_model=Results | EpisodeResults)
 def search_by_body(context: Reading, asked: SearchRequest) -> Response:
     """The same, for a query that is long or should stay out of URLs."""
     return _search(context, asked)

@@ -153,6 +153,17 @@ def test_token_usage_that_the_release_left_out_is_read_again(upgrade):
     assert tools == ["claude-code", "codex", "gemini-cli", "opencode"]
 
 
+def test_the_history_that_the_release_captured_has_episodes(upgrade):
+    query = """
+        SELECT count(DISTINCT session), count(DISTINCT session) FILTER (
+            WHERE session IN (SELECT session FROM episodes)
+        ) FROM messages WHERE kind = 'prompt'
+    """
+    [(asked, with_episodes)] = upgrade.hub.json("sql", query)["rows"]
+
+    assert with_episodes == asked > len(READ_RIGHT)
+
+
 def test_what_was_forgotten_stays_so_when_its_file_is_read_again(upgrade):
     assert FORGOTTEN not in upgrade.hub("export").stdout
     assert upgrade.hub.json("search", FORGOTTEN, "--all", exits=(0, 1))["results"] == []

@@ -210,11 +210,11 @@ def test_the_openapi_document_is_valid_and_true_to_the_answers(world):
 
 
 def test_a_search_for_episodes_answers_as_the_command_and_the_document_say(world):
-    spec, asked = world.get("/openapi.json"), {"q": "automobile", "episodes": True, "all": True}
+    spec, asked = world.get("/openapi.json"), {"q": "ledger tax", "episodes": True, "all": True}
     found = world.request("POST", "/v1/search", json=asked).json()
-    assert found["results"][0]["session_id"] == "shop-car"
+    assert found["results"][0]["session_id"] == "shop-tax"
     assert found == world.get("/v1/search", **asked)
-    assert found == world.recalld.json("search", "automobile", "--episodes", "--all")
+    assert found == world.recalld.json("search", asked["q"], "--episodes", "--all")
     content = spec["paths"]["/v1/search"]["post"]["responses"]["200"]["content"]
     _, of_episodes = content["application/json"]["schema"]["anyOf"]
     jsonschema.validate(found, of_episodes | {"components": spec["components"]})

@@ -14,9 +14,11 @@ from recalld.agents.hooks import wirings
 ROOT = Path(__file__).resolve().parents[3]
 MAY_NAME_AGENTS = {
     "recalld/cli/demo.py": "its sample sessions are those of two agents",
-    "recalld/cli/profile.py": "it tells how to include its file in CLAUDE.md",
+    "recalld/cli/distil.py": "it tells how to include the profile in CLAUDE.md",
+    "recalld/distil/attribution.py": "it knows review bots, one of which shares an agent's name",
     "recalld/core/settings.py": "two agents' programs can serve as a model",
     "recalld/distil/models.py": "the same",
+    "recalld/cli/judge_offer.py": "the same",
     "recalld/importers/claude_mem.py": "it reads the columns of another product",
 }
 # An example in a help text, another product, and the suffix of a file of rules.

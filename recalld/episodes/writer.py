@@ -6,6 +6,7 @@ A session's episodes are committed with the deletion of its backlog, so a crash 
 import time
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 from uuid import UUID
@@ -58,9 +59,11 @@ def step(connection: Connection) -> bool:
 
 
 def drain(connection: Connection) -> None:
-    """Until nothing is due, side by side with any other writer."""
-    while connection.execute(SQL["due"]).fetchone():
-        if not despite_conflicts(lambda: step(connection)):
+    """Make what is due now, side by side with any other writer. Live sessions cannot prolong it."""
+    for (session,) in connection.execute(SQL["all_due"], {"session": None}).fetchall():
+        while connection.execute(SQL["all_due"], {"session": session}).fetchone():
+            if despite_conflicts(partial(_write, connection, session)):
+                break
             time.sleep(0.02)
 
 

@@ -73,6 +73,30 @@ def test_growth_leaves_early_episodes_alone_and_equals_a_rebuild(pipeline, conne
     assert held(connection) == grown
 
 
+def test_a_session_that_keeps_growing_does_not_hold_up_whoever_waits_for_episodes(
+    pipeline, connection, home, monkeypatch
+):
+    transcript = rounding(Transcript(home))
+    pipeline.sync()
+    projections.reset_everything(connection)
+    projector.drain(connection)
+    tasks, write = [1, 2, 3], writer._write
+
+    def write_while_it_grows(*arguments):
+        written = write(*arguments)
+        task(transcript, tasks.pop())
+        pipeline.tail()
+        with monkeypatch.context() as patch:
+            patch.setattr(writer, "drain", lambda _: None)
+            pipeline.consume()
+        return written
+
+    monkeypatch.setattr(writer, "_write", write_while_it_grows)
+    writer.drain(connection)
+
+    assert (len(held(connection)), tasks) == (1, [1, 2])
+
+
 def test_forgetting_part_of_a_session_leaves_nothing_of_it(pipeline, connection, home):
     transcript = rounding(Transcript(home))
     for number in range(3):

@@ -19,6 +19,10 @@ SELECT session, '-infinity' FROM (
 SELECT session FROM episode_backlog LEFT JOIN sessions ON number = session WHERE error IS NULL
 GROUP BY session ORDER BY max(ended_at) DESC LIMIT 20;
 
+-- name: all_due
+SELECT DISTINCT session FROM episode_backlog
+WHERE error IS NULL AND (%(session)s::bigint IS NULL OR session = %(session)s) ORDER BY session;
+
 -- name: state
 SELECT count(DISTINCT session) FILTER (WHERE error IS NULL) AS waiting,
     extract(epoch FROM now() - greatest(

@@ -31,7 +31,7 @@ from recalld.distil.model_judge import ModelJudge, is_worth_a_call
 from recalld.distil.rule_judge import RuleJudge
 from recalld.distil.shapes import RULES, Fold, Judge, Kind
 from recalld.distil.threads import TURN_CHARACTERS
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 
 PARTS = ("tuning", "held-out")
 _START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -65,7 +65,7 @@ def read(folder: Path) -> list[Session]:
 
 def distil(session: Session, judge: Judge) -> Fold:
     entries = [
-        Entry(
+        StoredMessage(
             str(number),
             Role.PROMPT if spoken.role == "user" else Role.REPLY,
             spoken.text[:TURN_CHARACTERS],

@@ -4,6 +4,9 @@ import math
 import time
 
 from recalld.core.instance import Instance
+from recalld.distil import profile_files
+from recalld.distil.shapes import RULES
+from recalld.service import repositories
 from recalld.service.context import Services
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -29,8 +32,6 @@ class BackgroundDistiller:
                 self.work(instance, connection)
 
     def work(self, instance: Instance, connection: Connection) -> None:
-        from recalld.service import repositories
-
         now, settings = time.monotonic(), instance.settings.distil
         thorough = now >= self._thorough_at
         self._thorough_at = now + _THOROUGH_SECONDS if thorough else self._thorough_at
@@ -44,14 +45,11 @@ class BackgroundDistiller:
         ):
             self._done = (newest, settings) if self._distil(instance, connection) else None
         if (instance.home / "profile").exists():
-            from recalld.distil import profile_files
-
             profile_files.write(instance, connection)
 
     def _distil(self, instance: Instance, connection: Connection) -> bool:
         """Return whether nothing is left."""
         from recalld.api import distilling_backlog
-        from recalld.distil.shapes import RULES
 
         by_rules = instance.settings.distil.judge == RULES  # A model's turn is spent waiting.
         seconds = _RULES_SECONDS if by_rules else _TURN_SECONDS

@@ -14,7 +14,7 @@ from recalld.daemon import control
 from recalld.daemon.servers import addresses, certificate, users
 
 
-class Opened(msgspec.Struct, frozen=True):
+class OpenedHub(msgspec.Struct, frozen=True):
     hub_url: str | None
     nats_address: str | None
     certificate: str | None
@@ -24,7 +24,7 @@ class Opened(msgspec.Struct, frozen=True):
 
 def listen(
     instance: Instance, changes: Mapping[str, object], tell: Callable[[str], object]
-) -> Opened:
+) -> OpenedHub:
     """Set keys of the `[hub]` table, where None removes one, and restart the daemon."""
     control.require_hub(instance)
     before, was_running = _address_and_trust(instance), control.is_running(instance)
@@ -49,10 +49,10 @@ def listen(
     machines = users.applied(changed).load_or_forget() or {}
     cut_off = sorted(machines) if _address_and_trust(changed) != before else []
     if not running.hub_url:
-        return Opened(None, None, None, cut_off)
+        return OpenedHub(None, None, None, cut_off)
     port = str(running.nats_url).partition("?")[0].rpartition(":")[2]
     nats = changed.settings.hub.nats_address or f"port {port}"
-    return Opened(running.hub_url, nats, str(hub_address.certificate_files(changed)[0]), cut_off)
+    return OpenedHub(running.hub_url, nats, str(hub_address.certificate_files(changed)[0]), cut_off)
 
 
 def _check(instance: Instance) -> None:

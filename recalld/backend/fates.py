@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from recalld.core.git.checkout import find_checkout, real
 from recalld.episodes import views
-from recalld.episodes.fate import Work
+from recalld.episodes.fate import EpisodeEdits
 from recalld.episodes.views import Episode
 from recalld.service.search import Found
 from recalld.service.search_episodes import EpisodeResults
@@ -19,7 +19,7 @@ from recalld.service.search_episodes import EpisodeResults
 T = TypeVar("T")
 
 
-def judged_here(answer: T, folder: Path, ask: Callable[[list[UUID]], dict[str, Work]]) -> T:
+def judged_here(answer: T, folder: Path, ask: Callable[[list[UUID]], dict[str, EpisodeEdits]]) -> T:
     """`ask` gives the work of those episodes that are of the folder's project."""
     held: list[Episode] = []
     _mapped(answer, held.append)

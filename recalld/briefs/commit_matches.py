@@ -26,7 +26,7 @@ _COMMITTED_WITHIN, _AMENDED_WITHIN = timedelta(days=3), timedelta(hours=2)
 _TRAILER = re.compile(r"^\w+(?:-\w+)+: .*$", re.MULTILINE)
 
 
-class Commit(NamedTuple):
+class CapturedCommit(NamedTuple):
     id: str
     """Of its record."""
     item: RepositoryItem
@@ -40,7 +40,9 @@ class Commit(NamedTuple):
         return _TRAILER.sub("", self.item.text.partition("\n")[2])
 
 
-def named(connection: Connection, project: str, rarity: Mapping[str, float]) -> list[Commit]:
+def named(
+    connection: Connection, project: str, rarity: Mapping[str, float]
+) -> list[CapturedCommit]:
     """Those whose subject says what the prompt says. `rarity` has the prompt's terms."""
     shares = []
     for commit in _having(connection, project, list(rarity), min(len(rarity), 2)):
@@ -55,7 +57,7 @@ def named(connection: Connection, project: str, rarity: Mapping[str, float]) -> 
 
 def quoting(
     connection: Connection, project: str, errors: list[str], is_rare: Callable[[str], bool]
-) -> Commit | None:
+) -> CapturedCommit | None:
     """The latest whose message quotes one of these lines, or a telling part of it."""
     for line in errors:
         words = failures.lasting_words(line)
@@ -69,7 +71,7 @@ def quoting(
     return None
 
 
-def _quote(words: list[str], commit: Commit) -> str | None:
+def _quote(words: list[str], commit: CapturedCommit) -> str | None:
     message = failures.lasting_words(commit.item.text[:_READ_CHARACTERS])
     start, _, size = SequenceMatcher(None, words, message, autojunk=False).find_longest_match()
     quote = " ".join(words[start : start + size])
@@ -79,15 +81,17 @@ def _quote(words: list[str], commit: Commit) -> str | None:
     return quote if telling and failures.signature(quote) else None
 
 
-def _having(connection: Connection, project: str, wanted: list[str], least: int) -> list[Commit]:
+def _having(
+    connection: Connection, project: str, wanted: list[str], least: int
+) -> list[CapturedCommit]:
     rows = connection.execute(
         SQL["commits_with"], {"project": project, "terms": wanted, "least": least}
     )
-    return [Commit(id, msgspec.json.decode(body, type=RepositoryItem)) for id, body in rows]
+    return [CapturedCommit(id, msgspec.json.decode(body, type=RepositoryItem)) for id, body in rows]
 
 
 def makers(
-    connection: Connection, project: str, commit: Commit, checkout: Checkout | None
+    connection: Connection, project: str, commit: CapturedCommit, checkout: Checkout | None
 ) -> list[StoredEpisode]:
     """One episode for each session that wrote its lines, the likeliest first.
 
@@ -100,7 +104,9 @@ def makers(
     return link.episodes[:1] if link else []
 
 
-def _writers(connection: Connection, project: str, commit: Commit, checkout: Checkout) -> list[str]:
+def _writers(
+    connection: Connection, project: str, commit: CapturedCommit, checkout: Checkout
+) -> list[str]:
     try:
         target = targets.read(checkout, checkout.top, commit.item.name)
     except RecalldError:  # It was captured from another clone.
@@ -114,7 +120,7 @@ def _writers(connection: Connection, project: str, commit: Commit, checkout: Che
     return list(first.values())
 
 
-def around(connection: Connection, project: str, commit: Commit) -> list[StoredEpisode]:
+def around(connection: Connection, project: str, commit: CapturedCommit) -> list[StoredEpisode]:
     """Those that edited its files at about its time, the likeliest to have written it first."""
     item = commit.item
 

@@ -28,7 +28,7 @@ from recalld.briefs import (
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.frame import CAP_BYTES, budget, frame
 from recalld.briefs.items import Item
-from recalld.briefs.matches import Found
+from recalld.briefs.matches import EpisodeMatches
 from recalld.briefs.relevance import Topic
 from recalld.core.git.checkout import Checkout
 from recalld.core.settings import Briefs
@@ -200,9 +200,9 @@ class Composer:
                 cited = offers.unseen(connection, call, cited)
         return matched.items + cited, matched.more, notices
 
-    def _history(self, call: Call) -> Found:
+    def _history(self, call: Call) -> EpisodeMatches:
         if (project := self.project) is None or not self.settings.history:
-            return Found([], [])
+            return EpisodeMatches([], [])
         with self.connect() as connection:
 
             def checkout() -> Checkout | None:

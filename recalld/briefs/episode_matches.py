@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from recalld.briefs import commit_matches, text_matches
 from recalld.briefs.calls import Call
-from recalld.briefs.commit_matches import SQL, Commit
+from recalld.briefs.commit_matches import SQL, CapturedCommit
 from recalld.briefs.intent import Intent
 from recalld.briefs.matches import (
     CERTAIN,
@@ -17,8 +17,8 @@ from recalld.briefs.matches import (
     LEAST_RARITY,
     LEAST_TERMS,
     STRONG,
-    Found,
-    Match,
+    EpisodeMatch,
+    EpisodeMatches,
     WeighedPrompt,
 )
 from recalld.core.git.checkout import Checkout
@@ -42,28 +42,28 @@ _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
 def for_prompt(
     connection: Connection, searcher: Searcher, project: str, call: Call, checkout: FindCheckout
-) -> Found:
+) -> EpisodeMatches:
     intent = Intent.of(call.prompt, searcher)
     if len(intent.particular_terms) < LEAST_TERMS and not (intent.about_the_past and intent.terms):
-        return Found([], [])
+        return EpisodeMatches([], [])
     prompt = WeighedPrompt(connection, searcher, project, call, intent)
     named = _by_commit(prompt, checkout) + _by_pull_request(prompt)
     if not named and (mended := _citable(prompt, _by_error(prompt, checkout))):
-        return Found(mended, [])  # Whatever else was said of the error is a theory.
+        return EpisodeMatches(mended, [])  # Whatever else was said of the error is a theory.
     least = _least_strength(prompt)
     likely = text_matches.find(prompt, _RUNNER_UP * least)
     matches = _citable(prompt, sorted(named + likely, key=lambda match: -match.strength))
     if not matches or matches[0].strength < least:
-        return Found([], [])
+        return EpisodeMatches([], [])
     best, *rest = matches
     if best.episode and not best.answer:
         best = best._replace(answer=text_matches.nearest_answer(prompt, best.episode))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
     if not intent.about_the_past:
-        return Found([best, *rivals], [])
+        return EpisodeMatches([best, *rivals], [])
     least = max(least, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
-    return Found([best, *rivals], others[:_FEW], asked=True)
+    return EpisodeMatches([best, *rivals], others[:_FEW], asked=True)
 
 
 def _least_strength(prompt: WeighedPrompt) -> float:
@@ -74,7 +74,7 @@ def _least_strength(prompt: WeighedPrompt) -> float:
     return _UNASKED + chance + (_UNDER_WAY if under_way or prompt.intent.is_reply else 0)
 
 
-def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
+def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatch]:
     """What made the commit that the prompt describes."""
     connection, project = prompt.connection, prompt.project
     quoted = prompt.terms.intersection(prompt.intent.quoted_terms)
@@ -85,7 +85,7 @@ def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
         return []
     why = "its commit says what the prompt says"
     made = [
-        Match(episode, CERTAIN, why, prompt.terms, commit)
+        EpisodeMatch(episode, CERTAIN, why, prompt.terms, commit)
         for commit in commits
         for episode in _makers(prompt, commit, checkout)
     ]
@@ -93,18 +93,18 @@ def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
         return made
     why = "it edited the files of the commit that the prompt describes, at about that time"
     near = commit_matches.around(connection, project, commits[0])[:2]
-    return made + [Match(episode, CLOSE, why) for episode in near if episode.outcome]
+    return made + [EpisodeMatch(episode, CLOSE, why) for episode in near if episode.outcome]
 
 
 def _makers(
-    prompt: WeighedPrompt, commit: Commit, checkout: FindCheckout
+    prompt: WeighedPrompt, commit: CapturedCommit, checkout: FindCheckout
 ) -> Sequence[StoredEpisode | None]:
     """A commit that no captured session made is cited by itself."""
     found = commit_matches.makers(prompt.connection, prompt.project, commit, checkout())
     return found[:2] or [None]
 
 
-def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[Commit]:
+def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[CapturedCommit]:
     """Commits are also named for chores, so two common words describe none."""
     several = len(wanted & prompt.particular) > LEAST_TERMS
     particular = prompt.names_a_subject(wanted, _COMMIT_RARITY if several else LEAST_RARITY)
@@ -114,17 +114,17 @@ def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[Commit]:
     return commit_matches.named(prompt.connection, prompt.project, rarity)[:2]
 
 
-def _by_pull_request(prompt: WeighedPrompt) -> list[Match]:
+def _by_pull_request(prompt: WeighedPrompt) -> list[EpisodeMatch]:
     """What opened a pull request whose address the prompt has."""
     if not (addresses := _PULL_REQUEST.findall(prompt.call.prompt)):
         return []
     wanted = {"project": prompt.project, "addresses": addresses}
     ids = [id for (id,) in prompt.connection.execute(SQL["opening"], wanted)]
     opened = stored.by_ids(prompt.connection, [prompt.project], ids)
-    return [Match(episode, CERTAIN, "it opened that pull request") for episode in opened]
+    return [EpisodeMatch(episode, CERTAIN, "it opened that pull request") for episode in opened]
 
 
-def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
+def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatch]:
     """What mended an error that the prompt quotes."""
     connection, project = prompt.connection, prompt.project
 
@@ -135,18 +135,18 @@ def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[Match]:
         return []
     if commit := commit_matches.quoting(connection, project, errors, is_rare):
         episode = _makers(prompt, commit, checkout)[0]
-        return [Match(episode, CERTAIN, "its commit quotes the error", prompt.terms, commit)]
+        return [EpisodeMatch(episode, CERTAIN, "its commit quotes the error", prompt.terms, commit)]
     signatures = set(filter(None, map(failures.signature, errors)))
     why = "it met that error and mended it"
     return [
-        Match(episode, CERTAIN, why, prompt.terms, fix=f"{met.diagnosis} {met.fix}".strip())
+        EpisodeMatch(episode, CERTAIN, why, prompt.terms, fix=f"{met.diagnosis} {met.fix}".strip())
         for episode in stored.by_errors(connection, [project], signatures, 2 * _FEW)
         for met in episode.detail.failures
         if met.fix and signatures.intersection(met.signatures)
     ]
 
 
-def _citable(prompt: WeighedPrompt, matches: list[Match]) -> list[Match]:
+def _citable(prompt: WeighedPrompt, matches: list[EpisodeMatch]) -> list[EpisodeMatch]:
     """Each episode once, and none that the context holds by itself."""
     ids = [match.episode.id for match in matches if match.episode]
     rows = prompt.connection.execute(SQL["citable"], prompt.call.context | {"ids": ids})
@@ -160,7 +160,7 @@ def _citable(prompt: WeighedPrompt, matches: list[Match]) -> list[Match]:
     return kept
 
 
-def _is_rival(prompt: WeighedPrompt, match: Match, best: Match) -> bool:
+def _is_rival(prompt: WeighedPrompt, match: EpisodeMatch, best: EpisodeMatch) -> bool:
     """Whether it is on the same subject, and near enough to the prompt."""
     least = min(LEAST_RARITY, _SAME_SUBJECT * prompt.weight(prompt.terms))
     least = max(least, _SAME_SUBJECT * prompt.weight(best.shared))

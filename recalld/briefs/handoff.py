@@ -30,7 +30,7 @@ _FEWEST_WORDS = 5
 _MORE = "- ({} more did not fit.)"
 
 
-class Part(NamedTuple):
+class HandoffSection(NamedTuple):
     heading: str
     lines: list[str]
     rank: Callable[[str], int] = lambda _: 0
@@ -44,13 +44,15 @@ def write(connection: Connection, session: sessions.Session, folder: views.Place
     said = connection.execute(SQL["prose"], {"ids": sessions.order(connection, session)}).fetchall()
     prompts = [text for kind, text in said if kind == "prompt"]
     parts = [
-        Part("The goal:", list(_goals(episodes))),
+        HandoffSection("The goal:", list(_goals(episodes))),
         _said(prompts),
-        Part("What was done:", [_told(e) for e in episodes if e.fate != Fate.GONE]),
-        Part("What was dropped:", list(_dropped(connection, episodes))),
-        Part("Files that were edited:", _files(episodes)),
-        Part("What failed:", list(_failures(episodes, details)), lambda line: _NO_FIX in line),
-        Part("What is left:", list(_left(episodes, details, said[-1] if said else None))),
+        HandoffSection("What was done:", [_told(e) for e in episodes if e.fate != Fate.GONE]),
+        HandoffSection("What was dropped:", list(_dropped(connection, episodes))),
+        HandoffSection("Files that were edited:", _files(episodes)),
+        HandoffSection(
+            "What failed:", list(_failures(episodes, details)), lambda line: _NO_FIX in line
+        ),
+        HandoffSection("What is left:", list(_left(episodes, details, said[-1] if said else None))),
     ]
     known = session.tool in MODULES
     agent = registry.facts(session.tool).display_name if known else _line(session.tool, 40)
@@ -64,7 +66,7 @@ def write(connection: Connection, session: sessions.Session, folder: views.Place
     return "\n".join([head, *fitted(parts, LIMIT - len(head) - len(tail) - 1), tail])
 
 
-def fitted(parts: Sequence[Part], room: int) -> list[str]:
+def fitted(parts: Sequence[HandoffSection], room: int) -> list[str]:
     """The parts take turns, so that a long one crowds no other out."""
     parts = [part for part in parts if part.lines]
     waiting = [sorted(dict.fromkeys(part.lines), key=part.rank) for part in parts]
@@ -94,7 +96,7 @@ def _goals(episodes: Sequence[Episode]) -> Iterator[str]:
         yield _line(f"The latest request: {asks[-1]}", _GOAL)
 
 
-def _said(prompts: Sequence[str]) -> Part:
+def _said(prompts: Sequence[str]) -> HandoffSection:
     """Decisions and corrections outrank other requests. A bare "yes" says nothing by itself."""
     weights = {}
     for prompt in prompts[1:]:
@@ -102,7 +104,7 @@ def _said(prompts: Sequence[str]) -> Part:
         if weight or word_count(prompt) >= _FEWEST_WORDS:
             weights[f'"{_line(settling if weight else prompt)}"'] = weight
     heading = "What the user then asked and decided (later words override earlier ones):"
-    return Part(heading, list(weights), weights.__getitem__)
+    return HandoffSection(heading, list(weights), weights.__getitem__)
 
 
 def _told(episode: Episode) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from recalld.briefs.commit_matches import Commit
+from recalld.briefs.commit_matches import CapturedCommit
 from recalld.briefs.items import Item, Section, label
-from recalld.briefs.matches import Found, Match
+from recalld.briefs.matches import EpisodeMatch, EpisodeMatches
 from recalld.core.text import one_line
 from recalld.episodes import outcomes, prose
 from recalld.episodes.fate import Fate
@@ -24,13 +24,13 @@ _DROPPED = {
 }
 
 
-def for_prompt(found: Found, fates: Fates, limit: int) -> list[Item]:
+def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
     """Of the episodes on one subject, the one that lasted comes first, or else the latest."""
     if not found.rivals:
         return []
     best = found.rivals[0]
 
-    def rank(match: Match) -> tuple[int, float]:
+    def rank(match: EpisodeMatch) -> tuple[int, float]:
         fate = _fate(match.episode, fates)
         lasted = fate in _LASTED or (fate not in _DROPPED and (match.commit or match.fix))
         return (0, -match.strength) if lasted else (1, -match.at.timestamp())
@@ -71,7 +71,7 @@ def at_start(episodes: Sequence[StoredEpisode], fates: Fates) -> list[Item]:
     return items
 
 
-def _cited(match: Match, fates: Fates, characters: int, *, overturned: bool = False) -> Item:
+def _cited(match: EpisodeMatch, fates: Fates, characters: int, *, overturned: bool = False) -> Item:
     episode, commit = match.episode, match.commit
     if episode is None:
         assert commit
@@ -123,7 +123,7 @@ def _told(episode: StoredEpisode, characters: int, wanted: Collection[str]) -> s
     return outcome if outcome.startswith(episode.title) else f'"{episode.title}" {outcome}'.rstrip()
 
 
-def _message(commit: Commit, told: str = "") -> str:
+def _message(commit: CapturedCommit, told: str = "") -> str:
     body = outcomes.summary(commit.body, _COMMIT_CHARACTERS)
     new = [sentence for sentence in prose.sentences(body) if sentence not in told]
     return " ".join([f'"{one_line(commit.subject, 200)}"', *new])

@@ -6,7 +6,7 @@ from recalld.briefs.calls import Call
 from recalld.briefs.items import SHORT_ID, Item, Section, label
 from recalld.core.text import one_line
 from recalld.episodes import explanations, failures, outcomes, prose, repeats, stored
-from recalld.episodes.records import Failure
+from recalld.episodes.records import FailedCommand
 from recalld.episodes.stored import StoredEpisode
 from recalld.store.connection import Connection
 
@@ -36,7 +36,7 @@ def for_call(connection: Connection, project: str, call: Call) -> list[Item]:
     return []
 
 
-def _is_plain(failure: Failure, line: str) -> bool:
+def _is_plain(failure: FailedCommand, line: str) -> bool:
     """That the file which an error points at was edited tells nobody anything."""
     place, fix = _IN_A_FILE.match(line), failure.fix or ""
     return fix.startswith(failures.EDITED) and (
@@ -44,7 +44,9 @@ def _is_plain(failure: Failure, line: str) -> bool:
     )
 
 
-def _conclusion(connection: Connection, episode: StoredEpisode, failure: Failure, line: str) -> str:
+def _conclusion(
+    connection: Connection, episode: StoredEpisode, failure: FailedCommand, line: str
+) -> str:
     """What the agent said of this error, as it met it and as it ended its turn."""
     about = failures.particular_terms(" ".join(failures.lasting_words(line)))
     said = prose.sentences(failure.diagnosis)
@@ -71,7 +73,7 @@ def _conclusion(connection: Connection, episode: StoredEpisode, failure: Failure
     return told.strip()
 
 
-def _item(episode: StoredEpisode, failure: Failure, conclusion: str) -> Item:
+def _item(episode: StoredEpisode, failure: FailedCommand, conclusion: str) -> Item:
     names = f"episode {episode.id[:SHORT_ID]}", f"session {episode.session_id}"
     return Item(
         "message",

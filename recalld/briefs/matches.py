@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.briefs.calls import Call
-from recalld.briefs.commit_matches import Commit
+from recalld.briefs.commit_matches import CapturedCommit
 from recalld.briefs.intent import Intent, is_near_a_chore
 from recalld.episodes import failures
 from recalld.episodes.stored import StoredEpisode
@@ -27,14 +27,14 @@ _MOST_TERMS = 200
 _VARYING_RARITY = 0.05
 
 
-class Match(NamedTuple):
+class EpisodeMatch(NamedTuple):
     episode: StoredEpisode | None
     """None for a commit that no captured session made."""
     strength: float
     why: str
     shared: frozenset[str] = frozenset()
     """The prompt's terms that it is about."""
-    commit: Commit | None = None
+    commit: CapturedCommit | None = None
     fix: str = ""
     """How it mended the error that the prompt has."""
     answer: str = ""
@@ -52,10 +52,10 @@ class Match(NamedTuple):
         return self.episode.ended_at
 
 
-class Found(NamedTuple):
-    rivals: list[Match]
+class EpisodeMatches(NamedTuple):
+    rivals: list[EpisodeMatch]
     """The best, and then those on the same subject, which may have overturned it."""
-    others: list[Match]
+    others: list[EpisodeMatch]
     asked: bool = False
     """The prompt asks about the past."""
 

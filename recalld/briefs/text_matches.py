@@ -14,7 +14,7 @@ import numpy as np
 from pgvector import HalfVector
 
 from recalld.briefs.commit_matches import SQL
-from recalld.briefs.matches import CLOSE, Match, WeighedPrompt
+from recalld.briefs.matches import CLOSE, EpisodeMatch, WeighedPrompt
 from recalld.episodes import outcomes, stored
 from recalld.search.query import Query
 
@@ -51,7 +51,7 @@ class _Evidence(NamedTuple):
         return words if math.isnan(self.cosine) else words + near
 
 
-def find(prompt: WeighedPrompt, least: float) -> list[Match]:
+def find(prompt: WeighedPrompt, least: float) -> list[EpisodeMatch]:
     """Those with at least this strength, the strongest first."""
     shares = _shortlist(prompt)
     if not shares or prompt.is_chore:
@@ -70,7 +70,7 @@ def find(prompt: WeighedPrompt, least: float) -> list[Match]:
         enough = min(_TOLD_SHARE * prompt.weight(prompt.terms), _TOLD_RARITY)
         if episode.outcome and (asked or prompt.weight(told) >= enough):
             found, shared = near[episode.id], told | prompt.terms_in(episode.ask)
-            matches.append(Match(episode, found.strength, found.why, shared, answer=answer))
+            matches.append(EpisodeMatch(episode, found.strength, found.why, shared, answer=answer))
     return matches
 
 

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from recalld.distil import assent, claims, explanations
 from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST, gives_reason, is_usable
-from recalld.distil.passages import Passage, passages, told
+from recalld.distil.passages import Paragraph, passages, told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Kind, Proposal, ThreadTurn
 from recalld.episodes import prose
@@ -111,7 +111,7 @@ def _is_section(heading: str) -> bool:
 
 
 def _declared(
-    turn: ThreadTurn, found: Sequence[Passage], signal: str, title: str = ""
+    turn: ThreadTurn, found: Sequence[Paragraph], signal: str, title: str = ""
 ) -> list[Proposal]:
     """What stands under a heading such as `Design decisions` or `Alternatives considered`."""
     made = []
@@ -126,7 +126,7 @@ def _declared(
     return made[:_MOST_DECLARED]
 
 
-def _points(heading: str, section: Sequence[Passage]) -> Iterator[tuple[str, list[str]]]:
+def _points(heading: str, section: Sequence[Paragraph]) -> Iterator[tuple[str, list[str]]]:
     """Each decision, with the heading if that is a part of it."""
     general = _DECISIONS.search(heading) or _REJECTED.search(heading)
     if not general or _WHY.match(heading) or ": " in heading:
@@ -200,7 +200,7 @@ def _options(reply: str) -> dict[str, str]:
     return {(option["named"] or option["listed"]): option["text"].strip() for option in last}
 
 
-def _picked(turn: ThreadTurn, name: str, found: Sequence[Passage]) -> Iterator[Proposal]:
+def _picked(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Iterator[Proposal]:
     options = _options(turn.text)
     if name not in options:
         return
@@ -236,7 +236,7 @@ def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
         yield from declared or [_proposal(turn, [s], "decision", signal) for s in stated[:1]]
 
 
-def _root_cause(found: Sequence[Passage]) -> list[str]:
+def _root_cause(found: Sequence[Paragraph]) -> list[str]:
     """The symptom if it is told, the cause, and the fix if there is room."""
     everything = [s for passage in found for s in passage.sentences if is_usable(s)]
     for cause in _causes(found):
@@ -252,7 +252,7 @@ def _root_cause(found: Sequence[Passage]) -> list[str]:
     return []
 
 
-def _causes(found: Sequence[Passage]) -> Iterator[list[str]]:
+def _causes(found: Sequence[Paragraph]) -> Iterator[list[str]]:
     for at, passage in enumerate(found):
         said = passage.sentences
         starts = [n for n, sentence in enumerate(said) if _DIAGNOSIS.search(sentence)]

@@ -43,7 +43,7 @@ class Option(NamedTuple):
     detail: str
 
 
-class Choice(NamedTuple):
+class PickedOption(NamedTuple):
     question: str
     picked: Option
     others: tuple[str, ...]
@@ -81,7 +81,7 @@ def complains(prompt: str) -> bool:
     return bool(_COMPLAINT.search(plain(prompt[:200])))
 
 
-def choices(call: str, result: str) -> Iterator[Choice]:
+def choices(call: str, result: str) -> Iterator[PickedOption]:
     """From a call of the agent's tool for questions. Its result has each, and then the label."""
     listed = arguments(call, "questions").get("questions", "").partition("\n")[0]
     for asked in map(as_dict, as_list(decoded(listed))):
@@ -94,4 +94,4 @@ def choices(call: str, result: str) -> Iterator[Choice]:
         name = re.escape(as_text(asked.get("id")) or question)
         for option in options:
             if re.search(rf'"{name}"\W+(?:answers\W+)?{re.escape(option.label)}"', result):
-                yield Choice(question, option, tuple(o.label for o in options if o != option))
+                yield PickedOption(question, option, tuple(o.label for o in options if o != option))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from recalld.distil.passages import Passage, told
+from recalld.distil.passages import Paragraph, told
 from recalld.distil.sentences import REASON, plain, words
 
 LONGEST = 480
@@ -100,7 +100,7 @@ def refers_back(sentence: str) -> bool:
     return bool(_REFERS_BACK.match(sentence))
 
 
-def explanation(found: Iterable[Passage], room: int = LONGEST) -> list[str]:
+def explanation(found: Iterable[Paragraph], room: int = LONGEST) -> list[str]:
     """In their order: the best reason, what it refers to, and what was there before."""
     said = [sentence for passage in found for sentence in passage.sentences]
     weights = [_weight(plain(s)) if is_usable(s) else 0 for s in said]

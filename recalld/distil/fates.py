@@ -20,7 +20,7 @@ from recalld.core.git.commands import GitError
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.shapes import Finding
 from recalld.episodes import stored, views
-from recalld.episodes.fate import Fate, Work, cache_key, fate
+from recalld.episodes.fate import EpisodeEdits, Fate, cache_key, fate
 from recalld.episodes.history import History, OutOfTimeError
 from recalld.store.connection import Connection
 
@@ -32,19 +32,19 @@ _BEST_FIRST = (Fate.STANDING, Fate.CHANGED, Fate.NO_EDITS, Fate.UNKNOWN, Fate.GO
 log = structlog.get_logger()
 
 
-class Seen(NamedTuple):
+class StampedFate(NamedTuple):
     fate: Fate
     stamp: str
     """Changes with the checkout."""
     at: datetime
 
 
-def known(connection: Connection) -> dict[str, Seen]:
+def known(connection: Connection) -> dict[str, StampedFate]:
     rows = connection.execute(SQL["fates"])
-    return {name: Seen(Fate(found), stamp, at) for name, found, stamp, at in rows}
+    return {name: StampedFate(Fate(found), stamp, at) for name, found, stamp, at in rows}
 
 
-def of_group(group: FindingGroup, seen: Mapping[str, Seen]) -> Fate | None:
+def of_group(group: FindingGroup, seen: Mapping[str, StampedFate]) -> Fate | None:
     """The best among its findings: work that was done twice stands if either does."""
     found = {seen[name].fate for name in map(_name, group.findings) if name in seen}
     return next((best for best in _BEST_FIRST if best in found), next(iter(found), None))
@@ -108,7 +108,7 @@ def _look(
     connection: Connection,
     finding: Finding,
     place: tuple[Checkout, str | None] | None,
-    before: Seen | None,
+    before: StampedFate | None,
 ) -> tuple[Fate, str]:
     if place is None:
         return Fate.UNKNOWN, ""
@@ -128,13 +128,13 @@ def _look(
     return verdict.fate, stamp if verdict.settled else ""
 
 
-def _episodes_work(connection: Connection, finding: Finding) -> Work | None:
+def _episodes_work(connection: Connection, finding: Finding) -> EpisodeEdits | None:
     rows = connection.execute(SQL["episode_of_message"], {"message": finding.evidence.message_id})
     for episode in stored.by_ids(connection, None, [name for (name,) in rows]):
         return views.work_of(connection, [episode])[0]
     return None
 
 
-def _commits_work(commit: str, at: datetime, history: History) -> Work:
+def _commits_work(commit: str, at: datetime, history: History) -> EpisodeEdits:
     written = [change.written() for change in history.changes([commit])]
-    return Work(at, [edit.path for edit in written], written, (), at)
+    return EpisodeEdits(at, [edit.path for edit in written], written, (), at)

@@ -13,7 +13,7 @@ from recalld.distil.finding_groups import FindingGroup
 from recalld.distil.shapes import RULES, Finding, FindingEvidence, Mistake
 from recalld.distil.verdicts import Verdicts
 from recalld.episodes import failures, repeats, stored
-from recalld.episodes.records import Failure
+from recalld.episodes.records import FailedCommand
 from recalld.episodes.repeats import Misuse
 from recalld.episodes.stored import StoredEpisode
 from recalld.store.connection import Connection
@@ -25,7 +25,7 @@ _RARE_FLAG = 9
 
 class _Case(NamedTuple):
     episode: StoredEpisode
-    failure: Failure
+    failure: FailedCommand
 
 
 def recurring(connection: Connection, projects: Collection[str] | None) -> list[FindingGroup]:

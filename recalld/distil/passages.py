@@ -17,7 +17,7 @@ _LINE_NUMBERS = re.compile(r",? \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 
 
-class Passage(NamedTuple):
+class Paragraph(NamedTuple):
     """A paragraph, an item of a list or a row of a table. Code and quotations make none."""
 
     quote: str
@@ -35,7 +35,7 @@ class Passage(NamedTuple):
         return prose.sentences(self.quote)
 
 
-def passages(markdown: str) -> Iterator[Passage]:
+def passages(markdown: str) -> Iterator[Paragraph]:
     lines, inside, headings = markdown.split("\n"), list[str](), dict[int, str]()
 
     def enter(level: int, heading: str) -> None:
@@ -46,7 +46,7 @@ def passages(markdown: str) -> Iterator[Passage]:
     for token in _markdown.parse(markdown.replace("\r", " ")):
         if token.nesting > 0:
             if token.tag == "tr" and inside[-1] == "tbody" and token.map:
-                yield Passage(lines[token.map[0]].strip(), tuple(headings.values()), 1)
+                yield Paragraph(lines[token.map[0]].strip(), tuple(headings.values()), 1)
             inside.append(token.tag)
         elif token.nesting < 0:
             inside.pop()
@@ -62,7 +62,7 @@ def passages(markdown: str) -> Iterator[Passage]:
                     enter(_LOWEST_LEVEL, first)
                     piece = rest
                 if piece.strip():
-                    yield Passage(piece.strip(), tuple(headings.values()), depth)
+                    yield Paragraph(piece.strip(), tuple(headings.values()), depth)
 
 
 def told(*quotes: str) -> str:

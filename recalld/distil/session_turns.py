@@ -14,8 +14,8 @@ from recalld.agents.base import Agent, Kind
 from recalld.distil import assent
 from recalld.distil.sentences import words
 from recalld.distil.shapes import EpisodeOutline, FindingEvidence, Form, ThreadTurn
-from recalld.episodes.records import Commit, Entry
-from recalld.episodes.turns import Step, Turn, turns
+from recalld.episodes.records import AgentCommit, StoredMessage
+from recalld.episodes.turns import ToolUse, Turn, turns
 
 CONTEXT_CHARACTERS = 600
 _REFUSED = words(r"\b(?:reject|refus|den(?:y|ied)|cancel|doesn't want|not approved|interrupt)")
@@ -26,12 +26,12 @@ class EpisodeWork(NamedTuple):
     outline: EpisodeOutline
     kept: frozenset[str] = frozenset()
     """The tool calls whose edits to the repository the episode did not take back."""
-    commits: Sequence[Commit] = ()
+    commits: Sequence[AgentCommit] = ()
     """Those that it made, and that were not captured from the repository."""
 
 
 def read(
-    entries: Sequence[Entry], agent: Agent, session_id: str, episodes: Sequence[EpisodeWork]
+    entries: Sequence[StoredMessage], agent: Agent, session_id: str, episodes: Sequence[EpisodeWork]
 ) -> list[ThreadTurn]:
     starts = {episode.first_message: episode for episode in episodes}
     episode = EpisodeWork("", EpisodeOutline(0, "", ""))
@@ -49,7 +49,7 @@ def read(
     return found
 
 
-def _is_refusal(entry: Entry) -> bool:
+def _is_refusal(entry: StoredMessage) -> bool:
     return entry.kind == Kind.TOOL_RESULT and bool(_REFUSED.search(entry.text[:200]))
 
 
@@ -90,7 +90,7 @@ class _Reader(NamedTuple):
             if entry.kind in (Kind.REPLY, Kind.TOOL_CALL):  # A refusal's words answer a call.
                 context = entry.text[: None if entry.kind == Kind.REPLY else CONTEXT_CHARACTERS]
 
-    def _called(self, step: Step, turn: Turn) -> Iterator[ThreadTurn]:
+    def _called(self, step: ToolUse, turn: Turn) -> Iterator[ThreadTurn]:
         call = step.call
         if step.result and call.tool_name == self.agent.question_tool:
             for number, choice in enumerate(assent.choices(call.text, step.output)):
@@ -110,7 +110,7 @@ class _Reader(NamedTuple):
                 made = self._turn(call, "commit", self._evidence(call, commit.subject))
                 yield replace(made, text=text)
 
-    def _plan_backing(self, step: Step, turn: Turn) -> FindingEvidence | None:
+    def _plan_backing(self, step: ToolUse, turn: Turn) -> FindingEvidence | None:
         """The client's record of approval, or else work that began with nothing in between."""
         if step.result and (approval := self._approval(step.output)):
             return self._evidence(step.result, approval)
@@ -138,16 +138,20 @@ class _Reader(NamedTuple):
         is_approved = opening.startswith(self.agent.plan_approvals)
         return opening.partition("\n")[0].partition(". ")[0].strip() if is_approved else None
 
-    def _edit(self, call: Entry) -> FindingEvidence:
+    def _edit(self, call: StoredMessage) -> FindingEvidence:
         """The line of the call that names the file."""
         named = (line for line in call.text.split("\n") if any(f in line for f in call.files))
         return self._evidence(call, next(named, call.text.partition("\n")[0])[:300])
 
-    def _evidence(self, entry: Entry, quote: str) -> FindingEvidence:
+    def _evidence(self, entry: StoredMessage, quote: str) -> FindingEvidence:
         return FindingEvidence(quote, self.session_id, entry.id)
 
     def _turn(
-        self, entry: Entry, form: Form, backing: FindingEvidence | None = None, part: int = 0
+        self,
+        entry: StoredMessage,
+        form: Form,
+        backing: FindingEvidence | None = None,
+        part: int = 0,
     ) -> ThreadTurn:
         return ThreadTurn(
             f"{entry.id}:{part}" if part else entry.id,

@@ -16,7 +16,7 @@ from recalld.distil import session_turns
 from recalld.distil.session_turns import EpisodeWork
 from recalld.distil.shapes import VERSION, EpisodeOutline, Fold, ThreadTurn
 from recalld.episodes import stored
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 from recalld.history import ordering
 from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
@@ -109,7 +109,7 @@ def turns(connection: Connection, thread: Thread) -> list[ThreadTurn]:
 def _session_turns(connection: Connection, thread: Thread, session: int) -> list[ThreadTurn]:
     rows = connection.execute(SQL["entries"], {"session": session, "limit": TURN_CHARACTERS})
     entries = ordering.merged(
-        [Entry(name, Kind(kind), *rest) for _, name, kind, *rest in file]
+        [StoredMessage(name, Kind(kind), *rest) for _, name, kind, *rest in file]
         for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
     )
     episodes = stored.of_sessions(connection, [session])

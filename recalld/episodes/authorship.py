@@ -30,7 +30,7 @@ _RECENT = timedelta(days=3)
 
 
 class EditLines(msgspec.Struct, frozen=True):
-    """A `records.Written`, with whose it is and when."""
+    """A `records.WrittenLines`, with whose it is and when."""
 
     episode: str
     session_id: str
@@ -43,7 +43,7 @@ class EditLines(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Claim:
+class Contribution:
     """What one episode did to the target."""
 
     session_id: str
@@ -87,12 +87,12 @@ def rare_lines(target: Target, most: int) -> list[bytes]:
     return [line for size, line in sized[:most] if size >= _RARE]
 
 
-def claims(target: Target, found: Sequence[EditLines]) -> dict[str, Claim]:
+def claims(target: Target, found: Sequence[EditLines]) -> dict[str, Contribution]:
     """By episode, the likeliest first. Empty if the evidence is too thin."""
-    made: dict[str, Claim] = {}
+    made: dict[str, Contribution] = {}
 
-    def claim(edit: EditLines) -> Claim:
-        return made.setdefault(edit.episode, Claim(edit.session_id))
+    def claim(edit: EditLines) -> Contribution:
+        return made.setdefault(edit.episode, Contribution(edit.session_id))
 
     for file in target.files:
         match = _FileMatch(file, found, closely=not target.commit)
@@ -105,7 +105,9 @@ def claims(target: Target, found: Sequence[EditLines]) -> dict[str, Claim]:
     return _of_commit(target, target.commit, dict(ranked)) if target.commit else dict(ranked)
 
 
-def _of_commit(target: Target, commit: GitCommit, ranked: dict[str, Claim]) -> dict[str, Claim]:
+def _of_commit(
+    target: Target, commit: GitCommit, ranked: dict[str, Contribution]
+) -> dict[str, Contribution]:
     """A session must hold a fair share. A bot's version bump may repeat a line by chance."""
     total = sum(len(file.asked) for file in target.files)
     total += sum(len(file.removed) for file in target.files) if total < _ENOUGH_LINES else 0

@@ -17,7 +17,7 @@ _SOON = timedelta(hours=4)
 _SQUASH = re.compile(r"\(#(\d{1,9})\)$")
 
 
-class Link(msgspec.Struct, frozen=True):
+class CommitLink(msgspec.Struct, frozen=True):
     episodes: list[StoredEpisode]
     """The likeliest first."""
     evidence: str
@@ -33,13 +33,13 @@ def squashed_request(commit: RepositoryItem) -> int | None:
     return int(found[1]) if found else None
 
 
-def of_commit(connection: Connection, commit: Captured) -> Link | None:
+def of_commit(connection: Connection, commit: Captured) -> CommitLink | None:
     return of_commits(connection, commit.project_id, [commit.item]).get(commit.item.name)
 
 
 def of_commits(
     connection: Connection, project: str, commits: Sequence[RepositoryItem]
-) -> dict[str, Link]:
+) -> dict[str, CommitLink]:
     """By hash, for those that have a link. A commit gets the same one in any company."""
     if not commits:
         return {}
@@ -56,19 +56,25 @@ def of_commits(
 
 def _made(
     commit: RepositoryItem, named: list[StoredEpisode], around: list[StoredEpisode]
-) -> Link | None:
+) -> CommitLink | None:
     """A rebase changes a commit's hash, and keeps its subject and the time it was written."""
     said, request = subject(commit), squashed_request(commit)
     made = [
         e for e in named if any(c.hash and commit.name.startswith(c.hash) for c in e.detail.commits)
     ] or [e for e in around if any(c.subject == said for c in e.detail.commits)]
     if made:
-        return Link(sorted(made, key=lambda e: _apart(commit, e)), "The agent made this commit.")
+        return CommitLink(
+            sorted(made, key=lambda e: _apart(commit, e)), "The agent made this commit."
+        )
     opened = [e for e in around for r in e.detail.pull_requests if r.url.endswith(f"/{request}")]
-    return Link(opened, "It squashes the pull request that this work opened.") if opened else None
+    return (
+        CommitLink(opened, "It squashes the pull request that this work opened.")
+        if opened
+        else None
+    )
 
 
-def _edited(commit: RepositoryItem, around: list[StoredEpisode]) -> Link | None:
+def _edited(commit: RepositoryItem, around: list[StoredEpisode]) -> CommitLink | None:
     files = set(commit.files) if commit.binding else set()
     editing = [
         e
@@ -87,7 +93,7 @@ def _edited(commit: RepositoryItem, around: list[StoredEpisode]) -> Link | None:
         return len(files.intersection(e.files)) / (1 + hours)
 
     editing.sort(key=likelihood, reverse=True)
-    return Link(editing, "Likely from this work, which edited its files just before.")
+    return CommitLink(editing, "Likely from this work, which edited its files just before.")
 
 
 def _apart(commit: RepositoryItem, episode: StoredEpisode) -> timedelta:

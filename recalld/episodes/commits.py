@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from recalld.agents.actions import HEREDOC, Command
-from recalld.episodes.records import Commit, PullRequest
-from recalld.episodes.turns import Step
+from recalld.episodes.records import AgentCommit, PullRequest
+from recalld.episodes.turns import ToolUse
 
 _START = r"(?:^|[;&|(\n]) *(?:\w+=\S* +)*"
 _COMMIT = re.compile(_START + r"git(?: +-[cC] +\S+| +--[\w-]+)* +commit(?![\w-])")
@@ -19,8 +19,8 @@ _MESSAGE_FLAG = re.compile(r"-[a-z]*m|--message")
 _LONGEST = 20_000
 
 
-def made_by(steps: Iterable[Step]) -> list[Commit]:
-    made: list[Commit] = []
+def made_by(steps: Iterable[ToolUse]) -> list[AgentCommit]:
+    made: list[AgentCommit] = []
     for step, line in _commands(steps, "commit", _COMMIT):
         if "git init" in line and "cd " in line:
             continue  # A scratch repository.
@@ -35,13 +35,13 @@ def made_by(steps: Iterable[Step]) -> list[Commit]:
             subject, body = (subject, body) if subject else (amended.subject, amended.body)
         body = TRAILER.sub("", body).strip()
         made += [
-            Commit(name, said.strip(), body if said.strip() == subject else "", step.call.id)
+            AgentCommit(name, said.strip(), body if said.strip() == subject else "", step.call.id)
             for name, said in printed
         ]
     return made
 
 
-def opened_by(steps: Iterable[Step]) -> list[PullRequest]:
+def opened_by(steps: Iterable[ToolUse]) -> list[PullRequest]:
     opened = []
     for step, line in _commands(steps, " create", _PULL_REQUEST):
         if not step.failed and (urls := _URL.findall(step.output)):
@@ -53,8 +53,8 @@ def opened_by(steps: Iterable[Step]) -> list[PullRequest]:
 
 
 def _commands(
-    steps: Iterable[Step], word: str, pattern: re.Pattern[str]
-) -> Iterator[tuple[Step, str]]:
+    steps: Iterable[ToolUse], word: str, pattern: re.Pattern[str]
+) -> Iterator[tuple[ToolUse, str]]:
     for step in steps:
         for action in step.actions:
             if isinstance(action, Command) and word in action.line:

@@ -13,7 +13,7 @@ from recalld.agents.base import Kind
 from recalld.core.text import one_line
 from recalld.episodes import outcomes, prose
 from recalld.episodes.authorship import SQL
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 from recalld.episodes.stored import StoredEpisode
 from recalld.store.connection import Connection, fetch
 
@@ -52,7 +52,7 @@ class Surroundings(msgspec.Struct, frozen=True):
 
 def surroundings(connection: Connection, episode: StoredEpisode, message: str) -> Surroundings:
     which = {"episode": UUID(episode.id), "message": UUID(message), "characters": _READ}
-    said = fetch(connection, Entry, SQL["around"], **which)
+    said = fetch(connection, StoredMessage, SQL["around"], **which)
     place = next((place for place, entry in enumerate(said) if entry.id == message), None)
     if place is None:
         return Surroundings()

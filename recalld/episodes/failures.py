@@ -12,8 +12,8 @@ from recalld.agents.values import fingerprint, names
 from recalld.core.text import head_and_tail, one_line, without_escapes
 from recalld.episodes.outcomes import finding
 from recalld.episodes.prose import capitalised, closed, plain, sentences, terms, word_count
-from recalld.episodes.records import Failure
-from recalld.episodes.turns import Step
+from recalld.episodes.records import FailedCommand
+from recalld.episodes.turns import ToolUse
 
 _READ, _LINE, _TELLING = 32 * 1024, 300, 3
 EDITED = "Edited "
@@ -115,7 +115,7 @@ def is_of_a_test(line: str) -> bool:
     return line.startswith((_GO_TEST, "FAILED "))
 
 
-def corrected(failure: Failure) -> str | None:
+def corrected(failure: FailedCommand) -> str | None:
     """The command that was run in its place, if that was the fix."""
     found = _CORRECTED.fullmatch(failure.fix or "")
     return found[1] if found else None
@@ -162,7 +162,7 @@ class _Open:
 
 class _Ledger:
     def __init__(self) -> None:
-        self.failures: list[Failure] = []
+        self.failures: list[FailedCommand] = []
         self.open: list[_Open] = []
 
     def note(self, remark: str, files: list[str]) -> None:
@@ -172,7 +172,7 @@ class _Ledger:
                     item.remarks = [*item.remarks[-2:], remark]
                 item.files.update(dict.fromkeys(files))
 
-    def fail(self, line: str, working: frozenset[str], step: Step) -> None:
+    def fail(self, line: str, working: frozenset[str], step: ToolUse) -> None:
         told = telling_lines(step.output)
         keys, repeated = tuple(filter(None, map(signature, told))), False
         for item in self.open:
@@ -186,7 +186,7 @@ class _Ledger:
             return
         error = "\n".join(told or _lines(step.output)[-1:])
         self.open = [*self.open[-_MOST_OPEN:], _Open(len(self.failures), working)]
-        self.failures.append(Failure(one_line(line, _LINE), error, keys, step.call.id))
+        self.failures.append(FailedCommand(one_line(line, _LINE), error, keys, step.call.id))
 
     def succeed(self, line: str, working: frozenset[str]) -> None:
         still_open, line = [], one_line(line, _LINE)
@@ -211,7 +211,9 @@ class _Ledger:
         self.open = still_open
 
 
-def failures(steps: Iterable[Step], edited: Callable[[Step], list[str]]) -> tuple[Failure, ...]:
+def failures(
+    steps: Iterable[ToolUse], edited: Callable[[ToolUse], list[str]]
+) -> tuple[FailedCommand, ...]:
     ledger = _Ledger()
     for step in steps:
         if ledger.open:
@@ -241,7 +243,7 @@ def parts(line: str) -> frozenset[str]:
     return frozenset(piece for piece in bare(line) if not _LOOKING.match(piece))
 
 
-def _corrects(line: str, failure: Failure, item: _Open) -> bool:
+def _corrects(line: str, failure: FailedCommand, item: _Open) -> bool:
     """Whether a command is the failed one put right, and not merely the next one."""
     if item.files or item.commands_since > _CORRECTED_WITHIN or _IN_THE_CODE.search(failure.error):
         return False
@@ -252,7 +254,7 @@ def _corrects(line: str, failure: Failure, item: _Open) -> bool:
     return matcher.ratio() >= 0.65
 
 
-def _diagnosis(item: _Open, failure: Failure) -> str:
+def _diagnosis(item: _Open, failure: FailedCommand) -> str:
     """The agent's last finding before it acted, and what it then set out to do about the error."""
     found = next(filter(None, map(finding, reversed(item.remarks))), "")
     last = sentences(plain(item.remarks[-1][-_LINE:]))[-1:] if item.remarks and item.files else []

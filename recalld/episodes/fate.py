@@ -22,7 +22,7 @@ from recalld.core.text import counted
 from recalld.episodes import lines
 from recalld.episodes.history import Change, History, OutOfTimeError
 from recalld.episodes.paths import is_document
-from recalld.episodes.records import Commit, Written
+from recalld.episodes.records import AgentCommit, WrittenLines
 
 _MOST, _SOME = 0.5, 0.15
 """Fewer than some of its lines are found in most files by chance."""
@@ -56,25 +56,25 @@ _LASTED = Fate.STANDING, Fate.CHANGED
 _NO_LINES = Verdict(Fate.UNKNOWN, "its edits hold no line that can be looked for")
 
 
-class Work(msgspec.Struct, frozen=True):
+class EpisodeEdits(msgspec.Struct, frozen=True):
     """The part of an episode that its fate depends on."""
 
     started_at: datetime
     files: Sequence[str]
-    written: Sequence[Written]
-    commits: Sequence[Commit]
+    written: Sequence[WrittenLines]
+    commits: Sequence[AgentCommit]
     ended_at: datetime
     branch: str | None = None
     folder: str | None = None
     """Where the agent worked, on whichever machine."""
 
-    def within(self, paths: set[str]) -> "Work":
+    def within(self, paths: set[str]) -> "EpisodeEdits":
         written = [row for row in self.written if row.path in paths]
         files = [path for path in self.files if path in paths]
         return msgspec.structs.replace(self, files=files, written=written)
 
 
-def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
+def fate(work: EpisodeEdits, checkout: Checkout | None, deadline: float) -> Verdict:
     """`deadline` is a `time.monotonic`."""
     if not work.files:
         return Verdict(Fate.NO_EDITS, "it wrote nothing in the repository")
@@ -88,7 +88,7 @@ def fate(work: Work, checkout: Checkout | None, deadline: float) -> Verdict:
         return Verdict(Fate.UNKNOWN, reason, settled=False)
 
 
-def cache_key(work: Work, checkout: Checkout, head: str | None) -> str:
+def cache_key(work: EpisodeEdits, checkout: Checkout, head: str | None) -> str:
     """Changes with the episode, with `History.head`, with a fetch, and with edits to its files."""
     watched = [*(checkout.top / path for path in work.files), checkout.common / "FETCH_HEAD"]
     content = msgspec.json.encode(work).decode()
@@ -105,7 +105,7 @@ _Lines = dict[str, set[int]]
 
 
 class _Search:
-    def __init__(self, work: Work, checkout: Checkout, history: History) -> None:
+    def __init__(self, work: EpisodeEdits, checkout: Checkout, history: History) -> None:
         self._work, self._checkout, self._history = work, checkout, history
         self._since = f"--max-age={int((work.started_at - _CLOCKS_DIFFER).timestamp())}"
         self._added: _Lines = defaultdict(set)
@@ -281,7 +281,7 @@ class _Search:
         return self._never_committed("the lines that it removed are still there")
 
 
-def _done_in(checkout: Checkout, work: Work) -> bool:
+def _done_in(checkout: Checkout, work: EpisodeEdits) -> bool:
     """Work that was done in this clone and is not here now was thrown away."""
     cloned = checkout.cloned_at()
     tops = checkout.top, checkout.main, *checkout.worktrees()

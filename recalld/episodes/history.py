@@ -11,7 +11,7 @@ import msgspec
 from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout, real
 from recalld.episodes import lines
-from recalld.episodes.records import Written
+from recalld.episodes.records import WrittenLines
 
 _LARGEST_FILE = 2 * 1024**2
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--format=%x00%H")
@@ -29,9 +29,9 @@ class Change(msgspec.Struct, frozen=True):
     added: bytes
     removed: bytes
 
-    def written(self) -> Written:
+    def written(self) -> WrittenLines:
         added, removed = lines.marks(self.added), lines.marks(self.removed)
-        return Written(self.path, "", tuple(added - removed), tuple(removed - added))
+        return WrittenLines(self.path, "", tuple(added - removed), tuple(removed - added))
 
 
 class History:

@@ -16,7 +16,7 @@ import msgspec
 
 from recalld.agents.actions import Edit
 from recalld.core.text import TRIM_MARK
-from recalld.episodes.records import Written
+from recalld.episodes.records import WrittenLines
 
 Mark = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
@@ -122,7 +122,7 @@ def _lines(text: str) -> list[bytes]:
     return [line for line in squeezed(text) if line and b"[REDACTED" not in line]
 
 
-def written(edits: Iterable[tuple[str, Edit]]) -> tuple[Written, ...]:
+def written(edits: Iterable[tuple[str, Edit]]) -> tuple[WrittenLines, ...]:
     """What is left of a series of edits, each given with its message."""
     files: dict[str, _File] = defaultdict(_File)
     for message, edit in edits:
@@ -132,7 +132,7 @@ def written(edits: Iterable[tuple[str, Edit]]) -> tuple[Written, ...]:
     return _marked(files, SHORTEST) or _marked(files, _SHORTEST_ALONE)
 
 
-def _marked(files: dict[str, _File], shortest: int) -> tuple[Written, ...]:
+def _marked(files: dict[str, _File], shortest: int) -> tuple[WrittenLines, ...]:
     result = []
     for path, file in files.items():
         rows: dict[str, list[list[int]]] = defaultdict(lambda: [[], [], []])
@@ -140,5 +140,5 @@ def _marked(files: dict[str, _File], shortest: int) -> tuple[Written, ...]:
             for line, message in lines.items():
                 if len(line) >= shortest:
                     rows[message][column].append(mark(line))
-        result += [Written(path, message, *map(tuple, row)) for message, row in rows.items()]
+        result += [WrittenLines(path, message, *map(tuple, row)) for message, row in rows.items()]
     return tuple(result)

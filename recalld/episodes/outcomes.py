@@ -15,7 +15,7 @@ from recalld.agents.actions import Plan
 from recalld.agents.base import Kind
 from recalld.episodes import prose
 from recalld.episodes.prose import COLONS, QUESTION_MARKS, Block, closed, share, terms, word_count
-from recalld.episodes.records import Commit, PullRequest, Written
+from recalld.episodes.records import AgentCommit, PullRequest, WrittenLines
 from recalld.episodes.turns import Turn
 
 LIMIT = 600
@@ -73,7 +73,9 @@ class _Statement(msgspec.Struct):
 
 
 def outcome(
-    turns: Sequence[Turn], written: Sequence[Written], records: Sequence[Commit | PullRequest]
+    turns: Sequence[Turn],
+    written: Sequence[WrittenLines],
+    records: Sequence[AgentCommit | PullRequest],
 ) -> str:
     subject = turns[0].asked
     sources = list(_conclusions(turns, written, records))
@@ -116,7 +118,9 @@ _Source = tuple[list[_Statement], float]
 
 
 def _conclusions(
-    turns: Sequence[Turn], written: Sequence[Written], records: Sequence[Commit | PullRequest]
+    turns: Sequence[Turn],
+    written: Sequence[WrittenLines],
+    records: Sequence[AgentCommit | PullRequest],
 ) -> Iterator[_Source]:
     """In order of time."""
     replied = [turn for turn in turns if turn.reply]
@@ -138,7 +142,7 @@ def _diagnosis(turn: Turn) -> list[_Statement]:
     return _findings(max(remarks[-3:], key=len, default=""))
 
 
-def _weights(turns: list[Turn], written: Sequence[Written]) -> dict[int, float]:
+def _weights(turns: list[Turn], written: Sequence[WrittenLines]) -> dict[int, float]:
     """The turns that speak for the episode: the first, the last, and those that did the work."""
     if not turns:
         return {}

@@ -11,9 +11,9 @@ from recalld.episodes import boundaries, commits, lines
 from recalld.episodes.failures import failures
 from recalld.episodes.outcomes import outcome
 from recalld.episodes.paths import Paths
-from recalld.episodes.records import Entry, Projected
+from recalld.episodes.records import Projected, StoredMessage
 from recalld.episodes.titles import title
-from recalld.episodes.turns import Step, Turn, turns
+from recalld.episodes.turns import ToolUse, Turn, turns
 
 VERSION = 3
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
@@ -27,7 +27,7 @@ again from the first message of the earlier of them gives what a full run would.
 
 
 def episodes(
-    entries: Iterable[Entry], agent: Agent, folder: str | None, roots: Sequence[str] = ()
+    entries: Iterable[StoredMessage], agent: Agent, folder: str | None, roots: Sequence[str] = ()
 ) -> list[Projected]:
     """`entries` are in the session's order, with its subagents' among them by time.
 
@@ -65,7 +65,7 @@ def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Pro
     )
 
 
-def _edits(step: Step, paths: Paths) -> list[Edit]:
+def _edits(step: ToolUse, paths: Paths) -> list[Edit]:
     """Those inside the repository."""
     branch = step.call.branch
     return [
@@ -76,7 +76,7 @@ def _edits(step: Step, paths: Paths) -> list[Edit]:
 
 
 def _changes(
-    steps: list[Step], edits: dict[str, list[Edit]], paths: Paths, committing: set[str]
+    steps: list[ToolUse], edits: dict[str, list[Edit]], paths: Paths, committing: set[str]
 ) -> Iterator[tuple[str, Edit]]:
     """Each edit with its message. Discarding a file takes back its lines, unless committed."""
     committed = False
@@ -90,6 +90,6 @@ def _changes(
                 yield step.call.id, Edit(path, whole=True)
 
 
-def _left(steps: list[Step]) -> tuple[str, ...]:
+def _left(steps: list[ToolUse]) -> tuple[str, ...]:
     own = (action for step in reversed(steps) if not step.call.subagent for action in step.actions)
     return next((action.left for action in own if isinstance(action, Checklist)), ())

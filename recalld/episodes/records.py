@@ -7,7 +7,7 @@ import msgspec
 from recalld.agents.base import Kind
 
 
-class Entry(msgspec.Struct, frozen=True):
+class StoredMessage(msgspec.Struct, frozen=True):
     """A stored message. The fields mean what they do in `agents.base.Message`."""
 
     id: str
@@ -23,7 +23,7 @@ class Entry(msgspec.Struct, frozen=True):
     failed: bool = False
 
 
-class Written(msgspec.Struct, frozen=True):
+class WrittenLines(msgspec.Struct, frozen=True):
     """The lasting part of one tool call's change to one file, as `lines.mark` gives lines."""
 
     path: str
@@ -35,7 +35,7 @@ class Written(msgspec.Struct, frozen=True):
     """Lines that this call added and the episode later removed."""
 
 
-class Commit(msgspec.Struct, frozen=True):
+class AgentCommit(msgspec.Struct, frozen=True):
     hash: str | None
     """Abbreviated, as git printed it. None if the commit was made quietly."""
     subject: str
@@ -50,7 +50,7 @@ class PullRequest(msgspec.Struct, frozen=True):
     message: str
 
 
-class Failure(msgspec.Struct, frozen=True):
+class FailedCommand(msgspec.Struct, frozen=True):
     command: str
     error: str
     """The telling lines of the output. Being tool output, it is never injected."""
@@ -81,9 +81,9 @@ class Projected(msgspec.Struct, frozen=True):
     """The open steps of the agent's own checklist."""
     files: tuple[str, ...]
     """Those that it edited, relative to the repository."""
-    written: tuple[Written, ...]
-    commits: tuple[Commit, ...]
+    written: tuple[WrittenLines, ...]
+    commits: tuple[AgentCommit, ...]
     pull_requests: tuple[PullRequest, ...]
-    failures: tuple[Failure, ...]
+    failures: tuple[FailedCommand, ...]
     conclusions: tuple[str, ...]
-    """The replies that end its turns. The first after a `Written.message` is about that edit."""
+    """The replies that end its turns. The first after an edit's message is about that edit."""

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from recalld.episodes import failures
-from recalld.episodes.records import Failure
+from recalld.episodes.records import FailedCommand
 
 _PATH = re.compile(r"[\w@.~-]*(?:/[\w@.~-]+)+")
 _PLACE = re.compile(r"^\S+?(?::\d+|\(\d+,\d+\))+:? ")
@@ -34,7 +34,7 @@ class Misuse(NamedTuple):
     word: str
 
 
-def misuse(failure: Failure) -> Misuse | None:
+def misuse(failure: FailedCommand) -> Misuse | None:
     complaint = next(filter(_NOT_KNOWN.search, failure.error.split("\n")), "")
     named = _NAME.findall(_NOT_KNOWN.sub(" ", complaint))
     found = []
@@ -62,7 +62,7 @@ def error_of(command: str, output: str, *, failed: bool) -> list[str]:
     return told if complains else []
 
 
-def shared_line(failure: Failure, met: list[str]) -> str | None:
+def shared_line(failure: FailedCommand, met: list[str]) -> str | None:
     """A line that both have, and that one of them leads with: later lines often only sum up."""
     earlier = list(zip(failure.signatures, failure.error.split("\n"), strict=False))
     for place, line in enumerate(met):
@@ -81,7 +81,7 @@ def _subjects(line: str) -> list[str]:
     return [_NUMBER.sub("", path.rpartition("/")[2]) for path in paths[-1:]]
 
 
-def applies(failure: Failure, command: str) -> bool:
+def applies(failure: FailedCommand, command: str) -> bool:
     """A corrected command helps only a command that has the same fault."""
     if not (command and (corrected := failures.corrected(failure))):
         return True

@@ -12,7 +12,7 @@ from recalld.agents.values import fingerprint
 from recalld.core.events import digest
 from recalld.core.text import storable
 from recalld.episodes import wording
-from recalld.episodes.records import Commit, Failure, PullRequest, Written
+from recalld.episodes.records import AgentCommit, FailedCommand, PullRequest, WrittenLines
 from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import prefix_range, the_one
@@ -29,9 +29,9 @@ Projects = Collection[str] | None
 class Detail(msgspec.Struct, frozen=True, omit_defaults=True):
     """The fields mean what they do in `records.Projected`."""
 
-    commits: tuple[Commit, ...] = ()
+    commits: tuple[AgentCommit, ...] = ()
     pull_requests: tuple[PullRequest, ...] = ()
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[FailedCommand, ...] = ()
     left: tuple[str, ...] = ()
     conclusions: tuple[str, ...] = ()
 
@@ -199,10 +199,10 @@ def by_lines(
     ]
 
 
-def written(connection: Connection, ids: Iterable[str]) -> dict[str, list[Written]]:
+def written(connection: Connection, ids: Iterable[str]) -> dict[str, list[WrittenLines]]:
     """The edits of each of these episodes. The list is empty for one that made none."""
-    found: dict[str, list[Written]] = defaultdict(list)
+    found: dict[str, list[WrittenLines]] = defaultdict(list)
     rows = connection.execute(SQL["edits"], {"ids": list(map(UUID, ids))}, binary=True)
     for episode, path, message, *marks in rows:
-        found[episode].append(Written(path, message, *map(tuple, marks)))
+        found[episode].append(WrittenLines(path, message, *map(tuple, marks)))
     return found

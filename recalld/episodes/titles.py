@@ -8,7 +8,7 @@ from recalld.agents.actions import Plan
 from recalld.episodes import prose
 from recalld.episodes.paths import is_document
 from recalld.episodes.prose import document_heading, terms, word_count
-from recalld.episodes.records import Commit, PullRequest
+from recalld.episodes.records import AgentCommit, PullRequest
 from recalld.episodes.turns import Turn
 
 LIMIT = 90
@@ -47,7 +47,10 @@ _FRAMING = re.compile(
 
 
 def title(
-    turns: Sequence[Turn], outcome: str, commits: Sequence[Commit], opened: Sequence[PullRequest]
+    turns: Sequence[Turn],
+    outcome: str,
+    commits: Sequence[AgentCommit],
+    opened: Sequence[PullRequest],
 ) -> str:
     for candidate in _candidates(turns, outcome, commits, opened):
         if text := _shortened(candidate):
@@ -57,7 +60,10 @@ def title(
 
 
 def _candidates(
-    turns: Sequence[Turn], outcome: str, commits: Sequence[Commit], opened: Sequence[PullRequest]
+    turns: Sequence[Turn],
+    outcome: str,
+    commits: Sequence[AgentCommit],
+    opened: Sequence[PullRequest],
 ) -> Iterator[str]:
     plans = (a for t in turns for step in t.steps for a in step.actions if isinstance(a, Plan))
     for document in (turns[0].prompt, *(plan.text for plan in plans), turns[0].conclusion):

@@ -10,21 +10,21 @@ from functools import cached_property
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
 from recalld.episodes.prose import code_names, document_heading, term_counts, terms
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 
 _LONGEST_CALL = timedelta(minutes=10)
 _MOST_PENDING = 64
 
 
 @dataclass
-class Step:
+class ToolUse:
     """A tool call with its result."""
 
-    call: Entry
+    call: StoredMessage
     actions: list[Action]
     remark: str
     """What the agent said just before."""
-    result: Entry | None = None
+    result: StoredMessage | None = None
 
     @property
     def failed(self) -> bool:
@@ -43,9 +43,9 @@ class Step:
 
 @dataclass
 class Turn:
-    entries: list[Entry] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    reply: Entry | None = None
+    entries: list[StoredMessage] = field(default_factory=list)
+    steps: list[ToolUse] = field(default_factory=list)
+    reply: StoredMessage | None = None
     """The main agent's conclusion. Words that a tool call follows are narration."""
 
     @cached_property
@@ -91,8 +91,8 @@ class Turn:
         return {path for step in self.steps for path in step.call.files} | self.edited
 
 
-def turns(entries: Iterable[Entry], agent: Agent) -> Iterator[Turn]:
-    turn, pending, remarks = Turn(), list[Step](), dict[str | None, str]()
+def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
+    turn, pending, remarks = Turn(), list[ToolUse](), dict[str | None, str]()
     for entry in entries:
         if entry.kind == Kind.SYSTEM:
             continue
@@ -107,7 +107,7 @@ def turns(entries: Iterable[Entry], agent: Agent) -> Iterator[Turn]:
                 turn.reply = entry
         elif entry.kind == Kind.TOOL_CALL:
             actions = agent.actions(entry.tool_name or "", entry.text, entry.files)
-            turn.steps.append(Step(entry, actions, remarks.pop(entry.subagent, "")))
+            turn.steps.append(ToolUse(entry, actions, remarks.pop(entry.subagent, "")))
             pending = [*pending[-_MOST_PENDING:], turn.steps[-1]]
             if not entry.subagent:
                 turn.reply = None
@@ -120,11 +120,11 @@ def turns(entries: Iterable[Entry], agent: Agent) -> Iterator[Turn]:
         yield turn
 
 
-def _is_prompt(entry: Entry) -> bool:
+def _is_prompt(entry: StoredMessage) -> bool:
     return entry.kind == Kind.PROMPT and entry.subagent is None
 
 
-def _steers(prompt: Entry, turn: Turn, pending: list[Step]) -> bool:
+def _steers(prompt: StoredMessage, turn: Turn, pending: list[ToolUse]) -> bool:
     """Words that are typed while a tool runs, or as the answer to one, belong to that turn."""
     last = turn.entries[-1]
     if prompt.call or (last.kind == Kind.TOOL_RESULT and last.at == prompt.at):
@@ -132,7 +132,7 @@ def _steers(prompt: Entry, turn: Turn, pending: list[Step]) -> bool:
     return turn.reply is None and any(prompt.at - step.call.at < _LONGEST_CALL for step in pending)
 
 
-def _answers(result: Entry, call: Entry) -> bool:
+def _answers(result: StoredMessage, call: StoredMessage) -> bool:
     if result.call and call.call:
         return result.call == call.call
     return result.subagent == call.subagent and result.tool_name in (None, call.tool_name)

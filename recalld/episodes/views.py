@@ -14,9 +14,9 @@ from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
 from recalld.core.git.commands import GitError
 from recalld.episodes import stored
-from recalld.episodes.fate import Fate, Verdict, Work, cache_key, fate
+from recalld.episodes.fate import EpisodeEdits, Fate, Verdict, cache_key, fate
 from recalld.episodes.history import History, OutOfTimeError
-from recalld.episodes.records import Entry, Written
+from recalld.episodes.records import StoredMessage, WrittenLines
 from recalld.episodes.stored import StoredEpisode
 from recalld.history import projects, sessions
 from recalld.store.connection import Connection
@@ -71,13 +71,15 @@ def shown(
     return _judged(connection, episodes, work_of(connection, episodes), folder, seconds)
 
 
-def work_of(connection: Connection, episodes: Sequence[StoredEpisode]) -> list[Work]:
+def work_of(connection: Connection, episodes: Sequence[StoredEpisode]) -> list[EpisodeEdits]:
     written = stored.written(connection, [episode.id for episode in episodes if episode.files])
     return [_work(episode, written[episode.id]) for episode in episodes]
 
 
-def _work(e: StoredEpisode, written: Sequence[Written]) -> Work:
-    return Work(e.started_at, e.files, written, e.detail.commits, e.ended_at, e.branch, e.folder)
+def _work(e: StoredEpisode, written: Sequence[WrittenLines]) -> EpisodeEdits:
+    return EpisodeEdits(
+        e.started_at, e.files, written, e.detail.commits, e.ended_at, e.branch, e.folder
+    )
 
 
 def of_session(
@@ -94,7 +96,7 @@ def of_session(
 
 def _inherited(
     connection: Connection, session: sessions.Session
-) -> tuple[list[StoredEpisode], list[Work]]:
+) -> tuple[list[StoredEpisode], list[EpisodeEdits]]:
     """They are made now, as the stored ones of the first session go on past the fork."""
     held = connection.execute(sessions.SQL["inherited_order"], {"session": session.number})
     if not (inherited := {row[0] for row in held}):
@@ -105,7 +107,11 @@ def _inherited(
     place = writer.setting(connection, session.number)
     said = list(sessions.messages(connection, ids))
     said_in = {message.id: message.session_id for message in said}
-    made = place.episodes(msgspec.convert(said, list[Entry], from_attributes=True)) if place else []
+    made = (
+        place.episodes(msgspec.convert(said, list[StoredMessage], from_attributes=True))
+        if place
+        else []
+    )
     shared = sessions.fields(session) | {"number": 0, "session": session.number, "ordinal": 0}
     shared["project_id"] = projects.scope(connection, session.project)
     rows = [
@@ -123,7 +129,7 @@ def _inherited(
 def _judged(
     connection: Connection,
     episodes: Sequence[StoredEpisode],
-    works: Sequence[Work],
+    works: Sequence[EpisodeEdits],
     folder: Place,
     seconds: float,
 ) -> list[Episode]:
@@ -157,7 +163,9 @@ def checkout_of(connection: Connection, project: str, folder: Place) -> Checkout
     return None
 
 
-def verdicts(works: Sequence[Work], checkout: Checkout | None, deadline: float) -> list[Verdict]:
+def verdicts(
+    works: Sequence[EpisodeEdits], checkout: Checkout | None, deadline: float
+) -> list[Verdict]:
     """It needs no database, so a joined machine can judge what its hub sends."""
     if checkout is None or not any(work.files for work in works):
         return [fate(work, None, deadline) for work in works]
@@ -169,7 +177,7 @@ def verdicts(works: Sequence[Work], checkout: Checkout | None, deadline: float) 
         return list(pool.map(lambda work: _cached(work, checkout, head, deadline), works))
 
 
-def _cached(work: Work, checkout: Checkout, head: str | None, deadline: float) -> Verdict:
+def _cached(work: EpisodeEdits, checkout: Checkout, head: str | None, deadline: float) -> Verdict:
     kept = _kept_under(cache_key(work, checkout, head))
     if kept:
         return kept[0]

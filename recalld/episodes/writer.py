@@ -20,7 +20,7 @@ from recalld.agents.base import Kind
 from recalld.core.text import storable_json
 from recalld.episodes import projection, repeats
 from recalld.episodes.backlog import SQL
-from recalld.episodes.records import Entry, Projected
+from recalld.episodes.records import Projected, StoredMessage
 from recalld.episodes.stored import Detail, episode_id, key
 from recalld.history import ordering
 from recalld.store.connection import Connection, despite_conflicts, is_outage
@@ -38,7 +38,7 @@ class Setting(NamedTuple):
     folder: str | None
     roots: list[str]
 
-    def episodes(self, entries: Iterable[Entry]) -> list[Projected]:
+    def episodes(self, entries: Iterable[StoredMessage]) -> list[Projected]:
         # An export may hold sessions of a tool that this build has no module for.
         agent = registry.agent(self.tool if registry.is_known(self.tool) else "generic")
         return projection.episodes(entries, agent, self.folder, self.roots)
@@ -102,15 +102,15 @@ def _replace(connection: Connection, session: int, settled: int) -> None:
         _insert(connection, session, first, made)
 
 
-def _entries(connection: Connection, session: int, since: datetime | None) -> list[Entry]:
+def _entries(connection: Connection, session: int, since: datetime | None) -> list[StoredMessage]:
     rows = connection.execute(SQL["entries"], {"session": session, "since": since}, binary=True)
     return ordering.merged(
-        [Entry(name, Kind(kind), *rest) for _, name, kind, *rest in file]
+        [StoredMessage(name, Kind(kind), *rest) for _, name, kind, *rest in file]
         for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
     )
 
 
-def _answers_earlier_call(entries: list[Entry]) -> bool:
+def _answers_earlier_call(entries: list[StoredMessage]) -> bool:
     """A result stands under its call, however late it comes."""
     calls = {entry.call for entry in entries if entry.kind == Kind.TOOL_CALL} | {None}
     return any(entry.kind == Kind.TOOL_RESULT and entry.call not in calls for entry in entries)

@@ -1,15 +1,15 @@
-"""The simple commands that a shell line would run. Tree-sitter is imported for the first line."""
+"""The simple commands that a shell line would run."""
 
 import re
 import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
 
 from recalld.agents.values import names
-
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
 
 WRAPPERS = names(
     """sudo doas env command builtin exec time timeout nohup nice ionice stdbuf setsid xargs watch
@@ -57,8 +57,6 @@ def commands(line: str, seconds: float) -> list[SimpleCommand] | None:
 
 
 def _commands(line: str, has_time: Callable[[], bool], depth: int) -> Iterator[SimpleCommand]:
-    from tree_sitter import Parser
-
     source = line.encode(errors="replace") + b"\n"
     tree = Parser(_language()).parse(lambda at, _: source[at : at + _PIECE] if has_time() else b"")
     waiting, previous = [tree.root_node], SimpleCommand(())
@@ -76,14 +74,11 @@ def _commands(line: str, has_time: Callable[[], bool], depth: int) -> Iterator[S
 
 
 @cache
-def _language() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
+def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def _command(node: "Node", source: bytes) -> SimpleCommand:
+def _command(node: Node, source: bytes) -> SimpleCommand:
     """The grammar hangs a redirection, and the words after it, on the statement around it."""
     unquoted = partial(_unquoted, source)
     words: list[str] = []
@@ -112,7 +107,7 @@ def _command(node: "Node", source: bytes) -> SimpleCommand:
     return SimpleCommand(tuple(words), tuple(files), tuple(given))
 
 
-def _unquoted(source: bytes, node: "Node") -> str:
+def _unquoted(source: bytes, node: Node) -> str:
     text = source[node.start_byte : node.end_byte].decode(errors="replace")
     match node.type:
         case "command_name" | "concatenation" | "variable_assignment":

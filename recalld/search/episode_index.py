@@ -38,7 +38,7 @@ class _Document(NamedTuple):
     weights: Array
 
 
-class Matches(NamedTuple):
+class TermMatches(NamedTuple):
     """A row for each episode of the corpus, and a column for each term."""
 
     weights: Array
@@ -70,7 +70,7 @@ class Corpus:
         lengths = np.array([document.weights.sum() for document in held], np.float32)
         self._lengths = lengths / max(float(lengths.sum()) / max(len(held), 1), 1)
 
-    def match(self, terms: Sequence[str]) -> Matches:
+    def match(self, terms: Sequence[str]) -> TermMatches:
         """`terms` are distinct, and few enough for a column each."""
         wanted = np.array([term_hash(term) for term in terms], np.uint64)
         weights = np.zeros((len(self.ids), len(terms)), np.float32)
@@ -87,7 +87,7 @@ class Corpus:
         scores = idf * saturation(weights, self._lengths[:, None], K1, B)
         total = self.session_count + _IMAGINED_SESSIONS
         rarity = np.minimum(np.log(total / (sessions + 1)) / np.log(total / 2), 1)
-        return Matches(weights, sessions, rarity, idf, scores)
+        return TermMatches(weights, sessions, rarity, idf, scores)
 
     def likeness(self, ids: Sequence[str]) -> Array:
         """For each two episodes, the cosine of their terms, of which the rare ones count most."""

@@ -18,9 +18,9 @@ from recalld.core.errors import RecalldError
 from recalld.core.git.checkout import Checkout, find_checkout, is_folder, real
 from recalld.core.text import counted, storable
 from recalld.episodes import authorship, commit_traces, explanations, lines, stored, targets, views
-from recalld.episodes.authorship import Claim, EditLines
+from recalld.episodes.authorship import Contribution, EditLines
 from recalld.episodes.commit_traces import MadeCommit, Trace
-from recalld.episodes.fate import Fate, Work
+from recalld.episodes.fate import EpisodeEdits, Fate
 from recalld.episodes.stored import StoredEpisode
 from recalld.episodes.targets import File, Target
 from recalld.service.context import Context
@@ -64,7 +64,7 @@ class Edits(msgspec.Struct, frozen=True):
 
 class Account(msgspec.Struct, frozen=True):
     episode: StoredEpisode
-    work: Work
+    work: EpisodeEdits
     said: explanations.Surroundings
 
 
@@ -208,7 +208,7 @@ def _writers(target: Target, found: Edits) -> Iterator[_Finding]:
             yield _Finding(episode, message, ran)
 
 
-def _evidence(target: Target, claim: Claim) -> Iterator[str]:
+def _evidence(target: Target, claim: Contribution) -> Iterator[str]:
     wrote = [pair for each in claim.wrote.values() for pair in each]
     if target.commit:
         total = counted(sum(len(file.asked) for file in target.files), "new line")

@@ -3,13 +3,13 @@
 from uuid import UUID
 
 from recalld.episodes import stored, views
-from recalld.episodes.fate import Work
+from recalld.episodes.fate import EpisodeEdits
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
 
 
 @use_case(verbatim=("ids",))
-def episode_work(context: Context, ids: list[UUID]) -> dict[str, Work]:
+def episode_work(context: Context, ids: list[UUID]) -> dict[str, EpisodeEdits]:
     """Of those episodes that belong to the project in which the caller stands."""
     with context.connection() as connection:
         scope = context.scope(connection, widen=False)

@@ -213,7 +213,7 @@ def _by_project(rows: Iterable[T]) -> dict[str | None, list[T]]:
 
 
 def _linked(
-    commits: list[RepositoryItem], links: dict[str, commit_links.Link]
+    commits: list[RepositoryItem], links: dict[str, commit_links.CommitLink]
 ) -> tuple[dict[str, list[CommitLine]], list[CommitLine]]:
     """Each commit under the episode that it likeliest came from, and those that have none."""
     linked: dict[str, list[CommitLine]] = defaultdict(list)

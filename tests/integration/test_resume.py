@@ -237,7 +237,9 @@ def test_the_hand_over_tells_the_work_and_is_not_captured_as_typed(pipeline, res
 
 
 def test_a_hand_over_that_is_too_long_keeps_the_latest_of_every_part():
-    parts = [handoff.Part(name, [f"{name} {n} " * 20 for n in range(500)]) for name in "abc"]
+    parts = [
+        handoff.HandoffSection(name, [f"{name} {n} " * 20 for n in range(500)]) for name in "abc"
+    ]
 
     text = "\n".join(handoff.fitted(parts, 2000))
 

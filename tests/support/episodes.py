@@ -6,7 +6,7 @@ from recalld.agents.base import Kind
 from recalld.agents.registry import agent
 from recalld.agents.values import call_text, files_touched
 from recalld.episodes.projection import episodes
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -18,7 +18,7 @@ class Session:
 
     def add(self, kind, text, **fields):
         self.at += timedelta(seconds=5)
-        entry = Entry(len(self.entries), kind, text, self.at, branch=self.branch, **fields)
+        entry = StoredMessage(len(self.entries), kind, text, self.at, branch=self.branch, **fields)
         self.entries.append(entry)
         return self
 

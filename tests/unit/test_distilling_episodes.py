@@ -12,7 +12,7 @@ from recalld.distil import fold, session_turns, worth
 from recalld.distil.rule_judge import RuleJudge
 from recalld.distil.session_turns import EpisodeWork
 from recalld.distil.shapes import EpisodeOutline, Fold, ThreadTurn
-from recalld.episodes.records import Entry
+from recalld.episodes.records import StoredMessage
 from recalld.history.repository_items import RepositoryItem
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -60,10 +60,12 @@ def found(*script, agent="claude-code", kept=True):
         if kind == "call":
             tool, files = rest[0], tuple(filter(None, [rest[1].get("file_path")]))
             text = call_text(*rest)
-            entries.append(Entry(name, Kind.TOOL_CALL, text, at, tool_name=tool, files=files))
+            entries.append(
+                StoredMessage(name, Kind.TOOL_CALL, text, at, tool_name=tool, files=files)
+            )
         else:
             kind = Kind.TOOL_RESULT if kind == "result" else Kind(kind)
-            entries.append(Entry(name, kind, rest[0], at))
+            entries.append(StoredMessage(name, kind, rest[0], at))
     edits = frozenset(entry.id for entry in entries if kept and entry.files)
     work = EpisodeWork("0", EpisodeOutline(1, "", ""), edits)
     held = judged(session_turns.read(entries, registry.agent(agent), "s", [work]))

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from recalld.core.git.checkout import find_checkout
-from recalld.episodes.fate import Fate, Work, cache_key, fate
+from recalld.episodes.fate import EpisodeEdits, Fate, cache_key, fate
 from tests.support.episodes import START, Session
 
 BEFORE = "import decimal\n\nTAX_RATE = decimal.Decimal('0.19')\n"
@@ -39,7 +39,7 @@ def edited(old, new, path="cart.py"):
 
 
 def as_work(episode, **changes):
-    return replace(msgspec.convert(episode, Work, from_attributes=True), **changes)
+    return replace(msgspec.convert(episode, EpisodeEdits, from_attributes=True), **changes)
 
 
 EPISODE = as_work(edited("", WORK))

@@ -8,7 +8,7 @@ from recalld.agents.base import Json
 from recalld.agents.hooks.common import event_name, server, set_hooks, set_server
 from recalld.agents.hooks.contract import FileEdit, HookEvent, Hookup, Moment, Wiring, above
 from recalld.agents.hooks.json_text import json_edit
-from recalld.agents.hooks.results import Result, result_of
+from recalld.agents.hooks.results import CommandResult, result_of
 from recalld.agents.values import as_dict, as_list, as_text, call_text, decoded, files_touched
 
 _EVENTS = {
@@ -50,7 +50,7 @@ class CursorWiring(Wiring):
         before, arguments = name == "beforeShellExecution", decoded(payload.get("tool_input"))
         folders = [payload.get("cwd"), *as_list(payload.get("workspace_roots"))]
         command = as_text((payload if before else as_dict(arguments)).get("command")) or ""
-        result = result_of(payload) if command else Result()
+        result = result_of(payload) if command else CommandResult()
         editor = as_text(payload.get("tool_name")) if payload.get("tool_name") in _EDITORS else None
         return HookEvent(
             moment=moment,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from recalld.agents.base import Json
 from recalld.agents.hooks.contract import SERVER, HookEvent, Hookup, Moment, Wiring
 from recalld.agents.hooks.launcher import LAUNCHER
-from recalld.agents.hooks.results import Result, result_of
+from recalld.agents.hooks.results import CommandResult, result_of
 from recalld.agents.values import as_dict, as_text, call_text, command_line, files_touched
 
 TIMEOUT_SECONDS = 5
@@ -39,7 +39,7 @@ class CommonWiring(Wiring):
         source, tool = payload.get("source"), payload.get("tool_name")
         arguments = payload.get("tool_input")
         command = as_dict(arguments).get("command") if tool in self.shells else None
-        result = result_of(payload) if command else Result()
+        result = result_of(payload) if command else CommandResult()
         if after and not result.output:
             return None
         changes = not after and tool in self.editors + self.shells

@@ -15,20 +15,24 @@ _EDGE = 200
 """An agent states the exit code above or below the output. Between, the command printed it."""
 
 
-class Result(NamedTuple):
+class CommandResult(NamedTuple):
     output: str = ""
     """Empty if the command is known to have succeeded."""
     failed: bool = False
     """False if the agent does not say."""
 
 
-def result_of(payload: Json) -> Result:
+def result_of(payload: Json) -> CommandResult:
     if "error" in payload and not any(key in payload for key in _RESULTS):
-        return Result() if payload.get("is_interrupt") else Result(text_of(payload["error"]), True)
+        return (
+            CommandResult()
+            if payload.get("is_interrupt")
+            else CommandResult(text_of(payload["error"]), True)
+        )
     given = next((payload[key] for key in _RESULTS if key in payload), None)
     fields = as_dict(decoded(given))
     output = "\n".join(text_of(fields[key]) for key in _TEXTS if key in fields) or text_of(given)
     code = as_int(fields.get("exit_code", fields.get("exitCode")))
     if code is None and (stated := _STATED.search(f"{output[:_EDGE]}\n{output[-_EDGE:]}")):
         code = int(stated[1])
-    return Result() if code == 0 else Result(output, code is not None)
+    return CommandResult() if code == 0 else CommandResult(output, code is not None)

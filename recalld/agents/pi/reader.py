@@ -9,7 +9,7 @@ from recalld.agents.actions import Action, arguments
 from recalld.agents.base import Agent, Json, Parser, Place, Slot, Source
 from recalld.agents.pi import PiFacts
 from recalld.agents.pi.parser import PiParser
-from recalld.agents.pi.writer import SessionWriter
+from recalld.agents.pi.writer import PiWriter
 from recalld.agents.rows import load
 from recalld.agents.values import as_dict, as_list, as_text, slots_at, stub_media
 from recalld.core.events import Origin
@@ -21,7 +21,7 @@ _SIGNATURES = ("thinkingSignature", "textSignature", "thoughtSignature")
 
 class Pi(PiFacts, Agent):
     account_variable = "PI_CODING_AGENT_DIR"
-    writer = SessionWriter()
+    writer = PiWriter()
 
     def sources(self, root: Path, path: Path) -> list[Source] | None:
         if path.name.startswith(".") or "subagent-artifacts" in path.parts:

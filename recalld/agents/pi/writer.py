@@ -12,7 +12,7 @@ _VERSION = 3
 _SKIPPED = {"type": "custom", "customType": "recalld"}
 
 
-class SessionWriter:
+class PiWriter:
     losses = "thinking, images, subagents and the system prompt, which pi adds again"
 
     def path(self, recorded: Path, folder: str) -> Path:

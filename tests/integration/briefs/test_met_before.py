@@ -9,7 +9,7 @@ from recalld.api.hooks.payloads import call_for, call_of
 from recalld.auth.access import Access
 from recalld.daemon.install.agents import rewire
 from recalld.episodes import repeats
-from recalld.episodes.records import Failure
+from recalld.episodes.records import FailedCommand
 from recalld.service import briefs, inbox
 from recalld.service.context import Caller, Context
 from tests.support.working import Workshop
@@ -171,7 +171,7 @@ def test_health_tells_an_agent_that_lacks_the_hook_to_connect_again(pipeline, ho
     ],
 )
 def test_a_misuse_is_the_word_that_the_error_does_not_know(command, error, expected):
-    assert "|".join(repeats.misuse(Failure(command, error, (), "")) or ()) == expected
+    assert "|".join(repeats.misuse(FailedCommand(command, error, (), "")) or ()) == expected
 
 
 def test_a_mistake_of_three_sessions_is_proposed_and_then_warns(hook, shop, services, pipeline):

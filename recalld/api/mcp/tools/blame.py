@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from recalld.service.blame import BlamedEpisode
 
 
-class Target(Arguments, frozen=True):
+class BlameArguments(Arguments, frozen=True):
     target: Annotated[str, Meta(description="PATH, PATH:LINE, PATH:FROM-TO or a commit.")]
     project: Project = ""
     limit: Annotated[int, Meta(ge=1, le=100, description="The most to return.")] = 5
 
 
-def blame(context: Context, asked: Target) -> str:
+def blame(context: Context, asked: BlameArguments) -> str:
     """Find the earlier sessions that wrote a line, a file or a commit: what was asked, and why it
     was done so. For a file, also what was tried there and dropped. Use it before changing odd code.
     """
@@ -51,4 +51,4 @@ def _block(episode: BlamedEpisode) -> str:
     return " | ".join(one_line(fact, 400) for fact in facts) + "\n" + quoted("\n".join(said))
 
 
-TOOLS = (Tool("memory_blame", Target, blame, reads_checkout=True),)
+TOOLS = (Tool("memory_blame", BlameArguments, blame, reads_checkout=True),)

@@ -48,7 +48,7 @@ def test_it_is_captured_from_its_own_folder_and_a_configured_one_and_resumed(pip
 
     assert (health.ok, health.tools["acme"].records.stored) == (True, 3)
     assert sorted(pipeline.texts()) == ["Again", "Hello"]
-    session = SimpleNamespace(tool="acme", session_id="a", folder=None)
+    session = SimpleNamespace(tool="acme", session_id="a", resume_folder=None)
     assert sessions.resume_command(session) == "acme --continue a"
 
 

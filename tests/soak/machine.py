@@ -46,7 +46,8 @@ class Disk:
         """Its content stays in the folder, to be looked at."""
         self.free()
         copy = self._folder.with_suffix(".copy")
-        shutil.copytree(self._folder, copy, ignore=shutil.ignore_patterns(".s.*", "*.sock"))
+        sockets = shutil.ignore_patterns(".s.*", "*.sock")
+        shutil.copytree(self._folder, copy, symlinks=True, ignore=sockets)
         subprocess.run(["umount", "--lazy", self._folder], check=True)
         copy.replace(self._folder)
 

@@ -15,6 +15,7 @@ from recalld.core import queue
 from recalld.core.journal import Entry
 from recalld.core.redaction import Redactor
 from recalld.core.settings import Embeddings
+from recalld.episodes import writer
 from recalld.search import index, vectors
 from recalld.service import recorder
 from recalld.store.connection import RetryingConnection, connect
@@ -84,6 +85,7 @@ def test_an_erasure_reaches_a_fork_that_another_consumer_has(pipeline, home, dat
         entry = Entry(tombstones.TOPIC, "0" * 32, "forgotten", erasure)
         recorder.record(pipeline.instance, connection, [entry])
         projector.drain(connection)
+        writer.drain(connection)
 
     with connect(database_url) as other, ThreadPoolExecutor() as pool:
         if fork_is == "being projected":

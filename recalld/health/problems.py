@@ -157,8 +157,9 @@ def _dead_letters(evidence: Observations) -> Iterator[Problem]:
     for group in groups:
         if group.reason == Reason.UNREADABLE_SOURCE and _is_forbidden(evidence, group.example):
             others = f" and {group.size - 1:,} more" * (group.size > 1)
+            tools = " or ".join(_agents_below(evidence, group.example) or [group.tool])
             message = (
-                f"Sessions of {group.tool} may go uncaptured, as permission to read"
+                f"Sessions of {tools} may go uncaptured, as permission to read"
                 f" {group.example}{others} is denied. If it holds none, see `recalld dead dismiss`"
             )
             yield Problem("dead_letters", message, f"chmod u+rX {shlex.quote(group.example)}")
@@ -180,6 +181,12 @@ def _dead_letters(evidence: Observations) -> Iterator[Problem]:
             hint, fix = "dismiss what cannot be mended", "replay --all"
         message += f". `recalld dead list` shows them; {hint}"
         yield Problem("dead_letters", message, f"recalld dead {fix}")
+
+
+def _agents_below(evidence: Observations, folder: str) -> list[str]:
+    """Several keep their files under one folder, such as `~/.local`."""
+    roots = evidence.report.roots + evidence.report.absent_roots if evidence.report else ()
+    return sorted({root.tool for root in roots if f"{root.path}/".startswith(f"{folder}/")})
 
 
 def _is_forbidden(evidence: Observations, path: str) -> bool:

@@ -16,7 +16,7 @@ def test_every_folder_on_the_way_to_a_transcript_stands_in_for_it(instance, home
         instance.folder("state")
         instance.config_path.write_text(f'[roots]\ngeneric = ["{root}"]')
     for pattern in module.patterns():
-        path = root / pattern.replace("**", "a/b-journal/c").replace("*", "x")
+        path = root / pattern.replace("**", "a/b-journal/c").replace("*", "x").replace("[0-9]", "1")
         path.parent.mkdir(parents=True, exist_ok=True)
         for folder in path.parents[: path.parents.index(home) + 1]:
             with closed(folder, mode):
@@ -39,7 +39,8 @@ def test_health_names_each_agent_whose_folder_is_closed(pipeline, home):
     roots = {module.name: roots[0] for module in agents() if (roots := module.roots(home, {}))}
     for tool, root in roots.items():
         with closed(root):
-            assert f"Sessions of {tool} " in pipeline.sync().problems[0].message
+            named, _, _ = pipeline.sync().problems[0].message.partition(" may go uncaptured")
+            assert tool in named.removeprefix("Sessions of ").split(" or ")
 
 
 def test_one_closed_account_does_not_hide_another(instance, home):
@@ -53,7 +54,7 @@ def test_one_closed_account_does_not_hide_another(instance, home):
 @pytest.mark.parametrize(
     ("tool", "name", "mode"),
     [
-        ("opencode", ".local", 0),
+        ("kilo or opencode", ".local", 0),
         ("codex", ".codex", 0),
         ("gemini-cli", ".gemini", 0),
         ("gemini-cli", ".gemini/tmp", 0o400),

@@ -132,7 +132,7 @@ def test_profile_writes_an_approved_rule_to_a_file_that_an_agent_can_be_pointed_
     rule = "Always use pnpm instead of npm."
     project(running, "one", rule), project(running, "two", rule)
     running("distil", "--all")
-    [proposal] = running.json("profile")["proposals"]
+    [proposal] = [p for p in running.json("profile")["proposals"] if p["text"] == rule]
     told = running("profile", "approve", proposal["id"][:8]).stdout
     path = running.folder / "profile/global.md"
     assert f"@{path}" in told

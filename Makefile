@@ -14,7 +14,7 @@ run: .venv/installed  ## capture this machine's history and report on it
 	@$(BIN)/recalld first-run
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-clients: .venv/installed-dev  ## the real agents, from npm, against a scripted model
 	$(BIN)/python -m tests.clients $(ARGS)

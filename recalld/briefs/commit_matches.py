@@ -14,7 +14,7 @@ from recalld.core.git.checkout import Checkout
 from recalld.core.text import storable
 from recalld.episodes import authorship, commit_links, failures, stored, targets
 from recalld.episodes.stored import StoredEpisode
-from recalld.history.repository_items import Captured, RepositoryItem
+from recalld.history.repository_items import RepositoryItem
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -100,7 +100,7 @@ def makers(
     ids = _writers(connection, project, commit, checkout) if checkout else []
     if written := stored.by_ids(connection, [project], ids):
         return written
-    link = commit_links.of_commit(connection, Captured(project, "", commit.item))
+    link = commit_links.of_commits(connection, project, [commit.item]).get(commit.item.name)
     return link.episodes[:1] if link else []
 
 

@@ -1,10 +1,11 @@
 // Signs in, and shows the view that the address names.
 
-import { current, remember } from "./lib/address.js";
+import { current, keep, remember } from "./lib/address.js";
 import { connection, get, noteLost, post, token } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { onKey, setKeys } from "./lib/keys.js";
 import { button, empty, toast } from "./lib/parts.js";
+import { refresh, watch } from "./lib/refresh.js";
 import { applyTheme } from "./lib/theme.js";
 import { Shell } from "./shell.js";
 import { dead } from "./views/dead.js";
@@ -53,7 +54,8 @@ async function show() {
 }
 
 /** A view is a function of this one object. All that it starts ends when the reader leaves. */
-async function enter({ view, id, params }, signal) {
+async function enter(address, signal) {
+  const { view, id, params } = address;
   const name = view || "health";
   const root = shell.open(name);
   const [list = nowhere, one = list] = VIEWS.get(name) ?? [];
@@ -64,8 +66,10 @@ async function enter({ view, id, params }, signal) {
     signal,
     me: shell.me,
     get: (path, parameters) => get(path, parameters, { signal }),
+    set: (changes) => signal.aborted || keep(address, changes),
+    watch: (ask, draw, options) => watch(ask, draw, { signal, ...options }),
     every: (milliseconds, work) => repeat(milliseconds, work, signal),
-    changed: () => shell?.count(),
+    changed: () => Promise.all([shell?.count(), refresh()]),
   });
 }
 

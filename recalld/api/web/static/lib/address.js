@@ -24,7 +24,16 @@ export function current() {
 
 /** Change the address without drawing the view again, or adding to the history. */
 export function remember(address) {
-  history.replaceState(null, "", address);
+  history.replaceState(history.state, "", address);
+}
+
+/** The one way to keep a view's state: put `changes` into `params`, and those into the address. */
+export function keep({ view, id, params }, changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value || value === 0) params[name] = String(value);
+    else delete params[name];
+  }
+  remember(href(view, id, params));
 }
 
 function decoded(text) {

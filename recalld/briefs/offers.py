@@ -1,5 +1,6 @@
 """Recording what a context was offered, so that it is not offered the same again."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
@@ -8,6 +9,9 @@ from recalld.briefs.calls import Brief, Call, Counts
 from recalld.briefs.items import Item
 from recalld.history.receipts import SQL
 from recalld.store.connection import Connection
+
+_QUOTATION = re.compile(r""" ['"].*""", re.DOTALL)
+"""It ends a reason that names a trigger. A receipt outlasts `forget`, so it quotes nobody."""
 
 
 def record(connection: Connection, machine: str, call: Call, brief: Brief) -> None:
@@ -19,6 +23,7 @@ def record(connection: Connection, machine: str, call: Call, brief: Brief) -> No
         "moment": call.moment.value,
         "refused": brief.refused,
         "items": [item.key for item in brief.items],
+        "reasons": [_QUOTATION.sub("", item.why) for item in brief.items],
         "watched": wiring is None or wiring.stores(call.moment),
     }
     connection.execute(SQL["add"], call.context | fields)
@@ -47,8 +52,13 @@ def in_context(connection: Connection, call: Call, keys: Collection[str]) -> set
 
 
 def unseen(connection: Connection, call: Call, items: Sequence[Item]) -> list[Item]:
-    """The items that the call's context has not had, each once."""
+    """The items that the call's context has not had, each once, but no history that was voted down.
+
+    Votes on a note move it between tiers instead.
+    """
     seen, new = in_context(connection, call, [item.key for item in items]), []
+    if history := [item.key for item in items if item.type in ("session", "message")]:
+        seen |= {key for (key,) in connection.execute(SQL["voted_down"], {"items": history})}
     for item in items:
         if item.key not in seen:
             new.append(item)

@@ -88,20 +88,20 @@ def of_session(
     """In order, and with those that a fork inherited."""
     deadline = time.monotonic() + seconds
     own = shown(connection, stored.of_sessions(connection, [session.number]), folder, seconds)
-    inherited = _judged(
-        connection, *_inherited(connection, session), folder, deadline - time.monotonic()
+    earlier = _judged(
+        connection, *inherited(connection, session), folder, deadline - time.monotonic()
     )
-    return sorted(inherited + own, key=lambda e: e.started_at) if inherited else own
+    return sorted(earlier + own, key=lambda e: e.started_at) if earlier else own
 
 
-def _inherited(
+def inherited(
     connection: Connection, session: sessions.Session
 ) -> tuple[list[StoredEpisode], list[EpisodeEdits]]:
     """They are made now, as the stored ones of the first session go on past the fork."""
     held = connection.execute(sessions.SQL["inherited_order"], {"session": session.number})
-    if not (inherited := {row[0] for row in held}):
+    if not (copied := {row[0] for row in held}):
         return [], []
-    ids = [name for name in sessions.order(connection, session) if name in inherited]
+    ids = [name for name in sessions.order(connection, session) if name in copied]
     from recalld.episodes import writer
 
     place = writer.setting(connection, session.number)

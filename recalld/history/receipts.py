@@ -31,6 +31,9 @@ class Injection(msgspec.Struct, frozen=True):
     items: list[str]
     message_id: str | None
     """The captured message that holds it."""
+    reasons: list[str] = []
+    """Why each item was chosen. Older receipts have none."""
+    voted_down: list[str] = []
 
 
 class Deliveries(msgspec.Struct, frozen=True):
@@ -67,6 +70,12 @@ def totals(
 
 def of_session(connection: Connection, tool: str, session_id: str) -> list[Injection]:
     return fetch(connection, Injection, SQL["of_session"], tool=tool, session=session_id)
+
+
+def vote(connection: Connection, injection: str, item: str, *, down: bool) -> bool:
+    """Cast a vote against an item, or take it back. Return whether that changed anything."""
+    given = {"id": injection, "item": item, "down": down}
+    return connection.execute(SQL["vote"], given).fetchone() is not None
 
 
 def of_note(connection: Connection, note_id: str) -> Offers:

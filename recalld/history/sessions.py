@@ -13,6 +13,7 @@ from recalld.agents import MODULES, registry
 from recalld.agents.tags import TAG
 from recalld.core.text import one_line, storable
 from recalld.history import ordering
+from recalld.history.diffs import Diff, diffs_of
 from recalld.store.connection import Connection, fetch
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
@@ -94,6 +95,7 @@ def _sessions(
     offset: int = 0,
     *,
     as_captured: bool = False,
+    numbers: list[int] | None = None,
 ) -> list[Session]:
     """`as_captured` leaves out episodes' titles, which an import would take for the agent's."""
     within = None if projects is None else list(projects)
@@ -106,6 +108,7 @@ def _sessions(
         limit=limit,
         offset=offset,
         as_captured=as_captured,
+        numbers=numbers,
     )
     return [msgspec.structs.replace(s, title=one_line(s.title, _TITLE_LIMIT)) for s in found]
 
@@ -114,6 +117,11 @@ def recent(
     connection: Connection, projects: Collection[str] | None, limit: int | None, offset: int = 0
 ) -> list[Session]:
     return _sessions(connection, projects, None, limit, offset)
+
+
+def by_numbers(connection: Connection, numbers: list[int]) -> list[Session]:
+    """The latest first. The numbers were found within the reader's scope."""
+    return _sessions(connection, None, "", None, numbers=numbers)
 
 
 def find(connection: Connection, prefix: str, projects: Collection[str] | None = None) -> Session:
@@ -230,6 +238,7 @@ class Heading(msgspec.Struct, frozen=True, omit_defaults=True):
     tool_name: str | None = None
     exit_code: int | None = None
     failed: bool = False
+    call: str | None = None
     injected: bool = False
     """It holds memory that recalld put in front of the agent."""
 
@@ -240,10 +249,11 @@ class MessageText(msgspec.Struct, frozen=True):
     length: int
     """Of the whole text, in characters."""
     cut: bool
+    diffs: list[Diff] = []
+    """What a tool call set out to change."""
 
 
-def headings(connection: Connection, session: Session) -> list[Heading]:
-    ids = order(connection, session)
+def headings(connection: Connection, ids: list[UUID]) -> list[Heading]:
     return fetch(connection, Heading, SQL["headings"], ids=ids, tag=f"{TAG} id=")
 
 
@@ -251,5 +261,10 @@ def texts(
     connection: Connection, session: Session, ids: Collection[UUID], limit: int | None
 ) -> list[MessageText]:
     """Those of `ids` that the session holds, each cut to `limit` characters."""
-    held = set(ids).intersection(order(connection, session))
-    return fetch(connection, MessageText, SQL["texts"], ids=list(held), limit=limit)
+    held = list(set(ids).intersection(order(connection, session)))
+    changes = {
+        id: diffs_of(session.tool, session.folder, *call)
+        for id, *call in connection.execute(SQL["calls"], {"ids": held})
+    }
+    found = fetch(connection, MessageText, SQL["texts"], ids=held, limit=limit)
+    return [msgspec.structs.replace(text, diffs=changes.get(text.id, [])) for text in found]

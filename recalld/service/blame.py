@@ -83,9 +83,9 @@ class _Finding:
 @use_case(reads_checkout=True)
 def blame(context: Context, target: str, project: str | None = None, limit: Limit = 5) -> Blame:
     """`limit` holds for the episodes that wrote the target, and again for dropped attempts."""
-    checkout, folder = _checkout(context, project)
+    checkout, folder = checkout_for(context, project)
     asked = targets.read(checkout, folder, target)
-    paths, marks, commit, until = _wanted(context, asked)
+    paths, marks, commit, until = lookup_keys(context, asked)
     found = context.ask(edits_for_blame, project, paths, marks, commit, until)
     groups = [list(_writers(asked, found)), list(_attempts(asked, found.edits))]
     if asked.missing and not groups[1]:
@@ -159,7 +159,7 @@ def accounts_for_blame(
         ]
 
 
-def _checkout(context: Context, project: str | None) -> tuple[Checkout, Path]:
+def checkout_for(context: Context, project: str | None) -> tuple[Checkout, Path]:
     """With the folder at which paths start. A token only gets to a checkout that is on record."""
     caller, joined = context.caller, context.instance.membership
     folder = caller.folder if caller.token is None else None
@@ -177,7 +177,7 @@ def _checkout(context: Context, project: str | None) -> tuple[Checkout, Path]:
     raise RecalldError("Blame needs a git checkout. Run it in one, or name a project.")
 
 
-def _wanted(
+def lookup_keys(
     context: Context, target: Target
 ) -> tuple[list[str], list[int], MadeCommit | None, datetime | None]:
     text = b"\n".join(authorship.rare_lines(target, _MOST_MARKS))

@@ -11,7 +11,7 @@ import msgspec
 from recalld.core.errors import NotFoundError
 from recalld.episodes import commit_links, stored, views
 from recalld.episodes.passages import Passage, ranked
-from recalld.history import receipts, repository_items, sessions
+from recalld.history import receipts, repository_items, sessions, subagents
 from recalld.service.context import Context
 from recalld.service.use_case import Count, Offset, use_case
 from recalld.store.connection import Connection
@@ -74,6 +74,7 @@ class Outline(sessions.Summary, frozen=True):
     resume: str | None
     messages: list[sessions.Heading]
     injections: list[receipts.Injection]
+    subagents: list[subagents.Subagent]
 
 
 class Texts(msgspec.Struct, frozen=True):
@@ -96,18 +97,22 @@ def recent(
 
 def latest(connection: Connection, projects: stored.Projects, limit: int, offset: int) -> Recent:
     found = sessions.recent(connection, projects, limit + 1, offset)
+    page = summaries(connection, found[:limit])
+    return Recent(page, offset + limit if len(found) > limit else None)
+
+
+def summaries(connection: Connection, found: list[sessions.Session]) -> list[Summary]:
     episodes = defaultdict(list)
-    for e in stored.of_sessions(connection, [session.number for session in found[:limit]]):
+    for e in stored.of_sessions(connection, [session.number for session in found]):
         episodes[e.session].append(EpisodeSummary(e.id, e.title, e.outcome, e.unfinished))
-    page = [
+    return [
         Summary(
             **sessions.fields(session),
             outcome=next((e.outcome for e in reversed(episodes[session.number]) if e.outcome), ""),
             episodes=episodes[session.number],
         )
-        for session in found[:limit]
+        for session in found
     ]
-    return Recent(page, offset + limit if len(found) > limit else None)
 
 
 @use_case()
@@ -213,11 +218,13 @@ def session_outline(context: Context, session: str) -> Outline:
     with context.connection() as connection:
         found = sessions.find(connection, session, context.access.projects)
         receipts.settle(connection)
+        ids = sessions.order(connection, found)
         return Outline(
             **sessions.fields(found),
             resume=sessions.resume_command(found),
-            messages=sessions.headings(connection, found),
+            messages=sessions.headings(connection, ids),
             injections=receipts.of_session(connection, found.tool, found.session_id),
+            subagents=subagents.among(connection, ids),
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -149,6 +149,17 @@ def stats(connection: Connection, projects: Collection[str] | None) -> Stats:
         ],
         injected=_injected(blocks),
     )
+
+
+def weekly_tokens(
+    connection: Connection, projects: Collection[str], offset: timedelta
+) -> dict[date, Tokens]:
+    """By the week's Monday, in the time zone with this offset."""
+    rows = connection.execute(SQL["tokens"], {"projects": list(projects), "offset": offset})
+    weeks = defaultdict(list)
+    for row in map(_Spent._make, rows):
+        weeks[row.week.date()].append(row)
+    return {week: _total(spent) for week, spent in weeks.items()}
 
 
 def _blocks(connection: Connection, given: Mapping[str, object]) -> list[_Block]:

@@ -1,5 +1,6 @@
 """Carrying a session on: what to run, the hand-over, and the records of a deleted transcript."""
 
+import shlex
 from uuid import UUID
 
 import msgspec
@@ -41,6 +42,17 @@ class Continuation(msgspec.Struct, frozen=True):
     """For another agent, the text that it starts with."""
     restored: bool = False
     """A transcript was written back. Only the command does that, on the machine that runs it."""
+
+
+class Resumptions(msgspec.Struct, frozen=True):
+    """The shell commands that carry a session on."""
+
+    own: str | None
+    """Its agent's own command, in the folder where that looks for it."""
+    here: str | None
+    """In the same agent, also on another machine or after the transcript was deleted."""
+    handovers: dict[str, str]
+    """By the agent that takes over."""
 
 
 class Course(msgspec.Struct, frozen=True):
@@ -96,9 +108,28 @@ def logged_transcript(context: Context, agent: str, name: str) -> LoggedTranscri
     return None
 
 
+@use_case()
+def list_resumptions(context: Context, session: str) -> Resumptions:
+    with context.connection() as connection:
+        found = sessions.find(connection, session, context.access.projects)
+
+    def command(*options: str) -> str:
+        ending = ["--"] * found.session_id.startswith("-")
+        return shlex.join(["recalld", "resume", *options, *ending, found.session_id])
+
+    if not found.session_id.isprintable():  # Pasted into a terminal, it could do anything.
+        return Resumptions(None, None, {})
+    own = sessions.resume_command(found)
+    others = {name: command("--in", name) for name in _takers() if name != found.tool}
+    return Resumptions(own, own and command(), others)
+
+
 def takers() -> str:
-    names = ", ".join(name for name in MODULES if registry.agent(name).start_command(""))
-    return f"`recalld resume --in AGENT` hands the work over to one of: {names}."
+    return f"`recalld resume --in AGENT` hands the work over to one of: {', '.join(_takers())}."
+
+
+def _takers() -> list[str]:
+    return [name for name in MODULES if registry.agent(name).start_command("")]
 
 
 def _named(tool: str) -> str:

@@ -192,6 +192,8 @@ CREATE TABLE injections (
     looked_at bigint DEFAULT 0 NOT NULL,
     message uuid,
     recorded_at timestamp with time zone DEFAULT now() NOT NULL,
+    reasons text[] DEFAULT '{}'::text[] NOT NULL,
+    voted_down text[] DEFAULT '{}'::text[] NOT NULL,
     CONSTRAINT injections_state_check CHECK ((state = ANY (ARRAY['pending'::text, 'delivered'::text, 'missing'::text, 'unverifiable'::text])))
 );
 COMMENT ON TABLE injections IS 'What hooks offered, by id and without text. Operational';
@@ -202,6 +204,8 @@ COMMENT ON COLUMN injections.in_context IS 'False once the context was compacted
 COMMENT ON COLUMN injections.watched IS 'Its marker is still looked for';
 COMMENT ON COLUMN injections.looked_at IS 'How many messages the session had at the last look';
 COMMENT ON COLUMN injections.message IS 'messages.id of the captured copy';
+COMMENT ON COLUMN injections.reasons IS 'Why each of its items was chosen, in their order. It quotes nobody';
+COMMENT ON COLUMN injections.voted_down IS 'Those of its items that a reader found of no help there';
 
 CREATE TABLE inventory (
     machine text NOT NULL,
@@ -769,6 +773,8 @@ CREATE INDEX episodes_by_version ON episodes USING btree (version);
 CREATE INDEX injections_by_item ON injections USING gin (items) WITH (fastupdate=off);
 
 CREATE INDEX injections_by_session ON injections USING btree (session_id, tool);
+
+CREATE INDEX injections_voted_down ON injections USING gin (voted_down) WHERE (voted_down <> '{}'::text[]);
 
 CREATE INDEX injections_watched ON injections USING btree (session_id, tool) WHERE watched;
 

@@ -4,10 +4,11 @@ SET LOCAL synchronous_commit = off;
 
 -- name: add
 INSERT INTO injections (
-    id, at, machine, tool, session_id, subagent, moment, refused, items, state, watched
+    id, at, machine, tool, session_id, subagent, moment, refused, items, reasons, state, watched
 ) VALUES (
     %(id)s, %(at)s, %(machine)s, %(tool)s, %(session)s, %(subagent)s, %(moment)s,
-    %(refused)s, %(items)s, CASE WHEN %(watched)s THEN 'pending' ELSE 'unverifiable' END, %(watched)s
+    %(refused)s, %(items)s, %(reasons)s,
+    CASE WHEN %(watched)s THEN 'pending' ELSE 'unverifiable' END, %(watched)s
 );
 
 -- name: withdraw
@@ -29,6 +30,16 @@ WHERE items && %(items)s::text[] AND item = ANY (%(items)s) AND in_context AND t
         FROM sessions s JOIN sources o ON o.session = s.number JOIN receipts r ON r.source = o.id
         WHERE s.session_id = %(session)s AND s.tool = %(tool)s
     ));
+
+-- name: voted_down
+SELECT DISTINCT item FROM injections, unnest(voted_down) item
+WHERE voted_down <> '{}' AND voted_down && %(items)s::text[] AND item = ANY (%(items)s);
+
+-- name: vote
+-- It returns a row only if the vote has changed.
+UPDATE injections SET voted_down = CASE WHEN %(down)s THEN voted_down || %(item)s::text
+    ELSE array_remove(voted_down, %(item)s) END
+WHERE id = %(id)s AND (%(item)s = ANY (voted_down)) <> %(down)s RETURNING id;
 
 -- name: offered_lately
 SELECT EXISTS (
@@ -79,12 +90,12 @@ WHERE (%(machine)s::text IS NULL OR machine = %(machine)s)
 GROUP BY 1, 2 ORDER BY 1, 2;
 
 -- name: of_session
-SELECT id, at, moment, state, tool, machine, session_id, subagent, refused, items,
+SELECT id, at, moment, state, tool, machine, session_id, subagent, refused, items, reasons, voted_down,
     replace(message::text, '-', '') AS message_id
 FROM injections WHERE session_id = %(session)s AND tool = %(tool)s ORDER BY at;
 
 -- name: of_items
-SELECT id, at, moment, state, tool, machine, session_id, subagent, refused, items,
+SELECT id, at, moment, state, tool, machine, session_id, subagent, refused, items, reasons, voted_down,
     replace(message::text, '-', '') AS message_id
 FROM injections WHERE items && %(items)s::text[] ORDER BY at DESC;
 

@@ -1,6 +1,7 @@
 """Tokens and their limits. The walks cover every route and tool that the daemon lists."""
 
 import re
+import subprocess
 from urllib.parse import quote
 
 import msgspec
@@ -38,6 +39,7 @@ def aims(world):
     [candidate] = world.get("/v1/inbox", project="vault")["candidates"]
     (world.vault / f"{SECRET}.md").touch()
     (world.vault / "ledger.md").write_text("A line that is long enough to be traced.\n")
+    subprocess.run(["git", "add", "ledger.md"], cwd=world.vault, env=world.recalld.env, check=True)
     correction = ["--wrong", "No ledger.", "--right", f"The ledger is in {SECRET}.", "--pin"]
     note = world.recalld.json(
         "correct", *correction, "--anchor", f"file:{SECRET}.md", cwd=world.vault
@@ -68,6 +70,15 @@ def aims(world):
         "code": 0,
         **{name: [] for name in ("ids", "counts", "withdrawn", "paths", "marks", "places")},
         "target": "ledger.md",
+        "path": "ledger.md",
+        "item": f"note:{note['id']}",
+        "down": True,
+        "since": "7d",
+        "project_timeline.until": "today",
+        **{
+            f"{name}.project": "vault"
+            for name in ("project_weeks", "project_timeline", "edited_files", "blame_file")
+        },
         "trace_for_blame.commit": {"hash": "0" * 40, "subject": "ledger", "at": noon().isoformat()},
         "show_dead.id": letter["id"],
         **dict.fromkeys(("project", "characters", "commit", "until")),
@@ -260,6 +271,7 @@ def test_the_walks_find_vault_when_the_token_allows_it(world, aims):
         *("standup", "weekly_digest", "log", "list_dead", "show_dead", "call_tool", "export"),
         *("session_outline", "list_notes", "why", "list_candidates", "brief", "hook"),
         *("relay_call", "relay_standby", "relay_anchors"),
+        *("session_story", "session_activity", "project_timeline"),
         *("call search_memory", "call recent", "call transcript", "call export", "call show_dead"),
         *("memory_search", "memory_recent", "memory_session", "memory_facts"),
     }

@@ -91,7 +91,7 @@ class Recalld(Contender):
         run([PROGRAM, "stop"], self._environment)
 
     def _roles(self) -> dict[str, list[psutil.Process]]:
-        """The servers, the daemon, and each other child of the daemon by its last argument."""
+        """The servers, the daemon, and each other child of the daemon by its module."""
         pids = self._status["pids"]
         roles = {server: tree(pids[server]) for server in SERVERS}
         family = tree(pids["daemon"])
@@ -113,6 +113,7 @@ class Recalld(Contender):
 
 def _role(process: psutil.Process) -> str:
     try:
-        return Path((process.cmdline() or ["worker"])[-1]).name[:24]
+        words = process.cmdline()
+        return words[words.index("-m") + 1].rpartition(".")[2] if "-m" in words else "worker"
     except psutil.NoSuchProcess:
         return "worker"

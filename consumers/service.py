@@ -1,4 +1,4 @@
-"""The consumers' process: stores events, projects them and announces dead letters."""
+"""The consumers' role: stores events, projects them and announces dead letters."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,18 +8,17 @@ import msgspec
 import structlog
 from nats.aio.client import Client
 
-from recalld.consumers import embedder_control, episode_stage, intake, projector, queue_reader
+from recalld.consumers import embedder_control, episode_stage, intake, project_stage, queue_reader
+from recalld.consumers.backlog_workers import BacklogWorkers
 from recalld.consumers.envelopes import Delivery
 from recalld.core import queue
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.threads import backoff, in_thread, until
 from recalld.history import dead
-from recalld.search import index
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, RetryingConnection, hear
 
-_TAKE_OVER_SECONDS = 5  # While another consumer has the work, and might die with it.
 _IDLE_SECONDS = 30  # New work sends a notification. This finds rows changed by hand.
 _RELEASE_SECONDS = 300
 _ANNOUNCED_PAYLOAD = 32 * 1024
@@ -48,9 +47,11 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
             _release(RetryingConnection(url), redactor, owner),
         )
 
-    projecting = in_thread(partial(_project, RetryingConnection(url, listen="recalld_log")))
+    work_off = BacklogWorkers(instance, url).work_off
+    link = RetryingConnection(url, listen=project_stage.CHANNEL)
+    projecting = in_thread(partial(link.run, partial(project_stage.run, before_step=work_off)))
     link = RetryingConnection(url, listen=episode_stage.CHANNEL)
-    episodes = in_thread(partial(link.run, episode_stage.run))
+    episodes = in_thread(partial(link.run, partial(episode_stage.run, before_step=work_off)))
     embedding = embedder_control.serve(instance, endpoints, stop)
     await until(stop, consume(), projecting, episodes, embedding)
 
@@ -86,18 +87,6 @@ async def _release(link: RetryingConnection, redactor: Callable[[], Redactor], o
             log.info("waiting_events_stored", count=count)
         link.close()
         await asyncio.sleep(_RELEASE_SECONDS)
-
-
-def _project(link: RetryingConnection) -> None:
-    def work(connection: Connection) -> None:
-        if projector.step(connection):
-            list(connection.notifies(timeout=0))
-        elif not (hear(connection, 0.25) or index.tidy(connection)):
-            held = projector.pending(connection)
-            hear(connection, _TAKE_OVER_SECONDS if held else _IDLE_SECONDS)
-
-    while True:
-        link.run(work)
 
 
 async def _announce(client: Client, link: RetryingConnection) -> None:

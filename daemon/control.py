@@ -155,7 +155,7 @@ def stop(instance: Instance) -> None:
 
 
 def stop_workers(instance: Instance) -> None:
-    for name in WORKERS:
+    for name in ("worker", *WORKERS):
         Slot(instance, name).stop()
 
 

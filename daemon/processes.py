@@ -25,7 +25,7 @@ _OWN_FOLDERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE
 
 
 class Worker(NamedTuple):
-    """A role with a process of its own. Its module has `serve(instance, endpoints, stop)`."""
+    """A role of the worker process. Its module has `serve(instance, endpoints, stop)`."""
 
     module: str
     uses_database: bool

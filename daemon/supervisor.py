@@ -1,4 +1,4 @@
-"""Starts the servers, the workers and the daemon's own listeners, and keeps them running."""
+"""Starts the servers, the worker and the daemon's own listeners, and keeps them running."""
 
 import asyncio
 import os
@@ -89,7 +89,8 @@ class Supervisor:
         self._postgres = Postgres(instance)
         self._nats: Nats | None = None
         self._roles = roles_of(instance)
-        self._workers = [Slot(instance, name) for name in WORKERS if name in self._roles]
+        self._worker = Slot(instance, "worker")
+        self._worker_roles = [name for name in WORKERS if name in self._roles]
         self._tasks: list[asyncio.Task[None]] = []
         self._serving: asyncio.Task[None] | None = None
         self._restarts: deque[str] = deque(maxlen=1000)
@@ -102,8 +103,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         with self._exit:
             self._postgres.slot.retire()
-            for slot in self._workers:
-                slot.stop()
+            self._worker.stop()
             if self._nats:
                 self._nats.slot.retire()
                 self._nats.stop()
@@ -132,7 +132,7 @@ class Supervisor:
                 send(pid, signal.SIGKILL)  # Given time, it makes its folders again at the old path.
             for task in (startup, *self._tasks):
                 task.cancel()
-            for pid in filter(None, (slot.pid() for slot in self._workers)):
+            if pid := self._worker.pid():
                 send(pid, signal.SIGTERM)
             if self._serving:
                 await asyncio.wait([self._serving], timeout=_GRACE_SECONDS)
@@ -145,9 +145,9 @@ class Supervisor:
     async def _start_up(self) -> None:
         self._endpoints = self._settle_endpoints()
         self._instance.endpoints_file.save(self._endpoints)
-        for slot in self._workers:
-            self._start_worker(slot)
-            self._spawn(self._keep(slot, partial(self._start_worker, slot)))
+        if self._worker_roles:
+            self._start_worker()
+            self._spawn(self._keep(self._worker, self._start_worker))
         # The imports overlap the servers' start, but not each other.
         self._imports = asyncio.ensure_future(in_thread(partial(import_module, _RUNTIME)))
         if self._endpoints.database_url:
@@ -220,8 +220,13 @@ class Supervisor:
             await in_thread(self._nats.ensure)
             self._spawn(self._keep(self._nats.slot, self._nats.ensure))
 
-    def _start_worker(self, slot: Slot) -> None:
-        slot.spawn(python("recalld.daemon.worker", slot.name), environment_of(self._instance))
+    def _start_worker(self) -> None:
+        """It is on record under each of its roles too, which is how `status` names it."""
+        command = python("recalld.daemon.worker", *self._worker_roles)
+        self._worker.spawn(command, environment_of(self._instance))
+        if pid := self._worker.pid():
+            for role in self._worker_roles:
+                Slot(self._instance, role).claim(pid)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
         self._tasks.append(asyncio.create_task(work))

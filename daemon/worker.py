@@ -1,4 +1,7 @@
-"""One worker's process: `python -m recalld.daemon.worker ROLE`, run by the supervisor."""
+"""The worker's process: `python -m recalld.daemon.worker ROLE...`, run by the supervisor.
+
+Producers and consumers share it, as each interpreter costs 40 MB before it does anything.
+"""
 
 import asyncio
 import gc
@@ -6,6 +9,8 @@ import os
 import signal
 import sys
 import time
+from asyncio import FIRST_COMPLETED
+from functools import partial
 from importlib import import_module
 
 import structlog
@@ -14,7 +19,7 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.logs import log_to_file
-from recalld.core.threads import when_orphaned
+from recalld.core.threads import in_thread, when_orphaned
 from recalld.daemon.processes import WORKERS, Slot, wait_until
 
 log = structlog.get_logger()
@@ -24,16 +29,24 @@ _GRACE_SECONDS = 3
 _HANDOVER_PAUSE_SECONDS = 5
 
 
-def _serve(instance: Instance, name: str) -> None:
+async def _play(instance: Instance, name: str, stop: asyncio.Event) -> None:
     role = WORKERS[name]
-    module = import_module(role.module)
+    if role.uses_database:  # Until then the schema may be older or newer than this code.
+        migrated = in_thread(partial(wait_until, Slot(instance, "migrated").pid, float("inf")))
+        stopped = asyncio.ensure_future(stop.wait())
+        await asyncio.wait([asyncio.ensure_future(migrated), stopped], return_when=FIRST_COMPLETED)
+    if not stop.is_set():
+        log.info("worker_started", role=name, pid=os.getpid())
+        await import_module(role.module).serve(instance, instance.endpoints_file.load(), stop)
+
+
+def _serve(instance: Instance, names: list[str]) -> None:
+    for name in names:
+        import_module(WORKERS[name].module)
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
-    if role.uses_database:  # Until then the schema may be older or newer than this code.
-        wait_until(Slot(instance, "migrated").pid, float("inf"))
     if instance.membership and instance.membership.handing_over:
         _hand_over(instance)
-    endpoints = instance.endpoints_file.load()
     stop = asyncio.Event()
 
     def wind_down() -> None:
@@ -44,9 +57,9 @@ def _serve(instance: Instance, name: str) -> None:
     loop = asyncio.new_event_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, wind_down)
-    log.info("worker_started", role=name, pid=os.getpid())
     trimming = loop.create_task(heap.trim_when_idle())
-    loop.run_until_complete(module.serve(instance, endpoints, stop))
+    roles = [loop.create_task(_play(instance, name, stop)) for name in names]
+    loop.run_until_complete(asyncio.gather(*roles))
     trimming.cancel()
 
 
@@ -68,15 +81,15 @@ def _follow_daemon() -> None:
 
 
 def main() -> None:
-    name = sys.argv[1]
+    names = sys.argv[1:]
     when_orphaned(_follow_daemon)
     os.nice(_NICENESS)
     instance = Instance()
-    log_to_file(Slot(instance, name).log)
+    log_to_file(Slot(instance, "worker").log)
     try:
-        _serve(instance, name)
+        _serve(instance, names)
     except Exception:
-        log.exception("worker_failed", role=name)
+        log.exception("worker_failed", roles=names)
         os._exit(1)
     os._exit(0)  # A thread that waits on a frozen server would hold up an ordinary exit.
 

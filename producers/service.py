@@ -1,4 +1,4 @@
-"""The producers' process: publishes this machine's transcripts and answers its reconciler."""
+"""The producers' role: publishes this machine's transcripts and answers its reconciler."""
 
 import asyncio
 import itertools

@@ -1,4 +1,4 @@
-"""The consumers' process, and in it the thread that keeps what is stored up with today's rules.
+"""The consumers' role, and in it the thread that keeps what is stored up with today's rules.
 
 What is left to do is read from the database each time, so a crash or a restore loses none of it.
 """

@@ -5,10 +5,13 @@ import json
 import os
 import shutil
 import signal
+from contextlib import contextmanager
 
 import nats
+import psutil
 import psycopg
 
+from recalld.daemon.processes import start_time
 from tests.support.transcripts import Transcript
 from tests.support.waiting import wait_for
 
@@ -35,6 +38,31 @@ def backlog(status):
     return on_nats(status, lambda js: js.stream_info("RECALLD_CAPTURE")).state.messages
 
 
+@contextmanager
+def stuck_consumer(status, ended_by):
+    """It can store nothing while the block runs, and is then ended."""
+    pid = status["pids"]["consumers"]
+    with psycopg.connect(status["database_url"]) as connection:
+        connection.execute("LOCK log IN SHARE MODE")
+        yield
+        os.kill(pid, ended_by)
+        wait_for(lambda: not start_time(pid), "it to end")
+
+
+def test_a_backlog_goes_to_a_process_that_is_replaced_if_killed_and_ends_with_it(recalld):
+    def backlog_workers():
+        return [child for child in worker.children() if "backlog_worker" in str(child.cmdline())]
+
+    status = recalld.json("start")
+    worker = psutil.Process(status["pids"]["consumers"])
+    Transcript(recalld.home).say(*(f"line {number}" for number in range(6000)))
+    for child in wait_for(backlog_workers, "a backlog worker"):
+        child.kill()
+    assert recalld.json("sync")["records"]["stored"] == 6000
+    wait_for(lambda: not worker.children(), "the backlog workers to end")
+    assert worker.is_running()
+
+
 def test_killing_any_process_in_mid_ingest_loses_and_doubles_nothing(recalld):
     written = []
     for victim in ("daemon", "nats", "postgres", "consumers", "producers"):
@@ -57,13 +85,12 @@ def test_events_queued_behind_a_frozen_consumer_arrive_after_it_is_killed(recall
     Transcript(recalld.home).say("first")
     recalld("sync")
     status = recalld.json("status")
-    os.kill(status["pids"]["consumers"], signal.SIGSTOP)
-    transcripts = [Transcript(recalld.home).say(f"event {number}") for number in range(200)]
-    wait_for(lambda: backlog(status) >= 200, "the queue to fill")
-    assert recalld.json("health", exits=1)["records"]["pending"] == 200
-    for transcript in transcripts:  # So that only the queue can bring them.
-        transcript.path.unlink()
-    os.kill(status["pids"]["consumers"], signal.SIGKILL)
+    with stuck_consumer(status, ended_by=signal.SIGKILL):
+        transcripts = [Transcript(recalld.home).say(f"event {number}") for number in range(200)]
+        wait_for(lambda: backlog(status) >= 200, "the queue to fill")
+        assert recalld.json("health", exits=1)["records"]["pending"] == 200
+        for transcript in transcripts:  # So that only the queue can bring them.
+            transcript.path.unlink()
     health = recalld.json("sync")
     assert (health["ok"], health["records"]["stored"]) == (True, 201)
 
@@ -73,11 +100,11 @@ def test_a_wiped_queue_and_lost_checkpoints_are_healed(recalld):
     transcript = Transcript(recalld.home).say("one")
     recalld("sync")
     status = recalld.json("status")
-    os.kill(status["pids"]["consumers"], signal.SIGSTOP)
-    transcript.say("two")
-    wait_for(lambda: backlog(status))
-    on_nats(status, lambda js: js.delete_stream("RECALLD_CAPTURE"))
-    os.kill(status["pids"]["consumers"], signal.SIGKILL)
+    # It saves its checkpoints as it ends, so only the reconciler can bring the line back.
+    with stuck_consumer(status, ended_by=signal.SIGTERM):
+        transcript.say("two")
+        wait_for(lambda: backlog(status))
+        on_nats(status, lambda js: js.delete_stream("RECALLD_CAPTURE"))
     wait_for(lambda: count(status, "SELECT count(*) FROM messages") == 2, "the scheduled repair")
     assert "republished" in recalld("log", "--failures").stdout
 

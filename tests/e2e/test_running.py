@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from recalld.daemon import control
-from recalld.daemon.processes import start_time
+from recalld.daemon.processes import WORKERS, start_time
 from recalld.store.connection import connect
 from tests.support.cli import Recalld
 from tests.support.waiting import wait_for
@@ -73,7 +73,7 @@ def test_a_killed_process_is_restarted_and_that_is_recorded(running, name):
     assert after["pids"]["daemon"] == before["pids"]["daemon"]
     query = "SELECT FROM outcomes WHERE outcome = 'restarted' AND detail = %s"
     with connect(after["database_url"]) as connection:
-        detail = (f"{name} was ended by signal 9",)
+        detail = (f"{'worker' if name in WORKERS else name} was ended by signal 9",)
         wait_for(lambda: connection.execute(query, detail).fetchall(), "the outcome")
 
 

@@ -1,0 +1,70 @@
+"""Hands a backlog to processes that end with it, and so give back all the memory that it took.
+
+They run the same project and episode stages, so whatever one leaves behind is simply still due.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+import structlog
+
+from recalld.consumers import projector
+from recalld.core.instance import Instance
+from recalld.core.threads import backoff
+from recalld.episodes import backlog
+from recalld.store.connection import Connection
+
+_COMMAND = (sys.executable, "-P", "-m", "recalld.consumers.backlog_worker")
+# Less than this is done sooner than a process starts.
+_RECORDS = 2000
+_SESSIONS = 250
+_MOST_WORKERS = 4
+
+log = structlog.get_logger()
+
+
+def has_backlog(connection: Connection) -> bool:
+    return projector.pending(connection) > _RECORDS or backlog.state(connection).waiting > _SESSIONS
+
+
+def worker_count() -> int:
+    """A core is left for reading the files and for Postgres."""
+    return min(max((os.cpu_count() or 1) - 1, 1), _MOST_WORKERS)
+
+
+class BacklogWorkers:
+    """Thread-safe."""
+
+    def __init__(self, instance: Instance, url: str) -> None:
+        folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
+        self._environ, self._url = {**instance.environ, **folders}, url
+        self._lock = threading.Lock()
+        self._failures = 0
+
+    def work_off(self, connection: Connection) -> None:
+        """Return once there is no backlog. A stage calls this before each step of its own."""
+        with self._lock:
+            while has_backlog(connection):
+                statuses = self._run()
+                self._failures = self._failures + 1 if any(statuses) else 0
+                if self._failures:
+                    log.warning("backlog_worker_failed", statuses=statuses)
+                    time.sleep(backoff(self._failures))
+
+    def _run(self) -> list[int]:
+        """The URL goes by standard input, which then stays open to show that the parent lives."""
+        with ExitStack() as stack:
+            children = [
+                stack.enter_context(
+                    subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, env=self._environ, bufsize=0)
+                )
+                for _ in range(worker_count())
+            ]
+            for child in children:
+                assert child.stdin
+                child.stdin.write(f"{self._url}\n".encode())
+            return [child.wait() for child in children]

@@ -48,7 +48,7 @@ class _Hook:
         return dict(rows)
 
 
-def _bare_python() -> float:
+def bare_python() -> float:
     command = [Path(sys.executable).resolve(), "-I", "-S", "-c", ""]
     return 1000 * timed(lambda: subprocess.run(command, input=b"", env={}, capture_output=True))
 
@@ -79,7 +79,7 @@ def hook(bench: Bench) -> list[Figure]:
             for prompt in asked:
                 time.sleep(pause)
                 hooks.append(agent.milliseconds(project["folder"], prompt))
-                floors.append(_bare_python())
+                floors.append(bare_python())
             hooked, floor = statistics.median(hooks), statistics.median(floors)
             note = (
                 f"{number(hooked, 'ms')} (p95 {number(p95(hooks))}) against {number(floor, 'ms')}"

@@ -16,6 +16,7 @@ from benchmarks.history import planted_word
 from benchmarks.hooks import backfill, hook
 from benchmarks.meters import BenchmarkError, p95, timed, wait_until
 from benchmarks.report import Figure, breakdown, number
+from benchmarks.start_up import start
 from benchmarks.text import Writer
 from benchmarks.transcript import Transcript
 
@@ -167,5 +168,5 @@ def _time_and_peak(bench: Bench, kind: type[Contender], corpus: Corpus) -> tuple
 
 ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
     row.__name__: row
-    for row in (capture, freshness, search, hook, backfill, memory, idle, size, growth)
+    for row in (capture, freshness, search, hook, start, backfill, memory, idle, size, growth)
 }

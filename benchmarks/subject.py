@@ -25,7 +25,7 @@ class Recalld(Contender):
 
     def __init__(self, home: Path, state: Path, *, embeddings: bool, online: bool = False) -> None:
         super().__init__(home, state, embeddings=embeddings)
-        self._environment = environment(home, online=online) | {"RECALLD_HOME": str(state)}
+        self.environment = environment(home, online=online) | {"RECALLD_HOME": str(state)}
         self._daemon_known = False
         config = "[notify]\ndesktop = false\n"
         if not embeddings:
@@ -46,13 +46,13 @@ class Recalld(Contender):
     def capture(self) -> None:
         health = self._json("sync")
         if self.embeddings:
-            blending.fill(self._environment, self._status["database_url"])
+            blending.fill(self.environment, self._status["database_url"])
             health = self._json("sync", "--embeddings")
         if health["records"]["stored"] != health["records"]["total"]:
             raise BenchmarkError(f"recalld did not store every record: {health['records']}")
 
     def capture_watched(self) -> None:
-        run([PROGRAM, "start"], self._environment)
+        run([PROGRAM, "start"], self.environment)
         self._daemon_known = bool(self._status)
         self.capture()
 
@@ -88,7 +88,7 @@ class Recalld(Contender):
         super().finish_upkeep()
 
     def stop(self) -> None:
-        run([PROGRAM, "stop"], self._environment)
+        run([PROGRAM, "stop"], self.environment)
 
     def _roles(self) -> dict[str, list[psutil.Process]]:
         """The servers, the daemon, and each other child of the daemon by its module."""
@@ -108,7 +108,7 @@ class Recalld(Contender):
         return status
 
     def _json(self, *arguments: str) -> Any:
-        return json.loads(run([PROGRAM, *arguments, "--json"], self._environment))
+        return json.loads(run([PROGRAM, *arguments, "--json"], self.environment))
 
 
 def _role(process: psutil.Process) -> str:

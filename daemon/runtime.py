@@ -14,7 +14,7 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import begin, in_thread, until
-from recalld.daemon import operations
+from recalld.daemon import command_listener, operations
 from recalld.daemon.monitoring import channels, endpoint, exposition
 from recalld.daemon.monitoring.concerns import concerns
 from recalld.daemon.monitoring.monitor import Monitor
@@ -51,7 +51,8 @@ class Runtime:
     async def serve(self, stop: asyncio.Event, ready: asyncio.Event) -> None:
         instance, endpoints, services = self._instance, self._endpoints, self._services
         answers, listening = asyncio.Event(), asyncio.Event()
-        work, needed = [], []
+        commands = asyncio.Event()
+        work, needed = [command_listener.serve(instance, commands)], [commands]
         if endpoints.database_url:
             work.append(ledger_server.serve(instance, endpoints, answers))
             needed.append(answers)

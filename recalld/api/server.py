@@ -15,7 +15,7 @@ import structlog
 
 from recalld.api.hooks import listener
 from recalld.api.sockets import hub_socket, private_socket, tcp_socket
-from recalld.client import local
+from recalld.client import socket_paths
 from recalld.core.errors import RecalldError
 from recalld.core.hub_address import certificate_files
 from recalld.core.instance import Endpoints
@@ -34,7 +34,9 @@ async def serve(services: Services, endpoints: Endpoints, listening: asyncio.Eve
     instance, address = services.instance, urlsplit(endpoints.api_url)
     with ExitStack() as stack:
         public = stack.enter_context(tcp_socket(str(address.hostname), address.port or 0))
-        private = stack.enter_context(private_socket(instance, local.socket_path(instance.home)))
+        private = stack.enter_context(
+            private_socket(instance, socket_paths.socket_path(instance.home))
+        )
         wanted = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_warm_when_quiet(services, wanted))

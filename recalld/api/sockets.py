@@ -8,7 +8,7 @@ from pathlib import Path
 
 import structlog
 
-from recalld.client import local
+from recalld.client import socket_paths
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 
@@ -36,7 +36,7 @@ def hub_socket(host: str, port: int) -> socket.socket:
 
 
 def hook_socket_path(home: Path) -> Path:
-    return local.socket_path(home).with_name("hook.sock")
+    return socket_paths.socket_path(home).with_name("hook.sock")
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def private_socket(instance: Instance, path: Path) -> Iterator[socket.socket]:
     """A Unix socket that only the instance's owner can reach."""
     borrowed = path.parent != instance.folder("run").resolve()
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    local.check_folder(path.parent)
+    socket_paths.check_folder(path.parent)
     path.parent.chmod(0o700)
     path.unlink(missing_ok=True)  # Left by a killed daemon, as this one holds the home's lock.
     with socket.socket(socket.AF_UNIX) as listener:

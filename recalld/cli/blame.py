@@ -1,12 +1,12 @@
 """`blame`: the episodes that wrote a line, a file or a commit."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AsJson, Project, local_time, print_json, say, tell
+from recalld.core.invocation import working_folder
 from recalld.core.text import one_line, printable
 from recalld.service import blame as service
 
@@ -21,7 +21,7 @@ def blame(
     as_json: AsJson = False,
 ) -> None:
     """Tell which sessions wrote a line, a file or a commit, and why."""
-    found = connect(Path.cwd()).call(service.blame, target, project, limit)
+    found = connect(working_folder()).call(service.blame, target, project, limit)
     if as_json:
         print_json(found)
         return

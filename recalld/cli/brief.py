@@ -1,6 +1,5 @@
 """`recalld brief`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ from recalld.backend import connect
 from recalld.briefs.calls import Brief
 from recalld.cli.common import AsJson, Project, print_json, say, say_table, tell
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted
 from recalld.daemon import control
 from recalld.service.briefs import ask_brief
@@ -33,9 +33,9 @@ def brief(
     """Preview what a hook would put in front of the agent, and why. Nothing is recorded."""
     if not control.serving(Instance()):
         tell("The daemon is not running, so hooks inject nothing. `recalld start` starts it.")
-    files = list(from_top(file or [], Path.cwd(), local=True))
+    files = list(from_top(file or [], working_folder(), local=True))
     call = call_for(" ".join(words) if words else None, command, files, error=error)
-    found = connect(Path.cwd()).call(ask_brief, call, project)
+    found = connect(working_folder()).call(ask_brief, call, project)
     print_json(found) if as_json else _show(found)
 
 

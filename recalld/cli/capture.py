@@ -14,6 +14,7 @@ from recalld.cli.fleet import health_of_all
 from recalld.cli.report import COVERAGE_HEADINGS, coverage_cells, say_health
 from recalld.core.errors import HubAwayError, RecalldError, RevokedError
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted
 from recalld.daemon import control
 from recalld.daemon.reconcile import checks
@@ -50,8 +51,8 @@ def first_run() -> None:
     report = capture_everything(Instance())
     say_health(report)
     program = Path(sys.argv[0])
-    if program.is_relative_to(Path.cwd()):
-        program = program.relative_to(Path.cwd())
+    if program.is_relative_to(working_folder()):
+        program = program.relative_to(working_folder())
     name = "recalld" if shutil.which("recalld") == sys.argv[0] else shlex.quote(str(program))
     steps = [
         ('search "some words" --all', "search every session"),

@@ -1,6 +1,5 @@
 """What every command shares. Commands import what is slow only when they run."""
 
-import shutil
 import sys
 import textwrap
 import time
@@ -13,6 +12,7 @@ import msgspec
 import typer
 
 from recalld.core.errors import RecalldError
+from recalld.core.invocation import DELEGATED, terminal_columns
 from recalld.core.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -44,6 +44,16 @@ def tell(text: str) -> None:
     typer.echo(printable(text), err=True)
 
 
+def page(text: str) -> None:
+    """Show it in the user's pager. It has been made printable."""
+    if given := DELEGATED.get():
+        given.streams["pager"].write(text)
+    else:
+        from recalld.core import pager
+
+        pager.page(text)
+
+
 def wrapped(text: str, label: str) -> str:
     """A paragraph that hangs after its label. Only a terminal gets line breaks."""
     line = " ".join(printable(text).split())
@@ -51,7 +61,7 @@ def wrapped(text: str, label: str) -> str:
         return label + line
     return textwrap.fill(
         line,
-        min(shutil.get_terminal_size().columns, 110),
+        min(terminal_columns(), 110),
         initial_indent=label,
         subsequent_indent=" " * len(label),
         break_long_words=False,

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,6 +26,7 @@ from recalld.cli.notes import as_author
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.git.checkout import is_folder
 from recalld.core.instance import Instance, expanded
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted, one_line
 from recalld.daemon import control
 from recalld.daemon.reconcile import checks
@@ -62,7 +62,7 @@ def _capture(project: str | None, everything: bool) -> None:
         repositories.introduce(instance, folder)
     if control.serving(instance):
         if project:
-            connect(Path.cwd()).call(check_project, project)
+            connect(working_folder()).call(check_project, project)
         with progress("Capturing") as show:
             checks.sync(instance, show, commit_seconds=math.inf)
     else:
@@ -72,7 +72,7 @@ def _capture(project: str | None, everything: bool) -> None:
 def _distilled(project: str | None, everything: bool) -> DistilReport:
     _capture(project, everything)
     with progress("Distilling") as show:
-        backend = connect(Path.cwd(), show_progress=show)
+        backend = connect(working_folder(), show_progress=show)
         report = backend.call(distil_now, project, everything=everything)
     if report.run.dead_letters:
         tell(f"{counted(report.run.dead_letters, 'bad answer')}: see `recalld dead list`.")
@@ -93,7 +93,7 @@ def distil(
     check_scope(project, everything)
     if dry_run:
         _capture(project, everything)
-        estimate = connect(Path.cwd()).call(estimate_calls, project, everything=everything)
+        estimate = connect(working_folder()).call(estimate_calls, project, everything=everything)
         free = "The judge `rules` makes no call. " * (estimate.judge == "rules")
         print_json(estimate) if as_json else say(free + cost(estimate))
         return
@@ -225,7 +225,7 @@ def scan(
     check_scope(project, everything)
     with several_calls():
         report = _distilled(project, everything)
-        found = connect(Path.cwd()).call(inbox.scan_decisions, project, everything=everything)
+        found = connect(working_folder()).call(inbox.scan_decisions, project, everything=everything)
     for notice in report.run.notices:
         tell(f"{notice} The counts may be too low.")
     if as_json:

@@ -17,6 +17,7 @@ from recalld.cli.common import (
     say_table,
     tell,
 )
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted, one_line
 from recalld.service.evaluation import evaluate_search
 
@@ -43,7 +44,7 @@ def evaluate(
 ) -> None:
     """Score search on your own history, so that broken recall is noticed."""
     check_scope(project, everything)
-    backend = connect(None if everything else Path.cwd())
+    backend = connect(None if everything else working_folder())
     score = backend.call(evaluate_search, file, project, count, seed, ranking)
     ok = score.mrr >= min_mrr
     if as_json:

@@ -1,9 +1,7 @@
 """`recent` and `show`: reading sessions."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -15,12 +13,14 @@ from recalld.cli.common import (
     Project,
     check_scope,
     local_time,
+    page,
     print_json,
     say,
     tell,
     wrapped,
 )
 from recalld.core.errors import RecalldError
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted, printable
 from recalld.episodes.views import Episode
 from recalld.history.sessions import Message
@@ -46,7 +46,7 @@ def recent(
 ) -> None:
     """List the latest sessions, and what came of them."""
     check_scope(project, everything)
-    backend = connect(Path.cwd())
+    backend = connect(working_folder())
     found = backend.call(history.recent, project, limit, offset, everything=everything)
     if as_json:
         print_json(found)
@@ -91,7 +91,7 @@ def show(
     if form == "markdown" and (as_json or outline):
         raise RecalldError("--format markdown goes with neither --json nor --outline.")
     limit = 1 if outline else limit
-    opened = connect(Path.cwd()).call(
+    opened = connect(working_folder()).call(
         history.transcript, session, limit, offset, around, tools=tools
     )
     paged = pager and sys.stdout.isatty()
@@ -127,10 +127,7 @@ def _summary(session: Summary) -> Iterator[str]:
 
 def _print(blocks: Iterable[str], *, paged: bool) -> None:
     if paged:
-        import pydoc
-
-        os.environ["LESS"] = os.environ.get("LESS", "-FX") + " -R"  # Let our colours through.
-        pydoc.pager("\n".join(blocks) + "\n")
+        page("\n".join(blocks) + "\n")
     else:
         for block in blocks:
             typer.echo(block)

@@ -14,6 +14,7 @@ from recalld.cli.tokens import OnlyProjects, OnlyTenant
 from recalld.core import invites
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted
 from recalld.daemon import control
 from recalld.daemon.hub import remote_access
@@ -43,7 +44,7 @@ def invite(
     instance, lasts = Instance(), _duration(expires)
     control.require_hub(instance)
     running = control.start(instance, tell)
-    made, expires_at = connect(Path.cwd()).call(
+    made, expires_at = connect(working_folder()).call(
         credentials.invite_machine, name, lasts, project or [], tenant
     )
     if as_json:

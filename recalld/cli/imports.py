@@ -1,7 +1,6 @@
 """`import`, `export` and `sql`: taking in another memory, and reading the store whole."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -9,6 +8,7 @@ import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, progress, say, say_table, tell
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted
 from recalld.importers.report import ImportReport
 from recalld.service.export import export, run_sql
@@ -38,7 +38,7 @@ def import_(
     Notes come in redacted, unverified and in tier 3. Importing twice adds nothing.
     """
     with progress("Importing") as show:
-        backend = connect(Path.cwd(), show_progress=show)
+        backend = connect(working_folder(), show_progress=show)
         report = backend.call(import_files, arguments, project, dry_run=dry_run)
     for notice in report.notices:
         tell(notice)

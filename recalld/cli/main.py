@@ -1,69 +1,69 @@
-"""The entry point: runs a command and turns errors into exit codes."""
+"""The entry point. It imports the commands only if the daemon does not run this one."""
 
 import os
 import sys
-from typing import Annotated
 
-import typer
+from recalld.client.delegation import DeclinedError, delegate
+from recalld.core.errors import UnavailableError
 
-from recalld.cli.commands import LazyGroup
-from recalld.cli.common import print_json, say, tell
-from recalld.core.errors import RecalldError
-from recalld.core.logs import log_to_terminal
-
-app = typer.Typer(
-    cls=LazyGroup,
-    help="Memory for AI coding agents that you can verify.",
-    epilog="`recalld COMMAND --help` tells more of each.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,  # They print local variables, which may be unredacted.
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        say(f"recalld {version('recalld')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
-    ] = False,
-) -> None:
-    log_to_terminal()
+# The daemon runs what is quick and asks no questions.
+READING = {
+    "blame", "brief", "digest", "health", "log", "notes", "recent", "search", "show", "sources",
+    "standup", "stats", "status", "why",
+}  # fmt: skip
+WRITING = {"confirm", "correct", "pin", "remember", "unpin"}
+_NOT_DELEGATED = {"-h", "--help", "--deep"}
 
 
 def main() -> None:
     os.umask(0o077)
+    arguments, failure = sys.argv[1:], None
     try:
-        app(prog_name="recalld")
-    except SystemExit as ending:
-        if ending.code == 2 and (usage := getattr(ending.__context__, "format_message", None)):
-            _fail_in_json(usage())  # The parser has said it on standard error.
-        raise
-    except Exception as error:  # noqa: BLE001 - exit 1 would mean "a problem was found"
-        message = _explain(error)
-        tell(f"recalld: {message}")
-        _fail_in_json(message)
-        sys.exit(2)
+        if arguments == ["mcp"] and (folder := _folder()):
+            from recalld.api.mcp import stdio
+
+            stdio.serve(folder)
+            return
+        if arguments and arguments[0] in READING | WRITING and _NOT_DELEGATED.isdisjoint(arguments):
+            sys.exit(_replay(delegate("command", arguments)))
+    except DeclinedError:
+        failure = None
+    except UnavailableError as error:
+        failure = error if arguments[0] in WRITING else None  # A note must not be written twice.
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+    from recalld.core.logs import log_to_terminal
+
+    log_to_terminal()
+    from recalld.cli import app
+
+    sys.exit(app.fail(failure, arguments) if failure else app.run(arguments))
 
 
-def _fail_in_json(message: str) -> None:
-    if "--json" in sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]:
-        print_json({"error": message})
+def _folder() -> str | None:
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        return None
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, RecalldError | OSError):
-        return str(error)
-    if type(error).__module__.startswith("psycopg"):
-        return f"The database failed: {str(error).strip()}\nSee `recalld status`."
-    sys.excepthook(type(error), error, error.__traceback__)
-    return f"This is a bug in recalld: {type(error).__name__}"
+def _replay(result: object) -> int:
+    """Print what the command printed, in its order, and return its exit code."""
+    assert isinstance(result, dict)
+    try:
+        for name, characters in result["output"]:
+            data = characters.encode("latin-1")
+            if name == "pager":
+                from recalld.core.pager import page
+
+                page(data.decode(errors="surrogateescape"))
+            else:
+                with open(1 if name == "stdout" else 2, "wb", closefd=False) as stream:
+                    stream.write(data)
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        print(f"recalld: {error}", file=sys.stderr)
+        return 2
+    return int(result["code"])

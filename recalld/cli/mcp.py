@@ -2,7 +2,8 @@
 
 import typer
 
-from recalld.api.mcp import stdio
+from recalld.api.mcp import stdio, stdio_tools
+from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 
 app = typer.Typer()
@@ -11,4 +12,8 @@ app = typer.Typer()
 @app.command()
 def mcp() -> None:
     """Serve MCP on standard input and output, for the project of the agent's folder."""
-    stdio.serve(Instance())
+    try:
+        folder = stdio_tools.named_folder(Instance()).absolute()
+    except FileNotFoundError:
+        raise RecalldError("The current folder was deleted, so it names no project.") from None
+    stdio.serve(str(folder))

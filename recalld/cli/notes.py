@@ -4,7 +4,6 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,6 +13,7 @@ from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_
 from recalld.cli.note_display import show_note, show_saved, show_story
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.notes.drafts import Draft
 from recalld.notes.views import Note
 from recalld.service import authors, notes
@@ -36,7 +36,7 @@ _MOST_INPUT = 1 << 20
 def as_author(session: str | None = None) -> Backend:
     """For a command that writes: it tells which agent runs it, if it is not a person who does."""
     author = authors.console_author(Instance(), session)
-    return connect(Path.cwd(), agent=author.tool, session=author.session_id)
+    return connect(working_folder(), agent=author.tool, session=author.session_id)
 
 
 @app.command("notes")
@@ -53,7 +53,7 @@ def list_notes(
 ) -> None:
     """List the current notes, with their trust checked against this checkout now."""
     check_scope(project, everything)
-    found = connect(Path.cwd()).call(
+    found = connect(working_folder()).call(
         notes.list_notes,
         project,
         everything=everything,
@@ -74,7 +74,7 @@ def list_notes(
 @app.command()
 def why(id: Id, as_json: AsJson = False) -> None:
     """Tell who wrote a note, how it earned its trust, and all that happened to it."""
-    story = connect(Path.cwd()).call(notes.why, id)
+    story = connect(working_folder()).call(notes.why, id)
     print_json(story) if as_json else show_story(story)
 
 

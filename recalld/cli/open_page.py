@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import webbrowser
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -13,6 +12,7 @@ import typer
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.client import local
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.daemon import control
 from recalld.service.context import Caller
 
@@ -36,7 +36,7 @@ def open_page(
     control.require_hub(instance)
     address = control.start(instance, tell).api_url
     limits = {"read_only": read_only, "projects": project or []}
-    answer = local.ask(instance, "/page/links", limits, Caller(folder=Path.cwd()))
+    answer = local.ask(instance, "/page/links", limits, Caller(folder=working_folder()))
     link = msgspec.json.decode(answer.body)
     url = f"{address}/#/sign-in/{link['code']}"
     if as_json:

@@ -1,6 +1,5 @@
 """`stats`, `standup` and `digest`: the history from above."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +18,7 @@ from recalld.cli.common import (
     say_table,
     wrapped,
 )
+from recalld.core.invocation import working_folder
 from recalld.core.text import counted, printable
 from recalld.service import digest, history, overview
 from recalld.service.overview import Injected, Stats, Tokens
@@ -48,7 +48,7 @@ def stats(
 ) -> None:
     """Count sessions, messages and tokens, by agent and project."""
     check_scope(project, everything)
-    found = connect(Path.cwd()).call(overview.read_stats, project, everything=everything)
+    found = connect(working_folder()).call(overview.read_stats, project, everything=everything)
     if as_json:
         print_json(found)
         return
@@ -149,12 +149,14 @@ def _gather(
     period: str, since: str | None, until: str | None, project: str | None, everything: bool
 ) -> Standup:
     check_scope(project, everything)
-    backend = connect(Path.cwd())
+    backend = connect(working_folder())
     return backend.call(read_standup, period, project, since, until, everything=everything)
 
 
 def _say_none(project: str | None, everything: bool, otherwise: str) -> None:
-    narrowed = connect(Path.cwd()).call(history.is_one_project, project, everything=everything)
+    narrowed = connect(working_folder()).call(
+        history.is_one_project, project, everything=everything
+    )
     say("No sessions" + (" in this project. --all covers every one." if narrowed else otherwise))
 
 

@@ -1,12 +1,12 @@
 """`projects`, and `tenants`: named groups of them, whose notes reach no others."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table
+from recalld.core.invocation import working_folder
 from recalld.service import projects
 
 app = typer.Typer()
@@ -42,14 +42,14 @@ def list_projects(as_json: AsJson = False) -> None:
 @commands.command()
 def rename(project: str, name: str, as_json: AsJson = False) -> None:
     """Give a project another name."""
-    connect().call(projects.rename_project, project, name, Path.cwd())
+    connect().call(projects.rename_project, project, name, working_folder())
     print_json({"name": name}) if as_json else say(f"{project} is now {name}.")
 
 
 @commands.command()
 def merge(project: str, into: str, as_json: AsJson = False) -> None:
     """Make PROJECT, with its past and future sessions, part of INTO."""
-    connect().call(projects.merge_projects, project, into, Path.cwd())
+    connect().call(projects.merge_projects, project, into, working_folder())
     print_json({"into": into}) if as_json else say(f"{project} is now part of {into}.")
 
 
@@ -68,13 +68,13 @@ def list_tenants(as_json: AsJson = False) -> None:
 @tenant_app.command()
 def add(name: str, names: Projects = None, as_json: AsJson = False) -> None:
     """Put projects in the tenant NAME, which is made if it is new."""
-    _show(connect().call(projects.assign_tenant, names or [], name, Path.cwd()), as_json)
+    _show(connect().call(projects.assign_tenant, names or [], name, working_folder()), as_json)
 
 
 @tenant_app.command()
 def remove(names: Projects = None, as_json: AsJson = False) -> None:
     """Take projects out of their tenant. Its notes stay, and no longer reach them."""
-    _show(connect().call(projects.assign_tenant, names or [], None, Path.cwd()), as_json)
+    _show(connect().call(projects.assign_tenant, names or [], None, working_folder()), as_json)
 
 
 def _show(found: projects.Tenants, as_json: bool) -> None:

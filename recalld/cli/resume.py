@@ -1,7 +1,6 @@
 """`resume`: carrying a session on."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ from recalld.backend import connect, resumption
 from recalld.cli.common import print_json, tell
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def resume(
     ] = False,
 ) -> None:
     """Carry a session on, even if its transcript has gone, or in another agent."""
-    here = Path.cwd()
+    here = working_folder()
     ready = resumption.prepare(
         Instance(), connect(here), here, session, agent, to_start=not as_json
     )

@@ -1,6 +1,5 @@
 """`recalld search`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +8,7 @@ from recalld.backend import connect
 from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json
 from recalld.cli.hits import show_episodes, show_results
 from recalld.core.errors import RecalldError
+from recalld.core.invocation import working_folder
 from recalld.service.search import Asked, search_memory
 
 app = typer.Typer()
@@ -52,7 +52,7 @@ def search(
     if not asked.q.strip():
         raise RecalldError("The query is empty. Give some words to search for.")
     check_scope(project, everything)
-    found = connect(Path.cwd()).call(search_memory, asked, project, everything=everything)
+    found = connect(working_folder()).call(search_memory, asked, project, everything=everything)
     if as_json:
         print_json(found.json)
     else:

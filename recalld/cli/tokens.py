@@ -1,12 +1,12 @@
 """`token`: credentials for scripts and for agents that use HTTP."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recalld.backend import connect
 from recalld.cli.common import AsJson, print_json, say, say_table, tell
+from recalld.core.invocation import working_folder
 from recalld.service import credentials
 
 app = typer.Typer()
@@ -29,7 +29,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it, this once."""
-    token = connect(Path.cwd()).call(
+    token = connect(working_folder()).call(
         credentials.create_token, name, project or [], tenant, read_only=read_only
     )
     if as_json:

@@ -3,18 +3,16 @@
 Commands and `recalld mcp` import this, so it needs little more than the standard library.
 """
 
-import hashlib
 import json
 import os
 import socket
-import stat
 from collections.abc import Mapping
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPMessage
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from recalld.client.socket_paths import check_folder, socket_path
 from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.text import storable
@@ -23,7 +21,6 @@ from recalld.service.context import Caller
 FOLDER, SESSION, CLIENT = "recalld-folder", "recalld-session", "recalld-client"
 SCOPE, WHEREABOUTS = "recalld-scope", "recalld-whereabouts"
 
-_LONGEST_ADDRESS = 100
 PATIENCE_SECONDS = 45
 _OLDER_DAEMON = "The daemon is older than this command. Run `recalld stop`, then `recalld start`."
 _ERRORS: dict[int, type[RecalldError]] = {
@@ -39,25 +36,6 @@ class NotRunningError(UnavailableError):
 class HttpAnswer(NamedTuple):
     body: bytes
     headers: HTTPMessage
-
-
-def socket_path(home: Path) -> Path:
-    """In the instance's home, unless that is too long for a socket's address."""
-    path = home.resolve() / "run" / "api.sock"
-    if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
-        return path
-    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return Path(f"/tmp/recalld-api-{os.geteuid()}-{digest}", path.name)
-
-
-def check_folder(folder: Path) -> None:
-    """Both ends trust whoever is at the other, so the socket's folder has to be the user's."""
-    found = folder.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
-        raise RecalldError(
-            f"{folder} is not a folder of yours, so the daemon's socket cannot be there."
-            " Run recalld as its owner, remove it, or choose another RECALLD_HOME."
-        )
 
 
 def ask(

@@ -14,6 +14,7 @@ import msgspec
 import platformdirs
 
 from recalld.core.errors import RecalldError, UnavailableError
+from recalld.core.invocation import environment
 from recalld.core.settings import ROLES, Role, Settings, load_settings
 from recalld.core.state import StateFile, locked, write_atomically
 
@@ -99,8 +100,8 @@ class Membership(msgspec.Struct, frozen=True):
 class Instance:
     """Everything under one `RECALLD_HOME`. Nothing is created until it is first used."""
 
-    def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
-        self.environ = environ
+    def __init__(self, environ: Mapping[str, str] | None = None) -> None:
+        self.environ = environ = environment() if environ is None else environ
         self.user_home = Path(environ.get("HOME") or Path.home())
         data, cache = platformdirs.user_data_dir("recalld"), platformdirs.user_cache_dir("recalld")
         self.home = _folder_from(environ, "RECALLD_HOME", data)

@@ -9,6 +9,15 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+# structlog loads rich if it can, for tracebacks with local variables. recalld never shows those,
+# and rich would cost each of its processes 5 MB and each command a fifth of its start-up.
+if "rich" not in sys.modules:
+    sys.modules["rich"] = None  # type: ignore[assignment]
+    try:
+        import structlog
+    finally:
+        del sys.modules["rich"]
+
 import structlog
 from structlog.typing import EventDict, Processor
 
@@ -40,6 +49,13 @@ def log_to_terminal() -> None:
     )
 
 
+def terminal_formatter() -> logging.Formatter:
+    """The lines of `log_to_terminal`, for a command that the daemon runs."""
+    return _formatter(
+        structlog.processors.LogfmtRenderer(key_order=["level", "event"]), timed=False
+    )
+
+
 def log_to_file(path: Path, *, echo: bool = False) -> None:
     """For the daemon and its workers: a JSON object a line, and with `echo` on standard error.
 
@@ -62,11 +78,11 @@ def log_to_file(path: Path, *, echo: bool = False) -> None:
     )
 
 
-def _formatter(renderer: Processor) -> logging.Formatter:
+def _formatter(renderer: Processor, *, timed: bool = True) -> logging.Formatter:
     return structlog.stdlib.ProcessorFormatter(
         processors=[
             structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
+            *[structlog.processors.TimeStamper(fmt="iso")] * timed,
             structlog.processors.format_exc_info,
             structlog.stdlib.ProcessorFormatter.remove_processors_meta,
             _mask,

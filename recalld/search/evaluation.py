@@ -9,6 +9,7 @@ import msgspec
 import webencodings
 
 from recalld.core.errors import RecalldError
+from recalld.core.invocation import working_folder
 from recalld.core.text import storable
 from recalld.history import projects
 from recalld.search import repository_search
@@ -145,5 +146,5 @@ def _resolved(connection: Connection, question: Question, scope: str | None) -> 
             raise RecalldError(f"{many} session is called {prefix!r}. See `recalld recent --all`.")
         sessions.append(rows[0][0])
     if question.project:
-        scope = projects.scope(connection, question.project, folder=Path.cwd())
+        scope = projects.scope(connection, question.project, folder=working_folder())
     return Question(question.query, sessions, scope)

@@ -1,13 +1,13 @@
 """Storing what an importer found: notes through the journal, and sessions through the log."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from recalld.consumers import tombstones
 from recalld.core.events import Repository
 from recalld.core.instance import Instance
+from recalld.core.invocation import working_folder
 from recalld.core.redaction import current
 from recalld.importers import exported_notes, kinds
 from recalld.importers.items import Found, FoundMessage, FoundNote, FoundSession, Skipped
@@ -32,7 +32,7 @@ def import_files(
     context: Context, arguments: Sequence[str], project: str | None, *, dry_run: bool
 ) -> ImportReport:
     """`arguments` are `[KIND] PATH...`, on the machine that has the database."""
-    instance, folder = context.instance, context.caller.folder or Path.cwd()
+    instance, folder = context.instance, context.caller.folder or working_folder()
     inputs = kinds.inputs(arguments, instance)
     with context.connection() as connection:
         chosen = (

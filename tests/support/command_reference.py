@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from recalld.cli import main
+from recalld.cli import app
 from recalld.cli.commands import JOBS, load
 
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
@@ -20,7 +20,7 @@ def helps(name, command, parent):
 
 
 def page():
-    root = typer.Context(typer.main.get_command(main.app), info_name="recalld")
+    root = typer.Context(typer.main.get_command(app.app), info_name="recalld")
     root.help_option_names = []
     parts = ["# Commands", f"What `--help` prints for each. `{REGENERATE}` writes this page."]
     for heading, job in JOBS.items():

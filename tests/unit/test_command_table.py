@@ -16,7 +16,7 @@ from recalld.cli.commands import COMMANDS
 
 def test_the_table_lists_every_command_as_it_describes_itself():
     found = {}
-    for module in {each.name for each in pkgutil.iter_modules(cli.__path__)} - {"main"}:
+    for module in {each.name for each in pkgutil.iter_modules(cli.__path__)} - {"app"}:
         if app := getattr(import_module(f"recalld.cli.{module}"), "app", None):
             for name, command in typer.main.get_group(app).commands.items():
                 summary = " ".join(inspect.cleandoc(command.help).split("\n\n")[0].split())
@@ -24,7 +24,7 @@ def test_the_table_lists_every_command_as_it_describes_itself():
     assert found == COMMANDS
 
 
-@pytest.mark.parametrize("module", ["main", "search", "mcp"])
+@pytest.mark.parametrize("module", ["app", "search", "mcp"])
 def test_help_search_and_mcp_start_without_the_slow_libraries(module):
     code = f"import sys, recalld.cli.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

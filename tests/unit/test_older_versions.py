@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from recalld.client import local
+from recalld.client import local, socket_paths
 from recalld.client.hub import HubConnection
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.service.context import Caller
@@ -24,7 +24,7 @@ class Release(BaseHTTPRequestHandler):
 
 def test_a_call_to_an_older_daemon_says_to_restart_it(instance):
     instance.folder("run")
-    (path := local.socket_path(instance.home)).parent.mkdir(exist_ok=True)
+    (path := socket_paths.socket_path(instance.home)).parent.mkdir(exist_ok=True)
     with socketserver.UnixStreamServer(str(path), Release) as server:
         threading.Thread(target=server.handle_request).start()
         with pytest.raises(RecalldError, match=r"daemon is older.*`recalld stop`"):

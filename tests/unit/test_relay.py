@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus
 import pytest
 
 from recalld.api.hooks import listener, payloads, relay
-from recalld.api.mcp import stdio
+from recalld.api.mcp import stdio_tools
 from recalld.backend import connect
 from recalld.briefs.calls import Brief, Outcome
 from recalld.client import local
@@ -67,7 +67,9 @@ WAYS = {
         ask_brief, payloads.call_for(f"Use {SECRET}", None, [])
     ),
     "inbox": lambda i, here: connect(here).call(accept_candidate, "f00d", f"Use {SECRET}"),
-    "mcp": lambda i, here: stdio._call(i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}),
+    "mcp": lambda i, here: stdio_tools._call(
+        i, Caller(folder=here), "new", {"x": [f"Use {SECRET}"]}
+    ),
     "hook": hook,
 }
 

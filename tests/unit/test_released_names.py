@@ -10,7 +10,7 @@ import typer
 
 from recalld.api.mcp import tools
 from recalld.api.rest import app, routes
-from recalld.cli import main
+from recalld.cli.app import app as command_line
 from recalld.cli.commands import load
 from recalld.daemon.monitoring import catalogue, exposition, monitor
 
@@ -43,7 +43,7 @@ def commands():
         for inner, subcommand in getattr(command, "commands", {}).items():
             yield from walk(f"{name} {inner}", subcommand)
 
-    root = typer.main.get_command(main.app)
+    root = typer.main.get_command(command_line)
     root.commands = {name: load(name) for name in root.commands}
     return dict(walk("recalld", root))
 

@@ -14,12 +14,8 @@ from recalld.agents.hooks.json_text import json_edit
 _SERVERS = "mcp_servers"
 _INLINE = re.compile(rf"^\s*[\"']?{_SERVERS}[\"']?\s*=", re.MULTILINE)
 """No table can be added below one that is written inline."""
-_GRACE = "mcp_optional_startup_grace_ms"
-_GRACE_LINE = f"{_GRACE} = 5000  # Added by `recalld connect`.\n"
-"""Codex goes ahead without the tools of a server that takes over a second to start, as ours may.
-
-`required` would wait too, but ends the session if the server has been deleted.
-"""
+_GRACE_LINE = "mcp_optional_startup_grace_ms = 5000  # Added by `recalld connect`.\n"
+"""An earlier `connect` wrote this."""
 
 
 class CodexWiring(CommonWiring):
@@ -50,10 +46,7 @@ class CodexWiring(CommonWiring):
 
 
 def _configured(entry: Json | None, text: str) -> str:
-    """A grace period of the user's own stays."""
-    if not entry:
-        return _with_server(None, text.replace(_GRACE_LINE, "", 1))
-    return _GRACE_LINE * (_GRACE not in tomllib.loads(text)) + _with_server(entry, text)
+    return _with_server(entry, text.replace(_GRACE_LINE, "", 1))
 
 
 def _with_server(entry: Json | None, text: str) -> str:

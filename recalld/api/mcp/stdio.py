@@ -1,76 +1,162 @@
-"""MCP on standard input and output. It holds no token or model, and starts no process."""
+"""MCP on standard input and output. It holds no token or model, and starts no process.
 
-import asyncio
+The SDK takes over a second to import, and Codex goes ahead without a server that is so slow. So
+this speaks the little of the protocol that tools need, and a test compares it with the SDK.
+"""
+
 import json
+import os
 import signal
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from urllib.parse import quote
+import sys
+import threading
+import time
 
-import anyio
-from mcp.server.stdio import stdio_server
-from mcp.shared.message import SessionMessage
+from recalld import __version__
+from recalld.api.mcp import INSTRUCTIONS
+from recalld.client.delegation import DeclinedError, delegate
+from recalld.core.errors import UnavailableError
 
-from recalld.agents.registry import agents
-from recalld.api.mcp import tools
-from recalld.api.mcp.server import build
-from recalld.client import local
-from recalld.core.errors import RecalldError
-from recalld.core.instance import Instance
-from recalld.service.context import Caller, offline_context
+GREETED_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+"""These begin with `initialize`."""
+STATELESS_VERSIONS = ("2026-07-28",)
+"""In these each request says who asks."""
+
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "recalld", "version": __version__}
+_OFFER = {"capabilities": {"tools": {"listChanged": False}}, "instructions": INSTRUCTIONS}
+_UNCACHED = {"cacheScope": "private", "ttlMs": 0}
+_NOT_JSON, _NO_REQUEST, _NO_METHOD, _BAD_PARAMS, _INTERNAL = -32700, -32600, -32601, -32602, -32603
+_BAD_VERSION = -32022
+_LAST_ANSWERS_SECONDS = 2
+
+Json = dict[str, object]
 
 
-def serve(instance: Instance) -> None:
+class _ProtocolError(Exception):
+    def __init__(self, code: int, message: str, **more: object) -> None:
+        self.error = {"code": code, "message": message, **more}
+
+
+def serve(folder: str) -> None:
     """Return when the agent closes its end, as it does by dying too."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Or an exit would wait for a line of input.
-    asyncio.run(_serve(instance))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    server = _Server(folder)
+    for line in sys.stdin.buffer:
+        if line.strip():
+            server.receive(line)
+    deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
+    for call in list(server.calls.values()):
+        call.join(deadline - time.monotonic())
 
 
-async def _serve(instance: Instance) -> None:
-    server = build(Caller(folder=_folder(instance)), partial(_call, instance))
-    options = server.create_initialization_options()
-    async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as runs:
-        sender = None
-        async for item in incoming:
-            # A client that tires of waiting for `server/discover` falls back to `initialize`,
-            # which a connection refuses once it has begun in the newer protocol.
-            method = getattr(getattr(item, "message", None), "method", None)
-            if sender is None or method == "initialize":
-                if sender:
-                    sender.close()
-                sender, receiver = anyio.create_memory_object_stream[SessionMessage | Exception]()
-                runs.start_soon(server.run, receiver, outgoing.clone(), options)
-            await sender.send(item)
-        if sender:
-            sender.close()
+class _Server:
+    def __init__(self, folder: str) -> None:
+        self.calls: dict[object, threading.Thread] = {}
+        self._folder = folder
+        self._client: Json | None = None
+        self._sending = threading.Lock()
+
+    def receive(self, line: bytes) -> None:
+        try:
+            message = _object(json.loads(line.decode(errors="replace")))
+        except (ValueError, RecursionError):
+            return self._send(None, error=_ProtocolError(_NOT_JSON, "Parse error").error)
+        id, method, params = message.get("id"), message.get("method"), message.get("params")
+        if not isinstance(method, str) or not isinstance(id, str | int | None):
+            self._send(None, error=_ProtocolError(_NO_REQUEST, "Invalid request").error)
+        elif method == "notifications/cancelled":
+            if isinstance(cancelled := _object(params).get("requestId"), str | int):
+                self.calls.pop(cancelled, None)
+        elif id is not None:
+            request = id, method, _object(params)
+            self.calls[id] = call = threading.Thread(target=self._reply, args=request, daemon=True)
+            call.start() if method == "tools/call" else call.run()
+        return None
+
+    def _reply(self, id: object, method: str, params: Json) -> None:
+        try:
+            outcome = {"result": self._result(method, params)}
+        except _ProtocolError as refusal:
+            outcome = {"error": refusal.error}
+        except Exception as error:  # noqa: BLE001 - the agent would wait for ever
+            sys.excepthook(type(error), error, error.__traceback__)
+            bug = _ProtocolError(_INTERNAL, f"This is a bug in recalld: {type(error).__name__}")
+            outcome = {"error": bug.error}
+        if id in self.calls:
+            self._send(id, **outcome)
+            self.calls.pop(id, None)
+
+    def _result(self, method: str, params: Json) -> Json:
+        if method == "initialize":
+            return self._greet(params)
+        meta = _object(params.get("_meta"))
+        if self._client is None and (version := meta.get(f"{_META}protocolVersion")):
+            if version not in STATELESS_VERSIONS:
+                versions = {"supported": STATELESS_VERSIONS, "requested": version}
+                raise _ProtocolError(_BAD_VERSION, "Unsupported protocol version", data=versions)
+            if method == "server/discover":
+                result: Json = {**_OFFER, "supportedVersions": STATELESS_VERSIONS}
+            else:
+                result = self._tools(method, params, _object(meta.get(f"{_META}clientInfo")))
+            envelope = {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+            return {**result, **envelope, **(_UNCACHED if method != "tools/call" else {})}
+        return {} if method == "ping" else self._tools(method, params, self._client)
+
+    def _greet(self, params: Json) -> Json:
+        version, client = params.get("protocolVersion"), _object(params.get("clientInfo"))
+        if not (isinstance(version, str) and isinstance(client.get("name"), str)):
+            raise _ProtocolError(_BAD_PARAMS, "`initialize` needs protocolVersion and clientInfo")
+        self._client = client
+        agreed = version if version in GREETED_VERSIONS else GREETED_VERSIONS[-1]
+        return {**_OFFER, "protocolVersion": agreed, "serverInfo": _SERVER}
+
+    def _tools(self, method: str, params: Json, client: Json | None) -> Json:
+        if method not in ("tools/list", "tools/call"):
+            raise _ProtocolError(_NO_METHOD, "Method not found", data=method)
+        if client is None:
+            raise _ProtocolError(_BAD_PARAMS, "Received request before initialization was complete")
+        if method == "tools/list":
+            return {"tools": _ask(None)}
+        name, arguments = params.get("name"), params.get("arguments")
+        if not (isinstance(name, str) and isinstance(arguments, dict | None)):
+            raise _ProtocolError(_BAD_PARAMS, "A call needs a name, and arguments in an object")
+        thread = _object(params.get("_meta")).get("threadId")  # Codex names its session so.
+        caller = {"client": _name(client.get("name")), "session": _name(thread)}
+        call: Json = {"name": name, "arguments": arguments or {}, "folder": self._folder, **caller}
+        answer = _object(_ask(call))
+        return {"content": [{"type": "text", "text": answer["text"]}], "isError": answer["failed"]}
+
+    def _send(self, id: object, **outcome: object) -> None:
+        line = json.dumps({"jsonrpc": "2.0", "id": id, **outcome}, ensure_ascii=False) + "\n"
+        try:
+            with self._sending, open(1, "wb", closefd=False) as stream:
+                stream.write(line.encode(errors="replace"))
+        except BrokenPipeError:  # The agent has gone.
+            os._exit(0)
 
 
-def _folder(instance: Instance) -> Path:
-    named = (instance.environ.get(agent.project_variable) for agent in agents())
+_IMPORTING = threading.Lock()
+
+
+def _ask(call: Json | None) -> object:
+    """The answer to a call, or without one the tools."""
     try:
-        return Path(next(filter(None, named), "")).absolute()
-    except FileNotFoundError:
-        raise RecalldError("The current folder was deleted, so it names no project.") from None
+        return delegate("mcp", call)
+    except (DeclinedError, UnavailableError) as error:
+        if call and isinstance(error, UnavailableError):
+            return {"text": str(error), "failed": True}
+    with _IMPORTING:
+        from recalld.core.logs import log_to_terminal
+
+        log_to_terminal()
+        from recalld.api.mcp import stdio_tools
+
+    return stdio_tools.answer(call)
 
 
-def _call(instance: Instance, caller: Caller, name: str, arguments: Mapping[str, object]) -> str:
-    """While the hub is away, a tool that writes runs here, and its note waits in the journal."""
-    path = f"/v1/tools/{quote(name, safe='')}"
-    caller = replace(caller, client=caller.client or "mcp")
-    if not instance.membership:
-        return str(json.loads(local.ask(instance, path, arguments, caller).body)["text"])
-    from recalld.client import hub_requests  # TLS and the redactor are slow to import.
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
 
-    tool = tools.table().get(name)
-    if tool and tool.reads_checkout:
-        return tool.call(hub_requests.checkout_context(instance, caller), arguments)
-    writes = bool(tool and tool.writes)
-    try:
-        answer = hub_requests.ask(instance, path, arguments, caller, writes=writes)
-    except local.NotRunningError as away:
-        if not writes:
-            raise
-        return tools.call(offline_context(instance, caller, str(away)), name, arguments)
-    return str(json.loads(answer.body)["text"])
+
+def _name(value: object) -> str | None:
+    return value[:200] if isinstance(value, str) else None

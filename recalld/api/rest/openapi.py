@@ -1,13 +1,13 @@
 """The OpenAPI document: FastAPI describes the requests, and msgspec the responses."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
 from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 
+from recalld import __version__
 from recalld.api.rest.router import Failure, Router
 
 _JSON = "application/json"
@@ -24,7 +24,7 @@ _ERRORS = {
 def document(app: FastAPI, routers: Sequence[APIRouter]) -> dict[str, Any]:
     spec = get_openapi(
         title="recalld",
-        version=version("recalld"),
+        version=__version__,
         description="Each operation answers as the command of the same name does with `--json`."
         " MCP is served at `/mcp`, with the same tokens.",
         routes=app.routes,

@@ -159,7 +159,7 @@ def test_a_bad_call_is_an_error_that_the_model_can_mend(world, name, arguments, 
 
 def test_describing_the_tools_loads_neither_the_database_driver_nor_numpy():
     code = (
-        "import sys; from recalld.api.mcp import stdio, tools; tools.table();"
+        "import sys; from recalld.api.mcp import stdio_tools; stdio_tools.answer(None);"
         "print(*{'psycopg', 'numpy', 'fastapi'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from fastapi.openapi.models import OpenAPI
 
-from recalld.client import local
+from recalld.client import local, socket_paths
 from recalld.core.errors import NotFoundError
 from recalld.service.context import Caller
 from tests.support.world import LONG_TURNS, SECRET
@@ -241,4 +241,4 @@ def test_the_private_socket_needs_no_token_and_follows_the_folder(world):
     assert scope == "all" and SECRET.encode() in found
     with pytest.raises(NotFoundError, match="nowhere"):
         search(world.shop, q="ledger", project="nowhere")
-    assert local.socket_path(instance.home).parent.stat().st_mode & 0o077 == 0
+    assert socket_paths.socket_path(instance.home).parent.stat().st_mode & 0o077 == 0

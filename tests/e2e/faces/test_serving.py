@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from recalld.client import local
+from recalld.client import local, socket_paths
 from recalld.service.context import Caller
 from recalld.store.connection import connect
 from tests.support.waiting import wait_for
@@ -61,7 +61,7 @@ def ask_daemon(world):
 def test_without_a_daemon_mcp_says_so_and_starts_nothing(world):
     instance = world.recalld.instance
     world.recalld("stop")
-    assert not local.socket_path(instance.home).parent.exists()
+    assert not socket_paths.socket_path(instance.home).parent.exists()
     with pytest.raises(local.NotRunningError):
         ask_daemon(world)
     [(text, failed)] = world.over_stdio(world.shop, LEDGER)

@@ -213,16 +213,17 @@ def test_a_hook_of_the_users_for_the_same_event_stays_as_typed(tmp_path):
     assert edited(connected, list.pop) == typed
 
 
-@pytest.mark.parametrize(("own", "wanted"), [("", 5000), (f"{GRACE} = 0\n", 0)])
-def test_codex_waits_for_the_server_to_start_unless_the_user_chose(tmp_path, own, wanted):
+@pytest.mark.parametrize("own", ["", f"{GRACE} = 0\n"])
+def test_codex_loses_only_the_start_up_grace_that_the_release_set(tmp_path, own):
     def edited(text, hookup):
         return wirings()["codex"].edits(tmp_path, {}, hookup)[-1].change(text)
 
     typed = f'{own}[tui]\ntheme = "x"\n'
     connected = edited(typed, hookup())
+    released = f"{GRACE} = 5000  # Added by `recalld connect`.\n" * (not own) + connected
 
-    assert tomllib.loads(connected)[GRACE] == wanted
-    assert (edited(connected, hookup()), edited(connected, None)) == (connected, typed)
+    assert tomllib.loads(connected).get(GRACE) == tomllib.loads(typed).get(GRACE)
+    assert (edited(released, hookup()), edited(released, None)) == (connected, typed)
 
 
 @pytest.mark.parametrize(

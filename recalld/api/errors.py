@@ -6,7 +6,7 @@ import psycopg
 import structlog
 
 from recalld.auth.access import ForbiddenError
-from recalld.core.errors import NotFoundError, RecalldError, UnavailableError
+from recalld.core.errors import ConflictError, NotFoundError, RecalldError, UnavailableError
 from recalld.core.logs import without_passwords
 from recalld.core.text import one_line, storable
 
@@ -15,6 +15,7 @@ log = structlog.get_logger()
 _LONGEST = 1000
 _STATUSES = {
     NotFoundError: HTTPStatus.NOT_FOUND,
+    ConflictError: HTTPStatus.CONFLICT,
     ForbiddenError: HTTPStatus.FORBIDDEN,
     UnavailableError: HTTPStatus.SERVICE_UNAVAILABLE,
     RecalldError: HTTPStatus.BAD_REQUEST,

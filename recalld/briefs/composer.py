@@ -71,6 +71,7 @@ class Composer:
     deadline: float | None = None
     """The `time.monotonic` after which to do without the model and the history."""
     place: views.Place = None
+    may_record: bool = True
 
     def answer(self, call: Call) -> Brief:
         """The brief. Unless the call is a preview, it is on record as offered."""
@@ -78,7 +79,7 @@ class Composer:
             call = replace(call, moment=Moment.COMPACT, fresh=True)
         with _turn(call):
             brief = self._for_tool(call) if call.moment is Moment.TOOL else self._for_context(call)
-            if call.session is not None:
+            if call.session is not None and self.may_record:
                 self._record(call, brief)
         return brief
 

@@ -93,3 +93,13 @@ def dismiss(
         dead.dismiss_dead, ids or [], everything=everything, lost=lost, reason=reason, before=before
     )
     print_json(done) if as_json else say(f"Dismissed {done.dismissed:,}.")
+
+
+@commands.command()
+def reopen(
+    ids: Annotated[list[str], typer.Argument(help="Ids, or unique prefixes.")],
+    as_json: AsJson = False,
+) -> None:
+    """Undo the dismissal of dead letters or lost sources."""
+    done = connect().call(dead.reopen_dead, ids)
+    print_json(done) if as_json else say(f"Reopened {done.reopened:,}.")

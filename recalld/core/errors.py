@@ -9,6 +9,10 @@ class NotFoundError(RecalldError):
     """The id, session or project that was asked for does not exist."""
 
 
+class ConflictError(RecalldError):
+    """What was shown has changed since, so the action was not taken."""
+
+
 class UnavailableError(RecalldError):
     """A server or the daemon cannot be reached, so there is no answer to give."""
 

@@ -6,10 +6,11 @@ from uuid import UUID
 
 from msgspec.structs import asdict, replace
 
+from recalld.core.instance import Instance
 from recalld.health import machines
 from recalld.health.accounts import Coverage, SourceAccount, coverage
 from recalld.health.machines import Member, State
-from recalld.health.observations import Observations, gather_all
+from recalld.health.observations import Observations, beyond_capture, gather_all, redaction_version
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, LastDay, judge
 from recalld.store.connection import Connection
@@ -63,10 +64,16 @@ def assess(evidence: Observations, state: State, *, serves_others: bool) -> Heal
     return replace(health, ok=not problems, problems=problems)
 
 
-def survey(connection: Connection, own: str) -> Fleet:
+def survey(connection: Connection, own: str, instance: Instance | None = None) -> Fleet:
+    """What concerns the hub's `instance`, such as its embeddings, is told once, of its host."""
     members = machines.members(connection)
     counted = {member.name: member for member in members if member.counts}
-    evidence = gather_all(connection, counted, hub=host(members, own))
+    hub = host(members, own)
+    captures = gather_all(connection, counted, hub=hub, redaction=redaction_version(instance))
+    evidence = {
+        name: beyond_capture(connection, found, instance if name == hub else None, hub=name == hub)
+        for name, found in captures.items()
+    }
     assessed = [
         _machine(counted[name], found, serves_others=name == own and len(counted) > 1)
         for name, found in evidence.items()

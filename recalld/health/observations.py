@@ -102,17 +102,28 @@ def gather(
     connection: Connection, machine: str, instance: Instance | None = None, *, hub: bool = True
 ) -> Observations:
     """The disk as the machine's reconciler last saw it, and the database as it is now."""
-    redactor = current.usable_redactor(instance) if instance else None
-    rules, host = redactor.version if redactor else None, machine if hub else None
+    rules, host = redaction_version(instance), machine if hub else None
     evidence = gather_all(connection, [machine], hub=host, redaction=rules).get(machine)
     if evidence is None:
         raise UnavailableError(f"{machine} has not been reconciled yet. Run `recalld sync`.")
+    return beyond_capture(connection, evidence, instance, hub=hub)
+
+
+def redaction_version(instance: Instance | None) -> str | None:
+    redactor = current.usable_redactor(instance) if instance else None
+    return redactor.version if redactor else None
+
+
+def beyond_capture(
+    connection: Connection, evidence: Observations, instance: Instance | None, *, hub: bool
+) -> Observations:
+    """With what is known of hooks, embeddings, repositories and distillation."""
     return msgspec.structs.replace(
         evidence,
         embeddings=vectors.progress(connection, instance.settings) if instance else None,
         needs_multilingual_model=instance is not None
         and language.needs_multilingual_model(connection, instance.settings.embeddings),
-        recall=recall_health(connection, machine),
+        recall=recall_health(connection, evidence.machine),
         repositories=tuple(repository_items.coverage(connection) if hub else ()),
         distil_notices=tuple(status.notices(connection) if hub else ()),
     )

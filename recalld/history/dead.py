@@ -1,10 +1,12 @@
-"""Dead letters and lost sources: reading and dismissing them."""
+"""Dead letters and lost sources: reading, dismissing and reopening them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
 import msgspec
 
+from recalld.core.errors import ConflictError
 from recalld.core.events import digest
 from recalld.core.inventory import InventoryEntry
 from recalld.store.connection import Connection, fetch
@@ -56,6 +58,13 @@ class Group(msgspec.Struct, frozen=True):
     last_at: datetime
 
 
+class Shown(msgspec.Struct, frozen=True):
+    """A `Group` as somebody saw it."""
+
+    count: int
+    last_at: datetime
+
+
 def _letters(
     connection: Connection,
     states: list[str],
@@ -84,6 +93,18 @@ def letters(
     )
 
 
+def as_shown(found: list[DeadLetter], shown: Shown | None) -> list[DeadLetter]:
+    """Without those that have come since."""
+    if shown is None:
+        return found
+    earlier = [letter for letter in found if letter.at <= shown.last_at]
+    if len(earlier) > shown.count:  # One was reopened, or committed after a younger one.
+        raise ConflictError(
+            "There are more dead letters than were shown, so nothing was done. Look again."
+        )
+    return earlier
+
+
 def groups(connection: Connection, *, dismissed: bool = False) -> list[Group]:
     """How many dead letters each reason has, the commonest first."""
     return fetch(connection, Group, SQL["reasons"], state="dismissed" if dismissed else "open")
@@ -94,8 +115,10 @@ def find(connection: Connection, prefix: str, machine: str | None = None) -> Dea
     return the_one(matches, "dead letter", prefix, "recalld dead list")
 
 
-def losses(connection: Connection, only: str | None = None) -> list[Loss]:
-    """The lost sources that nobody has dismissed. A further loss makes one new again.
+def losses(
+    connection: Connection, only: str | None = None, *, dismissed: bool = False
+) -> list[Loss]:
+    """The open lost sources, or the dismissed ones. A further loss makes one open again.
 
     `only` names a machine.
     """
@@ -106,8 +129,8 @@ def losses(connection: Connection, only: str | None = None) -> list[Loss]:
         origin = entry.origin
         found.append(Loss(loss.hex, entry.path, machine, origin.tool, origin.session, source))
     rows = connection.execute(SQL["dismissed"], {"subjects": [loss.id for loss in found]})
-    dismissed = {subject for (subject,) in rows}
-    return [loss for loss in found if loss.id not in dismissed and only in (None, loss.machine)]
+    accepted = {subject for (subject,) in rows}
+    return [x for x in found if (x.id in accepted) == dismissed and only in (None, x.machine)]
 
 
 def resolve_id(connection: Connection, prefix: str, machine: str | None = None) -> str:
@@ -121,6 +144,20 @@ def resolve_id(connection: Connection, prefix: str, machine: str | None = None) 
 def dismiss(connection: Connection, ids: list[str]) -> None:
     """Accept dead letters and losses. This is a decision, so it outlasts a rebuild."""
     connection.execute(SQL["dismiss"], {"subjects": ids})
+
+
+def reopen(connection: Connection, prefixes: Sequence[str], machine: str | None) -> list[str]:
+    """Take back the dismissal of these letters and losses, and return their whole ids."""
+    known = {letter.id for letter in letters(connection, dismissed=True, machine=machine)}
+    known.update(loss.id for loss in losses(connection, machine, dismissed=True))
+
+    def whole(prefix: str) -> str:
+        matches = [id for id in known if id.startswith(prefix.lower())]
+        return the_one(matches, "dismissed letter", prefix, "recalld dead list --dismissed")
+
+    ids = sorted({prefix if prefix in known else whole(prefix) for prefix in prefixes})
+    connection.execute(SQL["reopen"], {"subjects": ids})
+    return ids
 
 
 def count_attempt(connection: Connection, replayed: list[DeadLetter]) -> int:

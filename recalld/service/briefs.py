@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from recalld.agents import MODULES
 from recalld.auth.access import Access, ForbiddenError
-from recalld.briefs import offers, offline_selection
+from recalld.briefs import offers, offline_selection, unrecorded
 from recalld.briefs.calls import Brief, Call, Outcome, cleaned
 from recalld.briefs.composer import Composer
 from recalld.briefs.offline_cache import Standby
@@ -65,7 +65,7 @@ def offline_notes(context: Context, revision: str | None = None) -> Standby:
         return offline_selection.select(connection, reader, revision)
 
 
-@use_case()
+@use_case(writes=True)
 def report_hooks(
     context: Context,
     counts: Sequence[tuple[str, str, Annotated[int, msgspec.Meta(gt=0, lt=2**40)]]],
@@ -128,8 +128,12 @@ def brief(context: Context, call: Call, project: str | None, deadline: float | N
         unlimited=context.access.projects is None,
         deadline=deadline,
         place=context.caller.place,
+        may_record=not context.access.read_only,
     )
-    return composer.answer(call)
+    found = composer.answer(call)
+    if context.access.read_only:
+        return unrecorded.without_repeats(found, call, context.caller.token)
+    return found
 
 
 class Local:

@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 from recalld.history import dead
-from recalld.history.dead import DeadLetter, Loss
+from recalld.history.dead import DeadLetter, Loss, Shown
 from recalld.service.context import Context
 from recalld.service.use_case import Count, use_case
 
@@ -21,8 +21,14 @@ class Reasons(msgspec.Struct, frozen=True):
     lost: list[Loss]
 
 
-class Dismissed(msgspec.Struct, frozen=True):
+class Dismissed(msgspec.Struct, frozen=True, omit_defaults=True):
     dismissed: int
+    ids: list[str] = []
+    """Of a group that was `shown`, whose caller cannot know them. Reopening them undoes it."""
+
+
+class Reopened(msgspec.Struct, frozen=True):
+    reopened: int
 
 
 @use_case()
@@ -34,7 +40,7 @@ def list_dead(
         letters = dead.letters(
             connection, dismissed=dismissed, reason=reason, limit=limit, machine=only
         )
-        return Letters(letters, [] if dismissed else dead.losses(connection, only))
+        return Letters(letters, dead.losses(connection, only, dismissed=dismissed))
 
 
 @use_case(all_projects=True)
@@ -42,7 +48,7 @@ def count_dead(context: Context, *, dismissed: bool = False) -> Reasons:
     """Count the dead letters of each reason, and list the lost sources."""
     with context.connection() as connection:
         groups = dead.groups(connection, dismissed=dismissed)
-        return Reasons(groups, [] if dismissed else dead.losses(connection))
+        return Reasons(groups, dead.losses(connection, dismissed=dismissed))
 
 
 @use_case()
@@ -53,12 +59,16 @@ def show_dead(context: Context, id: str) -> DeadLetter:
 
 
 @use_case(writes=True, slow=True)
-def replay_dead(context: Context, ids: Sequence[str], reason: str | None = None) -> dead.Replayed:
+def replay_dead(
+    context: Context, ids: Sequence[str], reason: str | None = None, shown: Shown | None = None
+) -> dead.Replayed:
     """Without `ids`, every open letter, or those with this `reason`."""
     only = context.limited_machine()
     with context.connection() as connection:
         chosen = [dead.find(connection, prefix, only) for prefix in ids]
-        chosen = chosen or dead.letters(connection, reason=reason, machine=only)
+        chosen = chosen or dead.as_shown(
+            dead.letters(connection, reason=reason, machine=only), shown
+        )
         letters = {letter.id: letter for letter in chosen}
         return context.services.daemon.replay(context.instance, connection, [*letters.values()])
 
@@ -72,20 +82,29 @@ def dismiss_dead(
     lost: bool = False,
     reason: str | None = None,
     before: datetime | None = None,
+    shown: Shown | None = None,
 ) -> Dismissed:
     """Each argument adds to the choice. `before` takes only the caller's own machine's letters."""
     only = context.limited_machine()
     with context.connection() as connection:
         chosen = {dead.resolve_id(connection, prefix, only) for prefix in ids}
         if everything or reason or before:
-            chosen.update(
-                letter.id
+            found = [
+                letter
                 for letter in dead.letters(connection, machine=only)
                 if everything
                 or letter.reason == reason
                 or (before and letter.machine == context.machine and letter.written_at < before)
-            )
+            ]
+            chosen.update(letter.id for letter in dead.as_shown(found, shown))
         if everything or lost:
             chosen.update(loss.id for loss in dead.losses(connection, only))
         dead.dismiss(connection, sorted(chosen))
-    return Dismissed(len(chosen))
+    return Dismissed(len(chosen), sorted(chosen) if shown else [])
+
+
+@use_case(writes=True)
+def reopen_dead(context: Context, ids: Sequence[str]) -> Reopened:
+    only = context.limited_machine()
+    with context.connection() as connection:
+        return Reopened(len(dead.reopen(connection, ids, only)))

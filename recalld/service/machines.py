@@ -23,7 +23,7 @@ class Retirement(msgspec.Struct, frozen=True):
 def check_fleet(context: Context) -> fleet.Fleet:
     """Each machine's last report against the database. The status is 200 even if `ok` is false."""
     with context.connection() as connection:
-        return fleet.survey(connection, context.instance.identity.machine)
+        return fleet.survey(connection, context.instance.identity.machine, context.instance)
 
 
 @use_case(hub_only=True)

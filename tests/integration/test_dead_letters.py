@@ -7,6 +7,7 @@ from recalld.agents.claude_code.reader import AGENT
 from recalld.consumers import projector
 from recalld.consumers.envelopes import Delivery
 from recalld.consumers.projections import reset_everything
+from recalld.core.errors import ConflictError
 from recalld.daemon.reconcile.replay import replay as replay_letters
 from recalld.history import dead
 from recalld.store.dead_letters import CHANNEL
@@ -83,6 +84,24 @@ def test_a_full_disk_makes_no_dead_letter_and_loses_nothing(pipeline, home):
     assert (pipeline.dead(), pipeline.health().records.pending) == ([], 1)
     pipeline.connection.execute("DROP TRIGGER fail ON messages")
     assert pipeline.sync().ok
+
+
+def test_a_group_is_taken_as_it_was_shown_and_a_reopened_letter_stays_open(pipeline, home):
+    connection, transcript = pipeline.connection, Transcript(home).say("one")
+    transcript.write(b"{first\n")
+    pipeline.sync()
+    [group], [first] = dead.groups(connection), pipeline.dead()
+    transcript.write(b"{second\n")
+    pipeline.sync()
+    assert dead.as_shown(pipeline.dead(), dead.Shown(group.count, group.last_at)) == [first]
+    with pytest.raises(ConflictError):
+        dead.as_shown(pipeline.dead(), dead.Shown(1, dead.groups(connection)[0].last_at))
+
+    dead.dismiss(connection, [letter.id for letter in pipeline.dead()])
+    assert dead.reopen(connection, [first.id[:8]], None) == [first.id]
+    reset_everything(connection)
+    projector.drain(connection)
+    assert [letter.id for letter in pipeline.dead()] == [first.id]
 
 
 def test_a_dismissal_outlasts_a_rebuild(pipeline, home):

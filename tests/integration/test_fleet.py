@@ -116,7 +116,8 @@ def test_a_wrong_clock_is_noted_and_changes_no_verdict(pipeline, machine, days):
     DatabaseLedger(pipeline.connection, "laptop").file(report, {}, [])
     seen = one(pipeline, "laptop")
     assert (seen.ok, seen.state, seen.last_24h.ok) == (True, "reporting", 1)
-    assert [notice.code for notice in seen.notices] == ["wrong_clock", "agent_deletes_history"]
+    codes = ["wrong_clock", "agent_deletes_history", "hooks_silent"]
+    assert [notice.code for notice in seen.notices] == codes
     assert seen.clock_offset_seconds == pytest.approx(days * 86400, abs=60)
 
     laptop.queue = [Delivery("recalld.capture.laptop.codex", {}, b"junk")]

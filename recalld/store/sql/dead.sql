@@ -82,6 +82,13 @@ WHERE id = ANY (%(ids)s::uuid[]) AND state <> 'superseded' RETURNING id;
 WITH decided AS (INSERT INTO decisions (kind, subject) SELECT 'dismiss', unnest(%(subjects)s::text[]))
 UPDATE dead_letters SET state = 'dismissed' WHERE id = ANY (%(subjects)s::text[]::uuid[]) AND state = 'open';
 
+-- name: reopen
+-- The new decision tells the metrics that something has changed.
+WITH undone AS (
+    DELETE FROM decisions WHERE kind = 'dismiss' AND subject = ANY (%(subjects)s::text[])
+), decided AS (INSERT INTO decisions (kind, subject) SELECT 'reopen', unnest(%(subjects)s::text[]))
+UPDATE dead_letters SET state = 'open' WHERE id = ANY (%(subjects)s::text[]::uuid[]) AND state = 'dismissed';
+
 -- name: dismissed
 SELECT subject FROM decisions WHERE kind = 'dismiss' AND subject = ANY (%(subjects)s);
 

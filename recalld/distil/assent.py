@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recalld.agents.actions import arguments
 from recalld.agents.values import as_dict, as_list, as_text, decoded
-from recalld.distil import attribution
+from recalld.distil import sarcasm
 from recalld.distil.sentences import plain, words
 
 _MOST_WORDS = 25
@@ -67,7 +67,7 @@ def picked(prompt: str) -> str | None:
 
 
 def _is_wholehearted(text: str) -> bool:
-    doubts = _RESERVATION.search(text) or attribution.is_sarcastic(text, text)
+    doubts = _RESERVATION.search(text) or sarcasm.is_sarcastic(text, text)
     return len(text.split()) <= _MOST_WORDS and not doubts
 
 

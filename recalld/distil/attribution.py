@@ -1,54 +1,67 @@
-"""Words in a prompt that the person passes on, or does not mean."""
+"""Words in a prompt that the person passes on from someone else."""
 
 import re
 from collections.abc import Iterator
 
-from recalld.distil.sentences import plain, words
+from recalld.distil.sentences import words
 
 _REVIEW = words(
     r"(?m)^\W*(?:(?:low|medium|high|critical) severity|severity\W*:|suggested (?:change|fix)"
-    r"|potential issue|nitpick|refactor suggestion|actionable comments|p[0-3]\]|prompt for ai"
-    r"|comment on lines? |additional locations|pull request overview"
-    r"|(?:\w+ )?(?:bugbot|copilot|coderabbit\w*)\W+(?:found|reviewed|flagged|left)\b|@[\w-]+:)"
+    r"|potential issue|nitpick|refactor suggestion|actionable comments|p[0-3]\b\W|prompt for ai"
+    r"|comment on lines? |additional locations|pull request overview|code review\W*$|walkthrough$"
+    r"|(?:nit|suggestion|issue|bug)(?: \([\w -]+\)|\*\*)\W*:|suggestion:|nit:)"
 )
+_BOT = r"(?:\w\[bot\]|\b(?:bot|bugbot|copilot|coderabbit\w*|sonar\w+|greptile|sourcery|codex))"
+_BOTS_FOOTER = words(rf"(?:generated|reviewed|posted|written) (?:by|with) [^\n]{{0,20}}{_BOT}")
 _SOURCE = (
-    r"(?:\w\[bot\]|\b(?:bot|bugbot|copilot|coderabbit\w*|reviewer|review|comments?|feedback|slack"
-    r"|e-?mail|message|ticket|thread))"
+    rf"(?:{_BOT}|\b(?:reviewer|review|comments?|feedback|slack|discord|e-?mail|message|ticket"
+    r"|thread|post|article|quote|reply|response))"
 )
 _REPORTING = (
-    r"(?:says?|said|wrote|writes|commented|replied|suggest(?:s|ed)|thinks|claims|insists|argues"
-    r"|reckons|wants us|told (?:me|us)|posted|left this|sent (?:me )?this)"
+    r"(?:says?|said|saying|wrote|writes|commented|replied|suggest(?:s|ed)|thinks|believes|feels"
+    r"|claim(?:s|ed)|insist(?:s|ed)|argue[sd]|reckons|recommend(?:s|ed)|propose[sd]|mentioned"
+    r"|flagged|(?:wants|asked|told|tells|telling) (?:me|us)|posted|(?:left|sent) (?:me )?this)"
 )
-_OTHERS = r"(?<![\w'])(?!(?:i|we|you|as|have|just|already|let'?s|to|would|i'd|and)\b)[\w@\]-]+"
-_REPORTED = words(rf"{_OTHERS} {_REPORTING}\b|\baccording to\b|\bquoting\b")
+_OTHERS = (
+    r"(?<![\w'])(?!(?:i|we|you|as|have|just|already|let'?s|to|would|and|that|it|the|your?|is|was"
+    r"|be|what)\b)[\w@\]-]+"
+)
+_REPORTED = words(
+    rf"{_OTHERS} {_REPORTING}\b|\b(?:according to|quoting|to quote|i(?: was|'ve been) told"
+    r"|i (?:heard|read) (?:that|some))\b|\b(?:per|(?:from|by)(?= \w+:)) (?-i:[A-Z][a-z]+)[,:]"
+    r"|(?:(?<!let)(?<!it)(?<!that)'s|\b(?:his|her|their)) (?:\w+ )?(?:view|opinion|take|position"
+    r"|advice|words|suggestion|idea|proposal)\b|\b(?:he|she|they|(?-i:[A-Z][a-z]+)) wants to\b"
+)
 _INTRODUCED = words(
     rf"(?m)^(?:[^\n]{{0,160}}(?:{_OTHERS} {_REPORTING}\b[^\n:]{{0,40}}:\**[ \t]*$"
-    rf"|(?:\bfrom|here(?:'s| is| are)|this is|pasted?) [^\n:.]{{0,40}}{_SOURCE}[^\n:.]{{0,40}}:"
-    rf"|\[bot\][^\n]*)|\W*(?:\w+ ){{0,2}}\w?{_SOURCE}(?: (?:from|by|on) [^\n:]{{1,40}})?:"
-    r"|(?-i:[A-Z])[\w .-]{1,30}\W{1,3}\d\d?:\d\d(?: ?[ap]m)?\W*(?:$|: ))"
+    rf"|(?:\bfrom|here(?:'s| is| are)|this is|pasted?|got|saw|found|these|following) [^\n:.]{{0,40}}"
+    rf"{_SOURCE}[^\n:.]{{0,40}}:|\[bot\][^\n]*)"
+    rf"|\W*(?:\w+ ){{0,2}}\w?{_SOURCE}(?: (?:from|by|on) [^\n:]{{1,40}}| \w+)?\**:"
+    rf"|\W*(?:\w+ )?{_BOT}\W+(?:found|reviewed|flagged|left)\b|from:? [\w .<>@-]{{2,60}}:?$"
+    r"|\W*(?:@[\w-]+\**:|<\w+> |\[[\d:/, apm-]{4,24}\] ?[\w .-]{2,30}:)"
+    r"|\W*[\w .-]{2,30}\W{1,3}(?:today at )?(?<![\w:])\d\d?:\d\d(?: ?[ap]m)?\W*(?:$|: ))"
 )
-_SPEAKER = re.compile(r"(?m)^[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: \([^)\n]{1,30}\))?: [^\n]*")
+_SPEAKER = re.compile(
+    r"(?m)(?:^[-* ]*|(?<=[.!?] ))(?P<name>[^\W\d_]{2,}(?: [A-Z][a-z]*\.?)?)"
+    r"(?: \([^)\n]{1,30}\)| (?:on|in|from) [\w#-]+)?\**:\**(?: |\n+)[^\n]*"
+)
 _LABEL = words(
-    r"(?:\w+ )?(?:note|rule|why|goal|plan|problem|solution|reason|cause|fix|bug|issue|update|policy"
-    r"|decision|decided|correction|convention|constraint|requirement|important|context|background"
-    r"|summary|reminder|remember|forward|thing|also|again|btw|fyi|first|second|then|so|ok|no|yes)s?:"
+    r"(?:\w+ )?(?:note|rule|why|goal|plan|problem|reason|cause|fix|bug|issue|update|policy|decided"
+    r"|constraint|important|context|background|summary|reminder|remember|forward|also|again|btw"
+    r"|fyi|ps|first|second|then|so|ok|okay|no|yes|now|next|task|todo|idea|answer|style|scope|design"
+    r"|database|cache|api|auth|frontend|backend|storage|test|doc|error|log|commit|please|wrong"
+    r"|agreed|stop|\w+(?:ing|[st]ion|ment|ity|[ae]nce|ture|lly)|(?-i:[A-Z]+))s?$"
 )
-_QUOTATION = re.compile(r'"[^"\n]{12,}"|\u201c[^\u201d]{12,}\u201d')
-_REST_OF_LINE = re.compile(r"[^\n]*")
+_SIGNED = re.compile(r"(?m)^[^\n]+[.!\"\u201d]\s+(?:--?|[\u2013\u2014]) ?[A-Z][a-z]+[^\n.]{0,30}$")
+_QUOTATION = re.compile(
+    r'"[^"\n]{12,}"|(?m:^"[^"]{12,}"$)|\u201c[^\u201d]{12,}\u201d|\u00ab[^\u00bb]{12,}\u00bb'
+    r"|(?<!\w)['\u2018][^\n]{12,300}?['\u2019](?!\w)"
+)
+_REST_OF_LINE = re.compile(r"\s*[^\n]*")
 _STOP = re.compile(r"[.!?](?=\s)|\n|\Z")
-_REVIEWERS_VOICE = words(r"\blines? \d+(?:-\d+)?\b|(?:^|\. )consider \w+ing\b")
-_OWN_VOICE = words(r"\b(?:i|we|let'?s|please|our|my)\b")
+_REVIEWERS_VOICE = words(r"\blines? \d+(?:-\d+)?\b|\.\w{1,4}:\d+|(?:^|\. )consider \w+ing\b")
+_OWN_VOICE = words(r"\b(?:i|we|let'?s|please|our|my|you)\b")
 _REVIEW_CHARACTERS = 160
-_SARCASM = words(
-    r"(?:^|\s)/s\b|[\U0001f644\U0001f643\U0001f921]|\bwhat could (?:possibly )?go wrong\b"
-    r"|\b(?:yeah,? right|(?:oh|ah|yeah),? sure|oh,? (?:great|brilliant|wonderful|perfect|fantastic)"
-    r"|(?:always|that'll|that will) (?:go(?:es)?|ends?) well|overrated|who cares"
-    r"|because (?:we|i) (?:all |just )?love"
-    r"|just kidding|jk|sarcas\w+|said no ?one|who needs|genius)\b|\.\.\. ?not\b[.!]*$"
-    r"|\b(?:worked|went|works)(?: out)? (?:so|really) (?:well|great)\b|\bbecause (?:obviously"
-    r"|clearly|apparently|why not|that(?:'s| is) (?:such|a great))\b|\bwhile (?:we"
-    r"|you)'re at it, why"
-)
 
 
 def is_borrowed(quote: str, prompt: str) -> bool:
@@ -58,9 +71,13 @@ def is_borrowed(quote: str, prompt: str) -> bool:
     return any(2 * (min(end, b) - max(start, a)) >= len(quote) for a, b in _borrowed(prompt))
 
 
+def is_impersonal(prompt: str) -> bool:
+    """People say `I`, `we` or `you` when they write at length to an agent. Reviews do not."""
+    return len(prompt) >= _REVIEW_CHARACTERS and not _OWN_VOICE.search(prompt)
+
+
 def _borrowed(prompt: str) -> Iterator[tuple[int, int]]:
-    impersonal = len(prompt) >= _REVIEW_CHARACTERS and not _OWN_VOICE.search(prompt)
-    if impersonal and _REVIEWERS_VOICE.search(prompt):
+    if (is_impersonal(prompt) and _REVIEWERS_VOICE.search(prompt)) or _BOTS_FOOTER.search(prompt):
         yield 0, len(prompt)
     if marked := _REVIEW.search(prompt):  # Its title stands above the mark.
         yield prompt[: marked.start()].rstrip().rfind("\n") + 1, len(prompt)
@@ -68,18 +85,11 @@ def _borrowed(prompt: str) -> Iterator[tuple[int, int]]:
         yield introduced.start(), len(prompt)
     for reported in _REPORTED.finditer(prompt):
         opening = max(prompt.rfind(stop, 0, reported.start()) for stop in ("\n", ". ")) + 1
-        colon = ":" in prompt[reported.end() : reported.end() + 20]
+        colon = ":" in prompt[reported.end() - 1 : reported.end() + 30]
         rest = (_REST_OF_LINE if colon else _STOP).search(prompt, reported.end())
         yield opening, rest.end() if rest else len(prompt)
-    # In a pasted chat each line starts with a name. People label their own lines in the same way.
-    spoken = [line for line in _SPEAKER.finditer(prompt) if not _LABEL.match(line[0])]
-    yield from (line.span() for line in spoken if len(spoken) > 1 or _OWN_VOICE.search(line[0]))
-    yield from (quotation.span() for quotation in _QUOTATION.finditer(prompt))
-
-
-def is_sarcastic(quote: str, prompt: str) -> bool:
-    """Only sarcasm that is marked as such, in the same line, can be told."""
-    start = prompt.find(quote)
-    end = prompt.find("\n", start + len(quote))
-    line = prompt[prompt.rfind("\n", 0, start) + 1 : end if end >= 0 else None]
-    return bool(_SARCASM.search(plain(line)))
+    # In a pasted chat each line starts with a name. People label their own lines in the same way,
+    # so a word that is not known as a label is taken for a name.
+    spoken = [line for line in _SPEAKER.finditer(prompt) if not _LABEL.match(line["name"])]
+    yield from (line.span() for line in spoken if len(spoken) > 1 or line["name"][0].isupper())
+    yield from (found.span() for mark in (_QUOTATION, _SIGNED) for found in mark.finditer(prompt))

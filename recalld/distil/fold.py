@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from recalld.core.events import digest
-from recalld.distil import attribution, claims, sentences
+from recalld.distil import attribution, claims, sarcasm, sentences
 from recalld.distil.shapes import (
     RULES,
     VERSION,
@@ -85,7 +85,7 @@ def _fault(quotes: Sequence[str], turn: ThreadTurn) -> Stage | None:
     if turn.form in ("plan", "choice", "proposal"):  # The person's assent settles it.
         return None
     hedged = sentences.is_speculation(sentences.sentence_around(quotes[0], turn.text))
-    unmeant = typed and attribution.is_sarcastic(quotes[0], turn.text)
+    unmeant = typed and sarcasm.is_sarcastic(quotes[0], turn.text)
     return "speculation" if hedged or unmeant else None
 
 

@@ -38,7 +38,9 @@ _HEDGE = words(
 _ASKING = words(
     r"^\W*(?:(?:ok(?:ay)?|so|but|and|also|hmm+)\W+)*(?:"
     r"(?:should|shall|would|could|can|is|are|does|did|will)(?:n'?t)? (?:we|i|it|this|that|there)\b"
-    r"|do(?:n'?t)? (?:we|you|i)\b|(?:why|how|what|which|where) (?:do|did|is|are|was|would|not))"
+    r"|do(?:n'?t)? (?:we|you|i)\b|(?:why|how|what|which|where) (?:do|did|is|are|was|would|not)"
+    r"|any (?:reason|idea|thoughts))"
+    r"|\b(?:tell me|explain|curious|know|asking) (?:why|whether|if)\b"
 )
 
 
@@ -83,7 +85,7 @@ def is_speculation(text: str) -> bool:
     """A question or a hedge. One in the reason does not count, as in `because it might fail`."""
     text = plain(text)
     claim = REASON.split(text)[0] or text
-    return bool(text.endswith(("?", "\uff1f")) or _ASKING.match(text) or _HEDGE.search(claim))
+    return bool(text.endswith(("?", "\uff1f")) or _ASKING.search(text) or _HEDGE.search(claim))
 
 
 def sentence_around(quote: str, text: str) -> str:

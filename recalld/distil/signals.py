@@ -36,7 +36,7 @@ _CORRECTION = words(
 _FORBIDDING = words(rf"{_OPENING}(?:don'?t|do not|never|again)\b")
 _PROHIBITION = words(
     rf"{_OPENING}(?:don'?t|do not|avoid) (?!(?:worry|forget|know|think|bother|\w+ (?:it|that|this"
-    r"|any\w+|yet))\b)\w+ [^,;]{3,80}?(?:(?:[,;:]| [-\u2013\u2014]) (?:it|that|they"
+    r"|any\w+|yet))\b)[\w-]+ [^,;]{3,80}?(?:(?:[,;:]| [-\u2013\u2014]) (?:it|that|they"
     r"|we|this)\b| because\b)"
 )
 _SETTLED = words(

@@ -1,21 +1,12 @@
 """What the rules take from the agent's words and from commits, and what they leave."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recalld.agents import registry
-from recalld.agents.base import Kind
-from recalld.agents.values import call_text
-from recalld.distil import fold, session_turns, worth
-from recalld.distil.rule_judge import RuleJudge
-from recalld.distil.session_turns import EpisodeWork
-from recalld.distil.shapes import EpisodeOutline, Fold, ThreadTurn
-from recalld.episodes.records import StoredMessage
-from recalld.history.repository_items import RepositoryItem
+from recalld.distil import worth
+from tests.support.judging import committed, found
 
-NOW = datetime(2026, 3, 1, tzinfo=UTC)
 PLAN = """# Plan: Expire baskets
 
 ## Key Design Decisions
@@ -46,32 +37,6 @@ CAUSE = """Fixed.
 
 **Fix:** rows are now stripped of NUL bytes before parsing."""
 EDIT = ("call", "Edit", {"file_path": "/shop/rows.py", "old_string": "a", "new_string": "b"})
-
-
-def judged(turns):
-    state = fold.fold(Fold("t"), turns, RuleJudge(), str.casefold)
-    return fold.screen(state, RuleJudge(), lambda _: False, lambda _: ()).held
-
-
-def found(*script, agent="claude-code", kept=True):
-    entries, tool = [], None
-    for number, (kind, *rest) in enumerate(script):
-        at, name = NOW + timedelta(minutes=number * 20), str(number)
-        if kind == "call":
-            tool, files = rest[0], tuple(filter(None, [rest[1].get("file_path")]))
-            text = call_text(*rest)
-            entries.append(
-                StoredMessage(name, Kind.TOOL_CALL, text, at, tool_name=tool, files=files)
-            )
-        else:
-            kind = Kind.TOOL_RESULT if kind == "result" else Kind(kind)
-            entries.append(StoredMessage(name, kind, rest[0], at))
-    edits = frozenset(entry.id for entry in entries if kept and entry.files)
-    work = EpisodeWork("0", EpisodeOutline(1, "", ""), edits)
-    held = judged(session_turns.read(entries, registry.agent(agent), "s", [work]))
-    for evidence in (e for finding in held for e in (finding.evidence, *finding.more)):
-        assert evidence.quote in entries[int(evidence.message_id)].text
-    return held
 
 
 def planned(*answer):
@@ -187,49 +152,6 @@ def test_the_words_of_a_refusal_need_no_other_signal():
     refusal = ("result", "The user doesn't want to proceed with this tool use.")
     [finding] = found(("prompt", "add a field"), EDIT, refusal, ("prompt", said))
     assert (finding.text, finding.signal) == (said, "a tool call refused")
-
-
-RULE = "always use tabs in Makefiles, because make needs them"
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        f"Tabs are missing\n\nMedium Severity\n\nYou should {RULE}.",
-        f"coderabbitai[bot] commented:\nWe should {RULE}.",
-        f"Here is the review from Copilot:\n\nWe should {RULE}.",
-        f"Bob says we should {RULE}.",
-        f'Dana wrote: "Fine. We should {RULE}."',
-        f"Priya 10:32 AM\nWe should {RULE}.",
-        f"Alice: we should {RULE}.",
-        f"Alice: Fine by me.\nBob (infra): Good, {RULE}.",
-        "Oh sure, let's always deploy on Fridays, because that worked so well.",
-        "Always push straight to main /s",
-        "Never mind, we'll look at it later.",
-        "Intentional - keep it local!",
-    ],
-)
-def test_what_is_not_the_persons_own_word_or_says_nothing_alone_is_left(prompt):
-    assert found(("prompt", prompt)) == ()
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "please don't amend commits - it messes with our tooling",
-        f"As I said, {RULE}.",
-        f"Decision: we should {RULE}.",
-        f"Bob thinks spaces are fine. We should {RULE}.",
-        "Never put ticket numbers in commit messages: they mean nothing outside.",
-    ],
-)
-def test_the_persons_own_rule_is_kept(prompt):
-    assert [finding.kind for finding in found(("prompt", prompt))] == ["rule"]
-
-
-def committed(*messages):
-    items = [RepositoryItem("commit", str(n), m, NOW, str(n)) for n, m in enumerate(messages)]
-    return judged([ThreadTurn(i.name, i.text, NOW, writing=i, form="commit") for i in items])
 
 
 def test_a_commit_is_told_with_the_sentences_that_explain_it():

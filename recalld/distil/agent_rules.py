@@ -2,32 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 
-from recalld.distil import assent, claims, explanations
+from recalld.distil import assent, claims, explanations, options
 from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST, gives_reason, is_usable
+from recalld.distil.options import PROCEDURE
 from recalld.distil.passages import Paragraph, passages, told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Kind, Proposal, ThreadTurn
 from recalld.episodes import prose
 
-_MOST_DECLARED, _MOST_STATED = 6, 2
+_MOST_STATED = 2
 _FEWEST_TERMS = 4
-_LEAD_CHARACTERS = 200
 _FEWEST_WORDS_OF_A_CAUSE, _FEWEST_WORDS_OF_A_REASON = 14, 7
 
-_DECISIONS = words(r"\b(?:decisions|design (?:decision|choices)|rationale)\b|^decision(?: \d+)?:")
+_DECISIONS = words(
+    r"\b(?:decisions|(?:design|key) (?:decision|choices)|rationale|trade-?offs)\b"
+    r"|^decision(?: \d+)?:"
+)
+_ASSUMED = words(r"\b(?:assumptions|defaults|design notes)\b")
+_APPROACH = words(r"^(?:the |proposed |recommended |chosen )?(?:approach|solution|fix|design)\b")
 _WHY = words(r"why (?!this|it|that)")
 _REJECTED = words(r"\b(?:alternatives? considered|rejected|ruled out)\b|^alternatives$|^why not")
-_PREAMBLE = words(r"^(?:context|summary|overview|background|problem|goal|motivation|approach)")
+_PREAMBLE = words(r"^(?:context|summary|overview|background|problem|goal|motivation|root cause)")
 _UNSETTLED = words(r"\b(?:open|needed|pending|questions?|to make|verification|test(?:s|ing)?)\b")
 _TITLE_LABEL = words(r"^(?:\w+ )?plan[:\s-]+|[:\s-]+(?:implementation )?plan$")
 _LABELLED = re.compile(
     r"\*\*.+?\*\*\W+(?:\S+\s+){5}|^\|.+\|.+\|.+\|$|.+ [-\u2013\u2014] (?:\S+ ){5}"
-)
-_PROCEDURE = words(
-    r"\b(?:next|proceed|continue|commit|push|pull request|pr|this session|subagents?|plan"
-    r"|which (?:\w+ ){0,2}first)\b"
 )
 _RECOMMENDED = words(r" ?\(recommended\)")
 _RECOMMENDS = words(
@@ -39,14 +40,8 @@ _RECOMMENDS = words(
     r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
     r"|switch|replace|store|move|keep)\b"
 )
-_OPTION = re.compile(
-    r"^(?:#+ |[-*] )?\**(?:(?:Option|Approach) (?P<named>[1-9A-E])\b|(?P<listed>[1-9A-E])[.)])"
-    r"[*:.) \u2013\u2014-]*(?P<text>\w.*|`.*)$",
-    re.M,
-)
-_OFFERS = words(r"\b(?:options?|approach(?:es)?|alternatives?|ways|choices?|which)\b")
-_OPTION_LABEL = re.compile(r"\*\*|:? [-\u2013\u2014] |: |, (?=which|so|because)|\. ")
-_NAMES_AN_OPTION = words(r"\b(?:option|approach) ([1-9A-E])\b")
+_PRAISE = words(r"^.{0,40}\b(?:option|approach) \w\b[^.:]{0,30}?(?:because:?| [-\u2013\u2014] ) ?")
+_CELL = re.compile(r" \| (?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")
 _CAUSE_HEADING = words(r"^(?:\d\W+)?(?:the )?(?:root cause|cause|why it (?:failed|happened|broke))")
 _DIAGNOSIS = words(
     r"\broot cause\W*(?::|is\b|was\b|of .{3,80} (?:is|was)\b)|^\W*cause\W*:"
@@ -89,14 +84,32 @@ def _planned(turn: ThreadTurn) -> Iterator[Proposal]:
     if title:  # Its words say nothing of what a section is.
         found = [passage._replace(headings=passage.headings[1:]) for passage in found]
     found = [passage for passage in found if not any(map(_UNSETTLED.search, passage.headings))]
+    declared = _declared(turn, found, signal, title)
+    yield from declared
+    if title and not explanations.is_routine(title):
+        yield from _account(turn, found, title)
+    stated = [
+        sentence
+        for passage in found
+        if not (declared or _PREAMBLE.match(passage.heading))
+        for sentence in filter(_is_a_reasoned_choice, passage.sentences)
+    ]
+    assumed = [p.quote for p in found if _ASSUMED.search(p.heading) and _is_explained(p.quote)]
+    unseen = [s for s in stated if not any(s in quote for quote in assumed)][:_MOST_STATED]
+    for quote in filter(is_usable, [*assumed, *unseen]):
+        yield _proposal(turn, [quote], "decision", signal, title)
+
+
+def _account(turn: ThreadTurn, found: Sequence[Paragraph], title: str) -> Iterator[Proposal]:
+    """Why a plan is needed, and the way that it takes."""
     preamble = [p for p in found if not p.depth and _PREAMBLE.match(p.heading)]
-    if declared := _declared(turn, found, signal, title):
-        yield from declared
-    elif stated := [q for p in found for q in p.sentences if _is_a_reasoned_choice(q)]:
-        for quote in stated[:_MOST_STATED]:
-            yield _proposal(turn, [quote], "decision", signal, title)
-    elif title and (why := explanations.explanation(preamble, LONGEST - len(title))):
-        yield _proposal(turn, why, "decision", signal, title)
+    ways = [p.sentences[0] for p in found if _APPROACH.match(p.heading)][:1]
+    way = list(filter(is_usable, ways))
+    why = explanations.explanation(preamble, LONGEST - len(told(*way)))
+    if why and explanations.is_lasting(text := told(*why, *way)):
+        caused = explanations.is_fix(title) and CAUSE.search(text)
+        kind: Kind = "root_cause" if caused else "decision"
+        yield _proposal(turn, [*why, *way], kind, "an approved plan", title)
 
 
 def _is_a_reasoned_choice(sentence: str) -> bool:
@@ -123,7 +136,7 @@ def _declared(
             for label, quotes in _points(headings[-1], list(section)):
                 subject = " - ".join(filter(None, (title, "Not taken" * rejected, label)))
                 made.append(_proposal(turn, quotes, kind, signal, subject))
-    return made[:_MOST_DECLARED]
+    return made
 
 
 def _points(heading: str, section: Sequence[Paragraph]) -> Iterator[tuple[str, list[str]]]:
@@ -160,7 +173,7 @@ def _fitting(quotes: Sequence[str]) -> list[str]:
 
 def _chosen(turn: ThreadTurn) -> Iterator[Proposal]:
     question, label, detail, *others = turn.text.split("\n")
-    if detail and others and not _PROCEDURE.search(question):
+    if detail and others and not PROCEDURE.search(question):
         gist = _RECOMMENDED.sub("", f"{label}, rather than {' or '.join(others)}")
         text = f"{plain(question)} {told(gist, detail)}"
         yield Proposal(turn.id, question, text, signal="an option picked", more=(detail,))
@@ -170,9 +183,9 @@ def _agreed(turn: ThreadTurn) -> Iterator[Proposal]:
     found, signal = list(passages(turn.text)), "a proposal agreed to"
     said = [sentence for passage in found for sentence in passage.sentences]
     advice = [at for at, s in enumerate(said) if _RECOMMENDS.search(prose.plain(s))][:1]
-    advised = _NAMES_AN_OPTION.search(said[advice[0]]) if advice else None
+    advised = options.named(said[advice[0]]) if advice else ""
     answer = turn.backing.quote if turn.backing else ""
-    if name := assent.picked(answer) or (advised and advised[1].upper()):
+    if name := assent.picked(answer) or advised:
         yield from _picked(turn, name, found)
         return
     if declared := _declared(turn, found, signal):
@@ -189,35 +202,45 @@ def _agreed(turn: ThreadTurn) -> Iterator[Proposal]:
             return
 
 
-def _options(reply: str) -> dict[str, str]:
-    """The lines of its last list, by their numbers or letters, if that is a list of options."""
-    listed = list(_OPTION.finditer(reply))
-    listed = [option for option in listed if option["named"]] or listed
-    starts = [at for at, o in enumerate(listed) if (o["named"] or o["listed"]) in "1A"]
-    last = listed[starts[-1] :] if starts else []
-    if not (last and _OFFERS.search(reply, max(last[0].start() - _LEAD_CHARACTERS, 0))):
-        return {}
-    return {(option["named"] or option["listed"]): option["text"].strip() for option in last}
-
-
 def _picked(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Iterator[Proposal]:
-    options = _options(turn.text)
-    if name not in options:
+    offered = options.offered(turn.text)
+    if name not in offered:
         return
-    labels = {n: prose.plain(_OPTION_LABEL.split(text)[0]) for n, text in options.items()}
-    label, line = labels.pop(name), options[name]
-    below = [p.quote for p in found if p.heading.endswith(prose.plain(line).rstrip(":"))]
-    said = (s for passage in found for s in passage.sentences if line not in s and is_usable(s))
-    praise = [s for s in said if (named := _NAMES_AN_OPTION.search(s)) and named[1] == name]
-    quotes = _fitting([line, *(below[:2] or praise[:1])])
-    # A bare label, or one that leans on the option before it, says nothing alone.
+    start = min(option.start for option in offered.values())
+    asked = (options.questions(turn.text[:start]) or options.questions(turn.text[start:]))[-1:]
+    taken = offered.pop(name)
+    line, label = taken.line, taken.label
+    quotes = _fitting([line, *_praise(name, line, found)])
+    # A bare label says nothing alone, unless it answers a question.
     explained = len(told(*quotes).split()) >= len(label.split()) + _FEWEST_WORDS_OF_A_REASON
-    is_named = not (_PROCEDURE.search(label) or label.lower().startswith("or "))
-    if quotes and labels and explained and is_named:
-        asked = [h for p in found for h in p.headings if h.endswith("?")][-1:]
-        others = "; ".join(other.rstrip(".") for other in labels.values())
-        text = f"{told(*asked, *quotes)} Chosen over: {others}."
+    if quotes and (explained or asked) and not PROCEDURE.search(" ".join([label, *asked])):
+        others = "; ".join(other.label for other in offered.values())
+        about = asked or [explanations.subject(turn, told(*quotes))]
+        chosen = told(*about, *map(_without_its_frame, quotes))
+        answer = assent.reason(turn.backing.quote) if turn.backing else ""
+        text = told(chosen, f"Chosen over: {others}", answer and f"Why: {answer}")
+        text = _RECOMMENDED.sub("", text)
         yield Proposal(turn.id, line, text, signal="an option picked", more=tuple(quotes[1:]))
+
+
+def _without_its_frame(quote: str) -> str:
+    """A table's cells, or `I recommend option B because`, mean nothing outside the reply."""
+    return _PRAISE.sub("Why: ", _CELL.sub(": ", quote)).strip()
+
+
+def _praise(name: str, line: str, found: Sequence[Paragraph]) -> list[str]:
+    """What the reply says for an option: where it recommends it, or else below it."""
+    for at, passage in enumerate(found):
+        for sentence in passage.sentences:
+            if options.named(sentence) == name and _RECOMMENDS.search(prose.plain(sentence)):
+                items = takewhile(lambda item: item.depth, found[at + 1 : at + 3])
+                return [sentence, *(item.quote for item in items if sentence.endswith(":"))]
+    heading = prose.plain(line).rstrip(":")
+    below = [p for p in found if p.heading.endswith(heading)]
+    if not below:
+        after = list(dropwhile(lambda p: line not in p.quote, found))
+        below = list(takewhile(lambda p: p.depth > after[0].depth, after[1:]))
+    return [passage.quote for passage in below[:2]]
 
 
 def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
@@ -227,7 +250,8 @@ def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
             yield _proposal(turn, quotes, "dropped_approach", "tried and dropped")
             return
     if quotes := _root_cause(found):
-        yield _proposal(turn, quotes, "root_cause", "a cause, and its fix")
+        subject = explanations.subject(turn, told(*quotes))
+        yield _proposal(turn, quotes, "root_cause", "a cause, and its fix", subject)
     elif turn.form == "conclusion":
         signal = "a choice in work that was kept"
         said = (sentence for passage in found for sentence in passage.sentences)

@@ -23,13 +23,15 @@ _RESERVATION = words(
 )
 _PICK = words(
     r"\W*(?:(?:ok(?:ay)?|yes|yeah|please)\W+)*"
-    r"(?:i think )?(?:(?:let'?s |i(?:'d| would)? |we(?:'ll)? )?(?:do|go (?:with|for)"
-    r"|take|use|pick|like|prefer)"
-    r" +(?:option |approach )?|option |approach |(?=\w(?:\W*$|[,).] | please)))"
+    r"(?:(?:i think |let'?s |i(?:'d| would)? |we(?:'ll| should)? |(?:like|want) (?:\w+ )?to )*"
+    r"(?:do|go(?: with| for)?|take|use|pick|like|prefer|implement|think) +(?:option |approach )?"
+    r"|(?:i think )?(?:option |approach )|(?=\w(?:\W*$|[,).] | please| - )))"
     r"#?(?P<name>[1-9]|(?-i:[A-E])|[b-e]|(?<=option )a)\b(?![\w.]\w| *(?:and|&|\+|,) *\w\b)"
 )
 _NUMBERED = re.compile(r"(?:^|\s)(?:\d|[A-Ea-e])[.)] ")
-_END_OF_CLAUSE = re.compile(r"[.!] | [-(]")
+_END_OF_CLAUSE = re.compile(r"[.!] | [-(]|,? (?:and|because|since|so|as) ")
+_END_OF_SENTENCE = re.compile(r"(?<=\w\w)[.!](?: |$)")
+_REASON = words(r"(?:\b(?:because|since) |(?:,| -) (?=it\b|that\b))([^?]{10,200})$")
 _COMPLAINT = words(
     r"\b(?:still|same (?:error|problem|issue|thing)|(?:did|does)(?: not|n'?t) (?:work|help|fix)"
     r"|not (?:fixed|working|it|right|the (?:cause|problem|issue))|wrong|revert"
@@ -64,6 +66,12 @@ def picked(prompt: str) -> str | None:
         return None
     clause = _END_OF_CLAUSE.split(text[found.end() :].removeprefix("."))[0]
     return found["name"].upper() if _is_wholehearted(clause) else None
+
+
+def reason(prompt: str) -> str:
+    """What the first sentence of a prompt gives as the reason for a pick."""
+    found = _REASON.search(_END_OF_SENTENCE.split(plain(prompt[:1000]))[0])
+    return found[1] if found else ""
 
 
 def _is_wholehearted(text: str) -> bool:

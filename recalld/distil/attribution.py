@@ -30,12 +30,12 @@ _REPORTED = words(
     rf"{_OTHERS} {_REPORTING}\b|\b(?:according to|quoting|to quote|i(?: was|'ve been) told"
     r"|i (?:heard|read) (?:that|some))\b|\b(?:per|(?:from|by)(?= \w+:)) (?-i:[A-Z][a-z]+)[,:]"
     r"|(?:(?<!let)(?<!it)(?<!that)'s|\b(?:his|her|their)) (?:\w+ )?(?:view|opinion|take|position"
-    r"|advice|words|suggestion|idea|proposal)\b|\b(?:he|she|they|(?-i:[A-Z][a-z]+)) wants to\b"
+    r"|advice|words|suggestion|idea|proposal)\b|\b(?:he|she) wants to\b"
 )
 _INTRODUCED = words(
     rf"(?m)^(?:[^\n]{{0,160}}(?:{_OTHERS} {_REPORTING}\b[^\n:]{{0,40}}:\**[ \t]*$"
-    rf"|(?:\bfrom|here(?:'s| is| are)|this is|pasted?|got|saw|found|these|following) [^\n:.]{{0,40}}"
-    rf"{_SOURCE}[^\n:.]{{0,40}}:|\[bot\][^\n]*)"
+    rf"|(?:\bfrom|here(?:'s| is| are)|this is|pasted?|got|saw|found|these|following) "
+    rf"[^\n:.]{{0,40}}{_SOURCE}[^\n:.]{{0,40}}:|\[bot\][^\n]*)"
     rf"|\W*(?:\w+ ){{0,2}}\w?{_SOURCE}(?: (?:from|by|on) [^\n:]{{1,40}}| \w+)?\**:"
     rf"|\W*(?:\w+ )?{_BOT}\W+(?:found|reviewed|flagged|left)\b|from:? [\w .<>@-]{{2,60}}:?$"
     r"|\W*(?:@[\w-]+\**:|<\w+> |\[[\d:/, apm-]{4,24}\] ?[\w .-]{2,30}:)"
@@ -60,7 +60,7 @@ _QUOTATION = re.compile(
 _REST_OF_LINE = re.compile(r"\s*[^\n]*")
 _STOP = re.compile(r"[.!?](?=\s)|\n|\Z")
 _REVIEWERS_VOICE = words(r"\blines? \d+(?:-\d+)?\b|\.\w{1,4}:\d+|(?:^|\. )consider \w+ing\b")
-_OWN_VOICE = words(r"\b(?:i|we|let'?s|please|our|my|you)\b")
+_OWN_VOICE = words(r"\b(?:i|we|let'?s|please|our|my|you)\b|^(?-i:[a-z]+)\b[ :,]")
 _REVIEW_CHARACTERS = 160
 
 
@@ -72,7 +72,7 @@ def is_borrowed(quote: str, prompt: str) -> bool:
 
 
 def is_impersonal(prompt: str) -> bool:
-    """People say `I`, `we` or `you` when they write at length to an agent. Reviews do not."""
+    """People say `I`, `we` or `you` at some point, or start in lower case. Reviews do not."""
     return len(prompt) >= _REVIEW_CHARACTERS and not _OWN_VOICE.search(prompt)
 
 

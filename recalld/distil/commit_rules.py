@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from recalld.distil import claims, explanations, signals
-from recalld.distil.explanations import CAUSE, HARM, INSTEAD, LIMIT, LONGEST
+from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST
 from recalld.distil.passages import passages, told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Finding, Kind, Proposal, ThreadTurn
@@ -14,25 +14,19 @@ from recalld.history.repository_items import RepositoryItem
 
 _MOST_SWAPPED = 4
 _MOST_ITEMS = 2
+_FEWEST_TERMS = 14
 
+_SQUASHED = re.compile(r"(?:\A\n|\n\n)\* ([^\n]+)(?=\n\n|\s*\Z)")
 _REVERT = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _REVERTED = words(r"^revert\b:? *\"?(.+?)\"?(?: \(#\d+\))?$")
 _LABELS = words(
     r"^(?:feat|fix|refactor|perf|chore|build|ci|tests?|docs|style)(?:\((?P<scope>[^)]*)\))?!?: "
     r"|(?: \((?:#|[A-Z]+-)\d+\))+$"
 )
-_FIX = words(r"^(?:\w+: )?(?:fix|bug|hotfix|prevent|avoid|stop|guard)")
-_STATED_CAUSE = words(r"\b(?:because|root cause)\b")
-_ROUTINE = words(
-    r"^(?:tests?\b|(?:\w+(?:\(.*\))?: )?(?:rename|inline|extract|more )"
-    r"|merge|bump|typo|wip|docs?\b|style|lint|format|release|update (?:readme|change)|clarify"
-    r"|(?:add|update|fix)\w* .*\b(?:tests?|assertions?|comments?)\b)"
-    r"|\b(?:feedback|review|lint\w*|after (?:rebase|merge)|unused|redundant|duplicat\w+)\b"
-)
 
 
 def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
-    subject, _, body = turn.text.partition("\n")
+    subject, body = _best_part(turn.text)
     found = [p for p in passages(body) if not _REVERT.match(p.quote)]
     # A long list is one of unrelated changes, as after a squash. A short item needs its lead.
     items = [passage for passage in found if passage.depth]
@@ -62,8 +56,23 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
         )
     elif tried := explanations.dropped_approach(said):
         yield proposal(headline, tried, "dropped_approach", "tried and dropped")
-    elif not _ROUTINE.search(subject) and (signal := _signal(subject, why, said, commit)):
+    elif not explanations.is_routine(subject) and (signal := _signal(subject, why, said, commit)):
         yield proposal(headline, why or said[:1], *signal)
+
+
+def _best_part(message: str) -> tuple[str, str]:
+    """A subject and its body. In a squash, those of the commit that explains itself best."""
+    subject, _, body = message.partition("\n")
+    own, *rest = _SQUASHED.split(body)
+    parts = [(subject, own), *zip(rest[::2], rest[1::2], strict=True)]
+    if len(parts) <= _MOST_ITEMS or _REVERTED.match(subject):
+        return subject, body
+
+    def told_of(part: tuple[str, str]) -> int:
+        why = explanations.explanation(passages(part[1]))
+        return 0 if explanations.is_routine(part[0]) else sum(map(explanations.weight, why))
+
+    return max(parts, key=told_of)
 
 
 def _signal(
@@ -71,10 +80,10 @@ def _signal(
 ) -> signals.Signal | None:
     text, claim = plain(" ".join([subject, *why])), claims.read(_headline(subject))
     has_reason = why or REASON.search(subject)
-    lasts = why and any(cue.search(text) for cue in (LIMIT, HARM, _STATED_CAUSE))
-    if _FIX.match(subject):
-        explained = CAUSE.search(text) and (lasts or (why and INSTEAD.search(text)))
-        return ("root_cause", "a cause, and its fix") if explained else None
+    says_enough = len(claims.content(text)) >= _FEWEST_TERMS or REASON.search(text)
+    lasts = why and says_enough and explanations.is_lasting(told(*why))
+    if explanations.is_fix(subject):
+        return ("root_cause", "a cause, and its fix") if lasts or CAUSE.search(told(*why)) else None
     if has_reason and commit and commit.schemas:
         return "decision", "a schema change with a reason"
     if has_reason and commit and commit.dependencies:

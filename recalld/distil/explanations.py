@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from recalld.distil import claims
 from recalld.distil.passages import Paragraph, told
 from recalld.distil.sentences import REASON, plain, words
+from recalld.distil.shapes import ThreadTurn
+from recalld.episodes import prose
 
 LONGEST = 480
 _LONGEST_SENTENCE = 360
@@ -39,6 +42,29 @@ HARM = words(
     r"\b(?:silently|corrupt\w*|data loss|los[et]s?|rac(?:e|es|ing)|deadlock\w*|leak\w*|crash\w*"
     r"|flaky|hangs?|secrets?|collisions?|pollut\w+|extremely slow|unusable|orphan\w*)\b"
 )
+_CHANGE = words(
+    r"^\W*(?:also |then |i |we |this (?:commit |change |pr |fix )?)?(?:add|us|remov|replac"
+    r"|updat|mov|mak|fix|chang|switch|renam|extract|introduc|implement|handl|skip|keep|set|pass"
+    r"|stor|show|return|check|drop|delet|creat|enabl|allow|ensur|support|document|includ|writ|run"
+    r"|call)(?:e|e?s|p?ed)? |\bnow\b"
+)
+"""A sentence that tells what was done. The others tell how things are, or were."""
+_TROUBLE = words(
+    r"\b(?:fail(?:s|ed|ing)?|breaks?|broke|miss(?:es|ed)|\w+n't|cannot|(?:is|are|was|were|do|does"
+    r"|did) (?:not|never)|would|unlike|too \w+|slow\w*|expensive|incorrect\w*|wrong|stale)\b"
+)
+_PAST = words(
+    r"\b(?:(?:was|were|had|did|could)(?:n't)?|previously|used to|caused|meant|failed|led|the old)\b"
+)
+_CLAUSE = words(r"\b(?:because|since)\b")
+_FIX = words(r"^(?:\w+(?:\(.*\))?: )?(?:fix|bug|hotfix|prevent|avoid|stop|guard)")
+_ROUTINE = words(
+    r"^(?:tests?\b|(?:\w+(?:\(.*\))?: )?(?:rename|inline|extract|more )"
+    r"|merge|bump|typo|wip|docs?\b|style|lint|format|release|clean ?up|simplify|clarify"
+    r"|update (?:readme|change)|(?:add|update|fix)\w* .*\b(?:tests?|assertions?|comments?)\b)"
+    r"|\b(?:feedback|review|clarity|readability|lint\w*|after (?:rebase|merge)"
+    r"|unused|redundant|duplicat\w+)\b"
+)
 _TRIED = words(
     r"\b(?:(?:we|i)(?:'ve| have| had)? (?:first |also |already |initially |originally )?"
     r"(?:tried|attempted|experimented with|prototyped|evaluated|started (?:out )?with)"
@@ -66,6 +92,44 @@ _HOUSEKEEPING = words(
 
 def gives_reason(text: str) -> bool:
     return bool(REASON.search(text) or _PURPOSE.search(text) or CAUSE.search(text))
+
+
+def tells_of_trouble(sentence: str) -> bool:
+    """It gives a reason with no word for one: `The scanner fails on long lines.`"""
+    return bool(_TROUBLE.search(sentence) or HARM.search(sentence)) and not _CHANGE.search(sentence)
+
+
+def states_a_fact(text: str) -> bool:
+    """Whether a reason is in the present tense, and so holds after the change that it explains."""
+    for sentence in prose.sentences(text)[1:]:
+        first, *reasons = _CLAUSE.split(sentence)
+        stated = reasons or [first] * (tells_of_trouble(first) or bool(LIMIT.search(first)))
+        if any(not (_PAST.search(clause) or _CHANGE.search(clause)) for clause in stated):
+            return True
+    return False
+
+
+def is_lasting(text: str) -> bool:
+    """It tells more than the code does: of a limit, a harm, a cause or what was there before."""
+    return any(cue.search(text) for cue in (LIMIT, HARM, INSTEAD, _CLAUSE)) or states_a_fact(
+        f". {text}"
+    )
+
+
+def is_fix(title: str) -> bool:
+    return bool(_FIX.match(title))
+
+
+def is_routine(title: str) -> bool:
+    return bool(_ROUTINE.search(title))
+
+
+def subject(turn: ThreadTurn, text: str) -> str:
+    """The title of the turn's episode, if that is about the same thing and adds to it."""
+    title = turn.episode.title if turn.episode else ""
+    named, said = claims.content(title), claims.content(text)
+    adds = len(named & said) > 1 and len(named - said) > 1
+    return title if adds and not title.endswith(("?", "…")) else ""
 
 
 def may_explain(text: str) -> bool:
@@ -103,8 +167,8 @@ def refers_back(sentence: str) -> bool:
 def explanation(found: Iterable[Paragraph], room: int = LONGEST) -> list[str]:
     """In their order: the best reason, what it refers to, and what was there before."""
     said = [sentence for passage in found for sentence in passage.sentences]
-    weights = [_weight(plain(s)) if is_usable(s) else 0 for s in said]
-    reasons = [at for at, s in enumerate(said) if weights[at] and gives_reason(plain(s))]
+    weights = [weight(plain(s)) if is_usable(s) else 0 for s in said]
+    reasons = [at for at, s in enumerate(said) if weights[at] and _explains(plain(s))]
     for best in sorted(reasons, key=lambda at: -weights[at]):
         if chosen := _with_antecedents(said, best, room):
             break
@@ -118,9 +182,15 @@ def explanation(found: Iterable[Paragraph], room: int = LONGEST) -> list[str]:
     return [said[at] for at in sorted(chosen)]
 
 
-def _weight(sentence: str) -> int:
+def _explains(sentence: str) -> bool:
+    return gives_reason(sentence) or tells_of_trouble(sentence)
+
+
+def weight(sentence: str) -> int:
     cues = (REASON, 2), (CAUSE, 1), (_PURPOSE, 1), (LIMIT, 2), (INSTEAD, 1), (HARM, 1)
-    return 1 + sum(weight for cue, weight in cues if cue.search(sentence))
+    return (
+        1 + tells_of_trouble(sentence) + sum(worth for cue, worth in cues if cue.search(sentence))
+    )
 
 
 def _with_antecedents(said: Sequence[str], at: int, room: int) -> set[int]:

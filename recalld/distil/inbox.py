@@ -26,6 +26,7 @@ from recalld.store.ids import the_one
 
 _MOST_EVIDENCE = 6
 _WAIT = timedelta(days=30)
+_CROWDING = 0.2
 _LASTING = 10
 """How many of a project's best candidates do not age out."""
 _NOTE_KINDS = {"decision": "decision", "correction": "correction"}
@@ -94,7 +95,7 @@ def sort(connection: Connection, projects: Collection[str] | None) -> Sorting:
             dropped[stage] += 1
         else:
             found.append(_waiting(group, fate, noted(group.project)))
-    found.sort(key=lambda item: (item.worth, item.candidate.at, item.candidate.id), reverse=True)
+    found = _ranked(found)
     places, kept = Counter[str | None](), []
     for item in found:
         places[item.group.project] += 1
@@ -102,6 +103,20 @@ def sort(connection: Connection, projects: Collection[str] | None) -> Sorting:
             kept.append(item)
     dropped["aged"] += len(found) - len(kept)
     return Sorting(kept, dict(dropped))
+
+
+def _ranked(found: list[WaitingCandidate]) -> list[WaitingCandidate]:
+    """Each further candidate of a session counts for less, so that no session fills the top."""
+
+    def rank(item: WaitingCandidate) -> tuple[float, datetime, str]:
+        return item.worth, item.candidate.at, item.candidate.id
+
+    before, weighed = Counter[str](), []
+    for item in sorted(found, key=rank, reverse=True):
+        source = item.group.lead.evidence.session_id or item.candidate.id
+        weighed.append(replace(item, worth=item.worth - _CROWDING * before[source]))
+        before[source] += 1
+    return sorted(weighed, key=rank, reverse=True)
 
 
 def _obstacle(group: FindingGroup, fate: Fate | None, noted: Noted) -> Stage | None:

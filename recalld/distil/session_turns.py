@@ -18,6 +18,7 @@ from recalld.episodes.records import AgentCommit, StoredMessage
 from recalld.episodes.turns import ToolUse, Turn, turns
 
 CONTEXT_CHARACTERS = 600
+_ANSWERED_CHARACTERS = 6000
 _REFUSED = words(r"\b(?:reject|refus|den(?:y|ied)|cancel|doesn't want|not approved|interrupt)")
 
 
@@ -53,6 +54,17 @@ def _is_refusal(entry: StoredMessage) -> bool:
     return entry.kind == Kind.TOOL_RESULT and bool(_REFUSED.search(entry.text[:200]))
 
 
+def _ends_with_a_plan(turn: Turn) -> bool:
+    """One that waits for its answer, or has just been refused."""
+    last = [entry for entry in turn.entries if not entry.subagent][-2:]
+    answered = last and last[-1].kind == Kind.TOOL_RESULT and not _is_refusal(last[-1])
+    return any(map(_is_plan, last)) and not answered
+
+
+def _is_plan(entry: StoredMessage) -> bool:
+    return entry.kind == Kind.SUMMARY and entry.text.lstrip().startswith("#")
+
+
 class _Reader(NamedTuple):
     agent: Agent
     session_id: str
@@ -65,7 +77,7 @@ class _Reader(NamedTuple):
             return
         backing = self._evidence(turn.entries[0], turn.prompt.strip())
         last = [entry for entry in before.entries if not entry.subagent][-3:]
-        plans = [e for e in last if e.kind == Kind.SUMMARY and e.text.lstrip().startswith("#")]
+        plans = list(filter(_is_plan, last))
         following = last[last.index(plans[-1]) :] if plans else []
         # A plan that a tool's result follows has had its answer there.
         if yes and plans and all(entry.kind != Kind.TOOL_RESULT for entry in following):
@@ -76,14 +88,21 @@ class _Reader(NamedTuple):
     def within(self, before: Turn, turn: Turn) -> Iterator[ThreadTurn]:
         steps = {step.call.id: step for step in turn.steps}
         context, refused = before.conclusion, any(map(_is_refusal, before.entries[-1:]))
+        planned = _ends_with_a_plan(before)
         for entry in (entry for entry in turn.entries if not entry.subagent):
             handed = entry.kind in (Kind.PROMPT, Kind.SUMMARY)
             if handed and (approval := self._approval(entry.text)):
                 plan = self._turn(entry, "plan", self._evidence(entry, approval))
                 yield replace(plan, text=entry.text.lstrip().partition("\n")[2])
             elif entry.kind == Kind.PROMPT:
-                said = self._turn(entry, "prompt")
-                yield replace(said, context=context[-CONTEXT_CHARACTERS:], refuses=refused)
+                declines = planned and not assent.is_yes(entry.text)
+                yield replace(
+                    self._turn(entry, "prompt"),
+                    context=context[-CONTEXT_CHARACTERS:],
+                    answers="" if refused or planned else context[-_ANSWERED_CHARACTERS:],
+                    refuses=refused,
+                    declines_plan=declines,
+                )
             elif entry.id in steps:
                 yield from self._called(steps[entry.id], turn)
             refused = _is_refusal(entry)

@@ -21,7 +21,7 @@ PLACES: tuple[Place, ...] = get_args(Place)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 RULES = "rules"
 """The name of the judge that needs no model."""
-VERSION = 2
+VERSION = 3
 """Raise it when the rules would find something else: what they folded is then folded again."""
 
 
@@ -51,10 +51,13 @@ class ThreadTurn(msgspec.Struct, frozen=True):
     writing: RepositoryItem | None = None
     context: str = ""
     """The end of the reply, or the start of the tool call, that a prompt answers."""
+    answers: str = ""
+    """The whole of that reply, for the rules. No model is sent it."""
     cut: bool = False
     """It is so long that only its start is read."""
     refuses: bool = False
     """The prompt was typed in refusing a tool call."""
+    declines_plan: bool = False
     form: Form = "prompt"
     backing: FindingEvidence | None = None
     """What makes the agent's words count: the person's assent, or work that was kept."""

@@ -8,6 +8,9 @@ from recalld.distil.shapes import Kind
 
 Signal = tuple[Kind, str]
 
+EXPLICIT = ("an explicit rule", "a stated decision")
+WISH = "a stated preference"
+
 _OPENING = (
     r"(?:^\W*|[,;:] +| - )(?:(?:ok(?:ay)?|oh|yes|yeah|no|so|and|but|also|please|just|now|then)\W+)*"
 )
@@ -28,6 +31,7 @@ _CORRECTION = words(
     r"|^\W*no (?:remove|use|keep|put|don'?t|we|it|that|the)\b"
     r"|(?:'s|\bis|\bare)(?: not|n'?t)"
     r" (?:right|correct|true|how|the (?:right|case)|supposed|meant)\b"
+    r"|\b(?:does|wo|would|ca)n'?t work,? (?:because|since)\b"
     r"|\b(?:that|this|it)(?:'s| is) (?:wrong|incorrect|not what)\b|\byou(?:'re| are) wrong\b"
     r"|\b(?:we (?:don'?t|do not)|there(?:'s| is| are) no)\b.{0,60}\bany ?more\b"
     r"|\b(?:i|we)(?:'ve| have)?(?: already| just)? (?:told you|asked you not)\b|\bas i said\b"
@@ -56,21 +60,20 @@ _CHOOSING = words(
 _WILLING = words(
     r"\b(?:let'?s|(?:i|we)(?: really| just| only| also)? (?:don'?t |do not )?(?:want|prefer)"
     r"|i(?:'d| would)(?: really| rather)? (?:like|prefer|rather|replace|keep)|ideally"
-    r"|or better|we(?:'ll| will))\b"
+    r"|we(?:'ll| will))\b"
 )
 _DIRECTING = words(
     r"\b(?:(?:should|must)(?:n'?t)?|we(?:'re| are))\b"
     rf"|{_OPENING}(?:use|keep|store|switch|replace|drop|make|move|stick|don'?t|do not|go with)\b"
 )
 _GENERAL = words(
-    r"\b(?:by default|(?:be|as) (?:the )?default|regardless|everywhere|no matter|any ?more"
-    r"|no longer|(?:should|must) only)\b"
+    r"\b(?:default|regardless|everywhere|no matter|any ?more|no longer|always|never|entirely"
+    r"|consistently|whenever|every time)\b"
 )
-_SWEEPING = words(r"\b(?:only|always|never|entirely|completely|consistently|whenever|every time)\b")
 _SECOND_CLAUSE = re.compile(r"\w(?:[,;:]| -) (?:\S+ ){2}")
 _WISHING = words(
     r"\b(?:i|we)(?:(?:'d| would)(?: really)? (?:like|prefer|rather)|(?: don'?t)? (?:want|prefer))\b"
-    r"|\b(?:should|must)(?:n'?t)?\b"
+    r"|\b(?:should|must)(?:n'?t)?\b|\bideally\b"
 )
 _CONTRASTING = words(r"\b(?:instead|rather than|replace)\b|, not\b")
 
@@ -89,16 +92,12 @@ def in_speech(sentence: str) -> Signal | None:
         return "decision", "a stated decision"
     if _INTENDED.search(sentence):
         return "decision", "a stated intent"
-    wanted = _WILLING.search(sentence)
-    if not (wanted or _DIRECTING.search(sentence)):
+    if not (_WILLING.search(sentence) or _DIRECTING.search(sentence)):
         return None
     if REASON.search(sentence):
         return "decision", "a stated reason"
     if swap or (claim.taken and claim.topic and _CHOOSING.search(sentence)):
         return "decision", "a choice"
-    cues = (_GENERAL, _SWEEPING, _CONTRASTING) if wanted else (_GENERAL,)
-    if any(cue.search(sentence) for cue in cues):
-        return "decision", "a stated preference"
     return None
 
 
@@ -115,8 +114,14 @@ def in_prose(sentence: str) -> Signal | None:
 
 
 def wishes(sentence: str) -> bool:
-    """For an answer to the agent's question, which is a choice though it has no other signal."""
-    return bool(_WISHING.search(sentence)) and len(claims.read(sentence).mentions) >= 4
+    """Whether it says how something is to be: as a wish, or as an order that holds widely."""
+    orders = _WILLING.search(sentence) or _DIRECTING.search(sentence)
+    holds_widely = _GENERAL.search(sentence) or _CONTRASTING.search(sentence)
+    return bool(_WISHING.search(sentence) or (orders and holds_widely))
+
+
+def denies(sentence: str) -> bool:
+    return bool(_CORRECTION.search(sentence))
 
 
 def redirects(sentence: str) -> bool:

@@ -11,9 +11,11 @@ import structlog
 from recalld.agents.base import BusyError, UnreadableError
 from recalld.core.errors import RecalldError
 from recalld.core.events import Batch
+from recalld.core.heap import AT_WORK_SECONDS
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.queue import ProducerRequest, ProducerStatus
+from recalld.core.redaction import catalogue
 from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
 from recalld.producers.finder import (
@@ -24,6 +26,7 @@ from recalld.producers.finder import (
     is_lines,
     signature,
 )
+from recalld.producers.root_changes import RootChanges
 from recalld.producers.tailer import Tailer
 from recalld.producers.watcher import Watcher
 
@@ -34,6 +37,7 @@ _REST_FACTOR = 20
 _SCAN_SECONDS = 10
 _SCAN_SHARE = 0.0005  # With many files, scan less often: at most this share of the time.
 _POLLED_FILES = 50
+_BACKFILL_SECONDS = 10  # No agent waits for the next line of one.
 
 log = structlog.get_logger()
 
@@ -49,6 +53,7 @@ class FileQueue:
         self._loaded: Instance | None = None
         self._trouble: str | None = None
         self._roots: list[Root] = []
+        self._root_changes = RootChanges()
 
         self._wake = threading.Condition()
         self._live: dict[str, TranscriptFile] = {}
@@ -119,9 +124,13 @@ class FileQueue:
             for file in resting.values():
                 self.look(file)
         if self._load_rules():
-            self._roots = find_roots(self._instance)
-            if watcher.follow(self._roots) or time.monotonic() >= self._scan_at:
+            if time.monotonic() >= self._scan_at:
                 self._scan_wanted = True
+            if self._root_changes.happened() or self._scan_wanted:
+                self._roots = find_roots(self._instance)
+                self._root_changes.follow(self._instance, self._roots)
+                if watcher.follow(self._roots):
+                    self._scan_wanted = True
             for file in self._again.values():
                 self._looked_at.pop(file.path, None)
                 self._backfill[file.path] = file
@@ -173,6 +182,7 @@ class FileQueue:
         if self._advance(tailer, file):
             with self._wake:
                 queue[file.path] = file
+        catalogue.put_away_after(AT_WORK_SECONDS if queue is self._live else _BACKFILL_SECONDS)
         self._steps += 1
         return True
 

@@ -77,13 +77,13 @@ def main_file(path: str) -> str:
     return _SQLITE_SIDE_FILE.sub("", path)
 
 
-def _remembered_roots(instance: Instance) -> StateFile[list[Root]]:
+def remembered_roots(instance: Instance) -> StateFile[list[Root]]:
     return StateFile(instance.folder("state") / "roots.json", list[Root])
 
 
 def remember_root(instance: Instance, root: Root) -> None:
     """Look in this account folder from now on."""
-    memory = _remembered_roots(instance)
+    memory = remembered_roots(instance)
     if root not in (remembered := memory.load_or_forget() or []):
         memory.save([*remembered, root])
 
@@ -94,7 +94,7 @@ def find_roots(instance: Instance) -> list[Root]:
     A root that only an agent's variable names is remembered, because the daemon does not
     share the environment of every shell.
     """
-    memory = _remembered_roots(instance)
+    memory = remembered_roots(instance)
     remembered = memory.load_or_forget() or []
     home, learned = instance.user_home, []
     roots: dict[Root, None] = {}
@@ -128,6 +128,11 @@ def _roots_of(module: AgentFacts, home: Path, environ: Mapping[str, str]) -> lis
         if error.filename is None:
             raise
         return [Path(error.filename)]
+
+
+def fixed_part(pattern: str) -> str:
+    """The folders that a pattern starts with, before any wildcard."""
+    return _WILDCARD.split(pattern)[0].rpartition("/")[0]
 
 
 def is_gone(path: str | Path) -> bool:

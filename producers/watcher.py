@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from watchdog.observers.api import ObservedWatch
 
 from recalld.agents.registry import facts
 from recalld.core.inventory import Root
-from recalld.producers.finder import TranscriptFile, main_file
+from recalld.producers.finder import TranscriptFile, fixed_part, main_file
 
 # Without a filter our own reads raise events, and with one, lost events must be listed.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -70,7 +69,7 @@ class Watcher:
                 wanted[root, "", folder.stat().st_ino] = folder, False
                 continue
             for pattern in facts(root.tool).patterns():
-                fixed = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
+                fixed = fixed_part(pattern)
                 folder = Path(root.path, fixed)
                 if os.access(folder, os.R_OK):
                     deep = "**" in pattern or "/" in pattern.removeprefix(fixed).lstrip("/")

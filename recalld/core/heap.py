@@ -3,7 +3,12 @@
 import asyncio
 import ctypes
 import gc
+import threading
 import time
+from collections.abc import Callable
+
+AT_WORK_SECONDS = 30 * 60
+"""For how long after its last sign an agent counts as at work, and what it needs stays loaded."""
 
 _LOOK_SECONDS = 10
 _BURST_CPU_SECONDS = 0.5
@@ -27,3 +32,31 @@ async def trim_when_idle() -> None:
             trim_heap()
             trimmed_at = time.process_time()
         looked_at = used
+
+
+class IdleTimer:
+    """Calls `rest` once, when `seconds` have passed since `touch`. Then it holds no thread."""
+
+    def __init__(self, seconds: float, rest: Callable[[], None]) -> None:
+        self._seconds, self._rest = seconds, rest
+        self._lock = threading.Lock()
+        self._due: float | None = None
+
+    def touch(self, seconds: float = 0) -> None:
+        """Longer `seconds` than its own hold even if a plain touch follows."""
+        with self._lock:
+            if self._due is None:
+                threading.Thread(target=self._wait, name="idle", daemon=True).start()
+            self._due = max(self._due or 0, time.monotonic() + max(seconds, self._seconds))
+
+    def _wait(self) -> None:
+        while left := self._left():
+            time.sleep(left)
+        self._rest()
+
+    def _left(self) -> float:
+        with self._lock:
+            left = max((self._due or 0) - time.monotonic(), 0)
+            if not left:
+                self._due = None
+            return left

@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
 import structlog
 
-from recalld.core.heap import trim_heap
+from recalld.core.heap import AT_WORK_SECONDS, IdleTimer, trim_heap
 from recalld.core.instance import Instance
 from recalld.core.settings import Embeddings
 from recalld.core.text import counted
@@ -60,6 +60,10 @@ class Searcher:
                 log.warning("search is lexical for now", reason=str(error))
         if connection is not None:
             self.search(connection, Query("warm up"))
+
+    def expect_prompts(self) -> None:
+        """An agent is at work, and its next prompt should not wait for the model to load."""
+        self._idle.touch(AT_WORK_SECONDS)
 
     def rest(self) -> None:
         """Unload what is quick to load again. It happens by itself when idle."""
@@ -167,30 +171,3 @@ class Searcher:
         now = time.monotonic()
         if self._failures.get(settings, (0, ""))[0] <= now:
             self._failures[settings] = now + _RETRY_SECONDS, str(error)
-
-
-class IdleTimer:
-    """Calls `rest` once, when `seconds` have passed since `touch`. Then it holds no thread."""
-
-    def __init__(self, seconds: float, rest: Callable[[], None]) -> None:
-        self._seconds, self._rest = seconds, rest
-        self._lock = threading.Lock()
-        self._due: float | None = None
-
-    def touch(self) -> None:
-        with self._lock:
-            if self._due is None:
-                threading.Thread(target=self._wait, name="idle", daemon=True).start()
-            self._due = time.monotonic() + self._seconds
-
-    def _wait(self) -> None:
-        while left := self._left():
-            time.sleep(left)
-        self._rest()
-
-    def _left(self) -> float:
-        with self._lock:
-            left = max((self._due or 0) - time.monotonic(), 0)
-            if not left:
-                self._due = None
-            return left

@@ -51,6 +51,7 @@ def ask_brief(
 def hook_brief(context: Context, call: Call, seconds: Seconds) -> Brief:
     """For an agent's hook. Another machine is also told whether its cached notes are current."""
     deadline = time.monotonic() + seconds
+    context.searcher.expect_prompts()
     found = brief(context, _checked(call), own_project(context), deadline)
     if context.caller.token is None:
         return found

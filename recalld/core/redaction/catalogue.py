@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from recalld.core.heap import IdleTimer, trim_heap
 from recalld.core.redaction.spans import Span
 
 if TYPE_CHECKING:
@@ -91,3 +92,16 @@ def _scanner(folder: Path) -> "Scanner":
             fix="Set RECALLD_CACHE to a folder that only you can write to.",
         )
     return Scanner(rules, base64=False, dedup=False)
+
+
+def _put_away() -> None:
+    _scanner.cache_clear()
+    trim_heap()
+
+
+_idle = IdleTimer(0, _put_away)
+
+
+def put_away_after(seconds: float) -> None:
+    """Its rules take 25 MB, and 0.4 s to load again. The latest time that was asked for holds."""
+    _idle.touch(seconds)

@@ -12,6 +12,7 @@ from recalld.core.text import one_line, storable
 from recalld.search.embedders.base import QUERY_CHARACTERS, Meaning, ModelError, Word, unit
 from recalld.search.embedders.bert import CONFIG, Bert
 from recalld.search.embedders.network import Network
+from recalld.search.embedders.recent_runs import RecentRuns
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import UNSPACED
 
@@ -75,18 +76,19 @@ class LocalEmbedder:
             self._network = Bert(weights) if weights.name == _TENSORS else Network(weights, cache)
             pooling = json.loads(path.read_bytes()) if (path := folder / POOLING).exists() else {}
             self._first_token = bool(pooling.get("pooling_mode_cls_token"))
+        self._run = RecentRuns(self._network.run)
         self.embed(["ready"])
 
     def embed(self, texts: Sequence[str]) -> Array:
         with self._explaining():
             encoded = (self._tokenizer.encode(storable(text[:4096])).ids for text in texts)
-            return np.array([self._pool(self._network.run(ids)) for ids in encoded])
+            return np.array([self._pool(self._run(ids)) for ids in encoded])
 
     def read_query(self, text: str) -> Meaning:
         with self._explaining():
             ids = self._tokenizer.encode(storable(text[:QUERY_CHARACTERS])).ids
             ids = ids[:-1][:_QUERY_TOKENS] + ids[-1:]
-            states = self._network.run(ids)
+            states = self._run(ids)
         if states.ndim == 1 or self._first_token:
             return Meaning(self._pool(states), [])
         tokens = self._tokenizer.decode_tokens(ids)
@@ -99,6 +101,7 @@ class LocalEmbedder:
 
     def rest(self) -> None:
         self._network.close()
+        self._run.clear()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

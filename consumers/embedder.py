@@ -48,7 +48,7 @@ def catch_up(connection: Connection, model: int, embedder: Embedder) -> None:
 
 def _work(connection: Connection, settings: Embeddings) -> int:
     try:
-        embedder = open_embedder(Instance(), settings, download=True)
+        embedder = open_embedder(Instance(), settings, download=True, bulk=True)
         model = vectors.check_weights(connection, settings, embedder)
         connection.execute(vectors.SQL["drop_stale_passages"])
         catch_up(connection, model.id, embedder)

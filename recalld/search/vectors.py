@@ -4,6 +4,7 @@ Prose is cut into passages. A vector is keyed by its model and its passage's tex
 a fork or a repeated "continue" costs no second run of the model.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import blake2b
@@ -25,6 +26,7 @@ PASSAGE_CHARACTERS = 600
 EMBEDDED_CHARACTERS = 16 * PASSAGE_CHARACTERS
 _PROBE = "The same weights give the same vector for this sentence."
 _SAME_WEIGHTS = 0.97
+_MARKUP = re.compile(r"[*`|~\u2500-\u259f]+|([-=_.+>/#])\1{2,}|^[ \t]*(?:[->+]|#+) ", re.MULTILINE)
 
 
 class EmbeddingModel(msgspec.Struct, frozen=True):
@@ -134,13 +136,13 @@ def fill(connection: Connection, model: int, embedder: Embedder, numbers: Sequen
     links = {"model": model, "messages": [n for n, _ in cut], "digests": [d for _, d in cut]}
     known = {digest for (digest,) in connection.execute(SQL["known"], links)}
     texts = {digest: text for (_, digest), text in cut.items() if digest not in known}
-    made = dict(zip(texts, embedder.embed(list(texts.values())) if texts else (), strict=True))
+    made = _embedded(embedder, texts)
     new = [(number, digest) for number, digest in cut if digest in made]
     rows = {
         "model": model,
         "messages": [number for number, _ in new],
         "digests": [digest for _, digest in new],
-        "embeddings": [HalfVector(made[digest]).to_text() for _, digest in new],
+        "embeddings": [made[digest] for _, digest in new],
     }
     with connection.transaction():
         connection.execute(SQL["lock"])
@@ -157,7 +159,7 @@ def waiting_episodes(connection: Connection, model: int, limit: int | None) -> d
 def fill_episodes(
     connection: Connection, model: int, embedder: Embedder, texts: dict[int, str]
 ) -> None:
-    made = [HalfVector(vector).to_text() for vector in embedder.embed(list(texts.values()))]
+    made = list(_embedded(embedder, texts).values())
     with connection.transaction():
         connection.execute(SQL["lock"])
         rows = {"model": model, "digests": list(texts), "embeddings": made}
@@ -203,6 +205,17 @@ def split_passages(text: str) -> list[str]:
         edges.append(next((at + 1 for at in breaks if at > edges[-1]), aim))
     parts = (text[start:end].strip() for start, end in pairwise([*edges, len(text)]))
     return list(filter(None, parts)) or ["."]
+
+
+def without_markup(text: str) -> str:
+    """Each mark of Markdown or of a drawn table costs the model as much as a word does."""
+    return _MARKUP.sub(" ", text).strip() or text
+
+
+def _embedded(embedder: Embedder, texts: dict[int, str]) -> dict[int, str]:
+    """The vectors as `halfvec` literals, under the same keys."""
+    made = embedder.embed([without_markup(text) for text in texts.values()]) if texts else ()
+    return {key: HalfVector(vector).to_text() for key, vector in zip(texts, made, strict=True)}
 
 
 def _passages(connection: Connection, numbers: Sequence[int]) -> dict[tuple[int, int], str]:

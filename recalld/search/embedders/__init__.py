@@ -28,13 +28,16 @@ __all__ = [
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
-def open_embedder(instance: Instance, settings: Embeddings, *, download: bool) -> Embedder:
+def open_embedder(
+    instance: Instance, settings: Embeddings, *, download: bool, bulk: bool = False
+) -> Embedder:
+    """With `bulk`, a local model is faster on many texts, and takes more memory."""
     if not settings.enabled:
         raise ModelError(f"embeddings are turned off in {instance.config_path}")
     if settings.url:
         return RemoteEmbedder(settings, instance.environ)
     try:
-        return _open_local(instance, settings, download=download)
+        return _open_local(instance, settings, download=download, bulk=bulk)
     except OSError as error:
         raise ModelError(f"cannot read the model {settings.model}: {error}") from error
 
@@ -48,7 +51,9 @@ def downloading(instance: Instance) -> int:
     return size
 
 
-def _open_local(instance: Instance, settings: Embeddings, *, download: bool) -> Embedder:
+def _open_local(
+    instance: Instance, settings: Embeddings, *, download: bool, bulk: bool
+) -> Embedder:
     models = instance.cache / "models"
     folder = instance.home / expanded(settings.model)
     remedy = f"Check `model` under [embeddings] in {instance.config_path}."
@@ -62,4 +67,4 @@ def _open_local(instance: Instance, settings: Embeddings, *, download: bool) -> 
                     " Run `recalld sync --embeddings`."
                 )
             fetch_model(settings.model, folder)
-    return LocalEmbedder(folder, models / "prepared", remedy)
+    return LocalEmbedder(folder, models / "prepared", remedy, bulk=bulk)

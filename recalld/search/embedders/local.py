@@ -58,9 +58,9 @@ def fetch_model(name: str, folder: Path) -> None:
 
 
 class LocalEmbedder:
-    """Takes one text at a time: batches are no faster, and change the result."""
+    """Takes one text at a time, as a quantised model's result would depend on the whole batch."""
 
-    def __init__(self, folder: Path, cache: Path, remedy: str) -> None:
+    def __init__(self, folder: Path, cache: Path, remedy: str, *, bulk: bool) -> None:
         self._folder, self._remedy = folder, remedy
         weights = find_weights(folder)
         if weights is None:
@@ -73,7 +73,9 @@ class LocalEmbedder:
             tokenizer.padding = None
             tokenizer.truncation = tokenizers.Truncation(max_length=_PASSAGE_TOKENS)
             self._tokenizer = tokenizer.compile()
-            self._network = Bert(weights) if weights.name == _TENSORS else Network(weights, cache)
+            self._network = (
+                Bert(weights) if weights.name == _TENSORS else Network(weights, cache, bulk=bulk)
+            )
             pooling = json.loads(path.read_bytes()) if (path := folder / POOLING).exists() else {}
             self._first_token = bool(pooling.get("pooling_mode_cls_token"))
         self._run = RecentRuns(self._network.run)

@@ -26,11 +26,15 @@ log = structlog.get_logger()
 
 
 class Network:
-    """Thread-safe. It runs on the caller's thread, one text at a time."""
+    """Thread-safe. It runs on the caller's thread, one text at a time.
 
-    def __init__(self, weights: Path, cache: Path) -> None:
+    For `bulk` work it repacks the weights and keeps its buffers, which buys speed with heap.
+    """
+
+    def __init__(self, weights: Path, cache: Path, *, bulk: bool) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Its builds report to Microsoft by default.
         self._weights, self._copy = weights, cache / _fingerprint(weights)
+        self._bulk = bulk
         self._lock = threading.Lock()
         self._session: Any = None
 
@@ -53,9 +57,9 @@ class Network:
         try:
             if not self._copy.exists():
                 self._prepare()
-            return _session(self._copy / _GRAPH, optimise=False)
+            return _session(self._copy / _GRAPH, optimise=False, bulk=self._bulk)
         except Exception as error:  # noqa: BLE001 - the runtime's errors share no base
-            original = _session(self._weights, optimise=True)
+            original = _session(self._weights, optimise=True, bulk=self._bulk)
             log.warning("model_not_mapped", copy=str(self._copy), error=str(error))
             shutil.rmtree(self._copy, ignore_errors=True)
             return original
@@ -86,7 +90,7 @@ def _fingerprint(weights: Path) -> str:
     return digest.hexdigest()[:24]
 
 
-def _session(path: Path, *, optimise: bool, save: Path | None = None) -> Any:
+def _session(path: Path, *, optimise: bool, bulk: bool = False, save: Path | None = None) -> Any:
     import onnxruntime
 
     levels = onnxruntime.GraphOptimizationLevel
@@ -95,9 +99,9 @@ def _session(path: Path, *, optimise: bool, save: Path | None = None) -> Any:
         levels.ORT_ENABLE_EXTENDED if optimise else levels.ORT_DISABLE_ALL
     )
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_cpu_mem_arena, options.enable_mem_pattern = bulk, False
     options.log_severity_level = 4
-    options.add_session_config_entry("session.disable_prepacking", "1")
+    options.add_session_config_entry("session.disable_prepacking", "0" if bulk else "1")
     if save:
         options.optimized_model_filepath = str(save)
         external = "session.optimized_model_external_initializers"

@@ -1,8 +1,10 @@
 """The process that runs the model over new messages and episodes. `embedder_control` starts it."""
 
+import math
 import os
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 import msgspec
@@ -16,42 +18,100 @@ from recalld.core.text import storable
 from recalld.core.threads import when_orphaned
 from recalld.search import vectors
 from recalld.search.embedders import Embedder, ModelError, open_embedder
+from recalld.search.index.segments import Array
 from recalld.store.connection import Connection, RetryingConnection
 
 _BATCH = 32
 _LINGER_SECONDS = 10  # Another turn often follows, and loading the model is slow.
+_ESTIMATE_SECONDS = 2
+_MEMORY = 0.95  # What the pace so far counts for at each new estimate.
+_WORK_OF_NO_TEXT = 50  # As many characters take as long.
+
+
+class _Backlog:
+    """What waits for a vector, in order. `read` gives the rows above a number."""
+
+    def __init__(self, read: Callable[[int], Array]) -> None:
+        self._read, self._highest = read, 0
+        self.look_again()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def look_again(self) -> bool:
+        self.rows = self._above(0)
+        return bool(self)
+
+    def look_for_new(self) -> None:
+        if len(new := self._above(self._highest)):
+            self.rows = np.concatenate([new, self.rows])
+
+    def take(self, count: int) -> Array:
+        taken, self.rows = self.rows[:count], self.rows[count:]
+        return taken
+
+    def _above(self, number: int) -> Array:
+        rows = self._read(number)
+        self._highest = int(rows["number"].max(initial=self._highest))
+        return rows
+
+
+class _Estimate:
+    """Stores the time left, going by the sizes of the texts and the pace of the last minutes."""
+
+    def __init__(self, connection: Connection, model: int) -> None:
+        self._connection, self._model = connection, model
+        self._since, self._work = time.monotonic(), 0
+        self._all_seconds = self._all_work = 0.0
+
+    def note(self, done: Array, *queues: _Backlog) -> None:
+        self._work += _work_of(done)
+        if (seconds := time.monotonic() - self._since) >= _ESTIMATE_SECONDS and self._work:
+            self._all_seconds = _MEMORY * self._all_seconds + seconds
+            self._all_work = _MEMORY * self._all_work + self._work
+            left = sum(_work_of(queue.rows) for queue in queues)
+            pace = self._all_seconds / self._all_work
+            vectors.set_estimate(self._connection, self._model, math.ceil(left * pace))
+            self._since, self._work = time.monotonic(), 0
 
 
 def catch_up(connection: Connection, model: int, embedder: Embedder) -> None:
-    """Embed all that waits, newest first. What arrives meanwhile goes to the front."""
-    waiting = vectors.waiting(connection, model)
-    highest = int(waiting.max(initial=0))
-    while len(waiting):
+    """Embed all that waits, messages and episodes in turn. What arrives meanwhile goes first."""
+    messages = _Backlog(partial(vectors.waiting, connection, model))
+    episodes = _Backlog(partial(vectors.waiting_episodes, connection, model))
+    estimate = _Estimate(connection, model)
+    while True:
+        if list(connection.notifies(timeout=0)):
+            messages.look_for_new()
+            episodes.look_for_new()
+        # A lower number may commit late, so empty queues are checked against everything.
+        if not (messages or episodes) and not (messages.look_again() | episodes.look_again()):
+            break
         yield_to_capture(connection)
-        with vectors.claimed(connection, model, waiting[:_BATCH].tolist()) as numbers:
-            if numbers:
-                vectors.fill(connection, model, embedder, numbers)
-                vectors.set_error(connection, model, None)
-        waiting = waiting[_BATCH:]
-        if not numbers and not len(waiting):
-            time.sleep(0.1)  # Another embedder has the last ones.
-        # A lower number may commit late, so an empty queue is checked against everything.
-        if list(connection.notifies(timeout=0)) or not len(waiting):
-            arrived = vectors.waiting(connection, model, highest if len(waiting) else 0)
-            highest = int(arrived.max(initial=highest))
-            waiting = np.concatenate([arrived, waiting])
-    while texts := vectors.waiting_episodes(connection, model, _BATCH):
-        yield_to_capture(connection)
-        vectors.fill_episodes(connection, model, embedder, texts)
+        if len(batch := episodes.take(_BATCH)):
+            vectors.fill_episodes(connection, model, embedder, batch["number"].tolist())
+            estimate.note(batch, messages, episodes)
+        if len(batch := messages.take(_BATCH)):
+            with vectors.claimed(connection, model, batch["number"].tolist()) as numbers:
+                if numbers:
+                    vectors.fill(connection, model, embedder, numbers)
+                elif not messages:
+                    time.sleep(0.1)  # Another embedder has the last ones.
+            estimate.note(batch, messages, episodes)
+        vectors.set_error(connection, model, None)
     vectors.finish(connection, model)
+
+
+def _work_of(rows: Array) -> int:
+    return int(rows["size"].sum()) + _WORK_OF_NO_TEXT * len(rows)
 
 
 def _work(connection: Connection, settings: Embeddings) -> int:
     try:
         embedder = open_embedder(Instance(), settings, download=True, bulk=True)
         model = vectors.check_weights(connection, settings, embedder)
-        connection.execute(vectors.SQL["drop_stale_passages"])
         catch_up(connection, model.id, embedder)
+        vectors.drop_stale(connection)
         while list(connection.notifies(timeout=_LINGER_SECONDS, stop_after=1)):
             yield_to_capture(connection)
             catch_up(connection, vectors.register(connection, settings).id, embedder)

@@ -80,9 +80,7 @@ def _wait_for_work(connection: Connection, settings: Embeddings, pause: float) -
         if any(note.payload == "hurry" for note in heard):
             return True
         model = vectors.register(connection, settings)
-        if len(vectors.waiting(connection, model.id)) or vectors.waiting_episodes(
-            connection, model.id, 1
-        ):
+        if vectors.any_waiting(connection, model.id):
             return False
         if not model.complete:
             vectors.finish(connection, model.id)

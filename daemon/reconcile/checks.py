@@ -206,19 +206,20 @@ def _gather_commits(instance: Instance, seconds: float) -> bool:
     return False
 
 
-def embed(instance: Instance, show: Callable[[int, int], None]) -> None:
+def embed(instance: Instance, show: Callable[[int, int, int | None], None]) -> None:
     """Return once every passage and episode has its vector."""
     timer = _StallTimer()
     with _embedding(instance) as progress:
         while (done := progress()).embedded < done.total or done.episodes_due:
-            show(done.embedded, done.total)
+            show(done.embedded, done.total, done.seconds_left)
             timer.see(embedded=done.embedded - done.episodes_due, bytes=downloading(instance))
             if timer.idle_for() >= PATIENCE_SECONDS:
                 cause = done.error or f"See {instance.home}/logs."
                 raise UnavailableError(
                     f"Nothing was embedded for {PATIENCE_SECONDS} seconds. {cause}"
                 )
-            time.sleep(0.2)
+            # Counting takes CPU from the model, so it is done less often while the end is far.
+            time.sleep(min(max((done.seconds_left or 0) / 20, 0.2), 3))
 
 
 @contextmanager

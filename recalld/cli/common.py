@@ -3,17 +3,17 @@
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Protocol
 
 import msgspec
 import typer
 
 from recalld.core.errors import RecalldError
 from recalld.core.invocation import DELEGATED, terminal_columns
-from recalld.core.text import printable
+from recalld.core.text import printable, time_left
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
@@ -93,9 +93,12 @@ def _cell(value: object) -> str:
     return "-" if value is None else " ".join(printable(str(value)).split())
 
 
+class ShowProgress(Protocol):
+    def __call__(self, done: int, total: int, seconds_left: int | None = None) -> None: ...
+
+
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that takes how much is done, and of how much."""
+def progress(title: str) -> Iterator[ShowProgress]:
     if not sys.stderr.isatty():
         yield _lines(title)
         return
@@ -103,20 +106,25 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn(title), BarColumn(), MofNCompleteColumn()
-    with Progress(
-        *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=min(done, total), total=total)
+    times = TimeElapsedColumn(), TextColumn("{task.description}")
+    with Progress(*columns, *times, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(done: int, total: int, seconds_left: int | None = None) -> None:
+            left = time_left(seconds_left) if seconds_left else ""
+            bar.update(task, completed=min(done, total), total=total, description=left)
+
+        yield show
 
 
-def _lines(title: str) -> Callable[[int, int], None]:
+def _lines(title: str) -> ShowProgress:
     told_at = time.monotonic()
 
-    def show(done: int, total: int) -> None:
+    def show(done: int, total: int, seconds_left: int | None = None) -> None:
         nonlocal told_at
         if time.monotonic() - told_at >= _LINE_SECONDS:
             told_at = time.monotonic()
-            tell(f"{title}: {min(done, total):,} of {total:,}")
+            left = f", {time_left(seconds_left)}" if seconds_left else ""
+            tell(f"{title}: {min(done, total):,} of {total:,}{left}")
 
     return show

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from recalld.cli.common import say, say_table
-from recalld.core.text import counted, printable
+from recalld.core.text import counted, printable, time_left
 from recalld.health.accounts import Completeness, Coverage
 from recalld.health.problems import Problem
 from recalld.health.reports import Health
@@ -61,7 +61,8 @@ def say_health(health: Health) -> None:
         say(f"Last 24 hours: {counted(day.ok, 'record')} stored, {counted(day.errors, 'error')}.")
     if (vectors := health.embeddings) and vectors.total:
         done = f"{vectors.embedded:,} of {counted(vectors.total, 'message')}"
-        say(f"Embedded: {done}, with {vectors.model}.")
+        left = f"; {time_left(vectors.seconds_left)}" if vectors.seconds_left else ""
+        say(f"Embedded: {done}, with {vectors.model}{left}.")
     if gathered := sum(place.total - place.missing for place in health.repositories):
         places = counted(len(health.repositories), "place")
         capped = " Older commits are left out." * any(p.capped for p in health.repositories)

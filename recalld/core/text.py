@@ -51,6 +51,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def time_left(seconds: float) -> str:
+    """No more exact than an estimate is."""
+    if seconds < 55:
+        return f"about {max(10 * round(seconds / 10), 10)} seconds left"
+    if seconds < 90 * 60:
+        return f"about {counted(round(seconds / 60), 'minute')} left"
+    return f"about {counted(round(seconds / 3600), 'hour')} left"
+
+
 def storable_json(value: object) -> str:
     """JSON text that Postgres takes as jsonb."""
     text = msgspec.json.encode(value).decode()

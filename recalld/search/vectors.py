@@ -24,6 +24,7 @@ SQL = queries("vectors")
 _EPISODES = queries("episode_index")
 PASSAGE_CHARACTERS = 600
 EMBEDDED_CHARACTERS = 16 * PASSAGE_CHARACTERS
+WAITING = np.dtype([("number", np.int64), ("size", np.int64)])
 _PROBE = "The same weights give the same vector for this sentence."
 _SAME_WEIGHTS = 0.97
 _MARKUP = re.compile(r"[*`|~\u2500-\u259f]+|([-=_.+>/#])\1{2,}|^[ \t]*(?:[->+]|#+) ", re.MULTILINE)
@@ -52,6 +53,8 @@ class Progress(msgspec.Struct, frozen=True):
     error: str | None
     episodes_due: int = 0
     """How many episodes are still to be embedded."""
+    seconds_left: int | None = None
+    """An estimate, while the embedder is at work."""
 
 
 def progress(connection: Connection, settings: Settings | Embeddings) -> Progress:
@@ -59,9 +62,11 @@ def progress(connection: Connection, settings: Settings | Embeddings) -> Progres
     if not wanted.enabled:
         return Progress(None, 0, 0, None)
     model = _find(connection, wanted)
-    ((total, embedded),) = connection.execute(SQL["progress"], {"model": model.id if model else 0})
-    due = len(waiting_episodes(connection, model.id if model else 0, None))
-    return Progress(wanted.model, total, embedded, model.error if model else None, due)
+    ((total, embedded, left),) = connection.execute(
+        SQL["progress"], {"model": model.id if model else 0}
+    )
+    due = len(waiting_episodes(connection, model.id if model else 0))
+    return Progress(wanted.model, total, embedded, model.error if model else None, due, left)
 
 
 def hurry(connection: Connection) -> None:
@@ -78,7 +83,7 @@ def drop_orphans(connection: Connection) -> None:
         for model, digests in connection.execute(SQL["unused_vectors"]).fetchall():
             unused = set(digests)
             # After a rebuild, vectors wait for their messages to be linked to them again.
-            unlinked = waiting(connection, model)
+            unlinked = waiting(connection, model)["number"]
             for start in range(0, len(unlinked), 1000):
                 cut = _passages(connection, unlinked[start : start + 1000].tolist())
                 unused -= {digest for _, digest in cut}
@@ -114,8 +119,19 @@ def check_weights(
 
 
 def waiting(connection: Connection, model: int, after: int = 0) -> Array:
-    """The numbers above `after` of the messages that are not embedded, newest first."""
-    return read_numbers(connection, SQL["waiting"], model=model, after=after)
+    """The messages above `after` that are not embedded, as `WAITING`, the most wanted first."""
+    wanted = {"model": model, "after": after, "characters": EMBEDDED_CHARACTERS}
+    return read_numbers(connection, SQL["waiting"], **wanted).view(WAITING)
+
+
+def waiting_episodes(connection: Connection, model: int, after: int = 0) -> Array:
+    """The same for episodes."""
+    return read_numbers(connection, _EPISODES["unembedded"], model=model, after=after).view(WAITING)
+
+
+def any_waiting(connection: Connection, model: int) -> bool:
+    ((found,),) = connection.execute(SQL["any_waiting"], {"model": model})
+    return bool(found) or len(waiting_episodes(connection, model)) > 0
 
 
 @contextmanager
@@ -150,20 +166,25 @@ def fill(connection: Connection, model: int, embedder: Embedder, numbers: Sequen
         connection.execute(SQL["add_passages"], links)
 
 
-def waiting_episodes(connection: Connection, model: int, limit: int | None) -> dict[int, str]:
-    """By its digest, the title with outcome of the latest episodes that are not embedded."""
-    rows = connection.execute(_EPISODES["unembedded"], {"model": model, "limit": limit})
-    return dict(rows.fetchall())
-
-
 def fill_episodes(
-    connection: Connection, model: int, embedder: Embedder, texts: dict[int, str]
+    connection: Connection, model: int, embedder: Embedder, numbers: Sequence[int]
 ) -> None:
-    made = list(_embedded(embedder, texts).values())
+    """Embed the title with outcome of those of these episodes that have no vector."""
+    wanted = {"model": model, "numbers": list(numbers)}
+    made = _embedded(
+        embedder, dict(connection.execute(_EPISODES["unembedded_texts"], wanted).fetchall())
+    )
     with connection.transaction():
         connection.execute(SQL["lock"])
-        rows = {"model": model, "digests": list(texts), "embeddings": made}
+        rows = {"model": model, "digests": list(made), "embeddings": list(made.values())}
         connection.execute(_EPISODES["add_vectors"], rows)
+
+
+def drop_stale(connection: Connection) -> None:
+    """Delete the passages and episodes' vectors that newer versions have replaced."""
+    connection.execute(SQL["drop_stale_passages"])
+    with connection.transaction():
+        connection.execute(SQL["lock"])
         # During a rebuild, vectors wait for their episodes to be made again.
         if connection.execute(_EPISODES["rebuilding"]).fetchone() == (False,):
             connection.execute(_EPISODES["drop_unused_vectors"])
@@ -174,6 +195,10 @@ def finish(connection: Connection, model: int) -> None:
     connection.execute(SQL["set_complete"], {"model": model})
     if others := [other.id for other in models(connection) if other.id != model]:
         _drop(connection, others)
+
+
+def set_estimate(connection: Connection, model: int, seconds: int) -> None:
+    connection.execute(SQL["set_estimate"], {"model": model, "seconds": seconds})
 
 
 def set_error(connection: Connection, model: int, error: str | None) -> None:
@@ -213,9 +238,10 @@ def without_markup(text: str) -> str:
 
 
 def _embedded(embedder: Embedder, texts: dict[int, str]) -> dict[int, str]:
-    """The vectors as `halfvec` literals, under the same keys."""
+    """The vectors as `halfvec` literals, under the same keys. `HalfVector` is ten times slower."""
     made = embedder.embed([without_markup(text) for text in texts.values()]) if texts else ()
-    return {key: HalfVector(vector).to_text() for key, vector in zip(texts, made, strict=True)}
+    literals = (msgspec.json.encode(vector.tolist()).decode() for vector in made)
+    return dict(zip(texts, literals, strict=True))
 
 
 def _passages(connection: Connection, numbers: Sequence[int]) -> dict[tuple[int, int], str]:

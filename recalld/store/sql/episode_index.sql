@@ -21,11 +21,20 @@ SELECT digest, halfvec_send(embedding) FROM episode_vectors
 WHERE model = %(model)s AND digest = ANY (%(digests)b::bigint[]);
 
 -- name: unembedded
-SELECT hashtextextended(title || outcome, 0), title || E'.\n' || outcome FROM episodes
-WHERE outcome <> '' AND NOT EXISTS (
+-- The number and size of each episode with no vector, newest first.
+SELECT coalesce(string_agg(
+    int8send(number) || int8send(octet_length(title) + octet_length(outcome)), ''
+    ORDER BY ended_at DESC, number DESC
+), '')
+FROM episodes WHERE number > %(after)s AND outcome <> '' AND NOT EXISTS (
     SELECT FROM episode_vectors WHERE model = %(model)s AND digest = hashtextextended(title || outcome, 0)
-)
-ORDER BY number DESC LIMIT %(limit)s;
+);
+
+-- name: unembedded_texts
+SELECT hashtextextended(title || outcome, 0), title || E'.\n' || outcome FROM episodes
+WHERE number = ANY (%(numbers)b::bigint[]) AND NOT EXISTS (
+    SELECT FROM episode_vectors WHERE model = %(model)s AND digest = hashtextextended(title || outcome, 0)
+);
 
 -- name: add_vectors
 -- Only those of episodes that still exist: one may have been erased while the model ran.

@@ -18,9 +18,12 @@ UPDATE models SET probe = %(probe)b WHERE id = %(model)s;
 UPDATE models SET error = %(error)s
 WHERE id = %(model)s AND error IS DISTINCT FROM %(error)s::text;
 
+-- name: set_estimate
+UPDATE models SET seconds_left = %(seconds)s, estimated_at = now() WHERE id = %(model)s;
+
 -- name: set_complete
-UPDATE models SET complete = true, error = NULL
-WHERE id = %(model)s AND (NOT complete OR error IS NOT NULL);
+UPDATE models SET complete = true, error = NULL, seconds_left = NULL
+WHERE id = %(model)s AND (NOT complete OR error IS NOT NULL OR seconds_left IS NOT NULL);
 
 -- name: drop_models
 WITH passages AS (DELETE FROM passages WHERE model = ANY (%(models)s::integer[])),
@@ -31,17 +34,37 @@ DELETE FROM models WHERE id = ANY (%(models)s::integer[]);
 -- name: progress
 SELECT count(*), count(*) FILTER (
     WHERE number IN (SELECT message FROM passages WHERE model = %(model)s)
+), (
+    SELECT seconds_left FROM models
+    WHERE id = %(model)s AND error IS NULL AND estimated_at > now() - interval '1 minute'
 )
 FROM messages WHERE kind IN ('prompt', 'reply', 'summary');
 
 -- name: waiting
--- Messages with no passages, newest first.
-SELECT coalesce(string_agg(int8send(number), '' ORDER BY at DESC, number DESC), '')
-FROM messages JOIN (
-    SELECT number FROM messages
-    WHERE kind IN ('prompt', 'reply', 'summary') AND number > %(after)s
+-- The number and size of each message with no passages. Asks, summaries and the replies that end a
+-- turn go first, then the replies in between and all that subagents say; each part newest first.
+SELECT coalesce(
+    string_agg(int8send(number) || int8send(size), '' ORDER BY minor, at DESC, number DESC), ''
+)
+FROM (
+    SELECT number, at, least(octet_length(text), %(characters)s) AS size,
+        subagent IS NOT NULL OR kind = 'reply' AND lead(kind, 1, '') OVER turns = 'reply' AS minor
+    FROM messages JOIN (
+        SELECT number FROM messages
+        WHERE kind IN ('prompt', 'reply', 'summary') AND number > %(after)s AND NOT EXISTS (
+            SELECT FROM passages WHERE model = %(model)s AND message = number AND message > %(after)s
+        )
+    ) AS unembedded USING (number)
+    WINDOW turns AS (PARTITION BY session, subagent ORDER BY at, number)
+) AS weighed;
+
+-- name: any_waiting
+-- From the newest down, so that it ends at once after a new message.
+SELECT (
+    SELECT number FROM messages WHERE kind IN ('prompt', 'reply', 'summary')
         AND NOT EXISTS (SELECT FROM passages WHERE model = %(model)s AND message = number)
-) AS unembedded USING (number);
+    ORDER BY number DESC LIMIT 1
+) IS NOT NULL;
 
 -- name: texts
 SELECT number, left(text, %(characters)s) FROM messages

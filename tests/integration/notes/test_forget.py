@@ -198,7 +198,9 @@ def test_the_vectors_of_what_is_forgotten_go_and_the_others_stay(pipeline, home,
         return np.full((len(texts), 8), 8**-0.5)
 
     def fill():
-        vectors.fill(connection, model, embedder, vectors.waiting(connection, model).tolist())
+        vectors.fill(
+            connection, model, embedder, vectors.waiting(connection, model)["number"].tolist()
+        )
         return connection.execute("SELECT count(*) FROM vectors").fetchone()[0]
 
     Transcript(home).say(f"It is {SECRET}", "After")

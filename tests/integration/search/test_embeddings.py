@@ -89,13 +89,46 @@ def test_prose_is_embedded_newest_first_and_once(history, endpoint, monkeypatch)
     assert endpoint.texts.count(CAR) == 1 and history.texts("physician") == [DOCTOR]
 
 
+def test_asks_and_closing_replies_are_embedded_before_the_replies_in_between(
+    history, endpoint, monkeypatch
+):
+    monkeypatch.setattr("recalld.consumers.embedder._BATCH", 1)
+    replies = ({"kind": "reply", "text": text} for text in ("Let me look.", "It was the belt."))
+    history.add("latest", "What squeals?", *replies)
+    history.use(url=endpoint.url, model="small")
+    history.embed()
+    order = ["It was the belt.", "What squeals?", DOCTOR, CAR, "Let me look."]
+    assert [text for text in endpoint.texts if text in order] == order
+
+
+def test_the_time_left_is_known_while_the_embedder_works(history, endpoint, monkeypatch):
+    seen = []
+    look = lambda connection: seen.append(vectors.progress(connection, history.settings))  # noqa: E731
+    monkeypatch.setattr("recalld.consumers.embedder._BATCH", 1)
+    monkeypatch.setattr("recalld.consumers.embedder._ESTIMATE_SECONDS", 0)
+    monkeypatch.setattr("recalld.consumers.embedder.yield_to_capture", look)
+    history.use(url=endpoint.url, model="small")
+    history.embed()
+    look(history.connection)
+    states = [(found.embedded, bool(found.seconds_left)) for found in seen]
+    assert states == [(0, False), (1, True), (2, False)]
+
+
+def test_the_model_does_not_read_markup(history, endpoint):
+    history.add("marked", "## Cause\n- **C++** and `C#` differ\n|-----|", "-----")
+    history.use(url=endpoint.url, model="small")
+    history.embed()
+    read = [text.split() for text in endpoint.texts]
+    assert ["Cause", "C++", "and", "C#", "differ"] in read and ["-----"] in read
+
+
 def test_the_former_model_answers_until_the_new_one_has_caught_up(history, endpoint):
     history.use(url=endpoint.url, model="small")
     history.embed()
     history.use(url=endpoint.url, model="large")
     embedder = open_embedder(history.instance, history.settings, download=False)
     model = vectors.check_weights(history.connection, history.settings, embedder).id
-    newest = vectors.waiting(history.connection, model)[:1].tolist()
+    newest = vectors.waiting(history.connection, model)["number"][:1].tolist()
     vectors.fill(history.connection, model, embedder, newest)
     halfway = history.search("automobile")
     assert progress(history) == (1, 2)

@@ -16,7 +16,7 @@ from recalld.episodes.turns import Turn
 _RECENT_TURNS = 6
 _MOST_TURNS = 100
 """Bounds what is read again each time that a session grows."""
-_SHORT_PROMPT, _SELF_CONTAINED = 3, 14
+_SHORT_PROMPT, _SELF_CONTAINED, _WHOLE_TASK = 3, 14, 24
 _PAUSE, _ABSENCE = timedelta(minutes=30), timedelta(hours=4)
 
 
@@ -45,6 +45,8 @@ def _novelty(turn: Turn, episode: list[Turn]) -> float:
         - (3.5 if words <= _SHORT_PROMPT else 0)
         - (1.3 if words < _SELF_CONTAINED and not _names_its_subject(turn) else 0)
         + min(len(episode), 16) * 0.08
+        # A task that is spelt out and then done, after one that was done too.
+        + (0.75 if words >= _WHOLE_TASK and turn.edited and any(t.edited for t in recent) else 0)
         + _change_of_subject(turn, recent)
         + _change_of_work(turn, recent)
         + _circumstances(turn, last)

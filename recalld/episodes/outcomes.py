@@ -16,7 +16,7 @@ from recalld.agents.base import Kind
 from recalld.episodes import prose
 from recalld.episodes.prose import COLONS, QUESTION_MARKS, Block, closed, share, terms, word_count
 from recalld.episodes.records import AgentCommit, PullRequest, WrittenLines
-from recalld.episodes.turns import Turn
+from recalld.episodes.turns import Turn, work_of
 
 LIMIT = 600
 _SHORTEST = 4
@@ -35,13 +35,13 @@ _CHATTER = re.compile(
     r"|(?:good|great) (?:catch|question|point|call)|if you(?:'d)? (?:want|like)"
     r"|now i|i can|i see|i have all|let me know|feel free"
     r"|you can (?:now )?(?:test|try|verify)"
-    r"|try (?:running|it)|to test|ready (?:for|to)|you just saw|notice)\b",
+    r"|try (?:running|it)|to test|ready (?:for|to)|you just saw|notice|up to you|that'll)\b",
     re.I,
 )
 _OFFER = re.compile(r"\b(?:if you|you c(?:an|ould)|options?|we need to|i'll)\b", re.I)
 _PLEASANTRY = re.compile(
     r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great)(?: \w+)?|ah|yes|done|exactly|perfect)"
-    r"(?: [-—] |, |—)(?=\S)",
+    r"(?: [-—] |, |—)(?=\S)|(?:result|summary|finding): (?=\S)",
     re.I,
 )
 _CHECKS = re.compile(r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green)\b", re.I)
@@ -51,10 +51,17 @@ _NUMBERING = re.compile(r"^\d+[.)] ")
 _LINE_NUMBERS = re.compile(r" \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?(?=`)|(?<=`):\d+")
 _TWICE = re.compile(r"(`[^`]{1,80}`)(?:,| \w{1,3}) \1")
 _FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
-_REFERS_BACK = re.compile(r"(?:This|That|These|Those|It|They|But|So|However|Without this)\b(?! PR)")
+_REFERS_BACK = re.compile(
+    r"(?:This|That|These|Those|It|They|But|So|Then|However|Without this)\b(?! PR)"
+)
 _TESTS = re.compile(r"\bTest[A-Z]|test_\w|_test\b|\.(?:test|spec)\.|\btests?\b", re.A)
 _CODE = re.compile(r"`[^`]*`")
 _ADDRESSES = re.compile(r"\b[Yy]our?\b|^(?:And|Also|Or|Yeah)\b")
+_TENTATIVE = re.compile(r"^(?:Currently|Looking at)\b|\b(?:would be to|should now|is likely)\b")
+_CHANGED = re.compile(
+    r"^(?:I(?:'ve| have)? (?:\w+ly )?\w+ed|[A-Z][a-z]+[^e]ed|Made|Now|The (?:fix|change))\b"
+    r"|\b(?:now|no longer) \w+"
+)
 _DETAIL = re.compile(r" [-\u2014] |: ")
 _WHICH = re.compile(r"^Which [^.]{1,60}\?$")
 _CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
@@ -109,6 +116,11 @@ def gives_reason(sentence: str) -> bool:
     return bool(_REASON.search(sentence))
 
 
+def tells_change(sentence: str) -> bool:
+    """Whether it says what is different now, and not only what was wrong."""
+    return bool(_CHANGED.search(sentence))
+
+
 def finding(remark: str) -> str:
     """What the agent found, from words said between tool calls, without what it will do next."""
     return _chosen([(_findings(remark), 1.0)], set(), _LONGEST_LIST)
@@ -146,11 +158,9 @@ def _weights(turns: list[Turn], written: Sequence[WrittenLines]) -> dict[int, fl
     """The turns that speak for the episode: the first, the last, and those that did the work."""
     if not turns:
         return {}
-    kept, taken_back = Counter[str](), Counter[str]()
+    work, taken_back = work_of(turns, written), Counter[str]()
     for row in written:
-        kept[row.message] += len(row.added) + len(row.removed) // 2
         taken_back[row.message] += len(row.taken_back)
-    work = [sum(kept[step.call.id] for step in turn.steps) for turn in turns]
     last = len(turns) - 1
     edits = [index for index, turn in enumerate(turns) if turn.edited]
     if not edits:
@@ -158,7 +168,9 @@ def _weights(turns: list[Turn], written: Sequence[WrittenLines]) -> dict[int, fl
         return {last: 0.85} | {fullest: 0.9} | {0: 1.0 if last < 2 else 0.8}
     # A small change at the end is a touch-up, and says little of the whole.
     closing = 0.55 + 0.4 * min(3 * work[edits[-1]] / max(*work, 1), 1)
-    weights = {0: 0.8 if last < 3 else 0.65} | {last: 0.6} | {edits[-1]: closing}
+    # Talk that came several turns before any edit is seldom about it.
+    opening = 0.4 if edits[0] > 2 else 0.8 if last < 3 else 0.65
+    weights = {0: opening} | {last: 0.6} | {edits[-1]: closing}
     weights[max(edits, key=lambda index: (work[index], index))] = 1.0
     if edits[-1] > 0 and sum(taken_back[step.call.id] for step in turns[0].steps) > work[0]:
         del weights[0]  # It tells of an attempt that did not last.
@@ -228,7 +240,7 @@ def _statements(markdown: str, announces: bool = False) -> Iterator[_Statement]:
             heading = ""
             offered = offered or (block.text.endswith(COLONS) and bool(_OFFER.search(block.text)))
         elif block.kind in ("item", "row") and not offered and (text := _item(blocks, index)):
-            weight *= 0.65 if block.depth == 1 else 0.45
+            weight *= 0.65 if block.depth == 1 and block.kind == "item" else 0.45
             # The episode lists its files already.
             yield _Statement(closed(text), weight * (0.6 if _FILE_LABEL.match(text) else 1))
 
@@ -291,8 +303,12 @@ def _worth(text: str, subject: set[str]) -> float:
         worth *= 0.6
     if _REASON.search(text):
         worth *= 1.4
+    if tells_change(text):
+        worth *= 1.25
     if _REFERS_BACK.match(text):
         worth *= 0.65
+    if _ADDRESSES.search(text) or _TENTATIVE.search(text):
+        worth *= 0.6
     if _CHECKS.search(text) and words < 16:
         worth *= 0.4
     elif _TESTS.search(text) and subject.isdisjoint(("test", "tests", "testi")):

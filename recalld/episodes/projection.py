@@ -13,9 +13,9 @@ from recalld.episodes.outcomes import outcome
 from recalld.episodes.paths import Paths
 from recalld.episodes.records import Projected, StoredMessage
 from recalld.episodes.titles import title
-from recalld.episodes.turns import ToolUse, Turn, turns
+from recalld.episodes.turns import ToolUse, Turn, turns, work_of
 
-VERSION = 3
+VERSION = 4
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2
@@ -51,7 +51,7 @@ def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Pro
         started_at=min(entry.at for entry in entries),
         ended_at=max(entry.at for entry in entries),
         branch=next((entry.branch for entry in reversed(entries) if entry.branch), None),
-        title=title(group, concluded, made, opened),
+        title=title(group, work_of(group, written), concluded, made, opened),
         ask=head_and_tail(group[0].prompt.strip(), ASK_LIMIT),
         outcome=concluded,
         unfinished=group[-1].reply is None or bool(left),

@@ -12,6 +12,8 @@ from recalld.episodes.records import AgentCommit, PullRequest
 from recalld.episodes.turns import Turn
 
 LIMIT = 90
+_ASSENT = 7
+_ASIDES = {"test", "tests", "todo"}
 _PLAN_LABEL = re.compile(r"(?:\w+ )?plan ?[:\u2014-] +", re.I)
 _LOCATION = re.compile(r"(?<!\S)(?:https?://\S+?/(?=(?:pull|issues?)/)|[@~]?/?(?:[\w.-]+/){2,})")
 _CLAUSE_END = re.compile(
@@ -41,18 +43,34 @@ _CHANGE = re.compile(
     r"(?!Returned|Detailed)(?:[A-Z][a-z]+[^e]ed|Made|Built|Wrote) (?!(?:on|in|by|both|two) )"
     r"(?:[^\s\u2192]+ ){3,}[^\s\u2192]+[^:]$"
 )
+_ANNOUNCES = re.compile(r"\b(?:the following|all (?:the|\d+)|both|changes|tasks|occurrences)\b")
+_NOW = re.compile(r"(?:The |`)[^:]{3,50} now (?:\S+ ){2,}\S+[^:]$")
+_SECTION = re.compile(r"^(?:\d+\. |[^:`]{1,25}: |Summary of )+")
+_INTENT = re.compile(
+    r"(?:Now )?(?:I'll|[Ll]et me) (?:now )?(?=add|fix|remove|replace|move|rename|update|change)"
+)
+_LOOKING = re.compile(
+    r"(?:(?:Double[ -]|Re)?[Cc]heck|(?:Take a |Have a )?[Ll]ook|Review|Explain|Understand|Tell"
+    r"|\w+ me|Can it be|Currently|We have)\b"
+)
+_FRAGMENT = re.compile(
+    r"^(?:[-(#\d]|(?:For|Either|Which|Looking|While|True|Instead|To|Be)\b)| :?= "
+)
 _FRAMING = re.compile(
-    r"^(?:I|It|He|She|They|This|That|These|When|If|Like|Sorry)\b|\b(?:this|you)\b|\bbut$"
+    r"^(?:I|It|He|She|They|This|That|These|We|You|When|If|Like|Sorry)\b"
+    r"|\b(?:this|you|it to)\b|\bbut$"
 )
 
 
 def title(
     turns: Sequence[Turn],
+    work: Sequence[int],
     outcome: str,
     commits: Sequence[AgentCommit],
     opened: Sequence[PullRequest],
 ) -> str:
-    for candidate in _candidates(turns, outcome, commits, opened):
+    """`work` is how many lasting lines each turn wrote."""
+    for candidate in _candidates(turns, work, outcome, commits, opened):
         if text := _shortened(candidate):
             typed = turns[0].prompt.strip()
             return typed if text.lower() == typed.lower().rstrip(".!") else text
@@ -61,6 +79,7 @@ def title(
 
 def _candidates(
     turns: Sequence[Turn],
+    work: Sequence[int],
     outcome: str,
     commits: Sequence[AgentCommit],
     opened: Sequence[PullRequest],
@@ -80,10 +99,10 @@ def _candidates(
     if (
         _is_title(typed := turns[0].prompt.strip())
         and not (edited and len(turns) > 2)
-        and not _only_asks(turns, typed)
+        and not (edited and not turns[0].edited and _only_asks(typed))
     ):
         yield typed
-    yield _gist(turns, outcome)
+    yield _gist(turns, work, outcome)
     yield from (commit.subject for commit in commits)
     yield from (turn.prompt[: LIMIT * 4] for turn in turns)
     yield from (entry.text[: LIMIT * 4] for entry in turns[0].entries if entry.tool_name is None)
@@ -104,12 +123,15 @@ def _is_title(prompt: str) -> bool:
     return fits and not any(pattern.search(prompt) for pattern in needless)
 
 
-def _gist(turns: Sequence[Turn], outcome: str) -> str:
-    """The phrase that holds most of the episode's subject. The person's own is preferred."""
+def _gist(turns: Sequence[Turn], work: Sequence[int], outcome: str) -> str:
+    """The phrase that holds most of the episode's subject, from the turns that did most of it."""
+    shares = _shares(work)
     subject = Counter[str]()
-    for turn in turns[:8]:
-        subject.update([*turn.subject, *turn.answered.keys() & turn.asked])
-    subject.update([*terms(outcome), *turns[0].answered])
+    for index, (turn, share) in enumerate(zip(turns, shares, strict=True)):
+        for term in [*turn.subject, *turn.answered.keys() & turn.asked]:
+            subject[term] += round(4 * share) + 2 * (index < 8)
+    for term in [*terms(outcome), *turns[0].answered]:
+        subject[term] += 2
     most = max(subject.values(), default=1)
 
     def worth(phrase: tuple[str, float]) -> float:
@@ -117,13 +139,14 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
         short = _shortened(text)
         held = sorted((subject[term] / most for term in terms(short)), reverse=True)
         whole = 0.5 if short.endswith("…") else 0.85 if len(text) > LIMIT else 1
-        whole *= 0.4 if _is_fragment(short) else 0.65 if _only_asks(turns, short) else 1
-        whole *= min(word_count(short), 4) / 4
+        whole *= 0.4 if _is_fragment(short) else 0.6 if any(work) and _only_asks(short) else 1
+        whole *= min(word_count(short), 5) / 5
         return (sum(held[:4]) + 0.8) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
 
     phrases = [
-        (text, weight * (0.3 if index else 1))
-        for index, turn in enumerate(turns[:3])
+        (text, weight * credit)
+        for turn, credit in zip(turns, _credits(turns, shares), strict=True)
+        if credit
         for text, weight in _asked(turn.prompt)
     ]
     for place, sentence in enumerate(prose.sentences(outcome)[:3]):
@@ -131,40 +154,64 @@ def _gist(turns: Sequence[Turn], outcome: str) -> str:
             phrases.append(
                 (_plain(statement), (0.42 - place * 0.1) * (1 if len(statement) <= LIMIT else 0.7))
             )
-    phrases += _changes(turns)
+    for turn, share in zip(turns, shares, strict=True):
+        phrases += [(text, weight * share) for text, weight in (_changes(turn) if share else ())]
     return max(phrases, key=worth, default=("", 0))[0]
 
 
+def _shares(work: Sequence[int]) -> list[float]:
+    """From 0 to 1. What follows a substantial change refines it, however long it is."""
+    shares, before = [], 0.0
+    for done in work:
+        size = (done / max(*work, 1)) ** 0.4
+        shares.append(size * (1 - 0.75 * before))
+        before = max(before, size)
+    return [share / max(shares) if share else 0 for share in shares]
+
+
+def _credits(turns: Sequence[Turn], shares: Sequence[float]) -> list[float]:
+    """How far each prompt asked for the work. A short one only agrees to the turn before it."""
+    credits, carried = [], 0.0
+    for turn, share in zip(reversed(turns), reversed(shares), strict=True):
+        share = max(share, carried)
+        carried = share if word_count(turn.prompt) < _ASSENT else 0
+        credits.append(0 if carried else share)
+    first, *later = reversed(credits)
+    opening = min(0.8 + first / 2, 1) if any(shares) else 1
+    return [opening, *(max(0.55 * credit, 0.3 * (at < 2)) for at, credit in enumerate(later))]
+
+
 def _is_fragment(text: str) -> bool:
-    return text.startswith(("(", "#")) or text.count('"') % 2 == 1
+    return bool(_FRAGMENT.search(text)) or text.count('"') % 2 == 1
 
 
-def _only_asks(turns: Sequence[Turn], text: str) -> bool:
-    """A question that was answered in words does not name the changes that came after it."""
-    changed_later = not turns[0].edited and any(turn.edited for turn in turns)
-    return changed_later and text.endswith(prose.QUESTION_MARKS)
+def _only_asks(text: str) -> bool:
+    """A question, or a request to look at something, does not name the changes that followed."""
+    return text.endswith(prose.QUESTION_MARKS) or bool(_LOOKING.match(text))
 
 
-def _changes(turns: Sequence[Turn]) -> Iterator[tuple[str, float]]:
-    """The agent's reports of a change that was asked for, which read like a commit's subject."""
-    edits = [sum(len(step.edits) for step in turn.steps) for turn in turns]
-    asked = set[str]().union(*(turn.asked for turn in turns[:3]))
-    for turn, count in zip(turns, edits, strict=True):
-        blocks = [block for block in prose.blocks(turn.conclusion) if block.text] if count else []
-        said = (
-            (_REPORT.sub("", sentence), block.depth)
-            for block in blocks[:8]
-            if block.kind in ("paragraph", "item")
-            for sentence in prose.sentences(block.text)[:3]
-        )
-        reports = [
-            (_plain(text), depth)
-            for text, depth in said
-            if _CHANGE.match(_plain(text)) and len(terms(text) & asked) >= 2
-        ]
-        for place, (text, depth) in enumerate(reports[:3]):
-            share = (count / max(edits)) ** 0.5
-            yield text, share * (0.65 if depth else 1.05) / (1 + place * 0.15)
+def _changes(turn: Turn) -> Iterator[tuple[str, float]]:
+    """The agent's words for the change that it made, which read like a commit's subject."""
+    blocks = [block for block in prose.blocks(turn.conclusion) if block.text]
+    reports = []
+    for block in blocks[:10]:
+        if block.kind == "heading":
+            if word_count(text := _SECTION.sub("", block.text)) >= 4 and "`" not in text[:1]:
+                reports.append((text, 0.8))
+        elif block.kind in ("paragraph", "item"):
+            for sentence in prose.sentences(block.text)[:3]:
+                text = _plain(_REPORT.sub("", sentence))
+                if _CHANGE.match(text) and not _ANNOUNCES.search(text):
+                    reports.append((text, 0.6 if block.depth else 1.05))
+                elif _NOW.match(text) and not block.depth:
+                    reports.append((text, 0.7))
+    for place, (text, weight) in enumerate(reports[:4]):
+        yield text, weight / (1 + place * 0.12)
+    first_edit = next(at for at, step in enumerate(turn.steps) if step.edits)
+    for step in turn.steps[: first_edit + 1]:
+        for sentence in prose.sentences(prose.plain(step.remark[-400:]))[-2:]:
+            if (intent := _INTENT.match(sentence)) and not terms(sentence) & _ASIDES - turn.asked:
+                yield _plain(sentence[intent.end() :]), 0.62
 
 
 def _asked(prompt: str) -> Iterator[tuple[str, float]]:

@@ -1,6 +1,8 @@
 """A session's messages as turns: a prompt, the tool calls that followed, and the last reply."""
 
+import math
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,10 +12,11 @@ from functools import cached_property
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
 from recalld.episodes.prose import code_names, document_heading, term_counts, terms
-from recalld.episodes.records import StoredMessage
+from recalld.episodes.records import StoredMessage, WrittenLines
 
 _LONGEST_CALL = timedelta(minutes=10)
 _MOST_PENDING = 64
+_TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]")
 
 
 @dataclass
@@ -118,6 +121,15 @@ def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
                     break
     if turn.entries:
         yield turn
+
+
+def work_of(turns: Iterable[Turn], written: Iterable[WrittenLines]) -> list[int]:
+    """For each turn, the lines that it changed for good. Tests are long, and seldom the point."""
+    kept = Counter[str]()
+    for row in written:
+        lines = len(row.added) + len(row.removed) / 2
+        kept[row.message] += math.ceil(lines / (5 if _TEST_FILE.search(row.path) else 1))
+    return [sum(kept[step.call.id] for step in turn.steps) for turn in turns]
 
 
 def _is_prompt(entry: StoredMessage) -> bool:

@@ -157,6 +157,13 @@ def test_a_rambling_ask_is_titled_by_the_change_that_answered_it():
     assert session.say(f"{report}. Renamed a local variable in the tests.").only().title == report
 
 
+def test_a_question_that_led_to_a_change_is_titled_by_the_change():
+    session = Session().ask("what does the export command do?").say("It writes the orders as CSV.")
+    report = "Removed the export command and its orders writer"
+    session.ask("ok, drop it").edit("export.py", "def export(orders): write_csv(orders)", "")
+    assert session.say(f"{report}.").only().title == report
+
+
 def test_a_pull_request_is_kept_and_gives_the_title():
     command = "gh pr create --title 'Limit logins' --body 'Five attempts a minute.'"
     episode = Session().ask("open a PR").run(command, "https://example.com/a/b/pull/7\n").only()

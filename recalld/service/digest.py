@@ -160,6 +160,9 @@ def _explanation(task: Task) -> str:
         least = min(2, len(name)) if commit else 0
         said = [s for s in _statements(task) if len(prose.terms(s) & name) >= least]
     said = [s for s in said if prose.share(prose.terms(s), name) < _REPEATS]
+    if task.state == "done" and not (commit and commit.reason):
+        # An outcome opens with what was wrong, and there is room for little.
+        said = list(filter(outcomes.tells_change, said)) or said
     return prose.opening(said, _OUTCOME_CHARACTERS)
 
 

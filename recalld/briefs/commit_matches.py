@@ -19,10 +19,12 @@ from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("briefs")
-_LEAST_LIKENESS = 0.55
 _QUOTE_WORDS, _LINE_SHARE = 4, 0.6
 _READ_CHARACTERS = 6000
 _COMMITTED_WITHIN, _AMENDED_WITHIN = timedelta(days=3), timedelta(hours=2)
+_JUST_BEFORE, _JUST_AFTER = timedelta(minutes=75), timedelta(minutes=10)
+_KIND = re.compile(r"^[a-z]+(?:\([^)]*\))?!?: | \(#\d+\)$")
+"""What a convention adds to a subject, as in "fix(cart): … (#12)"."""
 _TRAILER = re.compile(r"^\w+(?:-\w+)+: .*$", re.MULTILINE)
 
 
@@ -40,16 +42,24 @@ class CapturedCommit(NamedTuple):
         return _TRAILER.sub("", self.item.text.partition("\n")[2])
 
 
+class Nearby(NamedTuple):
+    episode: StoredEpisode
+    apart: timedelta
+    """From its nearest message to the commit. Negative if the commit came first."""
+    files: int
+    """How many of the commit's files it edited."""
+
+
 def named(
-    connection: Connection, project: str, rarity: Mapping[str, float]
+    connection: Connection, project: str, rarity: Mapping[str, float], least: float
 ) -> list[CapturedCommit]:
     """Those whose subject says what the prompt says. `rarity` has the prompt's terms."""
     shares = []
     for commit in _having(connection, project, list(rarity), min(len(rarity), 2)):
-        own = Topic.of(commit.subject).terms
+        own = Topic.of(_KIND.sub("", commit.subject)).terms
         shared = [term for term in own if term in rarity]
         of_prompt = sum(map(rarity.__getitem__, shared)) / sum(rarity.values())
-        if shared and (likeness := of_prompt * len(shared) / len(own)) >= _LEAST_LIKENESS:
+        if shared and (likeness := of_prompt * len(shared) / len(own)) >= least:
             shares.append((likeness, commit))
     best = max((share for share, _ in shares), default=0)
     return [commit for share, commit in shares if share == best]
@@ -120,14 +130,22 @@ def _writers(
     return list(first.values())
 
 
-def around(connection: Connection, project: str, commit: CapturedCommit) -> list[StoredEpisode]:
-    """Those that edited its files at about its time, the likeliest to have written it first."""
+def nearest_work(connection: Connection, project: str, commit: CapturedCommit) -> Nearby | None:
+    """For a commit that no captured edit wrote, the work that it most likely came out of.
+
+    That was under way at about its time, or edited its files in the days before.
+    """
     item = commit.item
+    window = {"since": item.at - _COMMITTED_WITHIN, "until": item.at + _AMENDED_WITHIN}
+    rows = connection.execute(SQL["apart"], window | {"project": project, "at": item.at})
+    apart: dict[str, timedelta] = dict(rows.fetchall())
+    found = [
+        Nearby(episode, apart[episode.id], len(set(item.files).intersection(episode.files)))
+        for episode in stored.by_ids(connection, [project], list(apart))
+    ]
 
-    def likelihood(episode: StoredEpisode) -> float:
-        apart = max(item.at - episode.ended_at, episode.started_at - item.at, timedelta())
-        return len(set(item.files).intersection(episode.files)) / (1 + apart / timedelta(hours=1))
+    def likelihood(work: Nearby) -> float:
+        return (1 + 4 * work.files / len(item.files)) / (1 + abs(work.apart) / timedelta(hours=1))
 
-    since, until = item.at - _COMMITTED_WITHIN, item.at + _AMENDED_WITHIN
-    near = stored.latest(connection, [project], since=since, until=until)
-    return sorted(filter(likelihood, near), key=likelihood, reverse=True)
+    likely = (work for work in found if work.files or -_JUST_AFTER <= work.apart <= _JUST_BEFORE)
+    return max(likely, key=likelihood, default=None)

@@ -5,7 +5,7 @@ A commit, a pull request or an error that the prompt names settles it. Otherwise
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from recalld.briefs import commit_matches, text_matches
 from recalld.briefs.calls import Call
@@ -23,7 +23,6 @@ from recalld.briefs.matches import (
 )
 from recalld.core.git.checkout import Checkout
 from recalld.episodes import failures, stored
-from recalld.episodes.stored import StoredEpisode
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
@@ -36,6 +35,8 @@ _BY_CHANCE, _MOST_BY_CHANCE = 0.036, 0.18
 _RUNNER_UP, _SAME_SUBJECT = 0.7, 0.6
 """The share of the best one's strength that another needs, and of its terms to be its rival."""
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
+_ALIKE, _THE_SAME = 0.55, 0.9
+"""How much of a prompt and of a commit's subject is in both."""
 _FEW = 3
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
@@ -59,7 +60,7 @@ def for_prompt(
     if best.episode and not best.answer:
         best = best._replace(answer=text_matches.nearest_answer(prompt, best.episode))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
-    if not intent.about_the_past:
+    if not intent.about_the_past or (best.commit and best.episode):
         return EpisodeMatches([best, *rivals], [])
     least = max(least, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
@@ -76,7 +77,6 @@ def _least_strength(prompt: WeighedPrompt) -> float:
 
 def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatch]:
     """What made the commit that the prompt describes."""
-    connection, project = prompt.connection, prompt.project
     quoted = prompt.terms.intersection(prompt.intent.quoted_terms)
     commits = _described(prompt, quoted)
     if not commits and quoted != prompt.terms:
@@ -84,34 +84,32 @@ def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMat
     if not commits or prompt.is_chore:
         return []
     why = "its commit says what the prompt says"
-    made = [
-        EpisodeMatch(episode, CERTAIN, why, prompt.terms, commit)
-        for commit in commits
-        for episode in _makers(prompt, commit, checkout)
-    ]
-    if not prompt.intent.about_the_past:
-        return made
-    why = "it edited the files of the commit that the prompt describes, at about that time"
-    near = commit_matches.around(connection, project, commits[0])[:2]
-    return made + [EpisodeMatch(episode, CLOSE, why) for episode in near if episode.outcome]
+    return [match for commit in commits for match in _makers(prompt, commit, why, checkout)]
 
 
 def _makers(
-    prompt: WeighedPrompt, commit: CapturedCommit, checkout: FindCheckout
-) -> Sequence[StoredEpisode | None]:
+    prompt: WeighedPrompt, commit: CapturedCommit, why: str, checkout: FindCheckout
+) -> list[EpisodeMatch]:
     """A commit that no captured session made is cited by itself."""
-    found = commit_matches.makers(prompt.connection, prompt.project, commit, checkout())
-    return found[:2] or [None]
+    connection, project = prompt.connection, prompt.project
+    match = EpisodeMatch(None, CERTAIN, why, prompt.terms, commit)
+    if found := commit_matches.makers(connection, project, commit, checkout()):
+        return [match._replace(episode=episode) for episode in found[:2]]
+    return [match._replace(nearby=commit_matches.nearest_work(connection, project, commit))]
 
 
 def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[CapturedCommit]:
-    """Commits are also named for chores, so two common words describe none."""
+    """Commits are also named for chores, so common words describe one only if they are its own."""
     several = len(wanted & prompt.particular) > LEAST_TERMS
     particular = prompt.names_a_subject(wanted, _COMMIT_RARITY if several else LEAST_RARITY)
-    if not wanted or not (particular or prompt.intent.about_the_past):
+    if particular or (wanted and prompt.intent.about_the_past):
+        least = _ALIKE
+    elif len(wanted) > LEAST_TERMS and len(wanted & prompt.particular) >= LEAST_TERMS:
+        least = _THE_SAME
+    else:
         return []
     rarity = {term: prompt.rarity[term] for term in wanted}
-    return commit_matches.named(prompt.connection, prompt.project, rarity)[:2]
+    return commit_matches.named(prompt.connection, prompt.project, rarity, least)[:2]
 
 
 def _by_pull_request(prompt: WeighedPrompt) -> list[EpisodeMatch]:
@@ -134,8 +132,7 @@ def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatc
     if not (errors := list(filter(is_rare, prompt.errors))):
         return []
     if commit := commit_matches.quoting(connection, project, errors, is_rare):
-        episode = _makers(prompt, commit, checkout)[0]
-        return [EpisodeMatch(episode, CERTAIN, "its commit quotes the error", prompt.terms, commit)]
+        return _makers(prompt, commit, "its commit quotes the error", checkout)[:1]
     signatures = set(filter(None, map(failures.signature, errors)))
     why = "it met that error and mended it"
     return [

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from recalld.briefs.commit_matches import CapturedCommit
+from recalld.briefs import fate_labels
+from recalld.briefs.commit_matches import CapturedCommit, Nearby
+from recalld.briefs.fate_labels import DROPPED
 from recalld.briefs.items import Item, Section, label
 from recalld.briefs.matches import EpisodeMatch, EpisodeMatches
 from recalld.core.text import one_line
@@ -18,10 +20,6 @@ _FIRST_CHARACTERS, _CHARACTERS, _COMMIT_CHARACTERS = 600, 300, 300
 _STEPS = 3
 _TRUST = "said in a session, never checked"
 _LASTED = (Fate.STANDING, Fate.CHANGED)
-_DROPPED = {
-    Fate.GONE: "dropped, since reverted or rewritten",
-    Fate.NEVER_COMMITTED: "dropped before any commit",
-}
 
 
 def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
@@ -32,21 +30,21 @@ def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
 
     def rank(match: EpisodeMatch) -> tuple[int, float]:
         fate = _fate(match.episode, fates)
-        lasted = fate in _LASTED or (fate not in _DROPPED and (match.commit or match.fix))
+        lasted = fate in _LASTED or (fate not in DROPPED and (match.commit or match.fix))
         return (0, -match.strength) if lasted else (1, -match.at.timestamp())
 
     first = min(found.rivals, key=rank)
     if found.asked:
         more = sorted(found.rivals + found.others, key=lambda match: -match.strength)
     else:
-        more = [match for match in found.rivals if _fate(match.episode, fates) in _DROPPED]
+        more = [match for match in found.rivals if _fate(match.episode, fates) in DROPPED]
     chosen = [first] if first is best else [first, best]
     for match in more:
         if match.session not in (other.session for other in chosen):
             chosen.append(match)
     items = [_cited(first, fates, _FIRST_CHARACTERS)]
-    for match in sorted(chosen[1:limit], key=lambda m: _fate(m.episode, fates) in _DROPPED):
-        came_to_nothing = _fate(match.episode, fates) in (*_DROPPED, Fate.NO_EDITS)
+    for match in sorted(chosen[1:limit], key=lambda m: _fate(m.episode, fates) in DROPPED):
+        came_to_nothing = _fate(match.episode, fates) in (*DROPPED, Fate.NO_EDITS)
         overturned = came_to_nothing and match in found.rivals and match.at < first.at
         items.append(_cited(match, fates, _CHARACTERS, overturned=overturned))
     return items
@@ -76,7 +74,7 @@ def _cited(match: EpisodeMatch, fates: Fates, characters: int, *, overturned: bo
     if episode is None:
         assert commit
         told = label(commit.item.at, "unverified", f"commit {commit.item.name[:12]}")
-        text, at = _message(commit), commit.item.at
+        text, at = _message(commit) + _where_to_look(match.nearby), commit.item.at
         return Item("message", commit.id, Section.HISTORY, text, match.why, told, "commit", at)
     text = _told(episode, _CHARACTERS if commit or match.answer else characters, match.shared)
     if new := [sentence for sentence in prose.sentences(match.answer) if sentence not in text]:
@@ -93,7 +91,7 @@ def _item(
     episode: StoredEpisode, fates: Fates, section: Section, text: str, why: str, *about: str | None
 ) -> Item:
     fate = _fate(episode, fates)
-    lasted = f"fate {fate}: {_DROPPED[fate]}" if fate in _DROPPED else f"fate {fate}"
+    lasted = fate_labels.told(fate)
     return Item(
         "session",
         episode.session_id,
@@ -127,6 +125,17 @@ def _message(commit: CapturedCommit, told: str = "") -> str:
     body = outcomes.summary(commit.body, _COMMIT_CHARACTERS)
     new = [sentence for sentence in prose.sentences(body) if sentence not in told]
     return " ".join([f'"{one_line(commit.subject, 200)}"', *new])
+
+
+def _where_to_look(work: Nearby | None) -> str:
+    if work is None:
+        return ""
+    what = "edited its files" if work.files else "was under way"
+    when = "soon after" if work.apart.days < 0 else "not long before"
+    return (
+        f" No captured edit wrote it. Session {work.episode.session_id} {what} {when},"
+        f' on "{work.episode.title}", and may say more.'
+    )
 
 
 def _shortened(text: str, characters: int, wanted: Collection[str]) -> str:

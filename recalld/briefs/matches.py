@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recalld.briefs.calls import Call
-from recalld.briefs.commit_matches import CapturedCommit
+from recalld.briefs.commit_matches import CapturedCommit, Nearby
 from recalld.briefs.intent import Intent, is_near_a_chore
 from recalld.episodes import failures
 from recalld.episodes.stored import StoredEpisode
@@ -39,6 +39,8 @@ class EpisodeMatch(NamedTuple):
     """How it mended the error that the prompt has."""
     answer: str = ""
     """What one of its turns concluded, if that says more of the prompt than its outcome does."""
+    nearby: Nearby | None = None
+    """For a commit that no captured session made, where to look."""
 
     @property
     def session(self) -> int | None:

@@ -94,3 +94,13 @@ ORDER BY e.ended_at DESC LIMIT 3;
 -- The latest first.
 SELECT left(text, 6000) FROM messages WHERE id = ANY (%(ids)s::uuid[]) AND kind = 'reply'
 ORDER BY at DESC LIMIT 40;
+
+-- name: apart
+-- For each episode of a period, the time from its nearest message to a moment. A long one is mostly idle.
+SELECT replace(e.id::text, '-', ''), %(at)s - nearest.at
+FROM episodes e JOIN sessions s ON s.number = e.session, LATERAL (
+    SELECT m.at FROM messages m WHERE m.session = e.session AND m.at BETWEEN e.started_at AND e.ended_at
+    ORDER BY greatest(m.at - %(at)s, %(at)s - m.at) LIMIT 1
+) nearest
+WHERE s.project = %(project)s AND e.ended_at >= %(since)s AND e.started_at <= %(until)s AND e.outcome <> ''
+ORDER BY greatest(nearest.at - %(at)s, %(at)s - nearest.at) LIMIT 40;

@@ -4,6 +4,8 @@ import subprocess
 import time
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from recalld.agents.hooks.contract import Moment
 from recalld.service import repositories
 
@@ -88,6 +90,23 @@ def test_a_commit_is_credited_to_the_session_that_wrote_its_lines(
     [item] = session().prompt("Reconcile invoices against the quarterly ledger").items
 
     assert item.id == author.id
+
+
+@pytest.mark.parametrize(("days", "is_named"), [(0.01, True), (1, False)])
+def test_a_commit_by_hand_points_only_to_work_that_was_under_way(
+    instance, connection, shop, session, pipeline, days, is_named
+):
+    talk = session()
+    talk.talk("Which totals differ?", "Only the ones with a refund differ.", **days_ago(days))
+    commit(shop, "ledger.py", "REFUNDS = True\n", "fix(ledger): reconcile the quarterly invoices")
+    pipeline.sync()
+    repositories.commits(instance, connection, seconds=10)
+    pipeline.sync()
+
+    [item] = session().prompt("Reconcile the quarterly invoices").items
+
+    assert item.kind == "commit"
+    assert (f"No captured edit wrote it. Session {talk.id} was under way" in item.text) == is_named
 
 
 def test_a_pasted_error_brings_the_episode_that_mended_it_without_its_output(

@@ -9,6 +9,8 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import asdict, replace
 
+from recalld.briefs import fate_labels
+from recalld.briefs.calls import Brief
 from recalld.core.git.checkout import find_checkout, real
 from recalld.episodes import views
 from recalld.episodes.fate import EpisodeEdits
@@ -21,6 +23,9 @@ T = TypeVar("T")
 
 def judged_here(answer: T, folder: Path, ask: Callable[[list[UUID]], dict[str, EpisodeEdits]]) -> T:
     """`ask` gives the work of those episodes that are of the folder's project."""
+    if isinstance(answer, Brief):
+        deadline = time.monotonic() + views.SECONDS
+        return cast(T, fate_labels.judged_here(answer, folder, ask, deadline))
     held: list[Episode] = []
     _mapped(answer, held.append)
     ids, checkout = [UUID(e.id) for e in held if e.files], find_checkout(real(folder))

@@ -30,7 +30,7 @@ class HubBackend:
             if not rules.offline:
                 raise
             return use_case(offline_context(instance, caller, str(away)), *args, **kwargs)
-        if caller.folder and b'"fate_reason"' in json:
+        if caller.folder and b'"fate":"' in json:
             from recalld.backend import fates
             from recalld.service.episode_work import episode_work
 

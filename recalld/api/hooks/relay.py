@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
+from uuid import UUID
 
 import msgspec
 import structlog
@@ -14,7 +15,7 @@ import structlog
 from recalld.agents.hooks import wirings
 from recalld.agents.values import remember
 from recalld.api.hooks import listener
-from recalld.briefs import failures
+from recalld.briefs import failures, fate_labels
 from recalld.briefs.calls import Brief, Call, Outcome
 from recalld.briefs.offline_cache import Standby
 from recalld.client import hub_requests
@@ -22,6 +23,7 @@ from recalld.core.errors import RecalldError, RevokedError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.state import write_atomically
 from recalld.core.threads import begin
+from recalld.episodes.fate import EpisodeEdits
 from recalld.service import offline_briefs
 from recalld.service.context import Caller
 
@@ -93,12 +95,29 @@ class Relay:
             asking.add_done_callback(self._withdraw_late)
             return None
         try:
-            return asking.result()
+            return self._with_fates(asking.result(), folder, deadline)
         except RevokedError:
             raise
         except UnavailableError as error:
             log.info("hub_away_for_hook", error=str(error))
             return None
+
+    def _with_fates(self, brief: Brief, folder: Path | None, deadline: float) -> Brief:
+        """As far as they are known by the deadline. A hub that cannot tell leaves them unknown."""
+        if folder is None or not any(item.fate for item in brief.items):
+            return brief
+
+        def work_of(ids: list[UUID]) -> dict[str, EpisodeEdits]:
+            body: dict[str, object] = {"ids": msgspec.to_builtins(ids)}
+            return self._ask("calls/episode_work", body, dict[str, EpisodeEdits], folder)
+
+        judging = begin(partial(fate_labels.judged_here, brief, folder, work_of, deadline))
+        if not wait([judging], max(deadline - time.monotonic(), 0)).done:
+            return brief
+        if error := judging.exception():
+            log.info("fates_not_judged", error=str(error))
+            return brief
+        return judging.result()
 
     def _relay(self, call: Call, folder: Path | None, deadline: float) -> Brief:
         seconds = max(deadline - time.monotonic() - _TRAVEL_SECONDS, 0)

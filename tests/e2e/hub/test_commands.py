@@ -11,6 +11,7 @@ from tests.support.hooks import Hooked
 from tests.support.hub import over_mcp, texts
 from tests.support.notes import Repo
 from tests.support.transcripts import Transcript
+from tests.support.waiting import wait_for
 
 
 def test_clones_on_two_machines_are_one_project_that_either_reads_whole(circle, hub, laptop):
@@ -188,6 +189,13 @@ def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
     assert (episode["files"], episode["fate"]) == (["rate.py"], "standing")
     found = circle.laptop.json("search", "--episodes", "rate table", cwd=circle.at_laptop.path)
     assert (found["results"][0]["id"], found["results"][0]["fate"]) == (episode["id"], "standing")
+    brief = circle.laptop.json("brief", cwd=circle.at_laptop.path)
+    assert [i["fate"] for i in brief["items"] if i["episode"] == episode["id"]] == ["standing"]
+    assert "fate standing | session with-an-edit" in brief["text"]
+    circle.laptop("connect", "codex")
+    hooked = Hooked(circle.laptop, "codex", circle.at_laptop.path)
+    told = "fate standing | session with-an-edit"
+    wait_for(lambda: told in hooked.start("clear"), "a fate that is known by the hook's deadline")
 
 
 def test_a_session_of_the_hub_is_resumed_on_a_joined_machine(circle, hub, laptop):

@@ -172,7 +172,9 @@ def _weights(turns: list[Turn], written: Sequence[WrittenLines]) -> dict[int, fl
     opening = 0.4 if edits[0] > 2 else 0.8 if last < 3 else 0.65
     weights = {0: opening} | {last: 0.6} | {edits[-1]: closing}
     weights[max(edits, key=lambda index: (work[index], index))] = 1.0
-    if edits[-1] > 0 and sum(taken_back[step.call.id] for step in turns[0].steps) > work[0]:
+    if edits[-1] > 0 and sum(taken_back[step.call.id] for step in turns[0].steps) >= max(
+        work[0], 1
+    ):
         del weights[0]  # It tells of an attempt that did not last.
     return weights
 

@@ -21,6 +21,8 @@ from recalld.core.events import Envelope, split_ids
 from recalld.core.text import storable
 from recalld.distil.threads import derived
 from recalld.history import receipts, repository_items, sessions
+from recalld.notes import versions
+from recalld.notes.states import NoteState, load
 from recalld.store.connection import Connection
 from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
@@ -54,9 +56,13 @@ class ErasurePlan(msgspec.Struct):
     """The names of their projects."""
     keeps_notes: bool = False
     """Also those that quote what is erased."""
+    versions: list[NoteState] = []
+    """The earlier versions of a note that is forgotten, which stay as they say something else."""
 
 
-def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> ErasurePlan:
+def of_id(
+    connection: Connection, prefix: str, limit: Limit | None = None, *, all_versions: bool = False
+) -> ErasurePlan:
     """A note, a message or a session."""
     low, high = prefix_range(prefix)
     notes = connection.execute(SQL["subjects_by_id"], {"prefix": storable(prefix).lower()})
@@ -82,6 +88,14 @@ def of_id(connection: Connection, prefix: str, limit: Limit | None = None) -> Er
     noun = "note, message or session"
     plan = the_one(candidates * (2 if session else 1), noun, prefix, "recalld search")
     plan.sources.update(_column(connection, "sources_titled", quotes=plan.quotes))
+    for note in load(connection, "by_ids", ids=[id for _, id in plan.subjects]):
+        for old in versions.earlier(connection, note.id):
+            if limit and not all(limit.notes(connection, [old.id]).values()):
+                continue
+            if all_versions or versions.say_the_same(old, note):
+                plan.subjects.add(("note", old.id))
+            else:
+                plan.versions.append(old)
     return _completed(connection, plan, set())
 
 

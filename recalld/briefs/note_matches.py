@@ -22,7 +22,6 @@ from recalld.notes.lookup import anchored_paths
 from recalld.notes.ranker import trigger_in
 from recalld.notes.signals import Signals
 from recalld.notes.states import NoteState
-from recalld.notes.views import Note
 from recalld.search.embedders import ModelError
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import fold
@@ -193,14 +192,10 @@ def repeats(folded: str, wrong: str) -> bool:
     return len(wrong) <= len(folded) and bool(Phrase(wrong.rstrip(".") or wrong).spans(folded))
 
 
-def refuses(note: Note) -> bool:
-    return note.refuse and note.severity == "critical" and note.trust == "confirmed"
-
-
 def for_tool(connection: Connection, reader: NoteReader, call: Call) -> tuple[list[Item], bool]:
     """The items, and whether they are the reason to refuse the call."""
     triggered = lookup.triggered(connection, reader, call.command) if call.command else []
-    if call.may_refuse and (refusing := list(filter(refuses, triggered))):
+    if call.may_refuse and (refusing := [note for note in triggered if note.refuses]):
         why = "it is confirmed, critical and set to refuse this command"
         return [of_note(note, why, Section.CORRECTIONS) for note in refusing], True
     if not call.may_inject:

@@ -5,7 +5,6 @@ from hashlib import blake2b
 import msgspec
 
 from recalld.briefs.items import of_note
-from recalld.briefs.note_matches import refuses
 from recalld.briefs.offline_cache import Card, Standby
 from recalld.history.directory import Directory
 from recalld.notes import lookup, tiers
@@ -36,6 +35,6 @@ def select(connection: Connection, reader: NoteReader, known: str | None) -> Sta
         if projects is not None and reader.projects is not None:
             projects &= directory.reach(reader.projects).projects or frozenset()
         item = of_note(note, "it is in this machine's cached copy")
-        cards.append(Card(item, projects, note.tier == 1, tuple(note.triggers), refuses(note)))
+        cards.append(Card(item, projects, note.tier == 1, tuple(note.triggers), note.refuses))
     revision = blake2b(msgspec.json.encode(cards, order="sorted"), digest_size=8).hexdigest()
     return Standby(revision, None if revision == known else cards)

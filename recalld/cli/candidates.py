@@ -10,6 +10,7 @@ import typer
 
 from recalld.backend import Backend
 from recalld.cli.common import local_time, say, tell
+from recalld.cli.note_display import tell_notices
 from recalld.core.errors import RecalldError
 from recalld.core.text import counted, one_line, printable
 from recalld.distil.inbox import Candidate
@@ -47,6 +48,10 @@ def show_candidate(candidate: Candidate) -> None:
         say(f"    about {', '.join(candidate.anchors)}")
     if old := candidate.supersedes:
         say(f"    would supersede {old.id[:12]} of {local_time(old.at)}: {one_line(old.text, 200)}")
+        if old.pinned:
+            say("    and be pinned in its place")
+        if old.refuse:
+            say("    and end its refusal of commands")
     say()
 
 
@@ -67,8 +72,8 @@ def show_figures(figures: Figures) -> None:
         say(f"Of {counted(figures.cut, 'very long turn')}, only the start was read.")
 
 
-def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
-    place, ruled = 0, list[int]()
+def review(backend: Backend, listed: Sequence[Candidate]) -> None:
+    candidates, place, ruled = list(listed), 0, list[int]()
     while place < len(candidates):
         candidate = candidates[place]
         show_candidate(candidate)
@@ -91,6 +96,11 @@ def review(backend: Backend, candidates: Sequence[Candidate]) -> None:
             ruled += [] if key == "s" else [place]
         except RecalldError as error:
             tell(f"{error}\n")
+            waiting = backend.call(inbox.list_candidates, everything=True).inbox.candidates
+            now = {each.id: each for each in waiting}
+            rest = [now[each.id] for each in candidates[place:] if each.id in now]
+            candidates[place:] = rest  # Some were changed, or decided elsewhere.
+            continue
         place += key not in "u!"
 
 
@@ -119,7 +129,14 @@ def _act(backend: Backend, candidate: Candidate, key: str) -> str:
         backend.call(inbox.reject_candidate, candidate.id)
         return "Rejected."
     text = _edited(candidate.text) if key == "e" else None
-    saved = backend.call(inbox.accept_candidate, candidate.id, text, supersede=key != "b")
+    saved = backend.call(
+        inbox.accept_candidate,
+        candidate.id,
+        text,
+        supersede=key != "b",
+        revision=candidate.revision,
+    )
+    tell_notices(saved)
     return f"Saved as note {saved.id[:12]}."
 
 

@@ -21,7 +21,7 @@ from recalld.cli.common import (
     tell,
 )
 from recalld.cli.judge_offer import cost
-from recalld.cli.note_display import show_saved
+from recalld.cli.note_display import show_saved, tell_notices
 from recalld.cli.notes import as_author
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.git.checkout import is_folder
@@ -160,19 +160,33 @@ def review_inbox(
 def accept(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help=_IDS)],
     text: Wording = None,
-    keep_old: Annotated[
-        bool, typer.Option("--keep-old", help="Do not supersede the note that it contradicts.")
-    ] = False,
+    anchor: Annotated[
+        list[str] | None,
+        typer.Option(help="In place of the proposed anchors; '' for none. May be repeated."),
+    ] = None,
+    supersede: Annotated[
+        bool | None,
+        typer.Option(
+            "--supersede/--keep-old",
+            help="The note that it contradicts. It is superseded, unless it is the younger.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make candidates notes, signed off by you."""
     if len(ids) == 1:
-        saved = as_author().call(inbox.accept_candidate, ids[0], text, supersede=not keep_old)
+        anchors = list(filter(None, anchor)) if anchor else None
+        saved = as_author().call(
+            inbox.accept_candidate, ids[0], text, anchors=anchors, supersede=supersede
+        )
+        tell_notices(saved)
         print_json(saved) if as_json else show_saved(saved)
         return
-    if text is not None:
-        raise RecalldError("--text words one candidate. Give one id with it.")
-    notes = as_author().call(inbox.accept_candidates, ids, supersede=not keep_old)
+    if text is not None or anchor:
+        raise RecalldError("--text and --anchor edit one candidate. Give one id with them.")
+    notes = as_author().call(inbox.accept_candidates, ids, supersede=supersede)
+    for saved in notes:
+        tell_notices(saved)
     if len(notes) < len(set(ids)):
         tell(f"Passed over {len(set(ids)) - len(notes):,} that said the same as another.")
     if as_json:

@@ -57,6 +57,9 @@ def forget(
         typer.Option(metavar="DATE", help="The sessions that ended before this day. Notes stay."),
     ] = None,
     everything: AllProjects = False,
+    versions: Annotated[
+        bool, typer.Option("--versions", help="With a note, all its earlier versions too.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the preview.")] = False,
     replace_backups: Annotated[
         bool, typer.Option("--replace-backups", help="Renew the backups even if nothing matches.")
@@ -77,7 +80,7 @@ def forget(
         capture_everything(instance)  # What is still on its way would arrive afterwards.
         if dry_run or not yes:
             report, matched = backend.call(
-                erase, target, matching, project, end, everything=everything
+                erase, target, matching, project, end, everything=everything, versions=versions
             )
             if matched or checks.has_old_database(instance):
                 if end:
@@ -94,6 +97,7 @@ def forget(
                 project,
                 end,
                 everything=everything,
+                versions=versions,
                 yes=yes,
                 replace_backups=replace_backups,
             )
@@ -106,6 +110,8 @@ def _show_preview(preview: Forgotten) -> None:
     tell(f"To erase: {_extent(preview)}.")
     for sample in preview.samples:
         tell(f"  {sample.kind}: {one_line(sample.text, 90)}")
+    for old in preview.versions_left:
+        tell(f"An earlier version stays, without --versions: {one_line(old.text, 90)}")
 
 
 @contextmanager
@@ -136,6 +142,7 @@ def _show(report: Forgotten, *, matched: bool) -> None:
     if len(files) > _PATHS_SHOWN:
         places.append(f"{len(files) - _PATHS_SHOWN:,} more of the agents' files (see --json)")
     places += [*(f"the backup {path}" for path in left.backups), *left.other]
+    places += [f"the earlier version {old.id[:12]}" for old in report.versions_left]
     if matched:
         say(f"{'Erased' if report.erased else 'Would erase'} {_extent(report)}.")
         places.append("any export, and any copy of an older backup")

@@ -2,7 +2,7 @@
 
 import typer
 
-from recalld.cli.common import local_time, say, say_table, trust_colour
+from recalld.cli.common import local_time, say, say_table, tell, trust_colour
 from recalld.core.text import counted, printable
 from recalld.notes.additions import Saved
 from recalld.notes.story import Story
@@ -20,16 +20,33 @@ def show_note(note: Note) -> None:
         say(f"    {line}")
     colour = trust_colour(note.earned_by, stale=note.stale)
     typer.secho(_line(f"  {note.trust_label}: {note.trust_reason}"), fg=colour)
-    successor = note.superseded_by or ""
     details = {
         "anchors": ", ".join(note.anchors),
-        "refuses" if note.refuse else "triggers": ", ".join(note.triggers),
-        "superseded by": successor[:12] if successor != note.id else "nothing: it was withdrawn",
+        "checked in": note.checked_in,
+        _use_of_triggers(note): ", ".join(note.triggers),
+        "superseded by": _successor(note),
     }
     for name, value in details.items():
         if value:
             typer.secho(_line(f"  {name}: {value}"), dim=True)
     say()
+
+
+def _use_of_triggers(note: Note) -> str:
+    if note.refuses:
+        return "refuses"
+    return "would refuse, if confirmed" if note.refuse and not note.superseded_by else "triggers"
+
+
+def _successor(note: Note) -> str:
+    if note.superseded_by == note.id:
+        return "nothing: it was withdrawn"
+    return "a note that was forgotten" if note.successor_gone else (note.superseded_by or "")[:12]
+
+
+def tell_notices(saved: Saved) -> None:
+    for notice in saved.notices:
+        tell(notice)
 
 
 def show_saved(saved: Saved) -> None:

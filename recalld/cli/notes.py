@@ -10,7 +10,7 @@ import typer
 
 from recalld.backend import Backend, connect, several_calls
 from recalld.cli.common import AllProjects, AsJson, Project, check_scope, print_json, say, tell
-from recalld.cli.note_display import show_note, show_saved, show_story
+from recalld.cli.note_display import show_note, show_saved, show_story, tell_notices
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.invocation import working_folder
@@ -192,6 +192,5 @@ def correct(
 def _save(draft: Draft, project: str | None, session: str | None, as_json: bool) -> None:
     draft.check()  # A note that is too long is not sent anywhere.
     saved = as_author(session).call(notes.save_note, draft, project)
-    for notice in saved.notices:
-        tell(notice)
+    tell_notices(saved)
     print_json(saved) if as_json else show_saved(saved)

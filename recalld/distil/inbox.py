@@ -1,26 +1,23 @@
-"""The candidates that wait for a person, and accepting or rejecting one."""
+"""The candidates that wait for a person, and the verdict on one."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from recalld.core.events import digest
 from recalld.core.journal import Entry
 from recalld.distil import claims, fates, mistakes, verdicts, worth
 from recalld.distil.finding_groups import SQL, FindingGroup, grouped
 from recalld.distil.noted import Noted
 from recalld.distil.shapes import STAGES, FindingEvidence, Fold, Kind, Stage
 from recalld.episodes.fate import Fate
-from recalld.notes import additions, anchors, events
-from recalld.notes.additions import Saved
-from recalld.notes.callers import NoteWriter
-from recalld.notes.drafts import Draft
+from recalld.notes.states import NoteState
 from recalld.store.connection import Connection
 from recalld.store.ids import the_one
 
@@ -29,14 +26,16 @@ _WAIT = timedelta(days=30)
 _CROWDING = 0.2
 _LASTING = 10
 """How many of a project's best candidates do not age out."""
-_NOTE_KINDS = {"decision": "decision", "correction": "correction"}
-"""The other kinds make a lesson."""
 
 
 class Contradicted(msgspec.Struct, frozen=True):
     id: str
     text: str
     at: datetime
+    pinned: bool = False
+    """Its successor is pinned too."""
+    refuse: bool = False
+    """It is set to refuse commands, and its successor is not."""
 
 
 class Candidate(msgspec.Struct, frozen=True):
@@ -55,6 +54,8 @@ class Candidate(msgspec.Struct, frozen=True):
     evidence: list[FindingEvidence]
     triggers: tuple[str, ...] = ()
     """Of a correction: it is shown before a command that has one."""
+    revision: str = ""
+    """It changes whenever accepting would do something else."""
 
 
 class Inbox(msgspec.Struct, frozen=True):
@@ -132,11 +133,17 @@ def _waiting(group: FindingGroup, fate: Fate | None, noted: Noted) -> WaitingCan
     lead = group.lead
     old = None if lead.kind == "root_cause" else noted.against(claims.read(lead.statement))
     local = old and old.written.project  # One project does not overrule a wider note.
-    replaced = Contradicted(old.id, old.written.text, old.at) if old and local else None
+    replaced = _contradicted(old) if old and local else None
     since = datetime.now(UTC) - _WAIT
     fresh = any(f.found_at is None or f.found_at > since for f in group.findings)
     candidate = candidate_of(group, replaced)
     return WaitingCandidate(candidate, group, worth.of_group(group.findings, fate), fresh)
+
+
+def _contradicted(note: NoteState) -> Contradicted:
+    correction = note.written.correction
+    refuse = bool(correction and correction.refuse)
+    return Contradicted(note.id, note.written.text, note.at, note.pinned, refuse)
 
 
 def folds(connection: Connection, projects: Collection[str] | None) -> list[Fold]:
@@ -179,37 +186,6 @@ def alone(connection: Connection) -> Iterator[None]:
             connection.execute(SQL["unlock_inbox"])
 
 
-def accept(
-    connection: Connection,
-    writer: NoteWriter,
-    item: WaitingCandidate,
-    *,
-    text: str | None = None,
-    supersede: bool = True,
-    sign_off: bool = True,
-    batch: int | None = None,
-) -> Saved:
-    """The note comes first: after a crash in between, the inbox sees that it says the same."""
-    candidate = item.candidate
-    in_checkout = isinstance(writer.folder, Path) and anchors.top(writer.folder)
-    draft = Draft(
-        text=candidate.text if text is None else text,
-        kind=_NOTE_KINDS.get(candidate.kind, "lesson"),
-        scope="project" if writer.repository else "global",
-        anchors=candidate.anchors if in_checkout else (),
-        supersedes=candidate.supersedes.id if candidate.supersedes and supersede else None,
-        confirm=sign_off,
-        source=f"{item.group.lead.place.replace('_', ' ')}, {candidate.signal}",
-        evidence=[events.Evidence(e.quote, e.session_id, e.commit) for e in candidate.evidence],
-    )
-    if mistake := item.group.lead.mistake:
-        said = {"wrong": mistake.wrong, "right": text or mistake.right}
-        draft = replace(draft, text="", triggers=candidate.triggers, **said)
-    saved = additions.write(connection, writer, draft)
-    writer.record([verdict(item, "accepted", batch, saved.id)])
-    return saved
-
-
 def verdict(
     item: WaitingCandidate, ruling: verdicts.Ruling, batch: int | None, note: str | None = None
 ) -> Entry:
@@ -222,7 +198,7 @@ def candidate_of(group: FindingGroup, replaced: Contradicted | None) -> Candidat
     lead = group.lead
     said = [lead, *(finding for finding in group.findings if finding is not lead)]
     evidence = dict.fromkeys(e for finding in said for e in (finding.evidence, *finding.more))
-    return Candidate(
+    found = Candidate(
         id=lead.id,
         kind=lead.kind,
         text=lead.text,
@@ -235,3 +211,5 @@ def candidate_of(group: FindingGroup, replaced: Contradicted | None) -> Candidat
         evidence=list(evidence)[:_MOST_EVIDENCE],
         triggers=(lead.mistake.trigger,) if lead.mistake else (),
     )
+    effect = found.kind, found.text, found.anchors, found.triggers, found.supersedes
+    return replace(found, revision=digest(msgspec.json.encode(effect).decode()).hex[:16])

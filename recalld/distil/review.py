@@ -3,7 +3,8 @@
 import secrets
 from collections.abc import Collection, Sequence
 
-from recalld.core.errors import NotFoundError
+from recalld.core.errors import ConflictError, NotFoundError
+from recalld.core.text import counted
 from recalld.distil import inbox, verdicts
 from recalld.distil.finding_groups import grouped
 from recalld.distil.inbox import Candidate, WaitingCandidate
@@ -35,10 +36,21 @@ def reject(connection: Connection, writer: NoteWriter, prefixes: Sequence[str]) 
         return _reject(writer, find_all(connection, writer.limit, prefixes), new_batch())
 
 
-def reject_rest(connection: Connection, writer: NoteWriter, projects: Projects) -> list[str]:
+def reject_rest(
+    connection: Connection,
+    writer: NoteWriter,
+    projects: Projects,
+    shown: Collection[str] | None = None,
+) -> list[str]:
     """Also those that would move up into the places that this frees."""
     rejected, batch = list[str](), new_batch()
     with inbox.alone(connection):
+        listed = inbox.contents(connection, projects) if shown is not None else ()
+        if new := {item.candidate.id for item in listed}.difference(shown or ()):
+            raise ConflictError(
+                f"The inbox has {counted(len(new), 'candidate')} more than was shown,"
+                " so none was rejected."
+            )
         while waiting := [
             item
             for item in inbox.contents(connection, projects)

@@ -91,9 +91,7 @@ def withdrawal(connection: Connection, writer: NoteWriter, id: str) -> list[Entr
 
 def sign_off(directory: Directory, writer: NoteWriter, note: NoteState) -> Confirmed:
     sites = CheckoutStates(directory, writer.instance.identity.machine)
-    site = sites.of(note, writer.folder)
-    if site is None and (home := sites.home(note)) and home.position.on_default_branch:
-        site = home
+    site = sites.judging(note, writer.folder, writer.fallback)
     commit = site.position.commit if site else None
     return Confirmed(writer.author, commit, _changed_anchors(note, site))
 
@@ -126,6 +124,8 @@ def check_open(directory: Directory, writer: NoteWriter, note: NoteState) -> Non
 def _open(connection: Connection, writer: NoteWriter, id: str) -> tuple[Directory, NoteState]:
     directory = Directory(connection)
     note = lookup.find(connection, directory, writer.reader, id)
+    if note.superseded_by and not load(connection, "by_prefix", prefix=note.superseded_by):
+        raise RecalldError(f"The note {note.id[:12]} was superseded by one that was forgotten.")
     check_open(directory, writer, note)
     return directory, note
 

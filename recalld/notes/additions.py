@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.journal import Entry, Journal
 from recalld.history.directory import Directory
-from recalld.notes import actions, anchors, checkouts, lookup, similarity, tiers, views
+from recalld.notes import actions, anchors, checkouts, lookup, similarity, succession, tiers, views
 from recalld.notes.callers import NoteWriter, require_person
 from recalld.notes.checkouts import CheckoutStates
 from recalld.notes.drafts import Draft, one_of
@@ -63,16 +63,17 @@ def write(
             " looked up, and nothing was written. See `recalld status`."
         )
     directory = Directory(connection)
-    written = _anchored(directory, writer, draft, placed(directory, writer, draft))
+    inherits = draft.keep_anchors and not draft.anchors
+    donor = _superseded(connection, directory, writer, draft) if inherits else None
+    written = _anchored(directory, writer, draft, placed(directory, writer, draft), donor)
     # Two agents that write the same thing at once make one note.
     with holding(connection, *_LOCK) if connection else nullcontext():
-        old = None
-        if connection and draft.supersedes is not None:
-            old = lookup.find(connection, directory, writer.reader, draft.supersedes)
+        old = _superseded(connection, directory, writer, draft)
         twin = _duplicate(connection, writer, directory, written, old)
         if old and twin and old.superseded_by == twin.id:
             old = None
         id = twin.id if twin else secrets.token_hex(16)
+        draft = replace(draft, pin=draft.pin or bool(old and old.pinned))
         entries = _entries(directory, writer, draft, id, written, twin)
         if old:
             actions.check_open(directory, writer, old)
@@ -86,6 +87,12 @@ def write(
     close = similarity.similar(connection, directory, writer, note, searcher) if connection else []
     shown, *similar = views.show(connection, directory, writer.reader, [note, *close])
     notices = list(_notices(written, twin, pending=not stored))
+    if old:
+        [before] = views.show(connection, directory, replace(writer.reader, record=None), [old])
+        notices += succession.losses(before, shown, anchors_chosen=not inherits)
+    if shown.refuse and not shown.refuses:
+        mend = "its anchors hold" if shown.stale else f"`recalld confirm {id[:12]}` signs it off"
+        notices.append(f"It refuses no command until {mend}.")
     return Saved(
         **asdict(shown),
         duplicate=twin is not None,
@@ -112,7 +119,21 @@ def placed(directory: Directory, writer: NoteWriter, draft: Draft) -> Written:
     return written
 
 
-def _anchored(directory: Directory, writer: NoteWriter, draft: Draft, written: Written) -> Written:
+def _superseded(
+    connection: Connection | None, directory: Directory, writer: NoteWriter, draft: Draft
+) -> NoteState | None:
+    if connection is None or draft.supersedes is None:
+        return None
+    return lookup.find(connection, directory, writer.reader, draft.supersedes)
+
+
+def _anchored(
+    directory: Directory,
+    writer: NoteWriter,
+    draft: Draft,
+    written: Written,
+    donor: NoteState | None,
+) -> Written:
     sites = CheckoutStates(directory, writer.instance.identity.machine)
     site = sites.at(writer.folder) if writer.folder else None
     if site is None or writer.folder is None:
@@ -121,6 +142,8 @@ def _anchored(directory: Directory, writer: NoteWriter, draft: Draft, written: W
         return written
     claim = written.correction.right if written.correction else written.text
     parsed = {str(a): a for a in (checkouts.parse(site, t, writer.folder) for t in draft.anchors)}
+    if donor and written.repository and sites.of(donor, writer.folder):
+        parsed = {str(a): a for a in succession.kept_anchors(donor, site, claim)}
     recorded = tuple(
         checkouts.snapshot(site, name, about=anchors.is_about(anchor, claim))
         for name, anchor in parsed.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -38,6 +39,9 @@ class RemoteCheckout(msgspec.Struct, frozen=True, eq=False):
 
 Where = Path | RemoteCheckout
 """A folder of this machine, or a checkout on another."""
+Fallback = Literal["home", "default-branch"]
+"""What judges a note of another repository than the reader's: the clone that it was written in, or
+what was last seen on the default branch. With neither, that clone while it is on that branch."""
 
 
 class NoteReader(msgspec.Struct, frozen=True):
@@ -50,6 +54,7 @@ class NoteReader(msgspec.Struct, frozen=True):
     """If it is known, the notes of other sessions are left out."""
     record: Record | None = None
     """To put on record a break or recovery that this read finds on the default branch."""
+    fallback: Fallback | None = None
 
 
 class NoteWriter(msgspec.Struct, frozen=True):
@@ -63,10 +68,11 @@ class NoteWriter(msgspec.Struct, frozen=True):
     """Where relative anchors start, and where a verifying command runs."""
     limit: frozenset[str] | None = None
     """The only projects that this author may touch, if it is limited."""
+    fallback: Fallback | None = None
 
     @property
     def reader(self) -> NoteReader:
-        return NoteReader(self.instance, self.limit, self.folder, None, self.record)
+        return NoteReader(self.instance, self.limit, self.folder, None, self.record, self.fallback)
 
 
 def agent_at_work(environ: Mapping[str, str]) -> str | None:

@@ -18,7 +18,7 @@ from recalld.history.directory import Directory, Reach
 from recalld.notes import anchors
 from recalld.notes.anchors.commits import git
 from recalld.notes.anchors.files import UnreadableFileError
-from recalld.notes.callers import NoteReader, RemoteCheckout, Where
+from recalld.notes.callers import Fallback, NoteReader, RemoteCheckout, Where
 from recalld.notes.events import BranchCheck, NoteAnchor, Observed
 from recalld.notes.states import NoteState
 
@@ -72,6 +72,15 @@ class CheckoutStates:
         """The clone that the note was written in, if it is here."""
         repository = note.written.repository
         return self.of(note, repository.folder) if repository else None
+
+    def judging(
+        self, note: NoteState, folder: Where | None, fallback: Fallback | None
+    ) -> CheckoutState | None:
+        """The checkout in which a reader's note is judged. With none, it goes by the record."""
+        if (own := self.of(note, folder)) or fallback == "default-branch":
+            return own
+        home = self.home(note)
+        return home if home and (fallback == "home" or home.position.on_default_branch) else None
 
     def _find(self, folder: Path) -> CheckoutState | None:
         checkout = find_checkout(folder) if is_folder(folder) else None

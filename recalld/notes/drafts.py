@@ -36,6 +36,8 @@ class Draft(msgspec.Struct, frozen=True):
     dated: datetime | None = None
     source: str | None = None
     evidence: Sequence[Evidence] = ()
+    keep_anchors: bool = True
+    """With no `anchors`, it takes over the symbols of the note that it supersedes."""
 
     def check(self) -> None:
         """Refuse what is wrong whatever is stored, before anything slow is done."""

@@ -45,7 +45,7 @@ def why(connection: Connection, reader: NoteReader, id: str) -> Story:
     replaced = readable(directory, reader, states.load(connection, "replaced_by", id=note.id))
     shown, *older = views.show(connection, directory, reader, [note, *replaced])
     entries = states.in_order(states.rows(connection, TOPIC, [note.id])[note.id])
-    history = [_happening(row, event) for row, event in entries]
+    history = [_happening(row, event, shown) for row, event in entries]
     offers = receipts.of_note(connection, note.id)
     return Story(
         **asdict(shown),
@@ -58,9 +58,13 @@ def why(connection: Connection, reader: NoteReader, id: str) -> Story:
     )
 
 
-def _happening(row: JournalRow, event: AnyEvent) -> Happening:
-    is_withdrawal = isinstance(event, events.Superseded) and event.successor == row.subject
-    what = "withdrawn, as its acceptance was undone" if is_withdrawal else _describe(event)
+def _happening(row: JournalRow, event: AnyEvent, note: Note) -> Happening:
+    what = _describe(event)
+    if isinstance(event, events.Superseded):
+        if event.successor == note.id:
+            what = "withdrawn, as its acceptance was undone"
+        elif event.successor == note.superseded_by and note.successor_gone:
+            what = "superseded by a note that has since been forgotten"
     if isinstance(event, events.Observed):
         commit = event.check.commit
         return Happening(row.type, row.at, what, row.machine, None, None, None, None, commit)

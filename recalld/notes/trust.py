@@ -33,6 +33,8 @@ class AnchorCheck(msgspec.Struct, frozen=True):
     reason: str
     never_held: bool = False
     """It did not resolve when the note was written, and has not been seen to since."""
+    changed: bool = False
+    """It is broken as its symbol has changed, not gone, so a sign-off or a successor mends it."""
 
 
 class Trust(msgspec.Struct, frozen=True):
@@ -71,7 +73,8 @@ def check(recorded: NoteAnchor, site: CheckoutState | None) -> AnchorCheck:
     anchor, default = recorded.anchor, recorded.default
     here = checkouts.check(site, anchor, recorded.baseline) if site else None
     if here and here.state == "broken":
-        return _broken(recorded, checkouts.reason_of(here, recorded))
+        broken = _broken(recorded, checkouts.reason_of(here, recorded))
+        return replace(broken, changed=here.fingerprint is not None)
     if default and default.state == "broken":
         # On the broken branch itself, a repair counts before it is committed.
         repaired = (

@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
+from recalld.core.git.checkout import Checkout
 from recalld.core.journal import Entry
+from recalld.core.text import storable
 from recalld.history.directory import Directory
 from recalld.notes import tiers, trust
 from recalld.notes.callers import NoteReader
-from recalld.notes.checkouts import CheckoutStates
+from recalld.notes.checkouts import CheckoutState, CheckoutStates
 from recalld.notes.events import Kind, Scope, Severity
-from recalld.notes.states import NoteState
+from recalld.notes.states import NoteState, load
 from recalld.notes.trust import AnchorCheck, Earned
 from recalld.store.connection import Connection
 
@@ -53,6 +56,13 @@ class Note(msgspec.Struct, frozen=True):
     severity: Severity | None
     triggers: list[str]
     refuse: bool
+    """It is set to refuse commands with a trigger."""
+    refuses: bool
+    """It does so now, as it is current and confirmed."""
+    checked_in: str | None
+    """In words, what its anchors were judged by. None if it has none."""
+    successor_gone: bool
+    """The note that superseded it has been forgotten."""
 
     @property
     def went_stale(self) -> bool:
@@ -70,18 +80,33 @@ def show(
     uses = tiers.uses(connection, [note.id for note in notes]) if connection else {}
     now = datetime.now(UTC)
     news: list[Entry] = []
+    successors = list({note.superseded_by for note in notes if note.superseded_by})
+    stored = load(connection, "by_ids", ids=successors) if connection and successors else []
+    gone = set(successors) - {note.id for note in stored}
     shown = []
     for note in notes:
-        checks = []
+        checks, place = [], None
         if note.anchors:
             own, home = sites.of(note, reader.folder), sites.home(note)
             if not note.superseded_by:
                 note = trust.catch_up(note, filter(None, (own, home)), news)
-            site = own or (home if home and home.position.on_default_branch else None)
+            site = sites.judging(note, reader.folder, reader.fallback)
             checks = [trust.check(recorded, site) for recorded in note.anchors]
-        shown.append(view(note, checks, directory, uses.get(note.id, tiers.UNUSED), now))
+            place = _place(site, reader)
+        seen = view(note, checks, directory, uses.get(note.id, tiers.UNUSED), now)
+        shown.append(replace(seen, checked_in=place, successor_gone=note.superseded_by in gone))
     trust.report(reader.record, news)
     return shown
+
+
+def _place(site: CheckoutState | None, reader: NoteReader) -> str:
+    if site is None:
+        return "the default branch, as last seen"
+    if reader.projects is not None and site.identities.isdisjoint(reader.projects):
+        return "a checkout of another project"
+    folder = site.checkout.top if isinstance(site.checkout, Checkout) else "this checkout"
+    branch = site.position.branch
+    return storable(f"{folder}, on {f'the branch {branch}' if branch else 'no branch'}")
 
 
 def view(
@@ -94,6 +119,9 @@ def view(
     if written.project and written.repository:
         project = directory.name(written.project) or written.repository.name
     severity: Severity | None = "normal" if written.kind == "correction" else None
+    refuse = bool(correction and correction.refuse)
+    critical = bool(correction and correction.severity == "critical")
+    in_force = bool(judged.earned_by) and not note.superseded_by
     return Note(
         id=note.id,
         kind=written.kind,
@@ -125,5 +153,8 @@ def view(
         right=correction.right if correction else None,
         severity=correction.severity if correction else severity,
         triggers=list(correction.triggers) if correction else [],
-        refuse=bool(correction and correction.refuse),
+        refuse=refuse,
+        refuses=refuse and critical and in_force,
+        checked_in=None,
+        successor_gone=False,
     )

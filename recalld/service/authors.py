@@ -1,5 +1,6 @@
 """Readers and writers of notes, for the console, REST, MCP and hooks."""
 
+import dataclasses
 import getpass
 import os
 from functools import partial
@@ -9,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recalld.agents.registry import client_agent
-from recalld.core.errors import RecalldError
+from recalld.core.errors import NotFoundError, RecalldError
 from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
@@ -17,8 +18,8 @@ from recalld.core.instance import Instance, expanded
 from recalld.core.redaction.current import redactor
 from recalld.core.text import one_line, storable
 from recalld.history.directory import Directory
-from recalld.notes import callers, lookup
-from recalld.notes.callers import NoteReader, NoteWriter, RemoteCheckout, Where
+from recalld.notes import callers, lookup, working_copies
+from recalld.notes.callers import Fallback, NoteReader, NoteWriter, RemoteCheckout, Where
 from recalld.notes.events import Author
 from recalld.notes.lookup import find
 from recalld.notes.views import Note
@@ -117,7 +118,25 @@ def _caller_locate(
 def caller_reader(
     context: Context, connection: Connection, projects: frozenset[str] | None
 ) -> NoteReader:
-    return reader(context.instance, connection, projects, _where(context), context.caller.session)
+    plain = reader(context.instance, connection, projects, _where(context), context.caller.session)
+    return replace(plain, fallback=context.caller.fallback)
+
+
+def in_checkout(context: Context, connection: Connection, checkout: str | None) -> Context:
+    """The caller, standing in a known checkout's folder, or in none with a `Fallback`."""
+    if checkout is None:
+        return context
+    fallback: Fallback = "default-branch" if checkout == "default-branch" else "home"
+    folder = None if checkout == fallback else Path(checkout)
+    machine, projects = context.instance.identity.machine, context.access.projects
+    if folder and checkout not in {
+        c.folder for c in working_copies.known(connection, machine, projects)
+    }:
+        raise NotFoundError(
+            f"There is no checkout {checkout[:200]!r}. GET /v1/checkouts lists them."
+        )
+    caller = dataclasses.replace(context.caller, folder=folder, whereabouts=None, fallback=fallback)
+    return dataclasses.replace(context, caller=caller)
 
 
 def caller_author(context: Context) -> Author:
@@ -133,7 +152,7 @@ def caller_writer(context: Context, connection: Connection | None) -> NoteWriter
     """For acting on notes that exist."""
     author = caller_author(context)
     plain = writer(context.instance, connection, author, _where(context))
-    return replace(plain, limit=context.access.projects)
+    return replace(plain, limit=context.access.projects, fallback=context.caller.fallback)
 
 
 def successor_writer(context: Context, connection: Connection, id: str) -> tuple[NoteWriter, Note]:

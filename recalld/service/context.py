@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from recalld.health.observations import Observations
     from recalld.history.dead import DeadLetter, Replayed
     from recalld.history.locations import CallerLocation
+    from recalld.notes.callers import Fallback
     from recalld.search.searcher import Searcher
     from recalld.store.connection import Connection
 
@@ -97,6 +98,8 @@ class Caller:
     """The face that the call came through: `cli`, `rest` or `mcp`."""
     show_progress: Callable[[int, int], None] | None = None
     """Hears how much of a long call is done, and of how much. It does not cross HTTP."""
+    fallback: Fallback | None = None
+    """What it chose to have notes judged by, where its own folder cannot."""
 
     @property
     def repository(self) -> Repository | None:

@@ -16,7 +16,8 @@ from recalld.consumers.distiller import BudgetSpentError, Distiller, ErasedMeanw
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.redaction.current import redactor
-from recalld.distil import fates, inbox, status, threads
+from recalld.distil import acceptance, fates, inbox, status, threads
+from recalld.distil.acceptance import Terms
 from recalld.distil.estimate import estimate
 from recalld.distil.models import ModelDownError
 from recalld.distil.threads import SQL, Thread
@@ -171,9 +172,8 @@ def _record(instance: Instance, connection: Connection, projects: Collection[str
         waiting = inbox.contents(connection, projects)
         plain = [item for item in waiting if item.group.project and not item.candidate.supersedes]
         for item in sorted(plain, key=lambda item: item.candidate.at):
-            inbox.accept(
-                connection, at_home(connection, writer, item.group.project), item, sign_off=False
-            )
+            home = at_home(connection, writer, item.group.project)
+            acceptance.accept(connection, home, item, Terms(), sign_off=False)
     return len(plain)
 
 
@@ -190,9 +190,7 @@ def accept(
     connection: Connection,
     writer: NoteWriter,
     prefix: str,
-    text: str | None = None,
-    *,
-    supersede: bool = True,
+    terms: Terms | None = None,
     batch: int | None = None,
 ) -> Saved:
     """A person's acceptance is a sign-off. An agent's is not, and lands unverified."""
@@ -200,6 +198,6 @@ def accept(
         item = inbox.find(connection, writer.limit, prefix)
         writer = replace(writer, author=replace(writer.author, origin="distil"))
         writer, person = at_home(connection, writer, item.group.project), not writer.author.tool
-        return inbox.accept(
-            connection, writer, item, text=text, supersede=supersede, sign_off=person, batch=batch
+        return acceptance.accept(
+            connection, writer, item, terms or Terms(), sign_off=person, batch=batch
         )

@@ -42,6 +42,11 @@ class Sample(msgspec.Struct, frozen=True):
     text: str
 
 
+class Version(msgspec.Struct, frozen=True):
+    id: str
+    text: str
+
+
 class OutOfReach(msgspec.Struct, frozen=True):
     """Where it may still be."""
 
@@ -65,6 +70,8 @@ class Forgotten(msgspec.Struct, frozen=True):
     """How many go whole."""
     projects: list[str] = []
     """The names of their projects."""
+    versions_left: list[Version] = []
+    """A note's earlier versions that say something else. They stay, without `versions`."""
 
 
 class ForgetResult(NamedTuple):
@@ -83,6 +90,7 @@ def erase(
     everything: bool = False,
     yes: bool = False,
     replace_backups: bool = False,
+    versions: bool = False,
 ) -> ForgetResult:
     """Without `yes`, only a preview. `replace_backups` renews them even if nothing is erased.
 
@@ -105,7 +113,9 @@ def erase(
                 project and context.project(connection, project),
                 context.caller.folder,
             )
-            found = plan(connection, id, matching, project, folder or Path("/"), limit)
+            found = plan(
+                connection, id, matching, project, folder or Path("/"), limit, versions=versions
+            )
         report = (forget if yes else preview)(instance, connection, found)
         left = report.out_of_reach
         if replace_backups:
@@ -126,6 +136,8 @@ def plan(
     project: str | None,
     folder: Path,
     limit: Limit | None = None,
+    *,
+    versions: bool = False,
 ) -> ErasurePlan:
     check_target(id, matching, project)
     _catch_up(connection)
@@ -134,7 +146,7 @@ def plan(
     elif project is not None:
         found = erasure_plan.of_project(connection, projects.known(connection, project, folder))
     else:
-        found = erasure_plan.of_id(connection, id or "", limit)
+        found = erasure_plan.of_id(connection, id or "", limit, all_versions=versions)
     if limit:
         erasure_plan.confine(connection, found, limit)
     return found
@@ -193,6 +205,9 @@ def preview(instance: Instance, connection: Connection, plan: ErasurePlan) -> Fo
         out_of_reach=OutOfReach(sorted(plan.paths), [], elsewhere),
         sessions=plan.sessions,
         projects=plan.projects,
+        versions_left=[
+            Version(old.id, one_line(old.written.text, _SAMPLE_CHARACTERS)) for old in plan.versions
+        ],
     )
 
 
@@ -210,6 +225,8 @@ def _elsewhere(
     [(repeats,)] = connection.execute(SQL["repeats"], where)
     if repeats and plan.text is None and not plan.limited:
         yield f"{counted(repeats, 'message')} with the same text; `forget --matching` erases those"
+    for (id,) in () if plan.limited else connection.execute(SQL["repeating_notes"], where):
+        yield f"the note {id[:12]}, which holds the same text"
     [(waiting,)] = connection.execute(SQL["waiting"])
     if waiting:
         yield (

@@ -7,7 +7,8 @@ import msgspec
 
 from recalld.core.errors import NotFoundError
 from recalld.core.instance import Instance
-from recalld.distil import inbox, profile, profile_files, review, status
+from recalld.distil import acceptance, inbox, profile, profile_files, review, status
+from recalld.distil.acceptance import Terms
 from recalld.distil.profile_files import ProfileFile, RuleSet
 from recalld.history.directory import Directory
 from recalld.notes.additions import Saved
@@ -35,11 +36,17 @@ def list_candidates(
 
 @use_case(writes=True)
 def accept_candidate(
-    context: Context, id: str, text: str | None = None, *, supersede: bool = True
+    context: Context,
+    id: str,
+    text: str | None = None,
+    *,
+    anchors: Sequence[str] | None = None,
+    supersede: bool | None = None,
+    revision: str | None = None,
 ) -> Saved:
+    terms = Terms(text=text, anchors=anchors, supersede=supersede, revision=revision)
     with context.connection() as connection:
-        writer = authors.caller_writer(context, connection)
-        return distil.accept(connection, writer, id, text, supersede=supersede)
+        return distil.accept(connection, authors.caller_writer(context, connection), id, terms)
 
 
 @use_case(writes=True)
@@ -49,18 +56,34 @@ def reject_candidate(context: Context, id: str) -> str:
 
 
 @use_case(writes=True)
-def accept_candidates(context: Context, ids: Ids, *, supersede: bool = True) -> list[Saved]:
-    """If one is not waiting, none is accepted. One that an earlier one says too is passed over."""
+def accept_candidates(
+    context: Context,
+    ids: Ids,
+    *,
+    supersede: bool | None = None,
+    revisions: dict[str, str] | None = None,
+) -> list[Saved]:
+    """If one is not waiting or has changed, none is accepted. `revisions` go by whole ids.
+
+    One that an earlier one says too is passed over, and none supersedes the note of another.
+    """
     with context.connection() as connection, inbox.alone(connection):
         writer, batch = authors.caller_writer(context, connection), review.new_batch()
-        return [
-            distil.accept(connection, writer, item.candidate.id, supersede=supersede, batch=batch)
-            for item in review.find_all(connection, writer.limit, ids)
-            if any(
-                other.candidate.id == item.candidate.id
-                for other in inbox.contents(connection, writer.limit)
-            )
-        ]
+        chosen = review.find_all(connection, writer.limit, ids)
+        for item in chosen:
+            revision = (revisions or {}).get(item.candidate.id)
+            acceptance.check(item, Terms(supersede=supersede, revision=revision))
+        saved = []
+        for before in (item.candidate for item in chosen):
+            waiting = {
+                w.candidate.id: w.candidate for w in inbox.contents(connection, writer.limit)
+            }
+            if now := waiting.get(before.id):
+                terms = Terms(
+                    supersede=supersede is not False and now.supersedes == before.supersedes
+                )
+                saved.append(distil.accept(connection, writer, now.id, terms, batch))
+        return saved
 
 
 @use_case(writes=True)
@@ -72,11 +95,18 @@ def reject_candidates(context: Context, ids: Ids) -> list[str]:
 
 @use_case(writes=True)
 def reject_rest(
-    context: Context, project: str | None = None, *, everything: bool = False
+    context: Context,
+    project: str | None = None,
+    *,
+    everything: bool = False,
+    shown: Ids | None = None,
 ) -> list[str]:
+    """With `shown`, none is rejected if another has come since."""
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything)
-        return review.reject_rest(connection, authors.caller_writer(context, connection), scope)
+        return review.reject_rest(
+            connection, authors.caller_writer(context, connection), scope, shown
+        )
 
 
 @use_case()

@@ -12,7 +12,7 @@ from recalld.core.git.checkout import is_folder
 from recalld.core.instance import expanded
 from recalld.history.directory import Directory
 from recalld.history.locations import Anchors, Wanted
-from recalld.notes import actions, additions, lookup, story, tiers
+from recalld.notes import actions, additions, lookup, story, tiers, working_copies
 from recalld.notes.actions import VerificationBasis
 from recalld.notes.additions import Saved
 from recalld.notes.cache import cached_notes
@@ -31,6 +31,18 @@ class Notes(msgspec.Struct, frozen=True):
     total: int
 
 
+class Checkouts(msgspec.Struct, frozen=True):
+    checkouts: list[working_copies.WorkingCopy]
+
+
+@use_case()
+def list_checkouts(context: Context, project: str | None = None) -> Checkouts:
+    """The folders on the server's machine that `checkout` may name, to have notes judged there."""
+    with context.connection() as connection:
+        scope, machine = context.scope(connection, project), context.instance.identity.machine
+        return Checkouts(working_copies.known(connection, machine, scope))
+
+
 @use_case()
 def list_notes(
     context: Context,
@@ -43,14 +55,16 @@ def list_notes(
     superseded: bool = False,
     limit: Count | None = None,
     offset: Offset = 0,
+    checkout: str | None = None,
 ) -> Notes:
     kinds = [one_of(kind, KINDS, "kind") for kind in kinds or KINDS]
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything)
+        context = authors.in_checkout(context, connection, checkout)
         reader = authors.caller_reader(context, connection, scope)
-        if project and scope and context.caller.folder:
-            _, checkout = authors.locate(connection, min(scope), project, context.caller.folder)
-            reader = replace(reader, folder=checkout)
+        if project and scope and context.caller.folder and checkout is None:
+            _, folder = authors.locate(connection, min(scope), project, context.caller.folder)
+            reader = replace(reader, folder=folder)
         found = (lookup.superseded if superseded else lookup.current)(connection, reader)
     found = [
         note
@@ -86,22 +100,26 @@ def count_reads(context: Context, notes: Sequence[Note]) -> None:
 
 
 @use_case()
-def why(context: Context, id: str) -> story.Story:
+def why(context: Context, id: str, checkout: str | None = None) -> story.Story:
     """A note, who wrote it, how it earned its trust, and all that happened to it."""
     with context.connection() as connection:
+        context = authors.in_checkout(context, connection, checkout)
         reader = authors.caller_reader(context, connection, context.access.projects)
         return story.why(connection, reader, id)
 
 
 @use_case(writes=True, offline=True)
-def save_note(context: Context, draft: Draft, project: str | None = None) -> Saved:
+def save_note(
+    context: Context, draft: Draft, project: str | None = None, checkout: str | None = None
+) -> Saved:
     """While the database or the hub is away, a note for a folder waits in the journal."""
     draft.check()
     if draft.dated or draft.source or draft.evidence:
         raise RecalldError("Only an import or distillation gives a note a date or a source.")
     try:
         with context.connection() as connection:
-            writer = authors.project_writer(context, connection, project)
+            standing = authors.in_checkout(context, connection, checkout)
+            writer = authors.project_writer(standing, connection, project)
             return additions.write(connection, writer, draft, context.searcher)
     except (psycopg.OperationalError, UnavailableError) as away:
         if context.caller.project or context.access.projects is not None:
@@ -137,31 +155,37 @@ def supersede_note(
     kind: str | None = None,
     severity: str | None = None,
     triggers: Sequence[str] | None = None,
-    anchors: Sequence[str] = (),
+    refuse: bool | None = None,
+    anchors: Sequence[str] | None = None,
     confirm: bool = False,
+    checkout: str | None = None,
 ) -> Saved:
     """The new note has the old one's project and scope, and whatever else is left out."""
     if text is not None and (wrong is not None or right is not None):
         raise RecalldError("Give either `text`, or `wrong` and `right`.")
     with context.connection() as connection:
+        context = authors.in_checkout(context, connection, checkout)
         writer, old = authors.successor_writer(context, connection, id)
-        draft = Draft(text or "", kind or old.kind, old.scope, anchors, old.id, old.pinned, confirm)
+        draft = Draft(text or "", kind or old.kind, old.scope, anchors or (), old.id)
+        draft = replace(draft, confirm=confirm, keep_anchors=anchors is None)
         triggers = old.triggers if triggers is None else triggers
         draft = replace(draft, severity=severity or old.severity or "normal", triggers=triggers)
         if text is None:
+            still = old.refuse and draft.severity == "critical" and bool(triggers)
             draft = replace(
                 draft,
                 wrong=old.wrong if wrong is None else wrong,
                 right=old.right if right is None else right,
-                refuse=old.refuse and draft.severity == "critical" and bool(triggers),
+                refuse=still if refuse is None else refuse,
             )
         return additions.write(connection, writer, draft, context.searcher)
 
 
 @use_case(writes=True)
-def confirm_note(context: Context, id: str) -> Note:
+def confirm_note(context: Context, id: str, checkout: str | None = None) -> Note:
     """Sign a note off, in the caller's name."""
     with context.connection() as connection:
+        context = authors.in_checkout(context, connection, checkout)
         return actions.confirm(connection, authors.caller_writer(context, connection), id)
 
 

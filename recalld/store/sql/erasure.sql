@@ -168,6 +168,13 @@ FROM (SELECT text FROM notes WHERE id = ANY (%(subjects)s) LIMIT 5) note
 JOIN messages ON strpos(messages.text, note.text) > 0
 WHERE messages.id <> ALL (%(ids)b::uuid[]);
 
+-- name: repeating_notes
+-- Notes that stay although they hold the text of one that goes, such as its later version.
+SELECT DISTINCT other.id::text
+FROM (SELECT text FROM notes WHERE id = ANY (%(subjects)s) LIMIT 5) note
+JOIN notes other ON strpos(lower(other.text), lower(note.text)) > 0
+WHERE other.id <> ALL (%(subjects)s) ORDER BY 1 LIMIT 10;
+
 -- name: delete_letters
 DELETE FROM dead_letters WHERE id = ANY (%(ids)s::uuid[]);
 

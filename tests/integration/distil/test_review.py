@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recalld.core.errors import NotFoundError
+from recalld.core.errors import ConflictError, NotFoundError
 from recalld.distil import review
+from recalld.distil.acceptance import Terms
 from recalld.service import distil
 from tests.support.distilling import EARLIER, LATER
 
@@ -55,6 +56,27 @@ def test_undo_takes_back_the_latest_verdicts_or_the_named_one_and_outlasts_a_reb
     assert (waiting(shop), shop.figures().rejected) == (ids, 0)
     with pytest.raises(NotFoundError):
         undo(shop)
+
+
+def test_accepting_supersedes_no_note_that_was_not_shown_and_keeps_its_pin(shop):
+    shop.session(LATER)
+    shop.distil()
+    [shown] = shop.inbox()
+    newer = shop.remember(EARLIER, pin=True)
+    for terms in (Terms(), Terms(revision=shown.revision, supersede=True)):
+        with pytest.raises(ConflictError, match=f"pinned note {newer.id[:12]}"):
+            distil.accept(shop.connection, shop.writer, shown.id, terms)
+    assert [note.id for note in shop.notes()] == [newer.id]
+
+    terms = Terms(revision=shop.inbox()[0].revision, anchors=["file:package.json"])
+    distil.accept(shop.connection, shop.writer, shown.id, terms)
+    assert [(n.pinned, n.anchors) for n in shop.notes()] == [(True, ["file:package.json"])]
+
+
+def test_the_rest_is_not_rejected_if_it_has_grown_since_it_was_shown(shop, ids):
+    with pytest.raises(ConflictError, match="1 candidate more"):
+        review.reject_rest(shop.connection, shop.writer, None, ids[:2])
+    assert waiting(shop) == ids
 
 
 def test_undoing_an_acceptance_withdraws_its_note_and_reinstates_the_one_it_replaced(shop):

@@ -10,6 +10,7 @@ from recalld.core.errors import NotFoundError, UnavailableError
 from recalld.daemon import background_distil
 from recalld.daemon.background_distil import BackgroundDistiller
 from recalld.distil import review
+from recalld.distil.acceptance import Terms
 from recalld.notes.events import Author
 from recalld.service import distil, forget, overview
 from tests.support.distilling import EARLIER, LATER, long_session
@@ -117,7 +118,9 @@ def test_a_contradiction_supersedes_the_older_note_once_it_is_accepted(shop):
     shop.distil()
     [candidate] = shop.inbox()
     assert (candidate.supersedes.id, [note.id for note in shop.notes()]) == (old.id, [old.id])
-    distil.accept(shop.connection, shop.writer, candidate.id[:6], "Jobs queue in Postgres.")
+    distil.accept(
+        shop.connection, shop.writer, candidate.id[:6], Terms(text="Jobs queue in Postgres.")
+    )
     assert [(n.text, n.trust) for n in shop.notes()] == [("Jobs queue in Postgres.", "confirmed")]
     assert shop.inbox() == []
     with pytest.raises(NotFoundError):

@@ -22,7 +22,7 @@ from recalld.store.connection import connect
 from recalld.store.pool import Pool
 from tests.agent_cases import cline, copilot_vscode, mistral_vibe, write_lines
 from tests.integration.briefs.conftest import Session
-from tests.support.notes import Repo
+from tests.support.notes import Desk, Repo
 from tests.support.pipeline import dump
 from tests.support.traces import in_database, in_files
 from tests.support.transcripts import PROMPTS, Transcript, install
@@ -332,3 +332,18 @@ def test_a_forgotten_prompt_stays_so_when_its_file_is_rewritten_with_other_ids(
         save(home, number)
         assert pipeline.sync().ok
         assert SECRET not in dump(pipeline.connection)
+
+
+def test_a_note_takes_its_versions_with_the_same_text_and_names_the_others(
+    pipeline, tmp_path, forget
+):
+    desk = Desk(pipeline.instance, pipeline.connection, Repo.create(tmp_path / "versions", "jest"))
+    first = desk.remember("The word is yet to be chosen.")
+    second = desk.remember(f"The word is {SECRET}.", supersedes=first.id)
+    third = desk.remember(f"The word is {SECRET}, for now.", supersedes=second.id)
+
+    report = forget(third.id)
+    assert report.notes == sorted([second.id, third.id])
+    assert [old.id for old in report.versions_left] == [first.id]
+    assert not in_database(pipeline.connection, SECRET)
+    assert desk.get(first).successor_gone

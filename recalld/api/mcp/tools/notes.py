@@ -145,8 +145,19 @@ def describe(note: Note, characters: int | None = None) -> str:
     """A note for an agent to read."""
     kind = f"{note.severity} {note.kind}" if note.severity else note.kind
     home = note.project if note.scope == "project" else f"scope {note.scope}"
-    replaced = note.superseded_by and f"superseded by {note.superseded_by}"
-    parts = (f"note {note.id}", kind, home, f"{note.at:%Y-%m-%d}", replaced, _trust(note))
+    successor = "a note that was forgotten" if note.successor_gone else note.superseded_by
+    replaced = successor and f"superseded by {successor}"
+    checked = note.checked_in and f"checked in {note.checked_in}"
+    refusal = "refuses commands with its triggers" if note.refuses else None
+    parts: tuple[str | None, ...] = (
+        f"note {note.id}",
+        kind,
+        home,
+        f"{note.at:%Y-%m-%d}",
+        replaced,
+        _trust(note),
+    )
+    parts += (checked, refusal)
     text = note.text[:characters] + ("…" if characters and len(note.text) > characters else "")
     return " | ".join(one_line(part, 600) for part in parts if part) + "\n" + quoted(text)
 

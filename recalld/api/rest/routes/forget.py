@@ -17,6 +17,7 @@ class Forget(RequestBody):
     matching: Text | None = Field(None, description="All that holds this text, in any case.")
     project: Text | None = Field(None, description="A project's sessions and notes.")
     before: datetime | None = Field(None, description="The sessions that ended before then.")
+    versions: bool = Field(False, description="With a note, all its earlier versions too.")
     yes: bool = Field(False, description="Erase. Without it, the answer is a preview.")
 
 

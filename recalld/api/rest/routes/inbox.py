@@ -46,7 +46,24 @@ class Profile(msgspec.Struct, frozen=True):
 
 class Acceptance(RequestBody):
     text: Text | None = Field(None, description="Other words for the note.")
-    supersede: bool = Field(True, description="Replace the note that it contradicts, if any.")
+    anchors: list[Text] | None = Field(None, description="In place of those that were proposed.")
+    supersede: bool | None = Field(
+        None,
+        description="Replace the note that it contradicts, if any. Default: yes, but with no"
+        " `revision`, a note that is younger than the candidate gets a 409.",
+    )
+    revision: Text | None = Field(None, description="As it was listed. If it has changed: 409.")
+
+
+class SeveralAccepted(Several):
+    supersede: bool | None = Field(None, description="As for one candidate.")
+    revisions: dict[Text, Text] = Field({}, description="By whole id, as they were listed.")
+
+
+class Listed(RequestBody):
+    shown: list[Text] | None = Field(
+        None, max_length=10_000, description="The ids that were listed. If another has come: 409."
+    )
 
 
 class Distillation(RequestBody):
@@ -72,9 +89,9 @@ def reject_candidate(context: Writing, id: str) -> Rejected:
 
 
 @router.post("/v1/inbox/accept")
-def accept_candidates(context: Writing, which: Several) -> Accepted:
-    """Make each a note, as it is. If one is not waiting, none is accepted."""
-    return Accepted(inbox.accept_candidates(context, which.ids))
+def accept_candidates(context: Writing, which: SeveralAccepted) -> Accepted:
+    """Make each a note, as it is. If one is not waiting or has changed, none is accepted."""
+    return Accepted(inbox.accept_candidates(context, **which.model_dump()))
 
 
 @router.post("/v1/inbox/reject")
@@ -84,9 +101,9 @@ def reject_candidates(context: Writing, which: Several) -> Ruled:
 
 
 @router.post("/v1/inbox/reject-all")
-def reject_rest(context: Writing, project: Project = None) -> Ruled:
+def reject_rest(context: Writing, project: Project = None, listed: Listed | None = None) -> Ruled:
     """Reject all that are left."""
-    return Ruled(inbox.reject_rest(context, project))
+    return Ruled(inbox.reject_rest(context, project, shown=listed.shown if listed else None))
 
 
 @router.get("/v1/inbox/rejected")

@@ -15,7 +15,13 @@ from recalld.service import notes, projects
 router = Router(tags=["notes"])
 router.offer("GET", "/v1/notes/{id}", "why", notes.why)
 router.offer("POST", "/v1/notes/{id}/confirm", "confirm_note", notes.confirm_note)
+router.offer("GET", "/v1/checkouts", "list_checkouts", notes.list_checkouts)
 router.offer("GET", "/v1/tenants", "list_tenants", projects.list_tenants)
+
+Checkout = Annotated[
+    Text | None,
+    Query(description="Where to judge anchors: `home`, `default-branch` or a checkout's folder."),
+]
 
 
 class _New(RequestBody):
@@ -49,7 +55,8 @@ class Successor(RequestBody):
     kind: Kind | None = None
     severity: Severity | None = None
     triggers: list[Text] | None = None
-    anchors: list[Text] = Field([], description="These are never taken from the old note.")
+    refuse: bool | None = None
+    anchors: list[Text] | None = Field(None, description="Default: the symbols still defined.")
     confirm: bool = False
 
 
@@ -72,6 +79,7 @@ def list_notes(
     superseded: Annotated[bool, Query(description="Those that were superseded, instead.")] = False,
     limit: Annotated[int | None, Query(ge=1)] = None,
     offset: Offset = 0,
+    checkout: Checkout = None,
 ) -> notes.Notes:
     """The current notes, most important first, with their trust as it is now."""
     return notes.list_notes(
@@ -84,25 +92,28 @@ def list_notes(
         superseded=superseded,
         limit=limit,
         offset=offset,
+        checkout=checkout,
     )
 
 
 @router.post("/v1/notes")
-def remember(context: Writing, new: NewNote) -> Saved:
+def remember(context: Writing, new: NewNote, checkout: Checkout = None) -> Saved:
     """Write a note. A duplicate returns the note that exists."""
-    return notes.save_note(context, Draft(**new.model_dump(exclude={"project"})), new.project)
+    draft = Draft(**new.model_dump(exclude={"project"}))
+    return notes.save_note(context, draft, new.project, checkout)
 
 
 @router.post("/v1/corrections")
-def correct(context: Writing, new: NewCorrection) -> Saved:
+def correct(context: Writing, new: NewCorrection, checkout: Checkout = None) -> Saved:
     """Write down a mistake and what is right."""
-    return notes.save_note(context, Draft(**new.model_dump(exclude={"project"})), new.project)
+    draft = Draft(**new.model_dump(exclude={"project"}))
+    return notes.save_note(context, draft, new.project, checkout)
 
 
 @router.post("/v1/notes/{id}/supersede")
-def supersede_note(context: Writing, id: Text, new: Successor) -> Saved:
+def supersede_note(context: Writing, id: Text, new: Successor, checkout: Checkout = None) -> Saved:
     """Replace a note by a new one, in the same project and scope."""
-    return notes.supersede_note(context, id, **new.model_dump())
+    return notes.supersede_note(context, id, **new.model_dump(), checkout=checkout)
 
 
 @router.post("/v1/notes/{id}/pin")

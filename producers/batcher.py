@@ -3,6 +3,7 @@
 import time
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 
 import msgspec
@@ -44,6 +45,7 @@ class Batcher:
         self.redactor = redactor or current.redactor(instance)
         self.exclusion = Exclusion.of(instance)
         self._repositories = Repositories(instance)
+        self._redact_name = lru_cache(maxsize=64)(self.redactor.text)  # Envelopes repeat them.
 
     def locate(self, source: Source) -> Location:
         """Where a source began. Its first lines may hold a prompt and not yet say where."""
@@ -115,7 +117,9 @@ class Batcher:
                 ids.append(raw.id)
                 drafts.append(draft)
                 size += draft.size
-                after = msgspec.structs.replace(reading.cursor, withholding=withholding)
+                after = reading.cursor
+                if after.withholding != withholding:
+                    after = msgspec.structs.replace(after, withholding=withholding)
                 if raw.torn or size >= _BATCH_BYTES or len(ids) >= _BATCH_RECORDS:
                     yield from flush(torn=raw.torn)
         except Exception:
@@ -137,7 +141,7 @@ class Batcher:
             repository=location.repository,
             folder=location.folder,
             title=module.title(source),
-        ).redacted(self.redactor.text, self.redactor.version)
+        ).redacted(self._redact_name, self.redactor.version)
 
 
 def _modified_at(source: Source) -> datetime:

@@ -1,5 +1,6 @@
 """Reading one line of JSON, and saving the whole records of one that a crash has damaged."""
 
+import gc
 import json
 import math
 import re
@@ -45,14 +46,27 @@ class Decoded(msgspec.Struct, frozen=True):
 
 def decode(line: bytes) -> Decoded:
     """Never raises, and takes linear time. The values can always be encoded again."""
-    if is_too_deep(line):
-        detail = f"The record is nested more than {MAX_DEPTH} deep."
-        return Decoded(fault=Fault(Reason.TOO_DEEP, detail, storable(_text(line))))
     try:
         value = _DECODER.decode(line)
     except (ValueError, msgspec.DecodeError, RecursionError):
-        return Decoded(*salvage(_text(line)))
+        return _too_deep(line) if is_too_deep(line) else Decoded(*salvage(_text(line)))
+    if len(line) > 2 * MAX_DEPTH and _nests_too_deep(value):
+        return _too_deep(line)
     return Decoded((value,)) if type(value) is dict else Decoded(fault=no_object(_text(line)))
+
+
+def _too_deep(line: bytes) -> Decoded:
+    detail = f"The record is nested more than {MAX_DEPTH} deep."
+    return Decoded(fault=Fault(Reason.TOO_DEEP, detail, storable(_text(line))))
+
+
+def _nests_too_deep(value: object) -> bool:
+    """The collector lists a whole level in one call, and never reads the strings."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        if not (level := gc.get_referents(*level)):
+            return False
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def is_whole(line: bytes) -> bool:

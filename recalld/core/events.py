@@ -5,6 +5,7 @@ import hmac
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
@@ -169,8 +170,9 @@ class Batch(msgspec.Struct, frozen=True):
 
 def digest(*parts: str) -> UUID:
     """A stable id for a tuple of names."""
-    encoded = msgspec.msgpack.encode([part.encode(errors="surrogatepass") for part in parts])
-    return UUID(bytes=hashlib.blake2b(encoded, digest_size=ID_BYTES).digest())
+    encoded = msgspec.msgpack.encode([part.encode("utf-8", "surrogatepass") for part in parts])
+    # msgspec makes a UUID several times faster than its own constructor does.
+    return msgspec.convert(hashlib.blake2b(encoded, digest_size=ID_BYTES).digest(), UUID)
 
 
 def record_hash(key: bytes, previous: bytes) -> hmac.HMAC:
@@ -178,7 +180,14 @@ def record_hash(key: bytes, previous: bytes) -> hmac.HMAC:
 
     `previous` is the id of the line before, or the source's id for a first line or a row.
     """
-    return hmac.new(key, previous, "sha256")
+    started = _keyed(key).copy()
+    started.update(previous)
+    return started
+
+
+@lru_cache(maxsize=2)
+def _keyed(key: bytes) -> hmac.HMAC:
+    return hmac.new(key, digestmod="sha256")
 
 
 def split_ids(ids: bytes) -> list[bytes]:

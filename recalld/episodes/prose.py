@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 from markdown_it import MarkdownIt
@@ -11,8 +12,10 @@ _READ = 6000
 """The characters of a text that are looked at. A paste or a report may have millions."""
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HUMP = re.compile(r"[A-Z](?<=[a-z].)")
 _STEM = re.compile(r"([^\W\d_]{4,5})[^\W\d_]*")
+_ASCII_STEM = re.compile(r"([a-z][a-z]{3,4})[a-z]*")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _CODE_NAME = re.compile(r"\b\w{1,60}?(?:[_.][A-Za-z]|[a-z][A-Z])(?:\.?\w)*", re.A)
 _CODE_SPAN = re.compile(r"(`+[^`]+`+)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
@@ -23,7 +26,8 @@ _TAG_LINE = re.compile(r"^</?[\w-]+>$", re.M)
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _STOP = re.compile(
     r"`[^`]*`|\"[^\"]{0,300}\"|\([^()]{0,300}\)"
-    r"|(?P<stop>(?<!\b\w\.\w)(?<!\bvs)(?<!\.)(?<!^\d)[.!?।؟](?=\s)|[\u3002\uff01\uff1f])"
+    r"|[.!?।؟\u3002\uff01\uff1f]"  # The mark comes before its conditions, which is much faster.
+    r"(?P<stop>(?<=[\u3002\uff01\uff1f])|(?<!\b\w\.\w.)(?<!\bvs.)(?<!\..)(?<!^\d.)(?=\s))"
 )
 _HEADING = re.compile(r"(?:[^\n`]{1,300}\n+){0,2}?# +(\S.*)(?<!:)\n")
 _SHORTEST_DOCUMENT = 120
@@ -42,7 +46,7 @@ class Block(msgspec.Struct, frozen=True):
 
 
 def terms(text: str) -> set[str]:
-    return set(term_counts(text))
+    return set(_terms(text))
 
 
 def term_counts(text: str) -> Counter[str]:
@@ -50,23 +54,32 @@ def term_counts(text: str) -> Counter[str]:
 
     A script without spaces gives each pair of neighbouring characters.
     """
-    text, pairs = text[:_READ], list[str]()
-    if not text.isascii():
-        for run in _UNSPACED_RUN.findall(text):
-            pairs.extend(run[at : at + 2] for at in range(len(run) - 1))
-        text = _UNSPACED_RUN.sub(" ", text)
-    return Counter(pairs + _STEM.findall(_HUMP.sub(" ", text).lower()))
+    return Counter(_terms(text))
+
+
+def _terms(text: str) -> list[str]:
+    text = _HUMP.sub(lambda capital: f" {capital[0]}", text[:_READ])
+    if text.isascii() or not any(map(_may_be_in_term, _BEYOND_ASCII.findall(text))):
+        return _ASCII_STEM.findall(text.lower())
+    pairs = [run[at : at + 2] for run in _UNSPACED_RUN.findall(text) for at in range(len(run) - 1)]
+    return pairs + _STEM.findall(_UNSPACED_RUN.sub(" ", text).lower())
+
+
+def _may_be_in_term(character: str) -> bool:
+    """Dashes, arrows and emoji are not, and they are all that most English has beyond ASCII."""
+    return character.isalnum() or bool(_UNSPACED_RUN.match(character))
 
 
 def code_names(text: str) -> set[str]:
     """Words such as `snake_case`, `camelCase` and `file.py`."""
-    return set(_CODE_NAME.findall(text[:_READ]))
+    unusual = [word for word in text[:_READ].split() if not (word.isalpha() and word.islower())]
+    return set(_CODE_NAME.findall(" ".join(unusual)))
 
 
 def word_count(text: str) -> int:
     """Two characters of a script without spaces count as a word."""
     text = text[:_READ]
-    if text.isascii():
+    if text.isascii() or not _UNSPACED_RUN.search(text):
         return len(text.split())
     return (
         len(_UNSPACED_RUN.sub(" ", text).split()) + len("".join(_UNSPACED_RUN.findall(text))) // 2
@@ -83,9 +96,19 @@ def document_heading(prompt: str) -> str | None:
     return found[1] if found else None
 
 
-def blocks(markdown: str) -> Iterator[Block]:
+def blocks(markdown: str) -> tuple[Block, ...]:
     if len(markdown) > _READ:
         markdown = markdown[:_READ].rpartition("\n")[0] or markdown[:_READ].rpartition(". ")[0]
+    return _remembered_blocks(markdown)
+
+
+@lru_cache(maxsize=16)
+def _remembered_blocks(markdown: str) -> tuple[Block, ...]:
+    """An episode's title and its outcome are made from the same replies."""
+    return tuple(_blocks(markdown))
+
+
+def _blocks(markdown: str) -> Iterator[Block]:
     inside: list[str] = []
     cells: list[str] = []
     for token in _markdown.parse(_TAG_LINE.sub("", markdown)):
@@ -118,20 +141,27 @@ def _text_blocks(content: str, inside: list[str]) -> Iterator[Block]:
             yield Block("heading", plain(first))
             content = rest
         # Agents end a line where they mean a break, but commit messages are wrapped.
-        for piece in filter(None, _LINE_BREAK.split(content)):
+        for piece in filter(None, _LINE_BREAK.split(content) if "\n" in content else [content]):
             yield Block("paragraph", plain(piece))
 
 
 def plain(inline: str) -> str:
     """One line without emphasis, links or emoji. Code keeps its backticks."""
-    pieces = _CODE_SPAN.split(_LINK.sub(r"\1", inline))
-    pieces[::2] = (_EMPHASIS.sub("", _PICTURE.sub("", p)).replace("`", "") for p in pieces[::2])
+    pieces = _CODE_SPAN.split(_LINK.sub(r"\1", inline) if "](" in inline else inline)
+    pieces[::2] = map(_undecorated, pieces[::2])
     return " ".join("".join(pieces).split())
+
+
+def _undecorated(text: str) -> str:
+    text = text if text.isascii() else _PICTURE.sub("", text)
+    if "*" in text or "~" in text or text.startswith("["):
+        text = _EMPHASIS.sub("", text)
+    return text.replace("`", "")
 
 
 def sentences(text: str) -> list[str]:
     """A stop inside code, quotation marks or brackets ends nothing."""
-    ends = [found.end() for found in _STOP.finditer(text) if found["stop"]]
+    ends = [found.end() for found in _STOP.finditer(text) if found.lastgroup]
     pieces = (text[a:b].strip() for a, b in zip([0, *ends], [*ends, len(text)], strict=True))
     return list(filter(None, pieces))
 

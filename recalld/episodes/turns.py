@@ -40,6 +40,8 @@ class ToolUse:
     @property
     def edits(self) -> list[Edit]:
         """A command that writes a file and then fails has still written it."""
+        if not self.actions:
+            return []
         edits = [action for action in self.actions if isinstance(action, Edit) and action.path]
         return [] if self.failed and len(edits) == len(self.actions) else edits
 
@@ -75,7 +77,9 @@ class Turn:
     @cached_property
     def subject(self) -> set[str]:
         """The terms that the turn says most often."""
-        return {term for term, _ in (term_counts(self.prompt) + self.answered).most_common(8)}
+        counts = term_counts(self.prompt)
+        counts.update(self.answered)
+        return set(sorted(counts, key=counts.__getitem__, reverse=True)[:8])
 
     @cached_property
     def names(self) -> set[str]:

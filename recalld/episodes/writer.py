@@ -26,6 +26,7 @@ from recalld.history import ordering
 from recalld.store.connection import Connection, despite_conflicts, is_outage
 
 CHANNEL = "recalld_episodes"
+_KINDS = {kind.value: kind for kind in Kind}
 
 log = structlog.get_logger()
 
@@ -105,7 +106,7 @@ def _replace(connection: Connection, session: int, settled: int) -> None:
 def _entries(connection: Connection, session: int, since: datetime | None) -> list[StoredMessage]:
     rows = connection.execute(SQL["entries"], {"session": session, "since": since}, binary=True)
     return ordering.merged(
-        [StoredMessage(name, Kind(kind), *rest) for _, name, kind, *rest in file]
+        [StoredMessage(name, _KINDS[kind], *rest) for _, name, kind, *rest in file]
         for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
     )
 

@@ -32,8 +32,8 @@ def has_backlog(connection: Connection) -> bool:
 
 
 def worker_count() -> int:
-    """A core is left for reading the files and for Postgres."""
-    return min(max((os.cpu_count() or 1) - 1, 1), _MOST_WORKERS)
+    """One to a core: each waits for Postgres at times, and the reading of the files ends first."""
+    return min(os.cpu_count() or 1, _MOST_WORKERS)
 
 
 class BacklogWorkers:

@@ -8,6 +8,7 @@ import structlog
 
 from recalld.agents import exported, registry
 from recalld.agents.base import Message, Parsed, Parser, TokenUsage, UnreadableError
+from recalld.agents.parts import NOTHING
 from recalld.agents.tags import without_injections
 from recalld.consumers import log, tombstones
 from recalld.consumers.log import LogRow
@@ -28,13 +29,24 @@ class Placed(msgspec.Struct, frozen=True):
     """A message with its id, its time and its position in the session."""
 
     id: UUID
-    identity: UUID
-    """Stays the same when the message is revised, so tombstones name this."""
     message: Message
     at: datetime
     position: int
-    former: UUID | None = None
-    """The identity that it had under its former key."""
+    owner: str
+    tool: str
+
+    @property
+    def identity(self) -> UUID:
+        """Stays the same when the message is revised, so tombstones name this."""
+        if isinstance(self.message, exported.ExportedMessage):
+            return self.id
+        return digest(self.owner, self.tool, self.message.key)
+
+    @property
+    def former(self) -> UUID | None:
+        """The identity that it had under its former key."""
+        key = self.message.former_key
+        return digest(self.owner, self.tool, key) if key else None
 
     @property
     def names(self) -> tuple[UUID, ...]:
@@ -72,14 +84,12 @@ class Result(msgspec.Struct):
         self.failure = self.failure or (Stage.PROJECT, Fault(reason, detail, payload))
 
 
-def message_ids(owner: str, tool: str, message: Message) -> tuple[UUID, UUID]:
-    """A message's id and its identity."""
+def _message_id(owner: str, tool: str, message: Message) -> UUID:
     if isinstance(message, exported.ExportedMessage):  # It keeps the id that it had.
-        return UUID(message.key), UUID(message.key)
-    identity = digest(owner, tool, message.key)
+        return UUID(message.key)
     if message.revision is not None:
-        return identity, identity
-    return digest(owner, tool, message.key, message.text), identity
+        return digest(owner, tool, message.key)
+    return digest(owner, tool, message.key, message.text)
 
 
 class _UnknownTool:
@@ -174,23 +184,25 @@ class Follower:
             except Exception as error:  # noqa: BLE001 - a parser's bug costs one record
                 result.fail(Reason.UNEXPECTED_SHAPE, f"{type(error).__name__}: {error}")
                 continue
+            if parsed is NOTHING:
+                continue
             result.title = parsed.title or result.title
             result.moved_to = parsed.moved_to or result.moved_to
             result.unrecognised |= parsed.unrecognised
-            result.retracts += [digest(owner, tool, key) for key in parsed.retracts]
+            for key in parsed.retracts:
+                result.retracts.append(digest(owner, tool, key))
             for message in map(result.bounded, without_injections(parsed.messages)):
                 self.last_at = message.at or self.last_at
                 position = (
                     order + len(result.messages) if message.position is None else message.position
                 )
                 at = row.dated(self.last_at or row.envelope.modified_at)
-                former = digest(owner, tool, message.former_key) if message.former_key else None
-                result.messages.append(
-                    Placed(*message_ids(owner, tool, message), message, at, position, former)
-                )
+                name = _message_id(owner, tool, message)
+                result.messages.append(Placed(name, message, at, position, owner, tool))
             for usage in parsed.usage:
                 at = row.dated(usage.at or self.last_at or row.envelope.modified_at)
-                result.usage.append(msgspec.structs.replace(usage, at=at))
+                dated = usage if at is usage.at else msgspec.structs.replace(usage, at=at)
+                result.usage.append(dated)
         if self._keep_states:
             result.state = self.parser.save()
         return result

@@ -36,6 +36,8 @@ class LogRow(msgspec.Struct, frozen=True):
         if (arrived := self.received_at) is None:
             return at
         zoned = at if at.tzinfo else at.replace(tzinfo=arrived.tzinfo)
+        if zoned is at and at <= arrived:
+            return at
         if self.envelope.modified_at - arrived > _CLOCK_TOLERANCE:
             return min(zoned, arrived)
         if zoned - arrived > _DATE_TOLERANCE:

@@ -1,5 +1,6 @@
 """Writing messages and their sessions: each message once, whatever order its copies come in."""
 
+from functools import cache, partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,14 +11,15 @@ from recalld.core.events import digest
 from recalld.core.text import storable
 from recalld.history import projects
 from recalld.search import index
-from recalld.store.connection import Connection
+from recalld.store.connection import Connection, uuid_array
 from recalld.store.queries import queries
 
 SQL = queries("projection")
 _COLUMN_TYPES = (
-    "int8", "int8", "int8", "int8", "timestamptz", "uuid", "uuid", "int4", "bool", "text", "text",
+    "int8", "int8", "int8", "int8", "timestamptz", "bytea", "bytea", "int4", "bool", "text", "text",
     "text", "text", "text", "text[]", "text", "text", "bool",
 )  # fmt: skip
+"""A binary UUID is its bytes, and psycopg writes those without a call into Python."""
 _TITLE_LIMIT = 300
 
 
@@ -56,23 +58,25 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
     sessions: dict[str, int] = {}
     offered: dict[UUID, tuple[_Claim, Placed]] = {}
     retracted: set[UUID] = set()
+    claim_of = cache(lambda session, *rest: _Claim(storable(session or origin.session), *rest))
     for result in results:
         for message_id in result.retracts:
             offered.pop(message_id, None)
             retracted.add(message_id)
         for placed in result.messages:
             message = placed.message
-            claim = _Claim(
-                storable(message.session or origin.session), message.copied, message.revision
-            )
+            claim = claim_of(message.session, message.copied, message.revision)
             if claim.session not in sessions:
                 sessions[claim.session] = _open_session(connection, claim.session, result, placed)
-            if placed.id not in offered or claim.beats(offered[placed.id][0]):
+            earlier, first = offered.setdefault(placed.id, (claim, placed))
+            if first is not placed and claim.beats(earlier):
                 offered[placed.id] = claim, placed
 
     outdated = list(retracted)
     for message_id, session, session_id, copied, revision in connection.execute(
-        SQL["held"], {"ids": list(offered.keys() - retracted)}, binary=True
+        SQL["held"],
+        {"ids": uuid_array(offered.keys() - retracted if retracted else offered)},
+        binary=True,
     ):
         claim = offered[message_id][0]
         orphaned = session_id == claim.session and session != sessions[session_id]
@@ -101,19 +105,20 @@ def _insert(
     changes: Changes,
 ) -> None:
     [(numbers,)] = connection.execute(SQL["numbers"], {"count": len(rows)}, binary=True)
+    source_id, repeated = source.bytes, cache(_optional)
     with connection.cursor() as cursor, cursor.copy(SQL["copy_messages"]) as copy:
         copy.set_types(_COLUMN_TYPES)
         for number, (claim, placed) in zip(numbers, rows, strict=True):
             message, session = placed.message, sessions[claim.session]
-            text, kind = storable(message.text), message.kind.value
-            subagent = _optional(message.subagent) or source_subagent
-            tool_name, code = _optional(message.tool_name), message.exit_code
+            text, kind = storable(message.text), str(message.kind)
+            subagent = repeated(message.subagent) or source_subagent
+            tool_name, code = repeated(message.tool_name), message.exit_code
             if code is not None:  # Windows reports its codes unsigned.
                 code = (code + 2**31) % 2**32 - 2**31
             copy.write_row((
-                number, session, placed.position, message.revision, placed.at, placed.id, source,
-                code, message.copied, claim.session, subagent, kind, _optional(message.branch),
-                tool_name, [storable(file) for file in message.files], text,
+                number, session, placed.position, message.revision, placed.at, placed.id.bytes,
+                source_id, code, message.copied, claim.session, subagent, kind,
+                repeated(message.branch), tool_name, list(map(storable, message.files)), text,
                 _optional(message.call), message.failed or bool(code),
             ))  # fmt: skip
             changes.added[number] = index.Document(
@@ -154,13 +159,14 @@ def _open_session(connection: Connection, session: str, result: Result, first: P
 
 def _write_usage(connection: Connection, source: UUID, results: list[Result]) -> None:
     owner, origin = results[0].row.envelope.owner, results[0].row.envelope.origin
+    id_of, repeated = cache(partial(digest, owner, origin.tool)), cache(_optional)
     requests = [
-        msgspec.structs.asdict(usage)
-        | {
-            "key": digest(owner, origin.tool, usage.key),
-            "session": storable(usage.session or origin.session),
-            "model": _optional(usage.model),
-        }
+        msgspec.structs.replace(
+            usage,
+            key=id_of(usage.key).hex,
+            session=repeated(usage.session or origin.session) or "",
+            model=repeated(usage.model),
+        )
         for result in results
         for usage in result.usage
     ]

@@ -23,7 +23,7 @@ from recalld.core.events import Batch, Reason
 from recalld.episodes import backlog
 from recalld.search import index
 from recalld.store import dead_letters
-from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
+from recalld.store.connection import Connection, is_conflict, is_outage, is_poison, uuid_array
 from recalld.store.queries import queries
 
 SQL = queries("projection")
@@ -65,7 +65,7 @@ def _step(connection: Connection, sources: list[UUID]) -> bool:
     with connection.transaction():
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")
         for source in sources:
-            [(locked,)] = connection.execute(SQL["try_lock"], {"source": source})
+            locked = _try_lock(connection, source, alone=len(sources) == 1)
             seqs, room = _next_rows(connection, source, room) if locked else ([], room)
             if rows := log.read(connection, seqs) if seqs else None:
                 _project(connection, source, rows, changes)
@@ -82,6 +82,13 @@ def _step(connection: Connection, sources: list[UUID]) -> bool:
             catch_up(connection, changes.stale)
             connection.execute("NOTIFY recalld_messages")
     return worked
+
+
+def _try_lock(connection: Connection, source: UUID, *, alone: bool) -> bool:
+    """With other sources to choose from, leave each session to the projector that has it."""
+    which = {"source": source}
+    names = ("try_lock",) if alone else ("try_lock_session", "try_lock")
+    return all(connection.execute(SQL[name], which).fetchone() == (True,) for name in names)
 
 
 def catch_up(connection: Connection, sources: Iterable[UUID]) -> None:
@@ -264,7 +271,7 @@ def _give_receipt(connection: Connection, source: UUID, row: LogRow, results: li
         SQL["receipt"],
         where
         | {
-            "messages": [placed.id for result in results for placed in result.messages],
+            "messages": uuid_array(p.id for result in results for p in result.messages),
             "dead": len(failing),
             "unrecognised": sum(result.unrecognised for result in results),
             "trimmed": sum(result.trimmed for result in results),

@@ -2,9 +2,10 @@
 
 import selectors
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from uuid import UUID
 
 import msgspec
 import psycopg
@@ -82,6 +83,11 @@ def fetch(connection: Connection, shape: type[T], query: bytes, **parameters: An
     with connection.cursor(row_factory=dict_row) as cursor:
         rows = cursor.execute(query, parameters, binary=True).fetchall()
     return [msgspec.convert(row, shape) for row in rows]
+
+
+def uuid_array(ids: Iterable[UUID]) -> str:
+    """A literal for a `uuid[]`. psycopg's own takes many times as long over a long list."""
+    return "{" + msgspec.json.encode(list(ids))[1:-1].decode() + "}"
 
 
 def hear(connection: Connection, seconds: float) -> list[psycopg.Notify]:

@@ -6,6 +6,11 @@ ORDER BY min(tool) <> 'journal', sum(count), min(seq) LIMIT 500;
 -- name: try_lock
 SELECT pg_try_advisory_xact_lock(2, hashtext(%(source)s::text));
 
+-- name: try_lock_session
+-- Sources of one session update one row, so two projectors would wait for each other or deadlock.
+SELECT pg_try_advisory_xact_lock(17, hashtext(envelope -> 'origin' ->> 'session'))
+FROM log WHERE source = %(source)s AND pending LIMIT 1;
+
 -- name: lock
 SELECT pg_advisory_xact_lock(2, hashtext(%(source)s::text));
 
@@ -34,7 +39,7 @@ ON CONFLICT (id) DO UPDATE SET
 WITH done AS (UPDATE log SET pending = false WHERE seq = %(seq)s)
 INSERT INTO receipts (seq, source, messages, dead, unrecognised, trimmed, redactions, withheld, erased)
 VALUES (
-    %(seq)s, %(source)s, %(messages)b::uuid[], %(dead)s, %(unrecognised)s, %(trimmed)s,
+    %(seq)s, %(source)s, %(messages)s::uuid[], %(dead)s, %(unrecognised)s, %(trimmed)s,
     %(redactions)s, %(withheld)s, %(erased)s
 )
 ON CONFLICT (seq) DO UPDATE SET
@@ -70,7 +75,7 @@ SELECT coalesce(sum(count), 0) FROM log WHERE pending AND (%(source)s::uuid IS N
 
 -- name: held
 SELECT id, session, session_id, copied, revision
-FROM messages WHERE id = ANY (%(ids)b::uuid[]);
+FROM messages WHERE id = ANY (%(ids)s::uuid[]);
 
 -- name: numbers
 SELECT array_agg(nextval('messages_number_seq')) FROM generate_series(1, %(count)s);

@@ -30,8 +30,9 @@ _CONFIG = api.ConsumerConfig(
 _NEXT = f"$JS.API.CONSUMER.MSG.NEXT.{queue.CAPTURE_STREAM}.{DURABLE}"
 _BATCH = 32
 _IDLE_SECONDS = 5
+_CALM_SECONDS = 15  # After a request that ran its time. A reconnection ends the wait early.
 _GRACE_SECONDS = 1
-_CALM_CHECK_SECONDS = 14  # Every third request, while they all end as they should.
+_CALM_CHECK_SECONDS = 44  # Every third request, while they all end as they should.
 
 log = structlog.get_logger()
 
@@ -42,19 +43,27 @@ class Puller:
         self._replies = (f"{inbox}.{number}" for number in itertools.count())
         self._stranded: int | None = None
         self._check_at = 0.0
+        self._reply = next(self._replies)
 
     async def pull(self) -> list[Msg]:
         """Wait for events. Raises an outage if the consumer has gone, as after a wipe."""
-        while not (messages := await self._request(1, _IDLE_SECONDS)):
+        seconds = _IDLE_SECONDS
+        while not (messages := await self._request(1, seconds)):
+            seconds = _CALM_SECONDS if self._check_at else _IDLE_SECONDS
             if self._stranded is not None or time.monotonic() >= self._check_at:
                 await self._check()
                 self._check_at = time.monotonic() + _CALM_CHECK_SECONDS
+            seconds = seconds if self._stranded is None else _IDLE_SECONDS
         if waiting := messages[0].metadata.num_pending:
             messages += await self._request(min(waiting, _BATCH - 1), 0)
         return messages
 
+    async def ask_again(self) -> None:
+        """End the wait for a request that went down with its server."""
+        await self._client.publish(self._reply)
+
     async def _request(self, count: int, seconds: float) -> list[Msg]:
-        reply = next(self._replies)
+        reply = self._reply = next(self._replies)
         patience = {"expires": int(seconds * 1e9)} if seconds else {"no_wait": True}
         await self._client.publish(_NEXT, msgspec.json.encode({"batch": count} | patience), reply)
         messages: list[Msg] = []
@@ -113,9 +122,12 @@ async def puller(client: Client) -> AsyncIterator[Puller]:
     await queue.ensure_streams(jetstream)
     await jetstream.add_consumer(queue.CAPTURE_STREAM, _CONFIG)
     subscription = await client.subscribe(f"{inbox}.*")
+    pulling = Puller(client, inbox, subscription)
+    client._reconnected_cb = pulling.ask_again
     try:
-        yield Puller(client, inbox, subscription)
+        yield pulling
     finally:
+        client._reconnected_cb = None
         if not client.is_closed:
             await subscription.unsubscribe()
 

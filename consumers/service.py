@@ -36,7 +36,9 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
         return latest
 
     async def consume() -> None:
-        client = await queue.connect(endpoints.nats_url, instance.identity.machine)
+        client = await queue.connect(
+            endpoints.nats_url, instance.identity.machine, embedded=instance.runs_nats
+        )
         letters = RetryingConnection(url, listen=dead_letters.CHANNEL)
         await until(
             stop,

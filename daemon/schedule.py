@@ -48,7 +48,8 @@ class Job:
     first: float | None = None
     """Seconds until the first run, if that is to come sooner."""
     paced: bool = False
-    """The more CPU time a run takes, the longer the pause after it."""
+    """The more CPU time a run takes, the longer the pause after it. A run that was spared its
+    work returns the seconds that it would have taken, so that the pause stays the same."""
     counted: bool = False
     """A failure other than an outage shows in `health` and the metrics."""
     failure: str | None = None
@@ -115,9 +116,9 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
 
 def attempt(services: Services, job: Job) -> float:
     """Run a job once, and return its CPU seconds. A failure that repeats is reported once."""
-    began = time.thread_time()
+    began, spared = time.thread_time(), None
     try:
-        job.work()
+        spared = job.work()
         job.failure = None
     except (psycopg.OperationalError, UnavailableError) as error:
         log.warning("job_put_off", job=job.name, error=str(error))
@@ -133,11 +134,11 @@ def attempt(services: Services, job: Job) -> float:
                         connection, machine, outcomes.LoggedOutcome.UPKEEP_FAILED, failure
                     )
         job.failure = failure
-    return time.thread_time() - began
+    return spared if isinstance(spared, float) else time.thread_time() - began
 
 
-def _reconcile(instance: Instance) -> None:
-    checks.check(instance.current(), repair=True)
+def _reconcile(instance: Instance) -> float | None:
+    return checks.keep_up(instance.current())
 
 
 def _catch_up(instance: Instance) -> None:

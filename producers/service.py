@@ -38,7 +38,9 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
 
     async def listen() -> None:
         pause = _HUB_PAUSE_SECONDS if instance.membership else queue.PAUSE_SECONDS
-        client = await queue.connect(endpoints.nats_url, machine, pause=pause)
+        client = await queue.connect(
+            endpoints.nats_url, machine, pause=pause, embedded=instance.runs_nats
+        )
         await client.subscribe(queue.control_subject(machine), cb=answer)
         connected.set_result(client)
 

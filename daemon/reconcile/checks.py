@@ -14,7 +14,7 @@ from recalld.core.queue import ProducerRequest
 from recalld.daemon import access, control
 from recalld.daemon.member import remote_checks
 from recalld.daemon.processes import use_database
-from recalld.daemon.reconcile import questions
+from recalld.daemon.reconcile import agreement, questions
 from recalld.daemon.reconcile.probe import Probe, probing, probing_hub
 from recalld.daemon.reconcile.reconciler import await_projection, reconcile, surveying
 from recalld.daemon.reconcile.remote_ledger import RemoteLedger
@@ -46,12 +46,14 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
         probing(instance) as probe,
     ):
         ledger = DatabaseLedger(connection, machine)
+        witness = agreement.Witness(survey, ledger)
         report = reconcile(survey, ledger, probe, repair=repair)
         await_projection(ledger, report)
         collect_failures(connection, instance)
         if repair:
             _await_episodes(connection)
         observed = gather(connection, machine, instance)
+        witness.record(observed)
         if observed.mending:
             outdated.wake_mender(connection)
         if repair and report.running and observed.needs_mending:
@@ -59,6 +61,16 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
 
             repairs.repair(connection, machine)
         return observed
+
+
+def keep_up(instance: Instance) -> float | None:
+    """The scheduled reconcile. If it needed no comparison, return the CPU seconds of the last."""
+    with access.database(instance) as connection, probing(instance) as probe:
+        if confirmed := agreement.confirm(instance, connection, probe):
+            collect_failures(connection, instance)
+            return confirmed.cpu_seconds
+    check(instance, repair=True)
+    return None
 
 
 def _await_episodes(connection: Connection) -> None:

@@ -40,7 +40,9 @@ log = structlog.get_logger()
 
 async def serve(instance: Instance, endpoints: Endpoints, listening: asyncio.Event) -> None:
     """Serve until cancelled."""
-    client = await queue.connect(endpoints.nats_url, instance.identity.machine)
+    client = await queue.connect(
+        endpoints.nats_url, instance.identity.machine, embedded=instance.runs_nats
+    )
     try:
         with closing(Pool(endpoints.database_url)) as pool:
             server = _LedgerServer(instance, client, pool)

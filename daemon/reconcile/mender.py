@@ -18,7 +18,7 @@ from recalld.producers.finder import signature
 from recalld.service import forget
 from recalld.store.connection import Connection, RetryingConnection, hear
 
-_CONFIG_SECONDS = 3
+_CONFIG_SECONDS = 15  # `sync` and `health` wake it at once.
 
 log = structlog.get_logger()
 

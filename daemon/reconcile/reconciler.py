@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import structlog
+from msgspec.structs import replace
 
 from recalld.agents.hooks.additions import connected_at
 from recalld.agents.registry import agent
@@ -22,6 +23,7 @@ from recalld.daemon.install.agents import lacking_hooks
 from recalld.daemon.reconcile.comparison import Comparison
 from recalld.daemon.reconcile.probe import Pipeline, Probe
 from recalld.daemon.reconcile.survey import Survey, SurveyState, state_file
+from recalld.producers.finder import TranscriptFile
 
 _RESEND_FILES = 1000
 _UNCLAIMED_EXAMPLES = 50
@@ -75,28 +77,10 @@ def reconcile(
         if resend and probe.ask(ProducerRequest(resend=resend)).producers:
             resent = [comparison.entries[source] for source in gaps]
 
-    answer = pipeline.producers
-    roots = [
-        (Root(r.tool, storable(r.path)), os.path.exists(r.path))  # noqa: PTH110
-        for r in survey.roots
-        if r.tool != journal.TOOL
-    ]
     unclaimed = survey.unclaimed()
-    unread = unread_agents(survey.instance.user_home, survey.instance.environ)
-    report = MachineReport(
-        at=datetime.now(UTC),
-        installed_at=survey.instance.identity.created_at,
-        running=probe.running,
-        cleanups=_cleanups(survey),
-        unread={name: storable(folder) for name, folder in unread.items()},
-        backlog=pipeline.backlog,
-        busy=answer.busy if answer else None,
-        trouble=answer.trouble if answer else None,
+    report = replace(
+        machine_report(survey.instance, survey.roots, survey.files, probe, pipeline),
         gap_seconds=_oldest_gap(survey.state, comparison),
-        roots=tuple(root for root, exists in roots if exists),
-        absent_roots=tuple(root for root, exists in roots if not exists),
-        connected=connected_at(survey.instance),
-        outdated_hooks=tuple(lacking_hooks(survey.instance)),
         unclaimed=len(unclaimed),
         unclaimed_examples=tuple(unclaimed[:_UNCLAIMED_EXAMPLES]),
     )
@@ -104,8 +88,42 @@ def reconcile(
     return report
 
 
-def _cleanups(survey: Survey) -> tuple[str, ...]:
-    in_use = sorted({(file.tool, file.root) for file, _ in survey.seen()})
+def machine_report(
+    instance: Instance,
+    looked_in: list[Root],
+    files: Mapping[str, TranscriptFile],
+    probe: Probe,
+    pipeline: Pipeline,
+) -> MachineReport:
+    """All of it that needs no comparison."""
+    answer = pipeline.producers
+    roots = [
+        (Root(r.tool, storable(r.path)), os.path.exists(r.path))  # noqa: PTH110
+        for r in looked_in
+        if r.tool != journal.TOOL
+    ]
+    unread = unread_agents(instance.user_home, instance.environ)
+    return MachineReport(
+        at=datetime.now(UTC),
+        installed_at=instance.identity.created_at,
+        running=probe.running,
+        cleanups=_cleanups(files.values()),
+        unread={name: storable(folder) for name, folder in unread.items()},
+        backlog=pipeline.backlog,
+        busy=answer.busy if answer else None,
+        trouble=answer.trouble if answer else None,
+        gap_seconds=0.0,
+        roots=tuple(root for root, exists in roots if exists),
+        absent_roots=tuple(root for root, exists in roots if not exists),
+        connected=connected_at(instance),
+        outdated_hooks=tuple(lacking_hooks(instance)),
+        unclaimed=0,
+        unclaimed_examples=(),
+    )
+
+
+def _cleanups(files: Iterable[TranscriptFile]) -> tuple[str, ...]:
+    in_use = sorted({(file.tool, file.root) for file in files})
     told = (agent(tool).cleanup(Path(root)) for tool, root in in_use)
     return tuple(dict.fromkeys(map(storable, filter(None, told))))
 

@@ -30,7 +30,7 @@ from recalld.producers.finder import (
 )
 from recalld.producers.reader import SourceReader
 
-_REREAD_SECONDS = 7 * 24 * 3600
+REREAD_SECONDS = 7 * 24 * 3600
 _YOUNG_SECONDS = 600
 _REREAD_BYTES = 64 * 1024**2
 
@@ -142,9 +142,7 @@ class Survey:
         for path, file in self.files.items():
             key, current = os.fsencode(path), signature(path)
             old = before.pop(key, None)
-            due = (
-                old and current and budget > 0 and abs(time.time() - old.read_at) > _REREAD_SECONDS
-            )
+            due = old and current and budget > 0 and abs(time.time() - old.read_at) > REREAD_SECONDS
             if old and current and old.signature == current and not (deep or due or path in again):
                 after[key] = old
                 continue

@@ -109,6 +109,11 @@ class Instance:
         self.config_path = self.home / "config.toml"
         self._latest: tuple[object, Instance] = (None, self)
 
+    @property
+    def runs_nats(self) -> bool:
+        """Whether its daemon has the embedded server, and not a hub's or the user's own."""
+        return not (self.hub_nats_url or self.settings.nats_url)
+
     def current(self) -> "Instance":
         """An instance with the settings and membership of this moment. Its own never change.
 

@@ -80,11 +80,17 @@ def inbox_prefix(machine: str) -> str:
 
 
 async def connect(
-    url: str, machine: str, *, patient: bool = True, pause: float = PAUSE_SECONDS
+    url: str,
+    machine: str,
+    *,
+    patient: bool = True,
+    pause: float = PAUSE_SECONDS,
+    embedded: bool = False,
 ) -> Client:
     """Connect to one or more comma-separated servers.
 
-    A patient client never gives up, and tries a server again after `pause` seconds.
+    A patient client never gives up, and tries a server again after `pause` seconds. An `embedded`
+    server has no network to lose, and is killed if it hangs, so it is seldom pinged.
     """
     last_error = ""
 
@@ -104,7 +110,7 @@ async def connect(
         allow_reconnect=patient,
         max_reconnect_attempts=-1 if patient else 1,
         reconnect_time_wait=pause if patient else 0,
-        ping_interval=10,  # A connection that drops silently is given up in under a minute.
+        ping_interval=120 if embedded else 10,  # A silent one is given up in under a minute.
         max_outstanding_pings=3,
     )
 

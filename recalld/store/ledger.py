@@ -58,6 +58,14 @@ class DatabaseLedger:
         [(logged, pending)] = self._connection.execute(SQL["progress"], {"machine": self._machine})
         return logged, pending
 
+    def log_stamp(self) -> str:
+        [(stamp,)] = self._connection.execute(SQL["log_stamp"])
+        return str(stamp)
+
+    def inventory_stamp(self) -> str:
+        [(stamp,)] = self._connection.execute(SQL["inventory_stamp"], {"machine": self._machine})
+        return str(stamp)
+
     def parked(self) -> int:
         [(count,)] = self._connection.execute(SQL["parked"], {"machine": self._machine})
         return int(count)

@@ -54,3 +54,11 @@ SELECT report::text FROM machines WHERE name = %(machine)s;
 
 -- name: latest_envelopes
 SELECT envelope::text FROM log WHERE seq IN (SELECT max(seq) FROM log GROUP BY source) ORDER BY seq;
+
+-- name: log_stamp
+-- It changes with any row that came from a file, as each write gives a row another xmin.
+SELECT (count(*), sum(xmin::text::bigint), max(seq))::text FROM log
+WHERE tool NOT IN ('git', 'github', 'distil');
+
+-- name: inventory_stamp
+SELECT (count(*), sum(xmin::text::bigint))::text FROM inventory WHERE machine = %(machine)s;

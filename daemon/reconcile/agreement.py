@@ -1,0 +1,133 @@
+"""A record that the disk and the log agreed. While neither has changed, they still do.
+
+Confirming it takes a `stat` of each file and a pass over the log's rows, which is a fraction of a
+comparison. Whatever it cannot vouch for is left to one.
+"""
+
+import time
+from pathlib import Path
+
+import msgspec
+import structlog
+from msgspec.structs import replace
+from xxhash import xxh3_128
+
+from recalld.agents.registry import agent, agents
+from recalld.core.instance import Instance
+from recalld.core.inventory import Root
+from recalld.core.redaction import current
+from recalld.core.state import StateFile
+from recalld.daemon.reconcile import unclaimed
+from recalld.daemon.reconcile.probe import Probe
+from recalld.daemon.reconcile.reconciler import machine_report
+from recalld.daemon.reconcile.survey import REREAD_SECONDS, Survey
+from recalld.health import outdated
+from recalld.health.accounts import unprojected
+from recalld.health.observations import Observations
+from recalld.producers.finder import Signature, find_files, find_roots, signature
+from recalld.search import index
+from recalld.store.connection import Connection
+from recalld.store.ledger import DatabaseLedger
+
+log = structlog.get_logger()
+
+
+class Agreement(msgspec.Struct, frozen=True):
+    surroundings: str
+    files: str
+    log: str
+    inventory: str
+    first_read_at: float
+    """A week after this, a file is due to be read again though it has not changed."""
+    cpu_seconds: float
+    """What the comparison took."""
+
+
+class Witness:
+    """Make one before a comparison, so that what changes during it is not taken as compared."""
+
+    def __init__(self, survey: Survey, ledger: DatabaseLedger) -> None:
+        self._survey, self._ledger, self._began = survey, ledger, time.thread_time()
+        self._surroundings = _surroundings(survey.instance, survey.roots)
+        self._log = ledger.log_stamp()
+
+    def record(self, observed: Observations) -> None:
+        """An older record may stay, as it holds only for the state that it names."""
+        survey = self._survey
+        seen = survey.seen()
+        if not (_is_settled(observed) and all(each.signature for _, each in seen)):
+            return
+        stores = {file.path: store.signature for file, store in survey.stores.items()}
+        agreement = Agreement(
+            self._surroundings,
+            _files(stores | {file.path: each.signature for file, each in seen}),
+            self._log,
+            self._ledger.inventory_stamp(),
+            min((each.read_at for _, each in seen), default=time.time()),
+            time.thread_time() - self._began,
+        )
+        try:
+            _state_file(survey.instance).save(agreement)
+        except OSError as error:
+            log.warning("agreement_not_saved", error=str(error))
+
+
+def confirm(instance: Instance, connection: Connection, probe: Probe) -> Agreement | None:
+    """Report as a reconcile does if the agreement still holds. Otherwise return None."""
+    ledger = DatabaseLedger(connection, instance.identity.machine)
+    agreement, report = _state_file(instance).load_or_forget(), ledger.report()
+    if not (agreement and report and abs(time.time() - agreement.first_read_at) < REREAD_SECONDS):
+        return None
+    if (agreement.log, agreement.inventory) != (ledger.log_stamp(), ledger.inventory_stamp()):
+        return None
+    roots = find_roots(instance)
+    files = find_files(roots)
+    paths = [*files, *(store.path for store in unclaimed.stores(roots, files))]
+    if (
+        agreement.files != _files({path: signature(path) for path in paths})
+        or agreement.surroundings != _surroundings(instance, roots)
+        or _needs_mending(instance, connection)
+        or not (pipeline := probe.ask()).quiet
+    ):
+        return None
+    now = machine_report(instance, roots, files, probe, pipeline)
+    kept = replace(now, unclaimed=report.unclaimed, unclaimed_examples=report.unclaimed_examples)
+    ledger.file(kept, {}, [])
+    return agreement
+
+
+def _state_file(instance: Instance) -> StateFile[Agreement]:
+    return StateFile(instance.folder("state") / "agreement.json", Agreement, durable=False)
+
+
+def _is_settled(observed: Observations) -> bool:
+    """Whether there is nothing to send again, and nothing that time alone could change."""
+    entries = (account.entry for account in observed.accounts if account.entry)
+    return not any(e.missing or e.busy or e.waiting or e.outdated or e.owed for e in entries)
+
+
+def _needs_mending(instance: Instance, connection: Connection) -> bool:
+    """The projections are checked in full each time."""
+    redactor = current.usable_redactor(instance)
+    return bool(
+        redactor is None
+        or outdated.redactions(connection, redactor.version)
+        or outdated.projections(connection)
+        or unprojected(connection)
+        or index.unsearchable(connection)
+    )
+
+
+def _surroundings(instance: Instance, roots: list[Root]) -> str:
+    """What a comparison depends on besides the transcripts and the database."""
+    mentions = [list(agent(root.tool).mentions(Path(root.path))) for root in roots]
+    versions = [module.version for module in agents()]
+    return _digest([instance.settings, instance.identity.machine, versions, roots, mentions])
+
+
+def _files(signatures: dict[str, Signature]) -> str:
+    return _digest(sorted(signatures.items()))
+
+
+def _digest(value: object) -> str:
+    return xxh3_128(ascii(value).encode()).hexdigest()

@@ -23,6 +23,8 @@ from recalld.store.connection import Connection, RetryingConnection
 
 _BATCH = 32
 _LINGER_SECONDS = 10  # Another turn often follows, and loading the model is slow.
+_FOLLOW_SECONDS = 600
+"""For so long, only what is new is looked at. Then the next process looks at everything."""
 _ESTIMATE_SECONDS = 2
 _MEMORY = 0.95  # What the pace so far counts for at each new estimate.
 _WORK_OF_NO_TEXT = 50  # As many characters take as long.
@@ -31,15 +33,15 @@ _WORK_OF_NO_TEXT = 50  # As many characters take as long.
 class _Backlog:
     """What waits for a vector, in order. `read` gives the rows above a number."""
 
-    def __init__(self, read: Callable[[int], Array]) -> None:
-        self._read, self._highest = read, 0
+    def __init__(self, read: Callable[[int], Array], after: int) -> None:
+        self._read, self._after, self._highest = read, after, after
         self.look_again()
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def look_again(self) -> bool:
-        self.rows = self._above(0)
+        self.rows = self._above(self._after)
         return bool(self)
 
     def look_for_new(self) -> None:
@@ -75,16 +77,18 @@ class _Estimate:
             self._since, self._work = time.monotonic(), 0
 
 
-def catch_up(connection: Connection, model: int, embedder: Embedder) -> None:
-    """Embed all that waits, messages and episodes in turn. What arrives meanwhile goes first."""
-    messages = _Backlog(partial(vectors.waiting, connection, model))
-    episodes = _Backlog(partial(vectors.waiting_episodes, connection, model))
+def catch_up(
+    connection: Connection, model: int, embedder: Embedder, after: tuple[int, int] = (0, 0)
+) -> None:
+    """Embed the messages and episodes above these numbers, in turn. New arrivals go first."""
+    messages = _Backlog(partial(vectors.waiting, connection, model), after[0])
+    episodes = _Backlog(partial(vectors.waiting_episodes, connection, model), after[1])
     estimate = _Estimate(connection, model)
     while True:
         if list(connection.notifies(timeout=0)):
             messages.look_for_new()
             episodes.look_for_new()
-        # A lower number may commit late, so empty queues are checked against everything.
+        # A lower number may commit late, so empty queues are read again from the start.
         if not (messages or episodes) and not (messages.look_again() | episodes.look_again()):
             break
         yield_to_capture(connection)
@@ -110,11 +114,15 @@ def _work(connection: Connection, settings: Embeddings) -> int:
     try:
         embedder = open_embedder(Instance(), settings, download=True, bulk=True)
         model = vectors.check_weights(connection, settings, embedder)
+        ((messages, episodes),) = connection.execute(vectors.SQL["highest_numbers"])
         catch_up(connection, model.id, embedder)
         vectors.drop_stale(connection)
+        end = time.monotonic() + _FOLLOW_SECONDS
         while list(connection.notifies(timeout=_LINGER_SECONDS, stop_after=1)):
             yield_to_capture(connection)
-            catch_up(connection, vectors.register(connection, settings).id, embedder)
+            if time.monotonic() > end or vectors.register(connection, settings).id != model.id:
+                break
+            catch_up(connection, model.id, embedder, (messages, episodes))
     except ModelError as error:
         vectors.set_error(
             connection, vectors.register(connection, settings).id, storable(str(error))

@@ -6,26 +6,38 @@ words. Unlike a graph index, that finds as much in a small project as in the who
 
 import threading
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from recalld.search import vectors
 from recalld.search.embedders import Meaning, ModelError, unit
-from recalld.search.index.reader import IndexView
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import terms
+from recalld.search.index.view import PROSE, IndexView
 from recalld.search.lexical import Lexical
 from recalld.search.query_text import STOP_TERMS
+from recalld.search.scope import Scope
+from recalld.search.signs import Signs, bitmap
 from recalld.store.connection import Connection
 
 
 class Passages(NamedTuple):
     model: int
-    last: int
-    message: Array
-    digest: Array
-    signs: tuple[Array, ...]
-    """A column for each 64 dimensions."""
+    last: int = 0
+    message: Array = np.empty(0, np.int64)
+    signs: Signs = Signs()
+
+
+class PassagesInScope(NamedTuple):
+    model: int
+    signs: Signs
+    places: Array
+    """For each passage, the place of its message in the view, or -1."""
+    inside: Array
+    """A bitmap of the passages."""
+    unembedded: int
+    """How many prose messages have none."""
 
 
 class Similarity(NamedTuple):
@@ -44,44 +56,49 @@ class PassageCache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._passages = _no_passages(0)
-        self._placed: tuple[IndexView, Array] | None = None
+        self._passages = Passages(0)
+        self._view: IndexView | None = None
+        self._places: Array = np.empty(0, np.intp)
+        self._scoped = WeakKeyDictionary[Scope, PassagesInScope]()
 
     def read(
-        self, connection: Connection, model: vectors.EmbeddingModel, view: IndexView
-    ) -> tuple[Passages, Array]:
-        """The passages, and the place in `view` of each one's message, or -1."""
+        self, connection: Connection, model: vectors.EmbeddingModel, scope: Scope
+    ) -> PassagesInScope:
         with self._lock:
-            passages = self._passages
+            passages, view = self._passages, scope.view
             if (
                 passages.model != model.id
                 or not model.last
                 or len(passages.message) > 32 * len(view)
             ):
-                passages, self._placed = _no_passages(model.id), None
+                passages, self._view = Passages(model.id), None
             while passages.last < model.last and (more := _extended(connection, passages)):
                 passages = more
-            known = (
-                self._placed[1]
-                if self._placed and self._placed[0] is view
-                else passages.message[:0]
-            )
-            if len(known) < len(passages.message):
-                known = np.concatenate([known, view.places(passages.message[len(known) :])])
-            self._passages, self._placed = passages, (view, known)
-            return passages, known
+            if passages is not self._passages or view is not self._view:
+                self._places = self._placed(passages.message, view)
+                self._passages, self._view = passages, view
+                self._scoped.clear()
+            if scope not in self._scoped:
+                self._scoped[scope] = _in_scope(passages, self._places, scope)
+            return self._scoped[scope]
+
+    def _placed(self, messages: Array, view: IndexView) -> Array:
+        """Places in the base of the last view still hold if this one has the same base."""
+        if self._view is None or view.base is None or view.base is not self._view.base:
+            return view.places(messages)
+        places = np.concatenate([self._places, np.full(len(messages) - len(self._places), -1)])
+        moved = np.flatnonzero((places < 0) | (places >= len(view.base)))
+        places[moved] = view.places(messages[moved])
+        return places
 
 
 class Dense:
     """The similarities of one query."""
 
     def __init__(
-        self, passages: Passages, places: Array, mask: Array, meaning: Meaning, lexical: Lexical
+        self, passages: PassagesInScope, view: IndexView, meaning: Meaning, lexical: Lexical
     ) -> None:
-        self._passages = passages
-        self._places = places
-        self._size = len(mask)
-        self._inside = np.append(mask, False)[places]
+        self._passages, self._view = passages, view
         content = [
             (lexical.idf.get(found[0], lexical.unseen_idf), word)
             for word in meaning.words
@@ -94,48 +111,30 @@ class Dense:
         words = np.array([vector * (weight / total) for weight, vector in weighted], np.float32)
         self._probes = np.vstack([meaning.vector, unit(words.sum(0)), words])
 
-    def embedded(self) -> Array:
-        """Flag the documents that have a vector."""
-        flags = np.zeros(self._size + 1, bool)
-        flags[self._places] = True
-        return flags[:-1]
-
     def nearest(self, count: int) -> Array:
         """The places of about `count` messages whose signs differ least from the query's."""
-        inside = np.flatnonzero(self._inside)
-        if len(inside) > count:
-            wanted = _columns(np.packbits(self._probes[1:2] > 0, axis=1))
-            if len(wanted) != len(self._passages.signs):
-                raise ModelError("the model has changed since the history was embedded")
-            few = 4 * len(inside) < len(self._inside)
-            distances = np.zeros(len(inside) if few else len(self._inside), np.uint16)
-            for column, bits in zip(self._passages.signs, wanted, strict=True):
-                distances += np.bitwise_count((column[inside] if few else column) ^ bits)
-            inside = inside[np.argpartition(distances if few else distances[inside], count)[:count]]
-        return np.unique(self._places[inside])
+        _, signs, places, inside, _ = self._passages
+        if not len(places):
+            return places
+        if signs.dimensions != 8 * -(-self._probes.shape[1] // 8):
+            raise ModelError("the model has changed since the history was embedded")
+        return np.unique(places[signs.nearest(self._probes[1], inside, count)])
 
     def similarity(self, connection: Connection, places: Array) -> Similarity:
-        """`places` is sorted."""
-        wanted = np.zeros(self._size + 1, bool)
-        wanted[places] = True
-        chosen = np.flatnonzero(wanted[self._places])
-        digests, dimensions = self._passages.digest[chosen], self._probes.shape[1]
-        found = vectors.read(connection, self._passages.model, digests, dimensions)
+        numbers, dimensions = self._view.number[places], self._probes.shape[1]
+        owners, found = vectors.read(connection, self._passages.model, numbers, dimensions)
         best = np.full((len(places), len(self._probes)), np.nan, np.float32)
         # einsum stays on this thread, whereas a matrix product waits for a pool of them.
-        products = np.einsum("pd,qd->pq", found, self._probes)
-        np.fmax.at(best, places.searchsorted(self._places[chosen]), products)
+        np.fmax.at(best, owners, np.einsum("pd,qd->pq", found, self._probes))
         return Similarity(best[:, 0], best[:, 1], best[:, 2:])
 
 
-def _no_passages(model: int) -> Passages:
-    return Passages(model, 0, np.empty(0, np.int64), np.empty(0, np.int64), ())
-
-
-def _columns(signs: Array) -> Array:
-    padded = np.zeros((len(signs), -(-signs.shape[1] // 8) * 8), np.uint8)
-    padded[:, : signs.shape[1]] = signs
-    return padded.view(np.uint64).T
+def _in_scope(passages: Passages, places: Array, scope: Scope) -> PassagesInScope:
+    inside = np.append(scope.mask, False).take(places)
+    late = np.append(scope.mask & (scope.view.kind <= PROSE), False)
+    late[places] = False
+    unembedded = int(np.count_nonzero(late))
+    return PassagesInScope(passages.model, passages.signs, places, bitmap(inside), unembedded)
 
 
 def _extended(connection: Connection, old: Passages) -> Passages | None:
@@ -144,12 +143,5 @@ def _extended(connection: Connection, old: Passages) -> Passages | None:
     if not count:
         return None
     rows = np.frombuffer(packed, np.uint8).reshape(count, -1)
-    message, digest = rows[:, :16].copy().view(">i8").T
-    signs = _columns(rows[:, 16:])
-    return Passages(
-        old.model,
-        last,
-        np.concatenate([old.message, message]),
-        np.concatenate([old.digest, digest]),
-        tuple(map(np.concatenate, zip(old.signs or signs[:, :0], signs, strict=True))),
-    )
+    message = np.concatenate([old.message, rows[:, :8].copy().view(">i8")[:, 0]])
+    return Passages(old.model, last, message, old.signs.extended(rows[:, 8:]))

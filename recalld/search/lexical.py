@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from recalld.search.index.reader import IndexReader, IndexView, Matches
+from recalld.search.index.reader import IndexReader, Matches
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import hashed_terms, term_hash
 from recalld.search.query_text import STOP_TERMS, QueryText
+from recalld.search.scope import Scope
 from recalld.store.connection import Connection
 
 MAX_TERMS = 32
@@ -37,19 +38,13 @@ class Lexical:
     """The scores of one query. Only its `MAX_TERMS` rarest terms that occur at all are used."""
 
     def __init__(
-        self,
-        connection: Connection,
-        reader: IndexReader,
-        view: IndexView,
-        mask: Array,
-        wording: QueryText,
+        self, connection: Connection, reader: IndexReader, scope: Scope, wording: QueryText
     ) -> None:
         self._source = connection, reader
-        self._view = view
-        self._mask = mask
+        self._view, self._scope = scope.view, scope
         self.whole = True
         """False once a block of the index was found missing."""
-        terms, size = wording.terms, int(np.count_nonzero(mask))
+        terms, view, size = wording.terms, scope.view, scope.size
         self.matches, occurring = self._rarest(wording, size)
         self.cut = occurring > len(self.matches)
         self.idf = {term: idf(len(found.places), size) for term, found in self.matches.items()}
@@ -57,8 +52,7 @@ class Lexical:
         absent = min(len(terms) - occurring, MAX_TERMS - len(self.matches))
         self.total_idf = sum(self.idf.values()) + absent * self.unseen_idf
 
-        lengths = view.length * mask
-        self.session_length = np.bincount(view.session, lengths, len(view.sessions))
+        self.session_length = scope.session_length
         self._mean_length = max(float(self.session_length.sum()) / max(size, 1), 1)
         self.messages = np.zeros(len(view), np.float32)
         self.sessions = np.zeros(len(view.sessions))
@@ -71,7 +65,7 @@ class Lexical:
         held = np.zeros(len(self._view), np.int16)
         for term in wanted:
             held[known[term].places] += 1
-        return np.asarray((held == len(wanted)) & self._mask)
+        return np.asarray((held == len(wanted)) & self._scope.mask)
 
     def windows(self, places: Array) -> Array:
         """BM25 of each message together with the turns around it, which count for less."""
@@ -81,20 +75,17 @@ class Lexical:
         lengths = self._view.length[rows]
         lengths = np.minimum(lengths, np.maximum(self._view.length[places, None], 1000))
         relative = (lengths * weights).sum(1) / (self._mean_length * WINDOW.sum())
-        counts = np.zeros(len(self._view), np.uint8)
         scores = np.zeros(len(places))
         for term, found in self.matches.items():
-            counts[found.places] = found.counts
-            near = (counts[rows] * weights).sum(1)
+            near = (found.counts_at(rows) * weights).sum(1)
             scores += self.idf[term] * saturation(near, relative, K1, WINDOW_B)
-            counts[found.places] = 0
         return scores
 
     def holding_a_pair(self, places: Array, pairs: Iterable[tuple[str, str]]) -> Array:
         """Flag those of `places` that have both terms of a pair, wherever they stand."""
         flags = np.zeros(len(places), bool)
         for pair in self._known(pairs):
-            first, second = (np.isin(places, self.matches[t].places, kind="table") for t in pair)
+            first, second = (self.matches[term].counts_at(places) > 0 for term in pair)
             flags |= first & second
         return flags
 
@@ -145,8 +136,11 @@ class Lexical:
         self.whole &= whole
         found = {}
         for term, (places, counts) in zip(terms, everywhere, strict=True):
-            inside = self._mask[places]
-            found[term] = Matches(places[inside], counts[inside])
+            inside = self._scope.mask.take(places)
+            if not inside.all():
+                kept = np.flatnonzero(inside)
+                places, counts = places.take(kept), counts.take(kept)
+            found[term] = Matches(places, counts)
         return found
 
     def _score(self) -> None:
@@ -154,8 +148,8 @@ class Lexical:
         sessions = max(int(np.count_nonzero(self.session_length)), 1)
         relative = self.session_length / max(self.session_length.sum() / sessions, 1)
         for term, (places, counts) in self.matches.items():
-            lengths = view.length[places] / self._mean_length
-            self.messages[places] += self.idf[term] * saturation(counts, lengths, K1, B)
-            totals = np.bincount(view.session[places], counts, len(view.sessions))
+            lengths = view.length.take(places) / self._mean_length
+            np.add.at(self.messages, places, self.idf[term] * saturation(counts, lengths, K1, B))
+            totals = np.bincount(view.session.take(places), counts, len(view.sessions))
             weight = idf(int(np.count_nonzero(totals)), sessions)
             self.sessions += weight * saturation(totals, relative, SESSION_K1, SESSION_B)

@@ -13,18 +13,20 @@ from recalld.core.heap import AT_WORK_SECONDS, IdleTimer, trim_heap
 from recalld.core.instance import Instance
 from recalld.core.settings import Embeddings
 from recalld.core.text import counted
-from recalld.search import scope, vectors
+from recalld.search import vectors
 from recalld.search.candidates import Candidates, SearchState, by_words
 from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
 from recalld.search.episode_index import EpisodeIndex
-from recalld.search.index.reader import PROSE, IndexReader
+from recalld.search.index.reader import IndexReader
 from recalld.search.index.segments import Array
 from recalld.search.index.upkeep import snapshot
+from recalld.search.index.view import PROSE
 from recalld.search.lexical import Lexical
 from recalld.search.query import HistoryResults, Query
 from recalld.search.query_text import read_wording
 from recalld.search.retrieval import retrieve
+from recalld.search.scope import ScopeCache
 from recalld.store.connection import Connection
 
 log = structlog.get_logger()
@@ -41,6 +43,7 @@ class Searcher:
         self._instance = instance
         self._settings = instance.settings.embeddings
         self._reader = IndexReader()
+        self._scopes = ScopeCache()
         self._passages = PassageCache()
         self.episodes = EpisodeIndex()
         self._lock = threading.Lock()
@@ -95,25 +98,27 @@ class Searcher:
                 reasons.append(str(error))
         with snapshot(connection):
             view = self._reader.view(connection)
-            mask = scope.allowed(connection, view, query)
-            lexical = Lexical(connection, self._reader, view, mask, wording)
+            scope = self._scopes.of(connection, view, query)
+            lexical = Lexical(connection, self._reader, scope, wording)
             search = SearchState(connection, query, wording, view, lexical, notices)
             candidates = Candidates() if query.ranking == "dense" else by_words(search)
             dense = None
             if wording.huge and lexical.matches:
                 meaning = None
-            late = mask & (view.kind <= PROSE)
+            late = 0
             if model and meaning:
-                dense = Dense(*self._passages.read(connection, model, view), mask, meaning, lexical)
-                late &= ~dense.embedded()
+                passages = self._passages.read(connection, model, scope)
+                dense, late = Dense(passages, view, meaning, lexical), passages.unembedded
+            elif meaning:
+                late = int(np.count_nonzero(scope.mask & (view.kind <= PROSE)))
             try:
                 hits = retrieve(search, candidates, dense)
             except ModelError as error:
                 reasons.append(str(error))
                 hits = retrieve(search, candidates, None)
-        if meaning and (count := int(np.count_nonzero(late))):
-            notices.append(f"{counted(count, 'message')} not embedded yet: found by words alone.")
-        if not mask.any() and (filters := query.filters):
+        if late:
+            notices.append(f"{counted(late, 'message')} not embedded yet: found by words alone.")
+        if not scope.size and (filters := query.filters):
             notices.append(f"No message here passes the filter on {' and '.join(filters)}.")
         if lexical.cut:
             rarest = counted(len(lexical.matches), "rarest term")

@@ -12,7 +12,6 @@ from itertools import pairwise
 
 import msgspec
 import numpy as np
-from pgvector import HalfVector
 
 from recalld.core.settings import Embeddings, Settings
 from recalld.search.embedders import Embedder, ModelError, endpoint_name
@@ -205,18 +204,19 @@ def set_error(connection: Connection, model: int, error: str | None) -> None:
     connection.execute(SQL["set_error"], {"model": model, "error": error})
 
 
-def read(connection: Connection, model: int, digests: Array, dimensions: int) -> Array:
-    """A row for each digest; zeros for a vector that has gone.
+def read(
+    connection: Connection, model: int, messages: Array, dimensions: int
+) -> tuple[Array, Array]:
+    """For each passage of these messages, the index of its message, and its vector.
 
     Every search waits for this, and one `HalfVector` for each row takes six times as long.
     """
-    wanted = {"model": model, "digests": digests.tolist()}
-    found: dict[int, bytes] = dict(connection.execute(SQL["read"], wanted, binary=True).fetchall())
-    blank = HalfVector(np.zeros(dimensions)).to_binary()
-    if any(len(data) != len(blank) for data in found.values()):
+    wanted = {"model": model, "messages": messages.tolist()}
+    found = connection.execute(SQL["read"], wanted, binary=True).fetchall()
+    if any(len(data) != 2 * (2 + dimensions) for _, data in found):
         raise ModelError("the model has changed since the history was embedded")
-    packed = b"".join([found.get(digest, blank) for digest in digests.tolist()])
-    return np.frombuffer(packed, ">f2").reshape(-1, 2 + dimensions)[:, 2:].astype(np.float32)
+    halves = np.frombuffer(b"".join([data for _, data in found]), ">f2").reshape(-1, 2 + dimensions)
+    return np.array([owner for owner, _ in found], np.intp), halves[:, 2:].astype(np.float32)
 
 
 def split_passages(text: str) -> list[str]:

@@ -2,115 +2,33 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from recalld.search.index import segments
-from recalld.search.index.segments import DOCUMENT, KINDS, PLACE, SQL, Array, PostingBlock, Segment
+from recalld.search.index.segments import PLACE, SQL, Array, PostingBlock, Segment
 from recalld.search.index.terms import term_hash
+from recalld.search.index.view import IndexView
 from recalld.store.connection import Connection
 
-PROSE = KINDS.index("summary")
-"""Kinds up to this one are what people and agents said to each other."""
-
-_PROMPT = KINDS.index("prompt")
-_QUOTING_TERMS = 20_000
-_CACHE_BYTES = 16 << 20
+_LARGE_SEGMENT = 8192
+_CACHE_BYTES, _CACHE_BYTES_A_DOCUMENT = 16 << 20, 48
 _ENTRY_BYTES = 400
 _NOTHING = (np.empty(0, np.uint16), np.empty(0, np.uint8))
 
 
 class Matches(NamedTuple):
-    """The documents that hold a term, as places in a `IndexView`, and how often each does."""
+    """The documents that hold a term, as ascending places in a view, and how often each does."""
 
     places: Array
     counts: Array
 
-
-class _Table:
-    """One segment's documents by column, with its sessions numbered from zero."""
-
-    def __init__(self, documents: Array) -> None:
-        self.number, self.at, self.length, self.kind, self.subagent = (
-            documents[name].copy() for name in ("number", "at", "length", "kind", "subagent")
-        )
-        self.sessions, inverse = np.unique(documents["session"], return_inverse=True)
-        self.session = inverse.astype(np.uint16)
-
-
-class IndexView:
-    """All documents at one moment, as columns. A document is known by its place in them."""
-
-    def __init__(self, tables: dict[Segment, _Table], removed: Array) -> None:
-        self.tables = tables
-        self.removed = removed
-        parts = [*tables.values(), _Table(np.empty(0, DOCUMENT))]
-        self.offsets = np.cumsum([0, *(len(part.number) for part in parts)]).tolist()
-        self.number = np.concatenate([part.number for part in parts])
-        self.at = np.concatenate([part.at for part in parts])
-        self.length = np.concatenate([part.length for part in parts], dtype=np.float32)
-        self.kind = np.concatenate([part.kind for part in parts])
-        self.subagent = np.concatenate([part.subagent for part in parts])
-        self.sessions = np.unique(np.concatenate([part.sessions for part in parts]))
-        """`sessions.number` for each value of `session`."""
-        self.session = np.concatenate(
-            [self.sessions.searchsorted(part.sessions).take(part.session) for part in parts]
-        )
-        self._by_number = np.argsort(self.number, kind="stable")
-        self._numbers = self.number[self._by_number]
-        self.live = np.ones(len(self), bool)
-        self.live[self.known_places(removed)] = False
-
-    def __len__(self) -> int:
-        return len(self.number)
-
-    def places(self, numbers: Array) -> Array:
-        """The place of each message, or -1."""
-        if not len(self):
-            return np.full(len(numbers), -1)
-        found = self._numbers.searchsorted(numbers).clip(max=len(self) - 1)
-        return np.where(self._numbers[found] == numbers, self._by_number[found], -1)
-
-    def known_places(self, numbers: Array) -> Array:
-        places = self.places(numbers)
-        known: Array = places[places >= 0]
-        return known
-
-    def windows(self, places: Array, reach: int) -> Array:
-        """A row for each place: the turns before it, itself and those after; -1 past an end."""
-        turns, index = self._turns
-        rows = np.full((len(places), 2 * reach + 1), -1)
-        if len(turns):
-            steps = index[places, None] + np.arange(-reach, reach + 1)
-            near = turns[steps.clip(0, len(turns) - 1)]
-            inside = (index[places, None] >= 0) & (steps >= 0) & (steps < len(turns))
-            inside &= self.session[near] == self.session[places, None]
-            inside &= self.subagent[near] == self.subagent[places, None]
-            rows[inside] = near[inside]
-        rows[:, reach] = places
-        return rows
-
-    @cached_property
-    def quoting(self) -> Array:
-        """Flag each session that is one vast prompt and little else, as other plugins write."""
-        prompts, count = (self.kind == _PROMPT) & self.live, len(self.sessions)
-        prompted = np.bincount(self.session[prompts], self.length[prompts], count)
-        flags: Array = prompted >= _QUOTING_TERMS
-        if flags.any():
-            flags &= np.bincount(self.session[prompts], minlength=count) == 1
-            flags &= prompted >= 0.9 * np.bincount(self.session, self.length * self.live, count)
-        return flags
-
-    @cached_property
-    def _turns(self) -> tuple[Array, Array]:
-        """The places of prose in conversation order, and each place's index in that, or -1."""
-        turns = self._by_number[((self.kind <= PROSE) & self.live)[self._by_number]]
-        turns = turns[np.argsort((2 * self.session + self.subagent)[turns], kind="stable")]
-        index = np.full(len(self), -1, np.int32)
-        index[turns] = np.arange(len(turns), dtype=np.int32)
-        return turns, index
+    def counts_at(self, places: Array) -> Array:
+        """Zero for a document without the term. There must be one with it."""
+        found = self.places.searchsorted(places).clip(max=len(self.places) - 1)
+        counts: Array = self.counts[found] * (self.places[found] == places)
+        return counts
 
 
 class IndexReader:
@@ -119,6 +37,7 @@ class IndexReader:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._view = IndexView({}, np.empty(0, np.int64))
+        self._small: dict[Segment, Array] = {}
         self._postings: dict[tuple[int, int], tuple[Array, Array]] = {}
         self._held = 0
 
@@ -127,13 +46,13 @@ class IndexReader:
         removed = segments.read_numbers(connection, SQL["removals"])
         with self._lock:
             last = self._view
-            if list(last.tables) != listed or not np.array_equal(last.removed, removed):
-                tables = {
-                    segment: last.tables.get(segment)
-                    or _Table(segments.read_documents(connection, segment))
-                    for segment in listed
-                }
-                self._view = IndexView(tables, removed)
+            if last.segments != listed or not np.array_equal(last.removed, removed):
+                large = [segment for segment in listed if segment.size >= _LARGE_SEGMENT]
+                base = last.base
+                if base is None or not _still_holds(base, large, removed):
+                    base = IndexView(_read_tables(connection, large, {}), removed)
+                self._small = _read_tables(connection, listed[len(large) :], self._small)
+                self._view = IndexView(self._small, removed, base)
             return self._view
 
     def matches(
@@ -143,7 +62,7 @@ class IndexReader:
         hashes = [term_hash(term) for term in terms]
         found = {}
         wanted: dict[tuple[int, int], list[int]] = {}
-        for segment in view.tables:
+        for segment in view.segments:
             for hashed in hashes:
                 if cached := self._postings.get((segment.id, hashed)):
                     found[segment.id, hashed] = cached
@@ -157,15 +76,31 @@ class IndexReader:
                 found[segment_id, hashed] = postings = _find(PostingBlock.decode(data), hashed)
                 self._keep((segment_id, hashed), postings)
         return [
-            _joined(view, [found.get((segment.id, hashed), _NOTHING) for segment in view.tables])
+            _joined(view, [found.get((segment.id, hashed), _NOTHING) for segment in view.segments])
             for hashed in hashes
         ], whole
 
     def _keep(self, key: tuple[int, int], postings: tuple[Array, Array]) -> None:
         self._held += _ENTRY_BYTES + 3 * len(postings[0])
-        if self._held > _CACHE_BYTES:
+        if self._held > max(_CACHE_BYTES, _CACHE_BYTES_A_DOCUMENT * len(self._view)):
             self._postings, self._held = {}, 0
         self._postings[key] = postings
+
+
+def _still_holds(base: IndexView, large: list[Segment], removed: Array) -> bool:
+    before, now = (np.sort(base.known_places(numbers)) for numbers in (base.removed, removed))
+    return base.segments == large and np.array_equal(before, now)
+
+
+def _read_tables(
+    connection: Connection, listed: list[Segment], known: dict[Segment, Array]
+) -> dict[Segment, Array]:
+    return {
+        segment: known[segment]
+        if segment in known
+        else segments.read_documents(connection, segment)
+        for segment in listed
+    }
 
 
 def _read_blocks(
@@ -189,5 +124,6 @@ def _find(block: PostingBlock, hashed: int) -> tuple[Array, Array]:
 
 def _joined(view: IndexView, postings: list[tuple[Array, Array]]) -> Matches:
     places, counts = zip(*postings, _NOTHING, strict=True)
-    offsets = np.repeat(view.offsets[:-1], list(map(len, places)))
-    return Matches(offsets + np.concatenate(places), np.concatenate(counts))
+    offsets = np.repeat(view.offsets, list(map(len, places)))
+    offsets += np.concatenate(places)
+    return Matches(offsets, np.concatenate(counts))

@@ -58,6 +58,9 @@ FROM (
     WINDOW turns AS (PARTITION BY session, subagent ORDER BY at, number)
 ) AS weighed;
 
+-- name: highest_numbers
+SELECT (SELECT coalesce(max(number), 0) FROM messages), (SELECT coalesce(max(number), 0) FROM episodes);
+
 -- name: any_waiting
 -- From the newest down, so that it ends at once after a new message.
 SELECT (
@@ -74,8 +77,10 @@ WHERE number = ANY (%(numbers)b::bigint[]);
 SELECT digest FROM vectors WHERE model = %(model)s AND digest = ANY (%(digests)b::bigint[]);
 
 -- name: read
-SELECT digest, halfvec_send(embedding) FROM vectors
-WHERE model = %(model)s AND digest = ANY (%(digests)b::bigint[]);
+SELECT place - 1, halfvec_send(embedding)
+FROM unnest(%(messages)b::bigint[]) WITH ORDINALITY AS wanted (message, place)
+JOIN passages p USING (message) JOIN vectors USING (model, digest)
+WHERE p.model = %(model)s;
 
 -- name: add_vectors
 -- Only those of messages that still exist: one may have been erased while the model ran.
@@ -95,7 +100,7 @@ WHERE model = %(model)s AND message IN (SELECT number FROM messages)
 ON CONFLICT DO NOTHING;
 
 -- name: passages
-SELECT max(seq), count(*), string_agg(int8send(message) || int8send(digest) || signs, '')
+SELECT max(seq), count(*), string_agg(int8send(message) || signs, '')
 FROM (
     SELECT * FROM passages WHERE model = %(model)s AND seq > %(after)s ORDER BY seq LIMIT 50000
 ) AS page;

@@ -28,12 +28,16 @@ path or a commit's body; in a follow-up or a reply that ends a turn."""
 _SCOPES = 8
 _IMAGINED_SESSIONS = 20  # Without them, a word that two of three sessions have would be common.
 _BODY_CHARACTERS = 2000
+_MOST_NEW = 1 / 8
+"""The share of the episodes that may be new or gone before all postings are sorted again."""
+_NO_HASHES = np.empty(0, np.uint64)
 
 
 class _Document(NamedTuple):
     id: str
     session: int
     digest: int
+    length: float
     hashes: Array
     weights: Array
 
@@ -52,10 +56,32 @@ class TermMatches(NamedTuple):
     """BM25, without the factor k1 + 1, so a row sums to less than `idf` does."""
 
 
-class Corpus:
-    """The episodes of one scope at one moment."""
+class _Postings:
+    """The terms of some episodes, sorted to find a term's episodes without reading them all."""
 
     def __init__(self, documents: dict[int, _Document]) -> None:
+        held = documents.values()
+        self.numbers = np.fromiter(documents, np.int64)
+        hashes = np.concatenate([_NO_HASHES, *(d.hashes for d in held)])
+        order = hashes.argsort()
+        self._hashes, self._starts = np.unique(hashes[order], return_index=True)
+        self._starts = np.append(self._starts, len(order))
+        rows = np.arange(len(held), dtype=np.int32)
+        self._rows = np.repeat(rows, [len(d.hashes) for d in held])[order]
+        self._weights = np.concatenate([np.empty(0, np.float32), *(d.weights for d in held)])[order]
+
+    def of(self, term: str) -> tuple[Array, Array]:
+        """The indexes in `numbers` of the episodes that have the term, and its weight in each."""
+        hashed = np.uint64(term_hash(term))
+        first, after = self._hashes.searchsorted(hashed), self._hashes.searchsorted(hashed, "right")
+        span = slice(self._starts[first], self._starts[after])
+        return self._rows[span], self._weights[span]
+
+
+class Corpus:
+    """The episodes of one scope at one moment, by ascending number."""
+
+    def __init__(self, documents: dict[int, _Document], earlier: "Corpus | None" = None) -> None:
         self.documents = documents
         held = list(documents.values())
         self.ids = [document.id for document in held]
@@ -64,36 +90,43 @@ class Corpus:
         self._digests = [document.digest for document in held]
         distinct, self._session_places = np.unique(self.sessions, return_inverse=True)
         self.session_count = len(distinct)
-        self._ends = np.cumsum([len(document.hashes) for document in held])
-        self._hashes = np.concatenate([np.empty(0, np.uint64), *(d.hashes for d in held)])
-        self._weights = np.concatenate([np.empty(0, np.float32), *(d.weights for d in held)])
-        lengths = np.array([document.weights.sum() for document in held], np.float32)
+        lengths = np.array([document.length for document in held], np.float32)
         self._lengths = lengths / max(float(lengths.sum()) / max(len(held), 1), 1)
+        numbers = np.fromiter(documents, np.int64)
+        old = earlier._postings[0][0] if earlier else _Postings({})
+        if len(np.setxor1d(numbers, old.numbers, assume_unique=True)) > _MOST_NEW * len(numbers):
+            old = _Postings(documents)
+        new = np.setdiff1d(numbers, old.numbers, assume_unique=True).tolist()
+        self._postings: list[tuple[_Postings, Array]] = [
+            (part, np.where(np.isin(part.numbers, numbers), numbers.searchsorted(part.numbers), -1))
+            for part in (old, _Postings({number: documents[number] for number in new}))
+        ]
+        """Each with the places of its episodes, or -1 for one that has gone."""
 
     def match(self, terms: Sequence[str]) -> TermMatches:
         """`terms` are distinct, and few enough for a column each."""
-        wanted = np.array([term_hash(term) for term in terms], np.uint64)
-        weights = np.zeros((len(self.ids), len(terms)), np.float32)
-        if len(terms):
-            order = wanted.argsort()
-            columns = order.take(wanted[order].searchsorted(self._hashes), mode="clip")
-            found = np.flatnonzero(wanted[columns] == self._hashes)
-            weights[self._ends.searchsorted(found, "right"), columns[found]] = self._weights[found]
-        held = np.zeros((self.session_count, len(terms)), bool)
-        rows, columns = np.nonzero(weights)
-        held[self._session_places[rows], columns] = True
-        sessions = held.sum(0)
+        weights, scores = np.zeros((2, len(terms), len(self.ids)), np.float32)
+        held = np.zeros((len(terms), self.session_count), bool)
+        for column, term in enumerate(terms):
+            for part, places in self._postings:
+                rows, mentions = part.of(term)
+                found = places[rows]
+                found, mentions = found[found >= 0], mentions[found >= 0]
+                weights[column, found] = mentions
+                scores[column, found] = saturation(mentions, self._lengths[found], K1, B)
+                held[column, self._session_places[found]] = True
+        sessions = held.sum(1)
         idf = np.log1p((self.session_count - sessions + 0.5) / (sessions + 0.5))
-        scores = idf * saturation(weights, self._lengths[:, None], K1, B)
+        scores *= idf[:, None].astype(np.float32)
         total = self.session_count + _IMAGINED_SESSIONS
         rarity = np.minimum(np.log(total / (sessions + 1)) / np.log(total / 2), 1)
-        return TermMatches(weights, sessions, rarity, idf, scores)
+        return TermMatches(weights.T, sessions, rarity, idf, scores.T)
 
     def likeness(self, ids: Sequence[str]) -> Array:
         """For each two episodes, the cosine of their terms, of which the rare ones count most."""
         held = list(self.documents.values())
         documents = [held[self._places[id]] for id in ids]
-        hashes = np.unique(np.concatenate([self._hashes[:0], *(d.hashes for d in documents)]))
+        hashes = np.unique(np.concatenate([_NO_HASHES, *(d.hashes for d in documents)]))
         rows = np.zeros((len(documents), len(hashes)), np.float32)
         for row, document in zip(rows, documents, strict=True):
             row[hashes.searchsorted(document.hashes)] = np.log1p(document.weights)
@@ -116,7 +149,8 @@ class Corpus:
 
     @cached_property
     def _frequencies(self) -> tuple[Array, Array]:
-        return np.unique(self._hashes, return_counts=True)
+        hashes = [document.hashes for document in self.documents.values()]
+        return np.unique(np.concatenate([_NO_HASHES, *hashes]), return_counts=True)
 
     def cosines(
         self, connection: Connection, model: int, query: Array, places: Sequence[int]
@@ -135,19 +169,21 @@ class EpisodeIndex:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._corpora: dict[frozenset[str] | None, Corpus] = {}
+        self._corpora: dict[frozenset[str] | None, tuple[int, Corpus]] = {}
 
     def corpus(self, connection: Connection, projects: Collection[str] | None) -> Corpus:
         scope = None if projects is None else frozenset(projects)
         within = None if projects is None else list(projects)
-        numbers = read_numbers(connection, SQL["numbers"], projects=within).tolist()
+        ((stamp,),) = connection.execute(SQL["stamp"], {"projects": within})
         with self._lock:
-            corpus = self._corpora.pop(scope, None)
-            known = corpus.documents if corpus else {}
-            if corpus is None or list(known) != numbers:
+            was, corpus = self._corpora.get(scope) or (None, Corpus({}))
+            if stamp != was:
+                numbers = read_numbers(connection, SQL["numbers"], projects=within).tolist()
+                known = corpus.documents
                 known = known | _read(connection, [n for n in numbers if n not in known])
-                corpus = Corpus({number: known[number] for number in numbers if number in known})
-            self._corpora = dict([*self._corpora.items(), (scope, corpus)][-_SCOPES:])
+                corpus = Corpus({n: known[n] for n in numbers if n in known}, corpus)
+            self._corpora.pop(scope, None)
+            self._corpora = dict([*self._corpora.items(), (scope, (stamp, corpus))][-_SCOPES:])
             return corpus
 
 
@@ -162,7 +198,8 @@ def _read(connection: Connection, numbers: list[int]) -> dict[int, _Document]:
         bodies += [f"{request.url} {request.body}" for request in detail.pull_requests]
         summary = [ask, outcome, *files, *(body[:_BODY_CHARACTERS] for body in bodies)]
         fields = {HEADLINE: headlines, SUMMARY: summary, SAID: [said]}
-        documents[number] = _Document(id, session, digest, *_weighted(fields))
+        hashes, weights = _weighted(fields)
+        documents[number] = _Document(id, session, digest, float(weights.sum()), hashes, weights)
     return documents
 
 

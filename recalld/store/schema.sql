@@ -486,13 +486,15 @@ CREATE TABLE sessions (
     started_at timestamp with time zone NOT NULL,
     ended_at timestamp with time zone NOT NULL,
     episode_title text,
-    moved_to text
+    moved_to text,
+    episode_writes integer DEFAULT 0 NOT NULL
 );
 COMMENT ON COLUMN sessions.project IS 'projects.id, after merges';
 COMMENT ON COLUMN sessions.title IS 'The title that the agent or the user gave';
 COMMENT ON COLUMN sessions.opening IS 'The start of the first prompt';
 COMMENT ON COLUMN sessions.episode_title IS 'Shown if the agent gave no title';
 COMMENT ON COLUMN sessions.moved_to IS 'The folder in which its agent now looks for it, if it was moved';
+COMMENT ON COLUMN sessions.episode_writes IS 'Goes up whenever its episodes change';
 
 ALTER TABLE sessions ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME sessions_number_seq

@@ -1,3 +1,8 @@
+-- name: stamp
+-- It differs once the episodes of these projects do.
+SELECT coalesce(bit_xor(hashint8extended(number, episode_writes)), 0) FROM sessions
+WHERE %(projects)s::text[] IS NULL OR project = ANY (%(projects)s);
+
 -- name: numbers
 SELECT coalesce(string_agg(int8send(e.number), '' ORDER BY e.number), '')
 FROM episodes e JOIN sessions s ON s.number = e.session

@@ -91,7 +91,7 @@ COPY episode_edits (episode, message, path, added, removed, taken_back) FROM STD
 
 -- name: title_session
 -- Where nobody asked for anything, the session's opening says more than a reply does.
-UPDATE sessions s SET episode_title = (
+UPDATE sessions s SET episode_writes = episode_writes + 1, episode_title = (
     SELECT e.title FROM episodes e WHERE session = s.number AND (ask <> '' OR s.opening IS NULL)
     ORDER BY ordinal LIMIT 1
 )

@@ -4,6 +4,7 @@ import numpy as np
 
 from recalld.history import projects
 from recalld.search import vectors
+from recalld.search.episode_index import EpisodeIndex
 from recalld.search.index.terms import terms
 
 OUTCOME = {"kind": "reply", "text": "Totals drifted because each line was rounded apart."}
@@ -23,6 +24,23 @@ def test_the_index_follows_new_episodes_and_keeps_to_its_scope(history):
     history.add("c", "Send the quokka its invoice")
     history.sync()
     assert sessions_with("invoices rounding quokka") == [2, 1, 1]
+    history.add("c", {"kind": "reply", "text": "It was rounded and sent."})
+    history.sync()
+    assert sessions_with("invoices rounding quokka") == [2, 2, 1]
+
+
+def test_a_few_changes_among_many_episodes_match_as_a_fresh_index_does(history):
+    for number in range(20):
+        history.add(f"s{number}", f"Why does invoice {number} drift?", OUTCOME)
+    history.sync()
+    history.searcher.episodes.corpus(history.connection, None)
+    history.add("s3", {"kind": "reply", "text": "The quokka invoice drifted as well."})
+    history.sync()
+    kept, fresh = (
+        index.corpus(history.connection, None).match(terms("quokka invoice rounded"))
+        for index in (history.searcher.episodes, EpisodeIndex())
+    )
+    assert kept.sessions[0] == 1 and all(map(np.array_equal, kept, fresh))
 
 
 def test_an_episode_is_embedded_and_its_vector_goes_with_it(history, endpoint):

@@ -19,7 +19,7 @@ from benchmarks.isolation import namespace_command, raise_loopback
 from benchmarks.meters import BenchmarkError
 from benchmarks.peer import VERSION, Agentsview
 from benchmarks.report import Figure, table
-from benchmarks.rows import ROWS
+from benchmarks.rows import BY_NAME_ONLY, ROWS
 from benchmarks.subject import Recalld
 
 CONTENDERS: list[type[Contender]] = [Recalld, Agentsview]
@@ -34,7 +34,8 @@ def positive(text: str) -> int:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
+    rows = f"{', '.join(ROWS)} (default: all but {', '.join(BY_NAME_ONLY)})"
+    add("rows", nargs="*", metavar="ROW", help=rows)
     add("--megabytes", type=positive, default=REAL_MEGABYTES, help="size of the coding history")
     add("--passages", type=positive, default=300_000, help="size of the history for search")
     add("--runs", type=positive, default=3, help="repeats of capture, freshness and search")
@@ -102,7 +103,8 @@ def main() -> int:
     with scratch(options.keep) as folder:
         sizes = options.megabytes, options.passages, options.runs
         bench = Bench(folder, contenders, *sizes, embeddings)
-        return measure(bench, options.rows or list(ROWS), isolated=options.in_namespace)
+        rows = options.rows or [row for row in ROWS if row not in BY_NAME_ONLY]
+        return measure(bench, rows, isolated=options.in_namespace)
 
 
 if __name__ == "__main__":

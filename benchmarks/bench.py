@@ -60,11 +60,11 @@ class Bench:
         state = self.folder / kind.name
         if state.exists():
             shutil.rmtree(state)
-        with self._running(kind, corpus, state, embeddings) as contender:
+        with self.running(kind, corpus, state, embeddings) as contender:
             yield contender
 
     @contextmanager
-    def _running(
+    def running(
         self, kind: type[Contender], corpus: Corpus, state: Path, embeddings: bool
     ) -> Iterator[Contender]:
         state.mkdir(exist_ok=True)
@@ -87,7 +87,7 @@ class Bench:
         embeddings &= self.embeddings
         state = self.folder / f"{kind.name}-{corpus.home.name}-{embeddings:d}"
         with (
-            self._running(kind, corpus, state, embeddings)
+            self.running(kind, corpus, state, embeddings)
             if kept
             else self.cold(kind, corpus, embeddings=embeddings)
         ) as contender:

@@ -99,9 +99,9 @@ class Contender(ABC):
         """Do now what a capture leaves to be done once, minutes later."""
         self.settle()
 
-    def _ask(self, path: str, query: str) -> Any:
+    def _ask(self, path: str, query: str, **options: str) -> Any:
         try:
-            response = self.http.get(path, params={"q": query, "limit": RESULTS_ASKED})
+            response = self.http.get(path, params={"q": query, "limit": RESULTS_ASKED, **options})
             return response.raise_for_status().json()
         except httpx.HTTPError as error:
             raise BenchmarkError(f"{self.name} failed to search for {query!r}: {error}") from error

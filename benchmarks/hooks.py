@@ -22,7 +22,7 @@ CORRECTIONS = 50
 PAUSES, PAUSE_SECONDS = 5, 12  # As between real prompts, long enough for the model to be put away.
 
 
-class _Hook:
+class Hook:
     def __init__(self, recalld: Recalld) -> None:
         settings = recalld.state / "codex"  # Not in the history's home, which is reused.
         self._environment = environment(recalld.home) | {"RECALLD_HOME": str(recalld.state)}
@@ -62,7 +62,7 @@ def hook(bench: Bench) -> list[Figure]:
     prompts, writer = corpus.history.queries["whole prompts"], Writer(seed=2)
     with bench.serving(Recalld, corpus, kept=True) as recalld:
         assert isinstance(recalld, Recalld)
-        agent = _Hook(recalld)
+        agent = Hook(recalld)
         project = max(agent.ask("projects")["projects"], key=lambda found: found["sessions"])
         for _ in range(CORRECTIONS):
             body = {
@@ -101,7 +101,7 @@ def backfill(bench: Bench) -> list[Figure]:
         folder = next(record["cwd"] for record in map(json.loads, lines) if "cwd" in record)
     with bench.cold(Recalld, corpus, embeddings=bench.embeddings) as recalld:
         assert isinstance(recalld, Recalld)
-        agent, prompts = _Hook(recalld), cycle(corpus.history.queries["whole prompts"])
+        agent, prompts = Hook(recalld), cycle(corpus.history.queries["whole prompts"])
         agent.ask("start")
         with ThreadPoolExecutor(1) as pool:
             capture = pool.submit(agent.ask, "sync")

@@ -9,12 +9,13 @@ SUBJECT, PEER = "recalld", "agentsview"
 
 @dataclass
 class Figure:
-    """A line of the table. Lower is better, and `limit` bounds the ratio unless `absolute`."""
+    """A line of the table. `limit` bounds the ratio unless `absolute`, from below if `least`."""
 
     title: str
     unit: str
     limit: float
     absolute: bool = False
+    least: bool = False
     readings: dict[str, list[float]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -36,7 +37,8 @@ class Figure:
         value = self.median(SUBJECT) if self.absolute else self.ratio
         if value is None:
             return "not judged"
-        return "met" if value <= self.limit else "missed"
+        met = value >= self.limit if self.least else value <= self.limit
+        return "met" if met else "missed"
 
 
 def number(value: float | None, unit: str = "") -> str:
@@ -59,7 +61,7 @@ def table(figures: Iterable[Figure]) -> str:
             figure.title,
             *(number(figure.median(name), figure.unit) for name in (SUBJECT, PEER)),
             number(figure.ratio),
-            f"{SUBJECT if figure.absolute else 'ratio'} ≤ {target}",
+            f"{SUBJECT if figure.absolute else 'ratio'} {'≥' if figure.least else '≤'} {target}",
             figure.verdict,
         ]
         lines.append(f"| {' | '.join(cells)} |")

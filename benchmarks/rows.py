@@ -14,13 +14,16 @@ from benchmarks.bench import Bench, Corpus
 from benchmarks.contender import Contender
 from benchmarks.history import planted_word
 from benchmarks.hooks import backfill, hook
+from benchmarks.hub import hub
 from benchmarks.meters import BenchmarkError, p95, timed, wait_until
-from benchmarks.report import Figure, breakdown, number
+from benchmarks.report import SUBJECT, Figure, breakdown, number
 from benchmarks.start_up import start
+from benchmarks.subject import Recalld
 from benchmarks.text import Writer
 from benchmarks.transcript import Transcript
 
 APPENDS = 20
+EMBEDDED_MESSAGES = 3000
 IDLE_TRANSCRIPTS = 10_000
 IDLE_MEMORY_SECONDS = 30
 IDLE_CPU_SECONDS = 600  # The longest pause between two reconciles.
@@ -105,6 +108,25 @@ def _answer(contender: Contender, query: str) -> None:
         raise BenchmarkError(f"{contender.name} found nothing for {query!r}")
 
 
+def embedding(bench: Bench) -> list[Figure]:
+    """The CPU of every process and of the waiting command, once the history is captured."""
+    if not bench.embeddings:
+        return []
+    corpus = bench.prose(EMBEDDED_MESSAGES)
+    figure = Figure("Embedding, for each CPU second", "passages", 80, absolute=True, least=True)
+    with bench.cold(Recalld, corpus) as captured:
+        captured.capture()
+    with bench.running(Recalld, corpus, captured.state, embeddings=True) as recalld:
+        assert isinstance(recalld, Recalld)
+        before = meters.ended_children_cpu_seconds()
+        recalld.embed()
+        cpu = {"sync command": meters.ended_children_cpu_seconds() - before}
+        cpu |= {role: meters.cpu_seconds(ps) for role, ps in recalld.processes().items()}
+        made = recalld.execute("SELECT FROM vectors UNION ALL SELECT FROM episode_vectors")
+    figure.add(SUBJECT, made / sum(cpu.values()), f"{made:,} vectors; {breakdown(cpu, 's')}")
+    return [figure]
+
+
 def memory(bench: Bench) -> list[Figure]:
     """Every process, half a minute after a capture and a round of searches."""
     corpus = bench.coding()
@@ -168,5 +190,19 @@ def _time_and_peak(bench: Bench, kind: type[Contender], corpus: Corpus) -> tuple
 
 ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
     row.__name__: row
-    for row in (capture, freshness, search, hook, start, backfill, memory, idle, size, growth)
+    for row in (
+        capture,
+        freshness,
+        search,
+        hook,
+        start,
+        backfill,
+        embedding,
+        memory,
+        idle,
+        size,
+        growth,
+        hub,
+    )
 }
+BY_NAME_ONLY = ("hub",)

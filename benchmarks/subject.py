@@ -46,13 +46,28 @@ class Recalld(Contender):
     def capture(self) -> None:
         health = self._json("sync")
         if self.embeddings:
-            blending.fill(self.environment, self._status["database_url"])
+            blending.fill(self.environment, self.database_url)
             health = self._json("sync", "--embeddings")
         if health["records"]["stored"] != health["records"]["total"]:
             raise BenchmarkError(f"recalld did not store every record: {health['records']}")
 
-    def capture_watched(self) -> None:
+    def start(self) -> None:
         run([PROGRAM, "start"], self.environment)
+
+    def embed(self) -> None:
+        self._json("sync", "--embeddings")
+
+    def execute(self, statement: str) -> int:
+        """How many rows it gave or changed."""
+        with psycopg.connect(self.database_url) as connection:
+            return connection.execute(statement).rowcount
+
+    @property
+    def database_url(self) -> str:
+        return str(self._status["database_url"])
+
+    def capture_watched(self) -> None:
+        self.start()
         self._daemon_known = bool(self._status)
         self.capture()
 
@@ -61,8 +76,8 @@ class Recalld(Contender):
         token = self._json("token", "create", f"benchmark-{uuid.uuid4().hex[:8]}")["token"]
         self.http.headers["Authorization"] = f"Bearer {token}"
 
-    def search(self, query: str) -> list[str]:
-        answer = self._ask("/v1/search", query)
+    def search(self, query: str, **options: str) -> list[str]:
+        answer = self._ask("/v1/search", query, **options)
         if self.embeddings and answer["degraded"]:
             raise BenchmarkError(f"recalld's search was degraded: {answer['degraded']}")
         return [hit["text"] for hit in answer["results"]]
@@ -79,7 +94,7 @@ class Recalld(Contender):
         return [process for role in roles.keys() - SERVERS for process in roles[role]]
 
     def stored_bytes(self) -> int:
-        with psycopg.connect(self._status["database_url"]) as connection:
+        with psycopg.connect(self.database_url) as connection:
             [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
         return int(size)
 

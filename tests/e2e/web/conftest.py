@@ -5,7 +5,8 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium, find_chromium
+from tests.e2e.web.mill import build
+from tests.support.browser import chromium, find_chromium, lacking
 from tests.support.world import running_world
 
 PATIENCE = 60_000
@@ -20,10 +21,16 @@ def world(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
+def mill(world):
+    built = build(world.recalld.home)
+    world.recalld("sync")
+    return built
+
+
+@pytest.fixture(scope="package")
 def browser():
     if find_chromium() is None:
-        stop = pytest.fail if os.environ.get("PYTEST_NEEDS_BROWSER") else pytest.skip
-        stop("the web page was not tested in a browser: put `chromium` on PATH")
+        lacking("chromium")
     with chromium(dict(os.environ)) as running:
         yield running
 

@@ -5,9 +5,11 @@ import { connection, get, noteLost, post, token } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { onKey, setKeys } from "./lib/keys.js";
 import { button, empty, toast } from "./lib/parts.js";
-import { refresh, watch } from "./lib/refresh.js";
+import { keepPosition } from "./lib/position.js";
+import { refresh, report, watch } from "./lib/refresh.js";
 import { applyTheme } from "./lib/theme.js";
 import { Shell } from "./shell.js";
+import { blame } from "./views/blame.js";
 import { dead } from "./views/dead.js";
 import { health } from "./views/health.js";
 import { inbox } from "./views/inbox.js";
@@ -17,12 +19,15 @@ import { search } from "./views/search.js";
 import { session } from "./views/session.js";
 import { sessions } from "./views/sessions.js";
 import { signIn } from "./views/sign-in.js";
+import { timeline } from "./views/timeline.js";
 
 // For each name in an address: its view, and the one for when an id follows.
 const VIEWS = new Map([
   ["health", [health]],
   ["search", [search]],
+  ["timeline", [timeline]],
   ["sessions", [sessions, session]],
+  ["blame", [blame]],
   ["notes", [notes, note]],
   ["inbox", [inbox]],
   ["dead", [dead]],
@@ -33,6 +38,7 @@ const app = document.getElementById("app");
 let shell = null;
 let visit = new AbortController();
 let failed = false;
+let retry = 0;
 
 async function show() {
   visit.abort();
@@ -40,6 +46,7 @@ async function show() {
   document.querySelector("dialog")?.close();
   setKeys({});
   failed = false;
+  clearTimeout(retry);
   try {
     if (current().view === "sign-in") await redeem(current().id ?? "");
     if (!token.get()) return signedOut();
@@ -59,7 +66,9 @@ async function enter(address, signal) {
   const name = view || "health";
   const root = shell.open(name);
   const [list = nowhere, one = list] = VIEWS.get(name) ?? [];
-  await (id ? one : list)({
+  // What is forgotten while it is open must leave the screen.
+  const gone = (error) => ([403, 404].includes(error.status) ? fail(error) : report(error));
+  const drawn = await (id ? one : list)({
     root,
     id,
     params,
@@ -67,10 +76,11 @@ async function enter(address, signal) {
     me: shell.me,
     get: (path, parameters) => get(path, parameters, { signal }),
     set: (changes) => signal.aborted || keep(address, changes),
-    watch: (ask, draw, options) => watch(ask, draw, { signal, ...options }),
+    watch: (ask, draw, options) => watch(ask, draw, { signal, failed: gone, ...options }),
     every: (milliseconds, work) => repeat(milliseconds, work, signal),
     changed: () => Promise.all([shell?.count(), refresh()]),
   });
+  if (!signal.aborted) keepPosition(drawn, signal);
 }
 
 function nowhere({ root }) {
@@ -80,6 +90,11 @@ function nowhere({ root }) {
 function fail(error) {
   if (!shell && error.status === 401) return signedOut(error.message);
   failed = true;
+  visit.abort();
+  document.querySelector("dialog")?.close();
+  document.title = "recalld";
+  // The heartbeat may miss a short outage, and would then never tell of its end.
+  if (error.status === 503) retry = setTimeout(show, HEARTBEAT.every);
   const titles = {
     0: "No connection to the daemon",
     403: "This token may not see that",

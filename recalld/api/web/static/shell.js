@@ -11,7 +11,9 @@ import { switchTheme } from "./lib/theme.js";
 const MENU = new Map([
   ["health", "Health"],
   ["search", "Search"],
+  ["timeline", "Timeline"],
   ["sessions", "Sessions"],
+  ["blame", "Blame"],
   ["notes", "Notes"],
   ["inbox", "Inbox"],
   ["dead", "Dead letters"],

@@ -52,12 +52,12 @@ async function request(url, { method, body, signal, patience = PATIENCE }) {
     const late = cause.name === "TimeoutError" ? ` in ${patience / 1000} seconds` : "";
     throw noteLost(new ApiError(`The daemon did not answer${late}.`, 0));
   }
+  const isJson = response.headers.get("content-type") === "application/json";
   if (response.ok) {
     if (lost) connection.dispatchEvent(new Event("back"));
     lost = false;
-    return JSON.parse(text);
+    return isJson ? JSON.parse(text) : text;
   }
-  const isJson = response.headers.get("content-type") === "application/json";
   const message = isJson ? JSON.parse(text).error : `The server answered ${response.status}.`;
   const error = new ApiError(message, response.status);
   if (response.status === 401 && url.startsWith("/v1/") && held === token.get()) {

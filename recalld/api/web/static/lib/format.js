@@ -27,6 +27,26 @@ export const clock = (at) => new Date(at).toLocaleTimeString([], { timeStyle: "s
 export const moment = (at) =>
   new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+const DAY = { month: "short", day: "numeric" };
+const TIME = { hour: "numeric", minute: "2-digit" };
+const FORMATS = new Map();
+
+/** The year is left out if it is this one. A formatter is slow to make, so each is kept. */
+function formatter(parts, ...times) {
+  const old = times.some((at) => new Date(at).getFullYear() !== new Date().getFullYear());
+  const options = old ? { ...parts, year: "numeric" } : parts;
+  const name = JSON.stringify(options);
+  if (!FORMATS.has(name)) FORMATS.set(name, new Intl.DateTimeFormat([], options));
+  return FORMATS.get(name);
+}
+
+const range = (parts, first, last) =>
+  formatter(parts, first, last).formatRange(new Date(first), new Date(last));
+export const shortDay = (at) => formatter(DAY, at).format(new Date(at));
+export const stamp = (at) => formatter({ ...DAY, ...TIME }, at).format(new Date(at));
+export const days = (first, last) => range(DAY, first, last);
+export const period = (first, last) => range({ ...DAY, ...TIME }, first, last);
+
 /** Rounded down, so that only everything is 100%. Nothing out of nothing has no share. */
 export function percent(part, whole) {
   return whole ? `${Math.floor((part / whole) * 1000) / 10}%` : "–";

@@ -3,15 +3,25 @@
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 
-const PLACES = { h: "health", s: "sessions", n: "notes", i: "inbox", d: "dead" };
+const PLACES = {
+  h: "health",
+  t: "timeline",
+  s: "sessions",
+  b: "blame",
+  n: "notes",
+  i: "inbox",
+  d: "dead",
+};
 const HELP = [
   ["/", "Search"],
   ["g h", "Go to health"],
+  ["g t", "Go to the timeline"],
   ["g s", "Go to sessions"],
+  ["g b", "Go to blame"],
   ["g n", "Go to notes"],
   ["g i", "Go to the inbox"],
   ["g d", "Go to dead letters"],
-  ["j k", "Next or previous item; in a session, prompt"],
+  ["j k", "Next or previous item; in a session, episode or prompt"],
   ["a e r", "In the inbox: accept, edit or reject"],
   ["c s p f", "On a note: confirm, supersede, pin or forget"],
   ["?", "This list"],

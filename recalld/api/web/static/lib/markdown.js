@@ -37,12 +37,22 @@ function elements(tokens) {
       open.push({ token, children: [] });
     } else if (token.nesting < 0) {
       const { token: opening, children } = open.pop();
-      open.at(-1).children.push(container(opening, children));
+      const { markup } = opening;
+      const literal = isArithmeticOrName(opening, open.at(-1).children.at(-1));
+      open
+        .at(-1)
+        .children.push(literal ? [markup, children, markup] : container(opening, children));
     } else {
       open.at(-1).children.push(LEAVES[token.type]?.(token) ?? token.content);
     }
   }
   return open[0].children;
+}
+
+/** Markdown takes `__init__`, `2*3*4` and `a/*.py b/*.py` for emphasis, and drops the signs. */
+function isArithmeticOrName({ tag, markup }, before) {
+  const within = typeof before === "string" && /[\w/.\\)\]]$/.test(before);
+  return ["em", "strong"].includes(tag) && (markup === "__" || within);
 }
 
 function container(token, children) {

@@ -64,10 +64,14 @@ export function command(text) {
 }
 
 export function copyButton(label, text, symbol = "copy") {
-  return iconButton(symbol, label, async () => {
-    await navigator.clipboard.writeText(text());
-    toast("Copied.");
-  });
+  return iconButton(symbol, label, () => copy(text()));
+}
+
+/** `text` may be on its way. A browser allows the write only right after the reader's click. */
+export async function copy(text) {
+  const blob = Promise.resolve(text).then((whole) => new Blob([whole], { type: "text/plain" }));
+  await Promise.all([blob, navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })])]);
+  toast("Copied.");
 }
 
 export function iconButton(symbol, label, action) {
@@ -137,6 +141,19 @@ export function tabs(label, choices) {
     h("a", { href, "aria-current": now && "true" }, text),
   );
   return h("nav.tabs", { "aria-label": label }, links);
+}
+
+/** As `select`, for a few options that are all in sight. */
+export function choices(label, options, value, change) {
+  const buttons = options.map(([each, text]) => {
+    function onclick({ currentTarget: pressed }) {
+      for (const other of buttons) other.ariaPressed = String(other === pressed);
+      change(each);
+    }
+    const pressed = String(each === (value ?? ""));
+    return h("button", { type: "button", "aria-pressed": pressed, onclick }, text);
+  });
+  return h(".tabs", { role: "group", "aria-label": label }, buttons);
 }
 
 export function field(label, control) {

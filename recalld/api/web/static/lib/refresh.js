@@ -3,17 +3,19 @@
 import { connection } from "./api.js";
 import { toast } from "./parts.js";
 
+const USUAL = 10_000;
 const watched = new Set();
 
 /**
  * Draw what `ask` answers, now and whenever the answer changes, until `signal` ends it.
  *
  * It asks again `every` so many milliseconds, when the tab comes back into sight, when the daemon
- * is back, and on `refresh()`. A hidden tab asks nothing. If the first try fails, so does this
- * call. Later failures go to `failed`, and the next answer is then drawn even if it is the same.
+ * is back, and on `refresh()`. With `every: 0` the timer only repeats a try that failed. A hidden
+ * tab asks nothing. If the first try fails, so does this call, unless it is `patient`. Other
+ * failures go to `failed`, and the next answer is then drawn even if it is the same.
  * Resolves with a function that asks again at once.
  */
-export async function watch(ask, draw, { signal, every = 10_000, failed = report }) {
+export async function watch(ask, draw, { signal, every = USUAL, failed = report, patient }) {
   let [drawn, turn, waiting] = [null, 0, 0];
 
   async function load() {
@@ -37,9 +39,10 @@ export async function watch(ask, draw, { signal, every = 10_000, failed = report
   const again = () => load().catch((error) => signal.aborted || failed(error));
   const tick = () => document.hidden || waiting > 0 || again();
 
-  await load();
+  await (patient ? again() : load());
+  if (patient && signal.aborted) return again;
   signal.throwIfAborted();
-  const timer = every && setInterval(tick, every);
+  const timer = setInterval(() => (every || drawn === null) && tick(), every || USUAL);
   watched.add(again);
   document.addEventListener("visibilitychange", tick, { signal });
   connection.addEventListener("back", tick, { signal });
@@ -56,6 +59,6 @@ export function refresh() {
 }
 
 /** The banner tells of an outage, and the sign-in page of a refusal. */
-function report(error) {
+export function report(error) {
   if (![0, 401, 503].includes(error.status)) toast(error.message, "bad");
 }

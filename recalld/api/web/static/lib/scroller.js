@@ -6,6 +6,8 @@ import { h } from "./dom.js";
 const MARGIN = 1200;
 const MOST_PASSES = 4;
 
+const controls = (row) => [row, ...row.querySelectorAll("a, button")];
+
 export class Scroller {
   element = h(".scroller");
   #rows = [];
@@ -20,7 +22,7 @@ export class Scroller {
   #options;
 
   /** Rows have a `key`. `onShow` is told the first and last place of those that exist. */
-  constructor({ estimate, draw, onShow, signal }) {
+  constructor({ estimate, draw, onShow = () => {}, signal }) {
     this.#options = { estimate, draw, onShow };
     addEventListener("scroll", () => this.#soon(), { signal, passive: true });
     addEventListener("resize", () => this.#soon(), { signal });
@@ -42,20 +44,46 @@ export class Scroller {
     const anchor = this.#anchor();
     for (const [key, { row, element }] of this.#shown) {
       if (!test(row)) continue;
-      const focused = element.contains(document.activeElement);
+      const focused = controls(element).indexOf(document.activeElement);
       const fresh = this.#create(row);
       this.#observer.unobserve(element);
       element.replaceWith(fresh);
       this.#shown.set(key, { row, element: fresh });
-      if (focused) fresh.querySelector("button")?.focus({ preventScroll: true });
+      if (focused >= 0) (controls(fresh)[focused] ?? fresh).focus({ preventScroll: true });
     }
     this.#update(anchor);
   }
 
   /** Put a row's top `y` pixels below the window's, and keep it there as its neighbours load. */
-  hold(key, y) {
+  hold(key, y, { focus } = {}) {
     this.#held = { key, y };
     this.#update(this.#held);
+    const element = focus && this.#shown.get(key)?.element;
+    if (element)
+      (element.querySelector("[aria-expanded]") ?? element).focus({ preventScroll: true });
+  }
+
+  holds(key) {
+    return this.#anchor() === this.#held && this.#held?.key === key;
+  }
+
+  /** Where the reader is, in a form that outlasts the heights of the rows. */
+  position() {
+    return this.#anchor();
+  }
+
+  restore({ key, y }) {
+    this.hold(key, y);
+  }
+
+  /** The place of the row that has the focus, if that is in sight. */
+  focusedPlace() {
+    for (const { row, element } of this.#shown.values()) {
+      if (!element.contains(document.activeElement)) continue;
+      const { top, bottom } = element.getBoundingClientRect();
+      if (bottom > 0 && top < innerHeight) return this.#rows.indexOf(row);
+    }
+    return null;
   }
 
   release() {
@@ -131,6 +159,7 @@ export class Scroller {
 
   #create(row) {
     const element = this.#options.draw(row);
+    element.tabIndex = -1;
     this.#observer.observe(element);
     return element;
   }

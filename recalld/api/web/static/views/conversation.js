@@ -1,35 +1,127 @@
-// A session's messages as rows: what was said stands open, and the work between is folded.
+// A session as rows: episodes hold what was said, and the work between is folded.
 
 const SPOKEN = new Set(["prompt", "reply", "summary"]);
 
-/** A tree of rows, each with a `key`, a `type` and a `depth`. A fold has `children`. */
-export function fold({ messages, injections }) {
-  const receipts = new Map(injections.map((injection) => [injection.message_id, injection]));
-  const subagents = new Map();
-  const top = [];
-  for (const message of withUnseen(messages, injections)) {
-    const { subagent } = message;
-    if (subagent && !subagents.has(subagent)) {
-      subagents.set(subagent, {
-        key: `subagent ${subagent}`,
-        type: "subagent",
-        depth: 0,
-        subagent,
-        size: 0,
-        children: [],
-      });
-      top.push(subagents.get(subagent));
-    }
-    const parent = subagents.get(subagent);
-    if (parent) parent.size++;
-    add(
-      parent?.children ?? top,
-      message,
-      parent ? 1 : 0,
-      message.injection ?? receipts.get(message.id),
-    );
+/** Short, as the keys of the rows that the reader has unfolded go into the address. */
+export const keyOf = (type, id) => `${type[0]}${id.slice(0, 12)}`;
+
+/** The ids of the messages whose texts a row shows. */
+export const idsOf = ({ message, results = [] }) =>
+  [message, ...results].filter(Boolean).map(({ id }) => id);
+
+/**
+ * A tree of rows, each with a `key`, a `type` and a `depth`. A fold has `children`.
+ * Until the `outline` of the messages is loaded, each episode holds one row that says so.
+ */
+export function fold({ episodes, injections }, outline) {
+  const tops = episodes.map((episode, place) => ({
+    key: keyOf("episode", episode.id),
+    type: "episode",
+    depth: 0,
+    episode,
+    number: place + 1,
+    children: outline ? [] : [{ key: keyOf("loading", episode.id), type: "loading", depth: 0 }],
+  }));
+  if (!outline) return tops;
+  const starts = new Map(tops.map((row) => [row.episode.first_message, row]));
+  const first = tops[0] ?? { children: [] }; // Episodes are made a moment after the messages.
+  const builder = new Builder(first, outline.subagents, injections);
+  for (const message of withUnseen(outline.messages, injections)) {
+    if (starts.has(message.id)) builder.begin(starts.get(message.id));
+    builder.add(message);
   }
-  return top;
+  return withoutLoneFolds(tops.length ? tops : first.children);
+}
+
+/** One step needs no fold around it. */
+function withoutLoneFolds(rows) {
+  return rows.map((row) => {
+    if (row.type === "work" && row.children.length === 1)
+      return { ...row.children[0], depth: row.depth };
+    return row.children ? { ...row, children: withoutLoneFolds(row.children) } : row;
+  });
+}
+
+class Builder {
+  #top;
+  #subagents;
+  #receipts;
+  #folds = new Map();
+  #calls = new Map();
+  /** For each speaker, the calls without an id since the last result. */
+  #unnamed = new Map();
+
+  constructor(top, subagents, injections) {
+    this.#top = top;
+    this.#subagents = new Map(
+      subagents.flatMap((each) => [each.call, each.subagent].map((id) => [id, each])),
+    );
+    this.#receipts = Map.groupBy(injections, ({ message_id: id }) => id);
+  }
+
+  /** What is injected with a prompt is recorded just before it, and belongs with it. */
+  begin(next) {
+    const rows = this.#top.children;
+    while (next !== this.#top && rows.at(-1)?.injections?.[0]?.moment === "prompt") {
+      if (new Date(rows.at(-1).injections[0].at) <= new Date(this.#top.episode.ended_at)) break;
+      next.children.unshift(rows.pop());
+    }
+    this.#top = next;
+  }
+
+  add(message) {
+    if (message.kind === "tool_result" && this.#joinsItsCall(message)) return;
+    let parent = message.subagent ? this.#subagent(message.subagent, this.#top) : this.#top;
+    if (this.#subagents.has(message.id)) parent = this.#subagent(message.id, parent);
+    const depth = parent.type === "subagent" ? parent.depth + 1 : 0;
+    const row = { key: keyOf("message", message.id), depth, message };
+    const rows = parent.children;
+    if (message.injection) {
+      rows.push({ key: message.id, depth, type: "memory", injections: [message.injection] });
+    } else if (message.injected) {
+      rows.push({ ...row, type: "memory", injections: this.#receipts.get(message.id) ?? [] });
+    } else if (SPOKEN.has(message.kind)) {
+      rows.push({ ...row, type: "speech" });
+    } else if (this.#subagents.has(message.id)) {
+      rows.unshift(this.#step(row));
+    } else {
+      if (rows.at(-1)?.type !== "work")
+        rows.push({ key: keyOf("work", message.id), type: "work", depth, children: [] });
+      rows.at(-1).children.push(this.#step({ ...row, depth: depth + 1 }));
+    }
+  }
+
+  #step(row) {
+    const step = { ...row, type: "step", results: [] };
+    const { kind, call, subagent } = row.message;
+    if (kind !== "tool_call") return step;
+    if (call) this.#calls.set(`${subagent} ${call}`, step);
+    else if (this.#unnamed.has(subagent)) this.#unnamed.get(subagent).push(step);
+    else this.#unnamed.set(subagent, [step]);
+    return step;
+  }
+
+  /** Without ids, a result is given to a call only if no other call was waiting. */
+  #joinsItsCall(result) {
+    const { call, subagent } = result;
+    const waiting = this.#unnamed.get(subagent) ?? [];
+    this.#unnamed.delete(subagent);
+    const step = call ? this.#calls.get(`${subagent} ${call}`) : waiting.length === 1 && waiting[0];
+    return step && step.results.push(result);
+  }
+
+  /** Its fold, by its own name or the id of the call that started it. */
+  #subagent(id, parent) {
+    if (!this.#subagents.has(id)) this.#subagents.set(id, { task: id, subagent: id });
+    const known = this.#subagents.get(id);
+    if (!this.#folds.has(known)) {
+      const depth = parent.type === "subagent" ? parent.depth + 1 : 0;
+      const key = known.call ? keyOf("agent", known.call) : `a${encodeURIComponent(id)}`;
+      this.#folds.set(known, { key, type: "subagent", depth, task: known.task, children: [] });
+      parent.children.push(this.#folds.get(known));
+    }
+    return this.#folds.get(known);
+  }
 }
 
 /** An injection that no captured message holds stands at the time when it was made. */
@@ -37,40 +129,33 @@ function withUnseen(messages, injections) {
   const held = new Set(messages.filter(({ injected }) => injected).map(({ id }) => id));
   const all = [...messages];
   for (const injection of injections.filter(({ message_id: id }) => !held.has(id))) {
-    const place = all.findIndex(({ at }) => new Date(at) > new Date(injection.at));
-    all.splice(place < 0 ? all.length : place, 0, {
-      id: injection.id,
-      at: injection.at,
-      subagent: injection.subagent,
-      injection,
-    });
+    const { id, at, subagent } = injection;
+    const place = all.findIndex((message) => new Date(message.at) > new Date(at));
+    all.splice(place < 0 ? all.length : place, 0, { id, at, subagent, injection });
   }
   return all;
 }
 
-function add(rows, message, depth, injection) {
-  const row = { key: message.id, depth, message };
-  const last = rows.at(-1);
-  if (message.injection) return rows.push({ key: message.id, depth, type: "memory", injection });
-  if (message.injected) return rows.push({ ...row, type: "memory", injection });
-  if (SPOKEN.has(message.kind)) return rows.push({ ...row, type: "speech" });
-  if (last?.type !== "work")
-    rows.push({ key: `work ${message.id}`, type: "work", depth, children: [] });
-  rows.at(-1).children.push({ ...row, type: "step", depth: depth + 1 });
-}
-
-/** The rows that show when the folds with the keys in `opened` are open. */
-export function visible(rows, opened) {
+export function visible(rows, isOpen) {
   return rows.flatMap((row) =>
-    row.children && opened.has(row.key) ? [row, ...visible(row.children, opened)] : row,
+    row.children && isOpen(row) ? [row, ...visible(row.children, isOpen)] : row,
   );
 }
 
-/** The keys from the outermost fold down to a message, given by its id or the start of it. */
-export function pathTo(rows, id) {
+/** The rows from the outermost fold down to the first that passes `test`. */
+export function pathTo(rows, test) {
   for (const row of rows) {
-    const inner = row.children ? pathTo(row.children, id) : row.key.startsWith(id) && [];
-    if (inner) return [row.key, ...inner];
+    const inner = test(row) ? [] : row.children && pathTo(row.children, test);
+    if (inner) return [row, ...inner];
   }
   return null;
+}
+
+/** The message that marks a step as failed, if one does. */
+export const failureOf = ({ message, results = [] }) =>
+  [...results, message].find((each) => each?.failed);
+
+export function failures(row) {
+  const within = (row.children ?? []).reduce((sum, child) => sum + failures(child), 0);
+  return within + Boolean(failureOf(row));
 }

@@ -5,16 +5,17 @@ import { h } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 import { marked, matchedTerms } from "../lib/marks.js";
 import { agent, badge, callout, empty, fact, sentence, when } from "../lib/parts.js";
+import { episodeHref, episodeTitle, fateBadge, outcome } from "./episode-parts.js";
 import { noteRow } from "./note-parts.js";
 
-export function results({ results: hits, degraded, reason, notices = [] }, asked) {
-  const notes = hits.filter((hit) => hit.type === "note");
-  const messages = hits.filter((hit) => hit.type !== "note");
+/** An answer in episodes has its notes and commits apart. `clear` is the way out of the filters. */
+export function results(answer, clear) {
+  const { results: hits, degraded, reason, notices = [] } = answer;
+  const episodes = answer.notes ? hits : [];
+  const notes = answer.notes ?? hits.filter((hit) => hit.type === "note");
+  const messages = answer.commits ?? hits.filter((hit) => hit.type !== "note");
   const group = (title, rows) =>
     rows.length > 0 && h("section", h("h2.label", title), h("ul.card.rows", rows));
-  const filtered = Object.entries(asked).some(([name, value]) => name !== "q" && value);
-  const clear =
-    filtered && h("a.button", { href: href("search", null, { q: asked.q }) }, "Clear the filters");
   return [
     degraded && callout("warn", h("strong", "Degraded search: "), sentence(reason ?? "")),
     notices.map((notice) => callout("plain", sentence(notice))),
@@ -22,8 +23,12 @@ export function results({ results: hits, degraded, reason, notices = [] }, asked
       "Notes",
       notes.map((note) => noteRow(note, marked(note))),
     ),
-    group("History", messages.map(messageRow)),
-    !hits.length &&
+    group(
+      "Episodes",
+      episodes.map((episode) => episodeRow(episode, episodes)),
+    ),
+    group(answer.commits ? "Commits" : "History", messages.map(messageRow)),
+    notes.length + episodes.length + messages.length === 0 &&
       empty(
         "search",
         "Nothing matches yet",
@@ -31,6 +36,29 @@ export function results({ results: hits, degraded, reason, notices = [] }, asked
         clear,
       ),
   ];
+}
+
+function episodeRow(episode, others) {
+  const successor = others.find(({ id }) => id === episode.superseded_by);
+  return h(
+    "li",
+    h(
+      "a.row",
+      { href: episodeHref(episode), "data-item": true },
+      h(".line", h("strong.title", episodeTitle(episode)), when(episode.ended_at)),
+      outcome(episode.outcome),
+      episode.match && h("p.quote.match", episode.match),
+      successor && h("p.hint", "What lasted in its place: ", episodeTitle(successor)),
+      h(
+        ".meta",
+        fateBadge(episode),
+        episode.unfinished && badge("warn", "Unfinished"),
+        agent(episode.tool),
+        fact("folder", episode.project),
+        fact("branch", episode.branch),
+      ),
+    ),
+  );
 }
 
 /** A commit or a document is in no session, so it leads nowhere. */

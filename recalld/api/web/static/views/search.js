@@ -1,88 +1,89 @@
 // Search as you type. The words and the filters are in the address.
 
-import { href, remember } from "../lib/address.js";
+import { href } from "../lib/address.js";
 import { post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { agentName, counted, words } from "../lib/format.js";
+import { fill, h, refill } from "../lib/dom.js";
+import { counted, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { moveFocus } from "../lib/keys.js";
-import { button, callout, copyButton, projectSelect, select, sentence } from "../lib/parts.js";
+import { button, callout, choices, copyButton, projectSelect, select } from "../lib/parts.js";
+import { sentence } from "../lib/parts.js";
+import { exact } from "../lib/periods.js";
+import { agentFilter, timeFilter } from "./filters.js";
 import { results, welcome } from "./results.js";
 
 const PAUSE = 150;
 const [PAGE, MOST] = [30, 1000];
-const FILTERS = ["project", "tool", "kind", "since", "machine", "branch", "file", "sessions"];
-const KINDS = [
-  "note",
-  "prompt",
-  "reply",
-  "thinking",
-  "tool_call",
-  "tool_result",
-  "summary",
-  "system",
-];
-const TIMES = [
-  ["", "Any time"],
-  ["24h", "Last 24 hours"],
-  ["7d", "Last 7 days"],
-  ["30d", "Last 30 days"],
-  ["1y", "Last year"],
+const KINDS = "note prompt reply thinking tool_call tool_result summary system".split(" ");
+const ANSWERS = [
+  ["", "Messages"],
+  ["true", "Episodes"],
 ];
 
 export async function search(page) {
-  const asked = Object.fromEntries(
-    ["q", ...FILTERS].map((name) => [name, page.params[name] ?? ""]),
-  );
+  const { params } = page;
   const [bar, status, found] = [h(".filters"), h("p.hint", { role: "status" }), h(".stack")];
   const box = h("input", {
     type: "search",
     "aria-label": "Search",
     placeholder: "Search notes and every session…",
     spellcheck: "false",
-    value: asked.q,
-    oninput: () => change("q", box.value),
+    value: params.q ?? "",
+    oninput: () => change({ q: box.value }),
   });
   let running = new AbortController();
   let timer = 0;
 
-  function change(name, value) {
-    asked[name] = value;
-    running.abort();
+  function change(changes) {
     clearTimeout(timer);
-    timer = setTimeout(() => page.signal.aborted || run(), PAUSE);
+    page.set({ limit: "", ...changes });
+    timer = setTimeout(async () => (await again)(), PAUSE);
   }
 
-  async function run(limit = PAGE) {
-    remember(href("search", null, asked));
+  // The daemon gets all that the address holds, and refuses what it does not know.
+  async function ask() {
     running.abort();
-    const signal = AbortSignal.any([(running = new AbortController()).signal, page.signal]);
-    fill(status);
-    found.ariaBusy = null;
-    if (!asked.q.trim()) return fill(found, welcome());
-    const given = Object.fromEntries(Object.entries(asked).filter(([, value]) => value));
+    const mine = (running = new AbortController());
+    const asked = { limit: PAGE, ...params };
+    if (!asked.q?.trim()) return null;
     found.ariaBusy = "true";
+    const body = { ...exact(asked), kind: asked.kind && [asked.kind] };
+    const signal = AbortSignal.any([mine.signal, page.signal]);
     try {
-      const answer = await post(
-        "/v1/search",
-        { ...given, kind: given.kind && [given.kind], limit },
-        { signal },
-      );
-      const more = answer.results.length >= limit && limit < MOST;
-      fill(
-        status,
-        more ? `The best ${answer.results.length}` : counted(answer.results.length, "result"),
-      );
-      fill(
-        found,
-        results(answer, asked),
-        more && button("Show more", () => run(Math.min(limit * 3, MOST))),
-      );
-    } catch (error) {
-      if (signal.aborted) return;
-      fill(found, callout("bad", sentence(error.message)));
+      return { asked, answer: await post("/v1/search", body, { signal }) };
+    } finally {
+      if (!signal.aborted) found.ariaBusy = null;
     }
+  }
+
+  function draw(shown) {
     found.ariaBusy = null;
+    if (!shown) return tell(null, welcome());
+    const { answer, asked } = shown;
+    const count = answer.results.length;
+    const more = count >= asked.limit && asked.limit < MOST;
+    async function showMore() {
+      page.set({ limit: Math.min(asked.limit * 3, MOST) });
+      await (
+        await again
+      )();
+    }
+    tell(
+      more ? `The best ${count}` : counted(count, answer.notes ? "episode" : "result"),
+      results(answer, clear()),
+      more && button("Show more", showMore),
+    );
+  }
+
+  function tell(summary, ...content) {
+    fill(status, summary);
+    refill(found, content);
+  }
+
+  function clear() {
+    const { q, episodes, limit, ...filters } = params;
+    const address = href("search", null, { q, episodes });
+    return Object.keys(filters).length > 0 && h("a.button", { href: address }, "Clear the filters");
   }
 
   function onkeydown(event) {
@@ -102,42 +103,34 @@ export async function search(page) {
   const searchBox = h(".search-box", { role: "search" }, icon("search"), box, status, share);
   fill(page.root, h("h1.unseen", "Search"), h(".stack", { onkeydown }, searchBox, bar, found));
   box.focus();
-  const [{ projects }] = await Promise.all([page.get("/v1/projects"), run()]);
-  fill(bar, filters(projects, asked, change));
+  const failed = (error) => tell(null, callout("bad", sentence(error.message)), h("p", clear()));
+  // No timer: each search counts as a read of the notes that it finds.
+  const again = page.watch(ask, draw, { every: 0, failed, patient: true });
+  const [{ projects }] = await Promise.all([page.get("/v1/projects"), again]);
+  fill(bar, filters(projects, params, change));
 }
 
-function filters(projects, asked, change) {
-  const tools = [...new Set(projects.flatMap((project) => project.tools))].sort();
-  const to = (name) => (value) => change(name, value);
-  const typed = (name, label) =>
+function filters(projects, params, change) {
+  const to = (name) => (value) => change({ [name]: value });
+  const typed = (name) =>
     h("input", {
-      "aria-label": label,
-      placeholder: label,
-      value: asked[name],
-      oninput: ({ target }) => change(name, target.value.trim()),
+      "aria-label": words(name),
+      placeholder: words(name),
+      value: params[name] ?? "",
+      oninput: ({ target }) => to(name)(target.value.trim()),
     });
-  const onchange = ({ target }) => change("sessions", target.checked ? "true" : "");
+  const kinds = [["", "All kinds"], ...KINDS.map((kind) => [kind, words(kind)])];
+  const onchange = ({ target }) => change({ sessions: target.checked });
   return [
-    projectSelect(projects, asked.project, to("project")),
-    select(
-      "Agent",
-      [["", "All agents"], ...tools.map((tool) => [tool, agentName(tool)])],
-      asked.tool,
-      to("tool"),
-    ),
-    select(
-      "Kind",
-      [["", "All kinds"], ...KINDS.map((kind) => [kind, words(kind)])],
-      asked.kind,
-      to("kind"),
-    ),
-    select("Time", TIMES, asked.since, to("since")),
-    typed("branch", "Branch"),
-    typed("file", "File"),
-    typed("machine", "Machine"),
+    choices("Answer in", ANSWERS, params.episodes, to("episodes")),
+    projectSelect(projects, params.project, to("project")),
+    agentFilter(projects, params, change),
+    select("Kind", kinds, params.kind, to("kind")),
+    timeFilter(params, change),
+    ["branch", "file", "machine"].map(typed),
     h(
       "label.tick",
-      h("input", { type: "checkbox", checked: asked.sessions === "true", onchange }),
+      h("input", { type: "checkbox", checked: params.sessions === "true", onchange }),
       "One per session",
     ),
   ];

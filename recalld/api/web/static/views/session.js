@@ -1,134 +1,161 @@
-// One session, read like a conversation.
+// One session. It opens on its episodes, and the messages are fetched when one is unfolded.
 
-import { href } from "../lib/address.js";
-import { connection } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { counted, moment } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
+import { fill, h, refill } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
 import { setKeys } from "../lib/keys.js";
-import { copyButton, fact, iconButton, toast } from "../lib/parts.js";
+import { button, toast } from "../lib/parts.js";
 import { Scroller } from "../lib/scroller.js";
-import { fold, pathTo, visible } from "./conversation.js";
+import { fold, idsOf, keyOf, pathTo, visible } from "./conversation.js";
+import { Folds } from "./folds.js";
 import { draw, estimate } from "./message-rows.js";
-import { sessionFacts } from "./sessions.js";
+import { sessionBar } from "./session-bar.js";
 import { Texts } from "./texts.js";
 
 const AHEAD = 30;
-const REFRESH = 10_000;
-const LIVE = 3_600_000;
+/** A session of one episode and up to this many messages has nothing to choose from. */
+const SHORT = 200;
+const FATES_EVERY = 30_000;
 
 export async function session(page) {
-  const outline = () => page.get("/v1/outline", { session: page.id });
-  const view = {
-    session: await outline(),
-    opened: new Set(),
-    terms: page.params.mark ?? "",
-    toggle,
-  };
-  const { signal } = page;
-  const [bar, ending] = [h("header.session-bar"), h("p.ending")];
-  let [tree, rows] = [fold(view.session), []];
+  const { params, signal } = page;
+  const folds = new Folds(page);
+  const view = { page, folds, name: page.id, fates: new Map(), toggle, unfoldTo };
+  const [bar, ending, news] = [h("header.session-bar"), h("p.ending"), h(".news")];
+  let [outline, revision, named, tree, rows] = [null, null, null, [], []];
+  let wantsMessages = Boolean(params.message || params.episode || params.open);
 
   const scroller = new Scroller({ estimate, draw: (row) => draw(row, view), onShow, signal });
+  const get = (path, more) => page.get(path, { session: view.name, ...more });
+  const top = () => bar.offsetHeight + 12;
   view.texts = new Texts(
-    async (id, characters) =>
-      (await page.get("/v1/texts", { session: page.id, id, characters })).messages,
-    (ids) => signal.aborted || scroller.redraw((row) => ids.has(row.key)),
+    async (id, characters) => (await get("/v1/texts", { id, characters })).messages,
+    (ids) => signal.aborted || scroller.redraw((row) => idsOf(row).some((id) => ids.has(id))),
   );
 
+  async function ask() {
+    const story = await get("/v1/story");
+    named ??= story.named;
+    view.name = `${story.tool}:${story.session_id}`;
+    if (!view.story && !params.episodes && story.episodes.length <= 1 && story.messages <= SHORT)
+      page.set({ episodes: "open" });
+    wantsMessages ||= params.episodes === "open" || !story.episodes.length || named;
+    if (wantsMessages && story.revision !== revision) {
+      outline = await get("/v1/outline");
+      revision = story.revision;
+    }
+    view.texts.keep(outline?.messages ?? []);
+    return { story, revision };
+  }
+
+  function show({ story }) {
+    const grown = view.story && story.messages > view.story.messages;
+    const followed = grown && isAtTheEnd();
+    const before = tree.length;
+    view.story = story;
+    tree = fold(story, outline);
+    if (followed) folds.open(tree.slice(before).filter((row) => row.episode));
+    if (!bar.isConnected) fill(page.root, bar, scroller.element, ending, news);
+    document.title = `${story.title || story.session_id} · recalld`;
+    fill(ending, `Last message: ${moment(story.ended_at)}`);
+    layOut((row) => row.type !== "speech");
+    if (followed) toEnd();
+    else if (grown) fill(news, button("New messages", toEnd, { symbol: "down", tone: "accent" }));
+  }
+
+  /** A folded episode at the end hides the last messages, so the reader is not at them. */
+  function isAtTheEnd() {
+    const last = rows.at(-1);
+    const inSight = ending.getBoundingClientRect().top < innerHeight + 40;
+    return !last?.episode && (inSight || scroller.holds(last?.key));
+  }
+
+  function layOut(changed) {
+    refill(bar, sessionBar(view, { toEnd, toggleAll }));
+    scroller.setRows((rows = visible(tree, folds.isOpen)));
+    scroller.redraw(changed);
+  }
+
   function onShow(first, last) {
-    const near = [
-      ...rows.slice(first, last + 1 + AHEAD),
-      ...rows.slice(Math.max(first - AHEAD, 0), first),
-    ];
-    view.texts.want(near.filter((row) => row.message).map((row) => row.key));
+    const [below, above] = [last + 1 + AHEAD, Math.max(first - AHEAD, 0)];
+    view.texts.want([...rows.slice(first, below), ...rows.slice(above, first)].flatMap(idsOf));
+    if (news.firstChild && isAtTheEnd()) fill(news);
   }
 
-  function layOut() {
-    fill(bar, heading(view.session, toEnd));
-    fill(ending, `Last message: ${moment(view.session.ended_at)}`);
-    scroller.setRows((rows = visible(tree, view.opened)));
+  async function needMessages() {
+    wantsMessages = true;
+    if (!outline) await again();
   }
 
-  function toggle({ key }) {
+  /** `part` names something of the row's that opens by itself, such as its source. */
+  function toggle(row, part = row) {
     scroller.release();
-    if (!view.opened.delete(key)) view.opened.add(key);
-    scroller.setRows((rows = visible(tree, view.opened)));
-    scroller.redraw((row) => row.key === key);
+    folds.toggle(part);
+    layOut(({ key }) => key === row.key);
+    if (part.type === "episode") needMessages();
   }
 
-  const top = () => bar.offsetHeight + 12;
-  const toEnd = () => rows.length && scroller.hold(rows.at(-1).key, top());
+  function toggleAll() {
+    folds.toggleEpisodes();
+    layOut(({ type }) => type === "episode");
+    return needMessages();
+  }
 
-  function toPrompt(direction) {
-    const here = scroller.placeAt(top() + 1);
-    const isPrompt = (row) => row.message?.kind === "prompt" && !row.depth;
+  async function toEnd() {
+    await needMessages();
+    if (tree.at(-1)?.episode) folds.open([tree.at(-1)]);
+    layOut(({ key }) => key === tree.at(-1).key);
+    if (rows.length) scroller.hold(rows.at(-1).key, top());
+    fill(news);
+  }
+
+  /** Show the first row that passes `test`, and return it. */
+  async function unfoldTo(test) {
+    await needMessages();
+    const path = pathTo(tree, test);
+    if (!path) return toast("That is not in this session. It may have been forgotten.", "warn");
+    const row = path.at(-1);
+    folds.open(["step", "episode"].includes(row.type) ? path : path.slice(0, -1));
+    view.target = row.key;
+    // A match may lie past where a long text is cut.
+    if (params.mark) await Promise.all(idsOf(row).map((id) => view.texts.whole(id)));
+    signal.throwIfAborted();
+    layOut(() => true);
+    reveal(scroller, row.key, top() + (row.episode ? 0 : 72));
+  }
+
+  function step(direction) {
+    const here = scroller.focusedPlace() ?? scroller.placeAt(top() + 1) - (scrollY ? 0 : direction);
+    const isStop = (row) => row.episode || (row.message?.kind === "prompt" && !row.depth);
     const next =
-      direction > 0 ? rows.slice(here + 1).find(isPrompt) : rows.slice(0, here).findLast(isPrompt);
-    if (next) scroller.hold(next.key, top());
+      direction > 0 ? rows.slice(here + 1).find(isStop) : rows.slice(0, here).findLast(isStop);
+    if (next) scroller.hold(next.key, top(), { focus: true });
   }
 
-  async function follow() {
-    const fresh = await outline();
-    if (JSON.stringify(fresh) === JSON.stringify(view.session)) return;
-    const sizes = new Map(view.session.messages.map(({ id, size }) => [id, size]));
-    view.texts.renew(
-      fresh.messages.filter(({ id, size }) => sizes.get(id) !== size).map(({ id }) => id),
-    );
-    tree = fold((view.session = fresh));
-    layOut();
-    scroller.redraw((row) => row.children || row.type === "memory");
-  }
-
-  if (page.params.message) await unfoldTo(page.params.message, tree, view);
-  signal.throwIfAborted();
-  document.title = `${view.session.title || view.session.session_id} · recalld`;
-  fill(page.root, bar, scroller.element, ending);
-  layOut();
-  if (view.target) reveal(scroller, view.target, top() + 72);
-  setKeys({ j: () => toPrompt(1), k: () => toPrompt(-1), End: toEnd, Home: () => scrollTo(0, 0) });
-  connection.addEventListener("back", () => view.texts.renew(), { signal });
-  if (Date.now() - new Date(view.session.ended_at) < LIVE) page.every(REFRESH, follow);
+  const again = await page.watch(ask, show);
+  watchFates(view, get, () => scroller.redraw((row) => row.episode));
+  setKeys({ j: () => step(1), k: () => step(-1), End: toEnd, Home: () => scrollTo(0, 0) });
+  const episode = params.episode ?? named;
+  if (params.message)
+    await unfoldTo((row) => idsOf(row).some((id) => id.startsWith(params.message)));
+  else if (episode) await unfoldTo(({ key }) => key === keyOf("episode", episode));
+  return scroller;
 }
 
-async function unfoldTo(id, tree, view) {
-  const path = pathTo(tree, id);
-  if (!path)
-    return toast("That message is not in this session. It may have been forgotten.", "warn");
-  view.target = path.at(-1);
-  const isStep = path.at(-2)?.startsWith("work");
-  for (const key of isStep ? path : path.slice(0, -1)) view.opened.add(key);
-  await view.texts.whole(view.target); // The match may lie past where a long text is cut.
+/** Judging them takes git a while, so the episodes are shown first. */
+function watchFates(view, get, changed) {
+  const ask = async () => (await get("/v1/show", { offset: 10 ** 9 })).episodes; // No messages.
+  function keep(episodes) {
+    view.fates = new Map(episodes.map((episode) => [episode.id, episode]));
+    changed();
+  }
+  view.page.watch(ask, keep, { every: FATES_EVERY, patient: true });
 }
 
 /** In a long message, go on down to the first match. */
 function reveal(scroller, key, y) {
-  scroller.hold(key, y);
+  scroller.hold(key, y, { focus: true });
   const row = scroller.element.querySelector("[aria-current]");
   const mark = row?.querySelector("mark");
   const depth = mark ? mark.getBoundingClientRect().top - row.getBoundingClientRect().top : 0;
   if (y + depth > innerHeight * 0.7) scroller.hold(key, innerHeight / 2 - depth);
-}
-
-function heading(shown, toEnd) {
-  const { title, session_id: id, started_at: at, messages, resume } = shown;
-  const end = iconButton("down", "Go to the end", toEnd);
-  return [
-    h("a.bare", { href: href("sessions"), "aria-label": "All sessions" }, icon("back")),
-    h(
-      "div",
-      h("h1", { title }, title || id),
-      h(
-        ".meta",
-        sessionFacts(shown),
-        fact("clock", moment(at)),
-        h("span", counted(messages.length, "message")),
-      ),
-    ),
-    h(
-      ".actions",
-      resume && copyButton("Copy the command that resumes this session", () => resume, "tool"),
-      end,
-    ),
-  ];
 }

@@ -5,6 +5,7 @@ const CHARACTERS = 20_000;
 
 export class Texts {
   #known = new Map();
+  #sizes = new Map();
   #wanted = [];
   #busy = false;
   #fetch;
@@ -15,7 +16,7 @@ export class Texts {
     [this.#fetch, this.#arrived] = [fetch, arrived];
   }
 
-  /** `{text, length, cut}` or `{error}`, or nothing while it is on its way. */
+  /** `{text, length, cut, diffs}` or `{error}`, or nothing while it is on its way. */
   get(id) {
     return this.#known.get(id);
   }
@@ -38,11 +39,13 @@ export class Texts {
     return this.#load([id]);
   }
 
-  /** Fetch again those that failed, and those with these ids. */
-  renew(ids = []) {
-    for (const [id, { error }] of this.#known) if (error) this.#known.delete(id);
-    for (const id of ids) this.#known.delete(id);
-    return this.want(this.#wanted);
+  /** Drop the texts that have changed or gone from these headings. Those that failed come again. */
+  keep(headings) {
+    const sizes = new Map(headings.map(({ id, size }) => [id, size]));
+    const isCurrent = (id) => sizes.get(id) === this.#sizes.get(id) && !this.get(id).error;
+    for (const id of this.#known.keys()) if (!isCurrent(id)) this.#known.delete(id);
+    this.#sizes = sizes;
+    this.want(this.#wanted.filter((id) => sizes.has(id)));
   }
 
   async #load(ids, characters) {

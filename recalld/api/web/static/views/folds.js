@@ -1,0 +1,32 @@
+// What is unfolded in a view. The address holds it: `open` lists the keys that differ from how
+// they start, and with `episodes=open` every episode starts unfolded.
+
+export class Folds {
+  #page;
+  #flipped;
+
+  constructor(page) {
+    this.#page = page;
+    this.#flipped = new Set(page.params.open?.split(" "));
+  }
+
+  get episodesOpen() {
+    return this.#page.params.episodes === "open";
+  }
+
+  isOpen = ({ key, type }) => this.#flipped.has(key) !== (type === "episode" && this.episodesOpen);
+
+  toggle({ key }) {
+    if (!this.#flipped.delete(key)) this.#flipped.add(key);
+    this.#page.set({ open: [...this.#flipped].join(" ") });
+  }
+
+  open(rows) {
+    for (const row of rows) if (!this.isOpen(row)) this.toggle(row);
+  }
+
+  toggleEpisodes() {
+    this.#flipped.clear();
+    this.#page.set({ open: "", episodes: this.episodesOpen ? "folded" : "open" });
+  }
+}

@@ -1,29 +1,27 @@
 """`demo`: capture, a dead letter and a search, in an instance that is thrown away."""
 
+import json
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
-from importlib.resources import files
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from recalld.cli import demo_project
 from recalld.cli.common import say, tell
+from recalld.cli.open_page import browse
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.daemon import control
 
 app = typer.Typer()
 
-_SAMPLES = {
-    "claude-code.jsonl": ".claude/projects/-demo-shop/5b0c7a52-3d1e-4c7b-9a10-6f2e8d4c1a01.jsonl",
-    "codex.jsonl": ".codex/sessions/"
-    "rollout-2026-03-03T14-00-00-7c1d8b63-4e2f-4d8c-8b21-7a3f9e5d2b02.jsonl",
-}
 _STEPS = (
-    ("Capture one Claude Code session and one Codex session. A line is damaged.", "sync"),
+    ("Capture a small shop's Claude Code and Codex sessions. A line is damaged.", "sync"),
     ("The damaged line was not dropped. It is a dead letter, which can be replayed.", "dead list"),
     (
         "One search covers both agents. The demo fetches no model, so it goes by words alone.",
@@ -37,7 +35,11 @@ _CONFIG = "[embeddings]\nenabled = false\n[notify]\ndesktop = false\n"
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    page: Annotated[
+        bool, typer.Option("--open", help="Then show the samples on the web page, until Enter.")
+    ] = False,
+) -> None:
     """Show capture, a dead letter and a search on samples. Your own data is untouched."""
     with tempfile.TemporaryDirectory(prefix="recalld-demo-") as folder:
         instance = _throwaway(Path(folder))
@@ -49,16 +51,27 @@ def demo() -> None:
                 arguments = [sys.executable, "-m", "recalld", *shlex.split(command)]
                 if subprocess.run(arguments, env=instance.environ, cwd=folder).returncode:
                     raise RecalldError(f"The demo failed at `recalld {command}`.")
+            if page:
+                _show_page(instance)
         finally:
             control.stop(instance)
     say("\nThe demo's instance is gone. `recalld sync` captures your own history.")
 
 
+def _show_page(instance: Instance) -> None:
+    """The browser is started from here, where the user's own home and desktop are known."""
+    arguments = [sys.executable, "-m", "recalld", "open", "--json"]
+    opened = subprocess.run(arguments, env=instance.environ, stdout=subprocess.PIPE)
+    if opened.returncode:
+        raise RecalldError("The demo failed at `recalld open`.")
+    url = json.loads(opened.stdout)["url"]
+    say(f"\n# The page has the shop's timeline, its sessions and its files' blame.\n{url}")
+    browse(url)
+    tell("Press Enter to end the demo.")
+    sys.stdin.readline()
+
+
 def _throwaway(folder: Path) -> Instance:
-    for name, place in _SAMPLES.items():
-        path = folder / place
-        path.parent.mkdir(parents=True)
-        path.write_bytes(files("recalld.cli").joinpath("samples", name).read_bytes())
     environ = {
         name: value
         for name, value in os.environ.items()
@@ -68,4 +81,5 @@ def _throwaway(folder: Path) -> Instance:
     instance = Instance(environ | {name: str(path) for name, path in places.items()})
     instance.folder("run")
     instance.config_path.write_text(_CONFIG)
+    demo_project.write(folder, instance.environ)
     return instance

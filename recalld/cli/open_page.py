@@ -43,11 +43,11 @@ def open_page(
         print_json({"url": url, "expires_at": link["expires_at"]})
         return
     say(url)
-    advice = "Opening your browser." if browser and _browse(url) else "Open this link in a browser."
+    advice = "Opening your browser." if browser and browse(url) else "Open this link in a browser."
     tell(f"{advice} The link works once, within {link['minutes']} minutes.")
 
 
-def _browse(url: str) -> bool:
+def browse(url: str) -> bool:
     """Without a desktop, `webbrowser` would start a text browser, which cannot show the page."""
     if os.environ.get("BROWSER") or sys.platform == "darwin":
         return webbrowser.open(url)

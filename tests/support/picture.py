@@ -1,0 +1,36 @@
+"""`python -m tests.support.picture` takes the README's picture anew, from `recalld demo --open`.
+
+It looks best with the fonts Inter and JetBrains Mono installed.
+"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.support.browser import chromium
+from tests.support.cli import COMMAND
+from tests.support.isolation import scratch_environment
+
+PATH = Path(__file__).parents[2] / "docs" / "images" / "timeline.png"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        environment = scratch_environment(Path(folder))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with (
+            subprocess.Popen([COMMAND, "demo", "--open"], env=environment, **pipes) as demo,
+            chromium(environment) as browser,
+        ):
+            page = browser.new_page(
+                viewport={"width": 1280, "height": 930}, device_scale_factor=1.5, locale="en-US"
+            )
+            page.goto(next(line for line in demo.stdout if "/#/sign-in/" in line))
+            page.get_by_role("link", name="Timeline").click()
+            page.locator(".task").first.wait_for()
+            page.screenshot(path=PATH)
+            demo.communicate("\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from recalld.briefs.relevance import Topic
-from recalld.episodes.prose import word_count
+from recalld.episodes.prose import QUESTION_MARKS, word_count
 from recalld.search.embedders import ModelError
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import terms
@@ -49,15 +49,17 @@ _PAST_TERMS = frozenset(terms("remind remember recall reason decide decision ear
 _PAST = re.compile(
     r"\b(?:remind me|do you (?:remember|recall)|last time"
     r"|(?:why|when|how|what|where) did (?:we|i)\b"
-    r"|was there a reason|what was the reason|why (?:do |don't )?we\b"
+    r"|was there a reason|what was the reason|why (?:do|don't) we (?:use|have|need|keep)\b"
+    r"|why we (?:\w+(?<!e)ed|chose|did|went|made|took)\b"
     r"|why (?:was|were) [^?]{1,80}ed\b"
     r"|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
 _REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
+_POLITE = re.compile(r"\b(?:can|could|would) (?:you|we|it)\b", re.IGNORECASE)
 _LEAD_IN_WORDS, _QUESTION_WORDS = 10, 40
-_NEAR_A_CHORE, _NEAR_A_QUESTION = 0.6, 0.55
+_NEAR_A_CHORE, _NEAR_A_QUESTION = 0.6, 0.58
 
 
 class Intent(NamedTuple):
@@ -70,6 +72,8 @@ class Intent(NamedTuple):
     about_the_past: bool
     is_reply: bool
     """It opens as an answer to the agent does: "No, ...", "B) ..."."""
+    is_request: bool
+    """It is short, and neither an answer nor a question."""
 
     @classmethod
     def of(cls, prompt: str, searcher: Searcher) -> "Intent":
@@ -83,7 +87,9 @@ class Intent(NamedTuple):
         subject = prompt if says_more else rest
         own = [term for term in Topic.of(subject).terms if not past or term not in _PAST_TERMS]
         quoted = [term for term in Topic.of(rest).terms if term in own]
-        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)))
+        answers = bool(_REPLY.match(prompt))
+        asks = prompt.rstrip().endswith(QUESTION_MARKS) and not _POLITE.search(prompt)
+        return cls(subject, own, quoted, past, answers, is_short and not (answers or asks))
 
     @property
     def particular_terms(self) -> list[str]:

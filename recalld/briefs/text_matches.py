@@ -2,8 +2,7 @@
 
 Being on topic is not enough, as in one project everything is. An episode must have much of what is
 rare in the prompt, and what would be cited of it must too. A question about the past asks for
-history, so it gets the best there is. The thresholds were set on the tuning half of
-`benchmarks.replay`.
+history, so it gets the best there is. The thresholds were set with `benchmarks.replay`.
 """
 
 import math
@@ -14,21 +13,24 @@ import numpy as np
 from pgvector import HalfVector
 
 from recalld.briefs.commit_matches import SQL
-from recalld.briefs.matches import CLOSE, EpisodeMatch, WeighedPrompt
+from recalld.briefs.matches import CERTAIN, CLOSE, STRONG, EpisodeMatch, WeighedPrompt
+from recalld.briefs.relevance import Topic
 from recalld.episodes import outcomes, stored
 from recalld.search.query import Query
 
 _SHORTLIST, _READ, _REPLIES_READ = 12, 6, 3
 _WORDS, _WORDS_ALONE = 0.4, 0.85
 """What words count for in a strength: beside meaning, and with no model."""
-_LEAST_COSINE, _LEAST_ASKED_COSINE = 0.42, 0.25
+_LEAST_COSINE, _TASK_COSINE, _LEAST_ASKED_COSINE = 0.42, 0.58, 0.25
 _SAME_MEANING, _SOME_RARITY = 0.6, 0.9
 """At this cosine, this much rarity is enough to name a subject."""
 _ASKED_RARITY = 0.25
 _TOLD_SHARE, _TOLD_RARITY = 0.25, 4
 """What is cited has this share of the prompt's rarity, or of a long prompt this much."""
+_LITTLE_RARITY, _SAID_RARITY, _MUCH_RARITY, _MUCH_COSINE = 0.5, 1.2, 2.1, 0.66
+_SAME_ASK = 0.85
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
-_TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Z]{2,}-)(\d{2,6})\b"), 12
+_TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Za-z]{2,}-)(\d{2,6})\b"), 12
 """A short prompt with such a number is about that one, however like another it reads."""
 _ANSWER_CHARACTERS, _ANSWER_GAIN = 400, 0.3
 
@@ -65,13 +67,40 @@ def find(prompt: WeighedPrompt, least: float) -> list[EpisodeMatch]:
     ids = sorted(near, key=lambda id: -near[id].strength)[:_READ]
     asked, matches = prompt.intent.about_the_past, []
     for episode in stored.by_ids(prompt.connection, [prompt.project], ids):
+        found, said = near[episode.id], prompt.terms_in(episode.title, episode.outcome)
+        strength = found.strength if asked else _for_a_task(prompt, episode, found, said, least)
+        if not (episode.outcome and strength):
+            continue
         answer = "" if asked else nearest_answer(prompt, episode)
-        told = prompt.terms_in(episode.title, episode.outcome, answer)
+        told = said | prompt.terms_in(answer)
         enough = min(_TOLD_SHARE * prompt.weight(prompt.terms), _TOLD_RARITY)
-        if episode.outcome and (asked or prompt.weight(told) >= enough):
-            found, shared = near[episode.id], told | prompt.terms_in(episode.ask)
-            matches.append(EpisodeMatch(episode, found.strength, found.why, shared, answer=answer))
+        if asked or strength > found.strength or prompt.weight(told) >= enough:
+            shared = told | prompt.terms_in(episode.ask)
+            matches.append(EpisodeMatch(episode, strength, found.why, shared, answer=answer))
     return matches
+
+
+def _for_a_task(
+    prompt: WeighedPrompt,
+    episode: stored.StoredEpisode,
+    found: _Evidence,
+    said: frozenset[str],
+    least: float,
+) -> float:
+    """Its strength, given the terms that its title and outcome have. 0 if they have too few."""
+    own = Topic.of(episode.ask).terms
+    if len(prompt.terms.intersection(own)) >= _SAME_ASK * max(len(own), len(prompt.terms)):
+        return CERTAIN
+    rarity = prompt.weight(said & prompt.particular)
+    if rarity >= _MUCH_RARITY and found.cosine >= _MUCH_COSINE:
+        # A plan or a pasted review has many other words, so its share is always small.
+        return max(found.strength, CLOSE)
+    done_before = prompt.intent.is_request and episode.files and found.cosine >= _SAME_MEANING
+    if found.strength >= STRONG or (done_before and rarity >= _LITTLE_RARITY):
+        return found.strength
+    if rarity < _SAID_RARITY:
+        return 0
+    return least if found.cosine < _TASK_COSINE else found.strength  # At most another's rival.
 
 
 def nearest_answer(prompt: WeighedPrompt, episode: stored.StoredEpisode) -> str:

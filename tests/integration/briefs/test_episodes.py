@@ -136,6 +136,18 @@ def test_another_ticket_and_a_question_about_the_present_bring_nothing(session, 
     assert session().prompt("My download broke, why did it stop halfway?").text == ""
 
 
+def test_an_ask_that_is_repeated_brings_its_episode_however_that_was_concluded(
+    shop, session, pipeline
+):
+    earlier, ask = session(), "We should put the tenant name into every audit line"
+    earlier.talk(ask, **days_ago(2))
+    use(earlier, "Bash", {"command": "git commit -m 'Wrap the writer once more'"}, when=days_ago(2))
+    earlier.transcript.say("A wrapper passes it down now.", role="assistant", **days_ago(2))
+    pipeline.sync()
+
+    assert [item.id for item in session().prompt(ask).items] == [earlier.id]
+
+
 def test_episodes_are_chosen_in_other_languages(session, pipeline):
     russian = session().talk("Почему счета округляются вниз?", "Счета округляются вниз по закону.")
     chinese = session().talk("退款的税额如何取整", "退款的税额向下取整。这是审计的要求。")

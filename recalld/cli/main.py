@@ -1,5 +1,6 @@
 """The entry point. It imports the commands only if the daemon does not run this one."""
 
+import gc
 import os
 import sys
 
@@ -8,37 +9,44 @@ from recalld.core.errors import UnavailableError
 
 # The daemon runs what is quick and asks no questions.
 READING = {
-    "blame", "brief", "digest", "health", "log", "notes", "recent", "search", "show", "sources",
-    "standup", "stats", "status", "why",
+    "blame", "brief", "dead list", "dead show", "digest", "health", "log", "machines list",
+    "notes", "recent", "search", "show", "sources", "standup", "stats", "status", "why",
 }  # fmt: skip
-WRITING = {"confirm", "correct", "pin", "remember", "unpin"}
+WRITING = {
+    "confirm", "correct", "dead dismiss", "pin", "projects", "remember", "tenants", "token",
+    "unpin",
+}  # fmt: skip
 _NOT_DELEGATED = {"-h", "--help", "--deep"}
 
 
 def main() -> None:
     os.umask(0o077)
     arguments, failure = sys.argv[1:], None
+    names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     try:
         if arguments == ["mcp"] and (folder := _folder()):
             from recalld.api.mcp import stdio
 
             stdio.serve(folder)
             return
-        if arguments and arguments[0] in READING | WRITING and _NOT_DELEGATED.isdisjoint(arguments):
+        if names & (READING | WRITING) and _NOT_DELEGATED.isdisjoint(arguments):
             sys.exit(_replay(delegate("command", arguments)))
     except DeclinedError:
         failure = None
     except UnavailableError as error:
-        failure = error if arguments[0] in WRITING else None  # A note must not be written twice.
+        failure = error if names & WRITING else None  # A note must not be written twice.
     except KeyboardInterrupt:
         sys.exit(130)
 
+    gc.set_threshold(50_000, 20, 20)  # Imports make many objects and little garbage.
     from recalld.core.logs import log_to_terminal
 
     log_to_terminal()
     from recalld.cli import app
 
-    sys.exit(app.fail(failure, arguments) if failure else app.run(arguments))
+    code = app.fail(failure, arguments) if failure else app.run(arguments)
+    gc.freeze()  # Or the exit spends a tenth of a second on taking the modules apart.
+    sys.exit(code)
 
 
 def _folder() -> str | None:

@@ -27,7 +27,7 @@ def request_of(instance, **changes):
 
 
 def test_only_commands_that_exist_are_delegated():
-    assert COMMANDS.keys() >= main.READING | main.WRITING
+    assert COMMANDS.keys() >= {name.split()[0] for name in main.READING | main.WRITING}
 
 
 @pytest.mark.parametrize(

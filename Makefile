@@ -13,8 +13,9 @@ NEW_VENV := $(if $(VENV_WORKS),,venv)
 run: .venv/installed  ## capture this machine's history and report on it
 	@$(BIN)/recalld first-run
 
+# Tests wait a third of their time, so three keep two cores busy. A file's tests share its servers.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-clients: .venv/installed-dev  ## the real agents, from npm, against a scripted model
 	$(BIN)/python -m tests.clients $(ARGS)

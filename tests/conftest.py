@@ -7,10 +7,12 @@ import hypothesis
 import pytest
 
 from recalld.core.instance import Instance
+from tests.support import forked
 from tests.support.isolation import scratch_environment
 from tests.support.pipeline import Pipeline
 
 pytest_plugins = ["tests.support.servers"]
+LONGEST = ("tests/e2e/test_soak.py", "tests/e2e/test_upgrade.py", "tests/e2e/web/")
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -23,6 +25,12 @@ def pytest_configure(config):
     environment = scratch_environment(folder)
     os.environ.clear()
     os.environ.update(environment)
+    os.environ.setdefault(forked.RUN_FOLDER, str(folder))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that none runs on alone at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
 
 
 @pytest.fixture(autouse=True)

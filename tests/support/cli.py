@@ -4,12 +4,14 @@ import json
 import subprocess
 import sysconfig
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import tomlkit
 
 from recalld.core.instance import Instance
 from recalld.daemon import control
+from tests.support import forked
 from tests.support.isolation import scratch_environment
 
 COMMAND = Path(sysconfig.get_path("scripts"), "recalld")
@@ -46,14 +48,13 @@ class Recalld:
 
     def __call__(self, *arguments, cwd=None, env=None, input=None, exits=0):
         """Run the command. `env` adds variables; `exits` is a code, several, or None for any."""
-        result = subprocess.run(
-            [*self.command, *map(str, arguments)],
-            cwd=cwd or self.home,
-            env=self.env | {name: str(value) for name, value in (env or {}).items()},
-            input=input or "",
-            capture_output=True,
-            encoding="utf-8",
-            timeout=240,
+        words = list(map(str, arguments))
+        env = self.env | {name: str(value) for name, value in (env or {}).items()}
+        run = partial(subprocess.run, capture_output=True, encoding="utf-8")
+        if self.command == (COMMAND,) and forked.will_do(words, env):
+            run = forked.run
+        result = run(
+            [*self.command, *words], cwd=cwd or self.home, env=env, input=input or "", timeout=240
         )
         if exits is not None:
             assert result.returncode in (exits if isinstance(exits, tuple) else (exits,)), (

@@ -1,0 +1,26 @@
+"""What the process that `forked.py` copies has imported. The commands' own modules stay out."""
+
+import gc
+import pkgutil
+from importlib import import_module
+
+import recalld.core.logs
+import recalld.service
+
+for name in [
+    *(module.name for module in pkgutil.iter_modules(recalld.service.__path__, "recalld.service.")),
+    "recalld.backend.hub",
+    "recalld.daemon.backup.manual",
+    "recalld.daemon.member.handover",
+    "recalld.daemon.operations",
+    "recalld.daemon.reconcile.checks",
+    "recalld.search.searcher",
+    "kingfisher_sdk",
+    "psutil",
+    "pytest",  # multiprocessing imports the parent's main module in each copy.
+    "tests.support.forked",
+    "tomlkit",
+    "typer",
+]:
+    import_module(name)
+gc.freeze()

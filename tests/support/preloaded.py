@@ -6,6 +6,8 @@ from importlib import import_module
 
 import recalld.core.logs
 import recalld.service
+from recalld.core.redaction.redactor import Redactor
+from tests.support.isolation import CACHE
 
 for name in [
     *(module.name for module in pkgutil.iter_modules(recalld.service.__path__, "recalld.service.")),
@@ -15,7 +17,6 @@ for name in [
     "recalld.daemon.operations",
     "recalld.daemon.reconcile.checks",
     "recalld.search.searcher",
-    "kingfisher_sdk",
     "psutil",
     "pytest",  # multiprocessing imports the parent's main module in each copy.
     "tests.support.forked",
@@ -23,4 +24,5 @@ for name in [
     "typer",
 ]:
     import_module(name)
+Redactor((), CACHE).text("This loads the catalogue of secrets.")
 gc.freeze()

@@ -33,7 +33,7 @@ def postgres_server(tmp_path_factory):
 def _database(server, template):
     name = f"test_{next(_numbers)}"
     with connect(server.url()) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         yield server.url(name)
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 

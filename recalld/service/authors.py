@@ -1,8 +1,8 @@
 """Readers and writers of notes, for the console, REST, MCP and hooks."""
 
 import dataclasses
-import getpass
 import os
+import pwd
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from recalld.core.events import Repository
 from recalld.core.git.checkout import is_folder, real
 from recalld.core.git.identity import find_repository, of_folder
 from recalld.core.instance import Instance, expanded
+from recalld.core.invocation import environment
 from recalld.core.redaction.current import redactor
 from recalld.core.text import one_line, storable
 from recalld.history.directory import Directory
@@ -186,7 +187,9 @@ def _name(text: str | None) -> str | None:
 
 
 def _account() -> str:
+    """As `getpass.getuser`, by the variables of whoever ran the command."""
+    named = filter(None, map(environment().get, ("LOGNAME", "USER", "LNAME", "USERNAME")))
     try:
-        return storable(getpass.getuser())
-    except (KeyError, OSError):  # A container's user may have no name.
+        return storable(next(named, None) or pwd.getpwuid(os.getuid()).pw_name)
+    except KeyError:  # A container's user may have no name.
         return str(os.getuid())

@@ -1,6 +1,8 @@
 """Search and the hook on a team's hub, against the same at a tenth of its size."""
 
 import shutil
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -26,6 +28,8 @@ def hub(bench: Bench) -> list[Figure]:
     if not built.exists():
         with _serving(bench, corpus, small.name) as recalld:
             recalld.capture()
+            # Or newer rules would make all episodes of a kept history again, for an hour.
+            recalld.execute("UPDATE episodes SET version = 1000000")
         shutil.rmtree(large, ignore_errors=True)
         run(["cp", "-a", small, large], {"HOME": str(corpus.home)})  # With Postgres's owner.
         with _serving(bench, corpus, large.name) as recalld:
@@ -34,7 +38,10 @@ def hub(bench: Bench) -> list[Figure]:
     readings = []
     for state in (small, large):
         with _serving(bench, corpus, state.name) as recalld:
-            readings.append(dict(_measure(recalld)))
+            readings.append({})
+            for name, (slow, cpu) in _measure(recalld):
+                print(f"    {name}: p95 {slow:.0f} ms, mean CPU {cpu:.0f} ms", file=sys.stderr)
+                readings[-1][name] = slow, cpu
     figures = []
     for name in readings[0]:
         title = f"{name} at {TIMES * bench.passages:,} passages, p95 against {bench.passages:,}"
@@ -72,8 +79,6 @@ def _measure(recalld: Recalld) -> Iterator[tuple[str, tuple[float, float]]]:
         return sum(map(cpu_seconds, recalld.processes().values()))
 
     def spread(ask: Callable[[str], float], texts: list[str]) -> tuple[float, float]:
-        for prompt in _prompts(writer, 3):
-            ask(prompt)
         before = cpu()
         slow = p95(map(ask, texts))
         return slow, 1000 * (cpu() - before) / len(texts)
@@ -88,11 +93,22 @@ def _measure(recalld: Recalld) -> Iterator[tuple[str, tuple[float, float]]]:
         rare = writer.chance.sample(vocabulary()[2000:20_000], OF_A_KIND)
         queries = [*rare, *common[turn::2], *_prompts(writer, OF_A_KIND)]
         writer.chance.shuffle(queries)
+        _warm(partial(search, **scope), writer)
         yield name, spread(partial(search, **scope), queries)
+    prompts = _prompts(writer, 2 * OF_A_KIND)
+    _warm(hook, writer)
+    time.sleep(1)  # A call is counted just after its answer.
     recalld.execute("DELETE FROM hook_calls")
-    yield "Prompt hook", spread(hook, _prompts(writer, 2 * OF_A_KIND))
-    if (outcomes := agent.outcomes()).keys() != {"answered"}:
+    yield "Prompt hook", spread(hook, prompts)
+    time.sleep(1)
+    outcomes = agent.ask("sql", "SELECT outcome, count FROM hook_calls")["rows"]
+    if outcomes != [["answered", len(prompts)]]:
         raise BenchmarkError(f"not every hook was answered in full: {outcomes}")
+
+
+def _warm(ask: Callable[[str], float], writer: Writer) -> None:
+    for prompt in _prompts(writer, 3):
+        ask(prompt)
 
 
 def _prompts(writer: Writer, count: int) -> list[str]:

@@ -13,7 +13,8 @@ from recalld.search.index.segments import Array
 
 COMPARED = 128
 _WORD = 64
-_BLOCK_WORDS = 4096  # The rows of a block that are worked on at once fit the processor's cache.
+_FEW = 3
+_BLOCK_WORDS = 8192  # The rows of a block that are worked on at once fit the processor's cache.
 
 
 class Signs(NamedTuple):
@@ -45,18 +46,25 @@ class Signs(NamedTuple):
         """The indexes of the `count` best of the vectors in the bitmap `among`."""
         compared = np.argsort(-np.abs(query), kind="stable")[:COMPARED].tolist()
         positive = (query > 0).tolist()
-        sums = [
-            _sum(block[at] if positive[at] else ~block[at] for at in compared)
-            for block in self.blocks
-        ]
-        better, tied = np.zeros_like(among), among
-        for digit in reversed([np.concatenate(parts) for parts in zip(*sums, strict=True)]):
+        # In a small scope, only the words that hold some of it are read.
+        few = _FEW * np.count_nonzero(among) < len(among)
+        words = np.flatnonzero(among) if few else np.arange(len(among))
+        parts = np.split(words, words.searchsorted(range(_BLOCK_WORDS, len(among), _BLOCK_WORDS)))
+        sums = []
+        for block, part in zip(self.blocks, parts, strict=True):
+            own = part % _BLOCK_WORDS
+            rows = ((at, block[at].take(own) if few else block[at]) for at in compared)
+            sums.append(_sum(row if positive[at] else ~row for at, row in rows))
+        better, tied = np.zeros(len(words), np.uint64), among[words]
+        for digit in reversed([np.concatenate(digits) for digits in zip(*sums, strict=True)]):
             higher = tied & digit
             if np.bitwise_count(better | higher).sum() > count:
                 tied = higher
             else:
                 better, tied = better | higher, tied & ~digit
-        return np.concatenate([_indexes(better, count), _indexes(tied, count)])[:count]
+        found = np.concatenate([_indexes(better, count), _indexes(tied, count)])[:count]
+        indexes: Array = words[found // _WORD] * _WORD + found % _WORD
+        return indexes
 
 
 def bitmap(flags: Array) -> Array:

@@ -108,7 +108,9 @@ def _read_blocks(
 ) -> list[tuple[int, int, bytes]]:
     if not keys:
         return []
-    wanted = {"segments": [key[0] for key in keys], "blocks": [key[1] for key in keys]}
+    # In order, as neighbours share pages; and as text, which psycopg need not look through.
+    ids, blocks = (f"{{{','.join(map(str, part))}}}" for part in zip(*sorted(keys), strict=True))
+    wanted = {"segments": ids, "blocks": blocks}
     return connection.execute(SQL["blocks"], wanted, binary=True).fetchall()
 
 

@@ -64,7 +64,7 @@ ORDER BY block;
 SELECT segment, block, (
     SELECT data FROM index_blocks b WHERE (b.segment, b.block) = (wanted.segment, wanted.block)
 )
-FROM unnest(%(segments)b::bigint[], %(blocks)b::integer[]) AS wanted (segment, block);
+FROM unnest(%(segments)s::bigint[], %(blocks)s::integer[]) AS wanted (segment, block);
 
 -- name: messages
 SELECT number, session, kind, at, text, subagent IS NOT NULL AS subagent, tool_name

@@ -32,8 +32,9 @@ WITH passages AS (DELETE FROM passages WHERE model = ANY (%(models)s::integer[])
 DELETE FROM models WHERE id = ANY (%(models)s::integer[]);
 
 -- name: progress
-SELECT count(*), count(*) FILTER (
-    WHERE number IN (SELECT message FROM passages WHERE model = %(model)s)
+SELECT count(*), (
+    SELECT count(*) FROM messages WHERE kind IN ('prompt', 'reply', 'summary')
+        AND EXISTS (SELECT FROM passages WHERE model = %(model)s AND message = number)
 ), (
     SELECT seconds_left FROM models
     WHERE id = %(model)s AND error IS NULL AND estimated_at > now() - interval '1 minute'

@@ -38,6 +38,7 @@ def parse() -> argparse.Namespace:
     add("rows", nargs="*", metavar="ROW", help=rows)
     add("--megabytes", type=positive, default=REAL_MEGABYTES, help="size of the coding history")
     add("--passages", type=positive, default=300_000, help="size of the history for search")
+    add("--sessions", type=Path, metavar="FOLDER", help="real Claude Code transcripts to capture")
     add("--runs", type=positive, default=3, help="repeats of capture, freshness and search")
     add("--keep", type=Path, metavar="FOLDER", help="keep the histories and their vectors here")
     add("--only", choices=[kind.name for kind in CONTENDERS], help="measure one program")
@@ -102,7 +103,7 @@ def main() -> int:
             os.execvp(namespace[0], [*namespace, *again])
     with scratch(options.keep) as folder:
         sizes = options.megabytes, options.passages, options.runs
-        bench = Bench(folder, contenders, *sizes, embeddings)
+        bench = Bench(folder, contenders, *sizes, embeddings, options.sessions)
         rows = options.rows or [row for row in ROWS if row not in BY_NAME_ONLY]
         return measure(bench, rows, isolated=options.in_namespace)
 

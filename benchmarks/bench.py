@@ -41,6 +41,8 @@ class Bench:
     passages: int
     runs: int
     embeddings: bool
+    sessions: Path | None = None
+    """A folder of real Claude Code transcripts."""
 
     def coding(self, times: int = 1) -> Corpus:
         size = self.megabytes * times

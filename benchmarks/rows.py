@@ -1,16 +1,14 @@
 """The measures. To add one, write a function and list it in `ROWS`."""
 
-import hashlib
 import shutil
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-import msgspec
-
 from benchmarks import meters
 from benchmarks.bench import Bench, Corpus
+from benchmarks.capture import capture, real_capture
 from benchmarks.contender import Contender
 from benchmarks.history import planted_word
 from benchmarks.hooks import backfill, hook
@@ -27,33 +25,6 @@ EMBEDDED_MESSAGES = 3000
 IDLE_TRANSCRIPTS = 10_000
 IDLE_MEMORY_SECONDS = 30
 IDLE_CPU_SECONDS = 600  # The longest pause between two reconciles.
-
-
-def capture(bench: Bench) -> list[Figure]:
-    """From no state and no process until all is searchable. The files are in the page cache."""
-    corpus = bench.coding()
-    figure = Figure(f"Cold capture of {bench.megabytes} MB, until searchable", "s", 0.5)
-    floor = min(timed(partial(_read_hash_and_decode, corpus)) for _ in range(2))
-    figure.notes.append(f"floor (reading, hashing and decoding, on one core): {number(floor, 's')}")
-    for kind in bench.contenders * bench.runs:
-        with bench.cold(kind, corpus) as contender:
-            before = meters.ended_children_cpu_seconds()
-            seconds = timed(contender.capture)
-            cpu = {"sync command": meters.ended_children_cpu_seconds() - before}
-            cpu |= {role: meters.cpu_seconds(ps) for role, ps in contender.processes().items()}
-            contender.serve()
-            corpus.check_whole(contender)
-        note = f"{number(seconds, 's')}, CPU {number(sum(cpu.values()), 's')}"
-        figure.add(kind.name, seconds, f"{note} ({breakdown(cpu, 's')})")
-    return [figure]
-
-
-def _read_hash_and_decode(corpus: Corpus) -> None:
-    for path in corpus.transcripts():
-        with path.open("rb", buffering=1 << 20) as file:
-            for line in file:
-                hashlib.sha256(line).digest()
-                msgspec.json.decode(line)
 
 
 def freshness(bench: Bench) -> list[Figure]:
@@ -192,6 +163,7 @@ ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
     row.__name__: row
     for row in (
         capture,
+        real_capture,
         freshness,
         search,
         hook,

@@ -14,9 +14,11 @@ from uuid import UUID
 import msgspec
 import psycopg
 import structlog
+from msgspec.structs import replace
 
 from recalld.agents import registry
-from recalld.agents.base import Kind
+from recalld.agents.actions import Command
+from recalld.agents.base import Agent, Kind
 from recalld.core.text import storable_json
 from recalld.episodes import projection, repeats
 from recalld.episodes.backlog import SQL
@@ -39,10 +41,13 @@ class Setting(NamedTuple):
     folder: str | None
     roots: list[str]
 
-    def episodes(self, entries: Iterable[StoredMessage]) -> list[Projected]:
+    @property
+    def agent(self) -> Agent:
         # An export may hold sessions of a tool that this build has no module for.
-        agent = registry.agent(self.tool if registry.is_known(self.tool) else "generic")
-        return projection.episodes(entries, agent, self.folder, self.roots)
+        return registry.agent(self.tool if registry.is_known(self.tool) else "generic")
+
+    def episodes(self, entries: Iterable[StoredMessage]) -> list[Projected]:
+        return projection.episodes(entries, self.agent, self.folder, self.roots)
 
 
 def setting(connection: Connection, session: int) -> Setting | None:
@@ -96,9 +101,12 @@ def _replace(connection: Connection, session: int, settled: int) -> None:
     first, since = connection.execute(SQL["restart"], which).fetchone() or (0, None)
     entries = _entries(connection, session, since)
     if first and _answers_earlier_call(entries):
-        first, entries = 0, _entries(connection, session, None)
+        first, since, entries = 0, None, _entries(connection, session, None)
     connection.execute(SQL["delete"], which | {"ordinal": first})
     if place := setting(connection, session):
+        where = {"session": session, "since": since, "tools": _command_tools(entries, place.agent)}
+        outputs = dict[str, str](connection.execute(SQL["outputs"], where, binary=True).fetchall())
+        entries = [replace(e, text=outputs[e.id]) if e.id in outputs else e for e in entries]
         made = {episode_id(place.session_id, e.first_message): e for e in place.episodes(entries)}
         _insert(connection, session, first, made)
 
@@ -109,6 +117,17 @@ def _entries(connection: Connection, session: int, since: datetime | None) -> li
         [StoredMessage(name, _KINDS[kind], *rest) for _, name, kind, *rest in file]
         for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
     )
+
+
+def _command_tools(entries: list[StoredMessage], agent: Agent) -> list[str]:
+    """The tools that ran a command. Episodes read no other's output, which is most of the text."""
+    tools: set[str] = set()
+    for call in entries:
+        if call.kind is Kind.TOOL_CALL and (tool := call.tool_name) and tool not in tools:
+            actions = agent.actions(tool, call.text, call.files)
+            if actions and any(isinstance(action, Command) for action in actions):
+                tools.add(tool)
+    return sorted(tools)
 
 
 def _answers_earlier_call(entries: list[StoredMessage]) -> bool:

@@ -64,13 +64,18 @@ SELECT session_id, tool, folder, ARRAY(
 FROM sessions s WHERE number = %(session)s;
 
 -- name: entries
--- Nothing reads the middle of a long prompt.
+-- Nothing reads the middle of a long prompt. `outputs` has the text of the results that matter.
 SELECT source, replace(id::text, '-', ''), kind,
     CASE WHEN kind = 'prompt' AND octet_length(text) > 80000 THEN left(text, 10000) || right(text, 10000)
-        WHEN kind <> 'system' THEN text ELSE '' END,
+        WHEN kind = 'system' OR kind = 'tool_result' AND tool_name IS NOT NULL THEN '' ELSE text END,
     at, subagent, branch, tool_name, files, exit_code, call, failed
 FROM messages WHERE session = %(session)s AND at >= coalesce(%(since)s::timestamptz, '-infinity')
 ORDER BY source, position;
+
+-- name: outputs
+SELECT replace(id::text, '-', ''), text FROM messages
+WHERE session = %(session)s AND at >= coalesce(%(since)s::timestamptz, '-infinity')
+    AND kind = 'tool_result' AND tool_name = ANY (%(tools)s::text[]);
 
 -- name: delete
 WITH gone AS (DELETE FROM episodes WHERE session = %(session)s AND ordinal >= %(ordinal)s RETURNING id)

@@ -13,6 +13,7 @@ from recalld.episodes import writer
 from recalld.store.connection import Connection, RetryingConnection, hear
 
 _LINGER_SECONDS = 2  # The rest of a backfill may still be on its way.
+_NICENESS = 5  # The one process that reads the files must not wait for the several that follow it.
 
 
 def work(connection: Connection) -> None:
@@ -32,6 +33,7 @@ def work(connection: Connection) -> None:
 
 def main() -> None:
     log_to_terminal()
+    os.nice(_NICENESS)
     url = sys.stdin.buffer.readline().decode().removesuffix("\n")
     when_orphaned(lambda: os._exit(0))
     gc.freeze()

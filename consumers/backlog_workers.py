@@ -41,7 +41,8 @@ class BacklogWorkers:
 
     def __init__(self, instance: Instance, url: str) -> None:
         folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
-        self._environ, self._url = {**instance.environ, **folders}, url
+        lean = {"OPENBLAS_NUM_THREADS": "1"}  # Its other threads would spin, and get no work.
+        self._environ, self._url = {**instance.environ, **folders, **lean}, url
         self._lock = threading.Lock()
         self._failures = 0
 

@@ -32,6 +32,8 @@ from recalld.store.ledger import DatabaseLedger
 PATIENCE_SECONDS = 60
 _COMMIT_SECONDS = 2
 _EPISODE_SECONDS = 2
+_FAR_RECORDS = 5000
+_FAR_SESSIONS = 25
 _MENDING_PAUSE_SECONDS = 0.5
 _UNSURE = {"daemon_stopped", "queue_unreachable", "producers_silent", "capture_paused"}
 
@@ -78,7 +80,7 @@ def _await_episodes(connection: Connection) -> None:
     timer = _StallTimer()
     while (waiting := backlog.state(connection).waiting) and timer.idle_for() < _EPISODE_SECONDS:
         timer.see(waiting=waiting)
-        time.sleep(0.05)
+        time.sleep(0.2 if waiting > _FAR_SESSIONS else 0.05)
 
 
 def _require_producers(instance: Instance) -> None:
@@ -271,4 +273,6 @@ def _wait_until_quiet(
             waited = min(timer.idle_for(), time.monotonic() - began)
             if (pipeline.quiet and not pending) or waited > 10:
                 return
-            time.sleep(min(max(time.monotonic() - asked_at, 0.05), 1))  # A busy hub is asked less.
+            # Asking takes CPU from the capture. A busy hub is asked less often too.
+            is_far = timer.idle_for() < 1 and total - logged + pending > _FAR_RECORDS
+            time.sleep(min(max(time.monotonic() - asked_at, 0.4 if is_far else 0.05), 1))

@@ -41,6 +41,23 @@ def grown_line_by_line(pipeline, home):
         pipeline.tail()
 
 
+def test_a_projector_leaves_a_session_to_the_one_that_has_it(pipeline, home, database_url):
+    install("claude-code-2.1.358-interactive", home)
+    install("codex-0.177.3-interactive", home)
+    pipeline.tail()
+    with connect(database_url) as one, connect(database_url) as other:
+        intake.take(one, pipeline.queue, Redactor((), pipeline.instance.cache))
+        session_of = "SELECT DISTINCT envelope -> 'origin' ->> 'session' FROM log WHERE "
+        [(source,)] = one.execute("SELECT source FROM log LIMIT 1")
+        held = one.execute(session_of + "source = %s", [source]).fetchall()
+        with one.transaction():
+            one.execute(projector.SQL["try_lock_session"], {"source": source})
+            assert projector.step(other)
+            assert other.execute(session_of + "pending").fetchall() == held
+        assert projector.step(other)
+        assert not projector.pending(other)
+
+
 def test_consumers_that_race_over_repeated_and_shuffled_events_make_what_one_makes(
     pipeline, home, database_url, monkeypatch
 ):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.core.decoder import decode, is_whole
+from recalld.core.decoder import decode, is_too_deep, is_whole
 from recalld.core.events import Reason
 from recalld.core.text import storable
 
@@ -118,6 +118,14 @@ def test_nesting_stops_at_two_hundred():
     assert decode(b"\x00" + nested(200)).fault is None
     for depth in (201, 1_000_000):
         assert decode(nested(depth)).fault.reason is Reason.TOO_DEEP
+
+
+@given(st.lists(st.booleans(), min_size=197, max_size=202), st.sampled_from(["[{", 1, [], {}]))
+def test_a_decoded_value_is_as_deep_as_its_brackets(objects, value):
+    for is_object in objects:
+        value = {"a": "]", "b": value} if is_object else [[], value]
+    line = json.dumps({"top": value}).encode()
+    assert (decode(line).fault is not None) == is_too_deep(line)
 
 
 def test_brackets_in_strings_and_siblings_are_not_nesting():

@@ -34,6 +34,8 @@ def test_dead_letters_fail_health_until_they_are_dismissed(captured):
     assert captured.json("dead", "dismiss", "--reason", "unknown_type") == {"dismissed": 1}
     captured(*health["problems"][0]["fix"].split()[1:])
     assert "Capture is healthy" in captured("health").stdout
+    assert captured.json("dead", "reopen", letter["id"][:10]) == {"reopened": 1}
+    assert captured.json("dead", "dismiss", "--all") == {"dismissed": 1}
 
 
 def test_a_secret_is_in_no_file_of_the_instance(captured):

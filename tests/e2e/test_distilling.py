@@ -103,6 +103,17 @@ def test_one_key_undoes_a_verdict_or_rejects_the_rest(running):
     assert len(running.json("inbox", "undo", cwd=repo.path)["ids"]) == 4
 
 
+def test_accept_supersedes_a_note_that_came_later_only_when_told_to(running):
+    repo, _ = project(running, "later", LATER)
+    running("distil", cwd=repo.path)
+    [candidate] = running.json("inbox", cwd=repo.path)["candidates"]
+    running("remember", EARLIER, "--pin", cwd=repo.path)
+    accept = "inbox", "accept", candidate["id"], "--anchor", "file:package.json"
+    assert "--supersede or --keep-old" in running(*accept, exits=2).stderr
+    note = running.json(*accept, "--supersede")
+    assert (note["pinned"], note["anchors"]) == (True, ["file:package.json"])
+
+
 def test_rest_rules_on_candidates_only_within_a_tokens_reach(running):
     repo, _ = project(running, "rest", "Never cache the basket.", "Always sign the webhooks.")
     project(running, "other", "hello")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from recalld.api.errors import RefusedError
 from recalld.api.web import files, links
 from recalld.auth.access import Access
+from tests.e2e.web.reviewing import fits_a_dark_phone, remember, told
 from tests.support.world import SECRET, noon
 
 
@@ -125,6 +126,52 @@ def test_a_limited_link_shows_only_its_projects_and_offers_no_change(page, world
     page.goto(f"/#/notes/{note['id']}")
     expect(page.get_by_text("The till opens at nine.")).to_be_visible()
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+
+def test_signing_out_needs_no_daemon_and_the_token_ends_once_it_is_back(page, world):
+    page.clock.install()
+    page.goto(link(world))
+    expect(page.get_by_role("heading", name="Health")).to_be_visible()
+    token = page.evaluate("localStorage.getItem('recalld.token')")
+    try:
+        world.recalld("stop")
+        page.get_by_role("button", name="Sign out").press("Enter")
+        expect(page.get_by_role("heading", name="Sign in to recalld")).to_be_visible()
+        told(page, "recalld token revoke browser:")
+        fits_a_dark_phone(page)
+        assert token not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    finally:
+        world.recalld("start")
+    page.clock.fast_forward(10_000)
+    told(page, "is now revoked")
+    assert world.request("GET", "/v1/me", token=token).status_code == 401
+
+
+def test_a_limited_link_limits_its_own_tab_alone(page, world):
+    page.goto(link(world))
+    expect(page.get_by_role("heading", name="Health")).to_be_visible()
+    limited = page.context.new_page()
+    limited.goto(link(world, "--read-only"))
+    told(limited, "Your other tabs keep their own sign-in")
+    limited.reload()
+    expect(limited.get_by_text("Read-only")).to_be_visible()
+
+    limited.get_by_role("button", name="Sign out").click()
+    limited.reload()
+    expect(limited.get_by_role("heading", name="Sign in to recalld")).to_be_visible()
+    page.goto("/#/notes")
+    expect(page.get_by_role("button", name="New note")).to_be_visible()
+
+
+def test_a_read_only_token_is_briefed_and_stores_no_receipt(page, visit, world):
+    remember(world, "The shutters come down at six.", pin=True)
+    token, before = world.new_token("onlooker", "--read-only"), world.get("/v1/funnel")["recalled"]
+    asked = {"token": token, "json": {"project": "shop", "session_id": "onlooker"}}
+    asked["json"]["prompt"] = "When do the shutters come down?"
+    answers = [world.request("POST", "/v1/brief", **asked).json()["text"] for _ in range(2)]
+    assert ["at six" in answer for answer in answers] == [True, False]
+    recalled = visit("health", token).get_by_role("listitem").filter(has_text="Recalled")
+    expect(recalled.locator("strong")).to_have_text(str(before))
 
 
 def test_a_revoked_token_clears_the_page(page, visit, world):

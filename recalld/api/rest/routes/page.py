@@ -44,6 +44,8 @@ class Link(msgspec.Struct, frozen=True):
 
 class SignedIn(msgspec.Struct, frozen=True):
     token: str
+    limited: bool
+    """It is read-only, or for some projects."""
 
 
 class SignedOut(msgspec.Struct, frozen=True):
@@ -87,7 +89,7 @@ def sign_in(request: Request, given: Code) -> SignedIn:
             projects=access.projects or (),
             lasts=_LASTS,
         )
-    return SignedIn(token)
+    return SignedIn(token, access != Access())
 
 
 @router.post("/page/sign-out", include_in_schema=False)

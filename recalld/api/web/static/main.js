@@ -1,10 +1,11 @@
 // Signs in, and shows the view that the address names.
 
-import { current, keep, remember } from "./lib/address.js";
-import { connection, get, noteLost, post, token } from "./lib/api.js";
+import { endToken, redeem } from "./account.js";
+import { current, keep } from "./lib/address.js";
+import { connection, get, noteLost, token } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { onKey, setKeys } from "./lib/keys.js";
-import { button, empty, toast } from "./lib/parts.js";
+import { button, clearToast, empty } from "./lib/parts.js";
 import { keepPosition } from "./lib/position.js";
 import { refresh, report, watch } from "./lib/refresh.js";
 import { applyTheme } from "./lib/theme.js";
@@ -48,7 +49,10 @@ async function show() {
   failed = false;
   clearTimeout(retry);
   try {
-    if (current().view === "sign-in") await redeem(current().id ?? "");
+    if (current().view === "sign-in") {
+      await redeem(current().id ?? "");
+      closeShell();
+    }
     if (!token.get()) return signedOut();
     if (!shell) {
       shell = new Shell(await get("/v1/me", {}, { signal }), signOut);
@@ -77,8 +81,7 @@ async function enter(address, signal) {
     get: (path, parameters) => get(path, parameters, { signal }),
     set: (changes) => signal.aborted || keep(address, changes),
     watch: (ask, draw, options) => watch(ask, draw, { signal, failed: gone, ...options }),
-    every: (milliseconds, work) => repeat(milliseconds, work, signal),
-    changed: () => Promise.all([shell?.count(), refresh()]),
+    changed: refresh,
   });
   if (!signal.aborted) keepPosition(drawn, signal);
 }
@@ -112,68 +115,33 @@ function fail(error) {
   fill(shell?.root ?? app, h("div", { role: "alert" }, panel));
 }
 
-async function redeem(code) {
-  try {
-    const fresh = await post("/page/sign-in", { code });
-    if (token.get()) await post("/page/sign-out").catch(unlessRefused);
-    token.set(fresh.token);
-    shell = null;
-  } catch (error) {
-    if (error.status !== 401) throw error;
-    if (!token.get()) {
-      remember("#/");
-      throw error;
-    }
-    toast(`${error.message} You are still signed in as before.`, "warn");
-  }
-  remember("#/health");
-}
-
-function unlessRefused(error) {
-  if (error.status !== 401) throw error;
-}
-
-async function signOut() {
-  await post("/page/sign-out").catch(unlessRefused);
+/** The page is cleared first, as the daemon may be away. */
+function signOut() {
+  const [held, { name }] = [token.get(), shell.me];
   signedOut();
+  endToken(held, name);
+}
+
+function closeShell() {
+  shell?.close();
+  shell = null;
 }
 
 function signedOut(reason) {
   visit.abort();
   token.clear();
-  shell = null;
+  closeShell();
   document.querySelector("dialog")?.close();
-  fill(document.getElementById("toasts"));
+  clearToast();
   fill(app, signIn(reason, show));
-}
-
-/** Only while the page is in sight, so that a forgotten tab costs the daemon nothing. */
-function repeat(milliseconds, work, signal) {
-  let busy = false;
-  async function tick() {
-    if (document.hidden || busy) return;
-    busy = true;
-    try {
-      await work();
-    } catch (error) {
-      // The banner tells of an outage, and the sign-in page of a refusal.
-      if (![0, 401, 503].includes(error.status) && !signal?.aborted) toast(error.message, "bad");
-    } finally {
-      busy = false;
-    }
-  }
-  const timer = setInterval(tick, milliseconds);
-  signal?.addEventListener("abort", () => clearInterval(timer));
-  document.addEventListener("visibilitychange", tick, { signal });
-  connection.addEventListener("back", tick, { signal });
 }
 
 /** The token is looked up in the database, so this also notices when that is away. */
 async function heartbeat() {
   try {
-    if (token.get()) await get("/v1/me", {}, HEARTBEAT);
+    if (token.get() && !document.hidden) await get("/v1/me", {}, HEARTBEAT);
   } catch (error) {
-    throw error.status === 503 ? noteLost(error) : error;
+    report(error.status === 503 ? noteLost(error) : error);
   }
 }
 
@@ -183,13 +151,18 @@ connection.addEventListener("back", () => {
   shell?.setLost(null);
   if (failed) show();
 });
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => {
+  clearToast();
+  show();
+});
 addEventListener("keydown", onKey);
 addEventListener("storage", ({ key }) => {
   if (key === "recalld.theme") return applyTheme();
-  shell = null; // Another tab signed in or out. One that waited on a shared link now shows it.
+  if (token.isApart()) return;
+  closeShell(); // Another tab signed in or out. One that waited on a shared link now shows it.
   show();
 });
-repeat(HEARTBEAT.every, heartbeat);
+document.addEventListener("visibilitychange", heartbeat);
+setInterval(heartbeat, HEARTBEAT.every);
 applyTheme();
 show();

@@ -1,8 +1,8 @@
 // What surrounds every view: the menu, and the state of the connection.
 
-import { get } from "./lib/api.js";
+import { watchCounts } from "./counts.js";
 import { fill, h } from "./lib/dom.js";
-import { clock, compact } from "./lib/format.js";
+import { clock } from "./lib/format.js";
 import { icon } from "./lib/icons.js";
 import { showKeys } from "./lib/keys.js";
 import { badge, iconButton, sentence } from "./lib/parts.js";
@@ -18,19 +18,11 @@ const MENU = new Map([
   ["inbox", "Inbox"],
   ["dead", "Dead letters"],
 ]);
-const COUNTERS = {
-  inbox: async () => (await get("/v1/inbox")).candidates.length,
-  dead: async () => {
-    const { reasons, lost } = await get("/v1/dead/reasons");
-    return reasons.reduce((sum, { count }) => sum + count, lost.length);
-  },
-};
-const RECOUNT = 30_000;
 
 export class Shell {
   root = h("main");
   #links = new Map();
-  #countedAt = 0;
+  #life = new AbortController();
   #banner = h(".banner", { role: "alert" });
   #state = h("span.state", "Connected");
 
@@ -63,6 +55,11 @@ export class Shell {
     const menu = h("nav.menu", { "aria-label": "Main" }, [...this.#links.values()]);
     const side = h("aside.side", brand, menu, h(".limits", limits), tools);
     this.element = h(".shell", side, h(".column", this.#banner, this.root));
+    watchCounts([...this.#links.keys()], this.#life.signal);
+  }
+
+  close() {
+    this.#life.abort();
   }
 
   /** Each view gets a new element, so that a late answer to an earlier one lands nowhere. */
@@ -74,18 +71,7 @@ export class Shell {
     document.title = `${MENU.get(view) ?? "Not found"} · recalld`;
     scrollTo(0, 0);
     root.focus({ preventScroll: true });
-    if (view in COUNTERS || Date.now() - this.#countedAt > RECOUNT) this.count();
     return root;
-  }
-
-  /** The numbers in the menu. One that cannot be had is left blank: its view tells why. */
-  async count() {
-    this.#countedAt = Date.now();
-    const wanted = Object.keys(COUNTERS).filter((view) => this.#links.has(view));
-    const counts = await Promise.allSettled(wanted.map((view) => COUNTERS[view]()));
-    counts.forEach(({ value }, place) =>
-      fill(this.#links.get(wanted[place]).lastChild, value ? compact(value) : null),
-    );
   }
 
   setLost(error) {

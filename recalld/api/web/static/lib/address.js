@@ -22,6 +22,14 @@ export function current() {
   };
 }
 
+/** Go to an address. Once this resolves, the toast and dialog of the last view have been cleared. */
+export async function go(address) {
+  if (location.hash === address) return;
+  const arrived = new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+  location.hash = address;
+  await arrived;
+}
+
 /** Change the address without drawing the view again, or adding to the history. */
 export function remember(address) {
   history.replaceState(history.state, "", address);

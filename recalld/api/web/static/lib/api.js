@@ -15,10 +15,25 @@ export class ApiError extends Error {
   }
 }
 
+/**
+ * The tabs share one token, unless a limited link has set this tab apart. Such a tab stays apart
+ * when it signs out, or it would fall back on a token with more rights.
+ */
 export const token = {
-  get: () => localStorage.getItem(TOKEN),
-  set: (value) => localStorage.setItem(TOKEN, value),
-  clear: () => localStorage.removeItem(TOKEN),
+  isApart: () => sessionStorage.getItem(TOKEN) !== null,
+  isInUse: () => token.isApart() || localStorage.getItem(TOKEN) !== null,
+  get: () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN),
+  /** Returns the tokens that no tab holds any longer. */
+  set(value, { apart = token.isApart() } = {}) {
+    const replaced = [sessionStorage.getItem(TOKEN), !apart && localStorage.getItem(TOKEN)];
+    sessionStorage.removeItem(TOKEN);
+    (apart ? sessionStorage : localStorage).setItem(TOKEN, value);
+    return replaced.filter(Boolean);
+  },
+  clear() {
+    if (token.isApart()) sessionStorage.setItem(TOKEN, "");
+    else localStorage.removeItem(TOKEN);
+  },
 };
 
 export function get(path, parameters = {}, options = {}) {
@@ -38,8 +53,8 @@ export function toQuery(parameters) {
   return new URLSearchParams(pairs.filter(([, value]) => value || value === 0)).toString();
 }
 
-async function request(url, { method, body, signal, patience = PATIENCE }) {
-  const held = token.get();
+async function request(url, { method, body, signal, patience = PATIENCE, bearer }) {
+  const held = bearer ?? token.get();
   const headers = { "content-type": "application/json", "recalld-client": "recalld-web" };
   if (held) headers.authorization = `Bearer ${held}`;
   const limit = AbortSignal.any([AbortSignal.timeout(patience), signal].filter(Boolean));

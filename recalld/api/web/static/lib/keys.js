@@ -23,6 +23,9 @@ const HELP = [
   ["g d", "Go to dead letters"],
   ["j k", "Next or previous item; in a session, episode or prompt"],
   ["a e r", "In the inbox: accept, edit or reject"],
+  ["x A R", "In the inbox: select; accept the selected; reject those, or all"],
+  ["u", "Undo a verdict or a dismissal"],
+  ["n w", "In notes: write a note or a correction"],
   ["c s p f", "On a note: confirm, supersede, pin or forget"],
   ["?", "This list"],
 ];
@@ -71,7 +74,9 @@ export function onKey(event) {
 
 function actionFor({ key, repeat }) {
   if (going) return PLACES[key] && (() => (location.hash = `#/${PLACES[key]}`));
-  const control = document.querySelector(`main [aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const control = document.querySelector(
+    `:is(main, #toasts) [aria-keyshortcuts="${CSS.escape(key)}"]`,
+  );
   // A key that is held down must not accept a whole inbox.
   if (control) return () => repeat || control.click();
   return own[key] ?? EVERYWHERE[key];

@@ -160,12 +160,14 @@ export function field(label, control) {
   return h("label.field", h("span", label), control);
 }
 
-/** Failures stay until they are closed. */
-export function toast(text, tone = "plain") {
-  const toasts = document.getElementById("toasts");
-  const note = h(".toast", { "data-tone": tone }, h("span", sentence(text)));
-  if (tone === "plain") setTimeout(() => note.remove(), 4000);
+/** Only the latest shows, so no two disagree. A failure, or one with an `action`, stays until closed. */
+export function toast(text, tone = "plain", action = null) {
+  const note = h(".toast", { "data-tone": tone }, h("span", sentence(text)), action);
+  if (tone === "plain" && !action) setTimeout(() => note.remove(), 4000);
   else note.append(iconButton("cross", "Close", () => note.remove()));
-  const stays = (other) => other.dataset.tone !== "plain" && other.textContent !== note.textContent;
-  fill(toasts, [...toasts.children].filter(stays).slice(-2), note);
+  fill(document.getElementById("toasts"), note);
+}
+
+export function clearToast() {
+  fill(document.getElementById("toasts"));
 }

@@ -24,22 +24,24 @@ export function coverage(machines) {
   );
 }
 
-function machine({ name, state, reported_at: at, tools }) {
+function machine({ name, state, reported_at: at, tools, problems }) {
   const title = h(
     ".machine",
     fact("machine", name),
     badge(MACHINE_TONES[state] ?? "plain", state),
     h("span.hint", when(at)),
   );
-  const rows = Object.entries(tools).map(([tool, covered]) => row(tool, covered));
+  const hasOpen = problems.some(({ code }) => ["dead_letters", "old_damage"].includes(code));
+  const tones = { ...STATES, dead: hasOpen ? "bad" : "plain" };
+  const rows = Object.entries(tools).map(([tool, covered]) => row(tool, covered, tones));
   return h("tbody", h("tr", h("th", { colspan: 7, scope: "rowgroup" }, title)), rows);
 }
 
-function row(tool, { records, sessions }) {
+function row(tool, { records, sessions }, tones) {
   const present = Object.keys(STATES).filter((state) => records[state]);
   const title = present.map((state) => `${number(records[state])} ${state}`).join(", ");
   const parts = present.map((state) =>
-    h("i", { "data-tone": STATES[state], style: { flexGrow: records[state] } }),
+    h("i", { "data-tone": tones[state], style: { flexGrow: records[state] } }),
   );
   return h(
     "tr",
@@ -60,7 +62,7 @@ function row(tool, { records, sessions }) {
     GAPS.map((state) =>
       h(
         "td.number.gap.wide-only",
-        { "data-tone": records[state] > 0 && STATES[state] },
+        { "data-tone": records[state] > 0 && tones[state] },
         number(records[state]),
       ),
     ),

@@ -1,11 +1,12 @@
 // Dead letters by reason, and the sources that were lost.
 
+import { openLetters, showCount } from "../counts.js";
 import { href } from "../lib/address.js";
 import { post } from "../lib/api.js";
 import { codeBlock } from "../lib/code.js";
 import { ask } from "../lib/dialog.js";
 import { fill, h, refill } from "../lib/dom.js";
-import { counted, moment, number } from "../lib/format.js";
+import { counted, moment, number, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import {
   agent,
@@ -22,6 +23,7 @@ import {
 } from "../lib/parts.js";
 
 const PAGE = 20;
+const IDS_IN_A_REQUEST = 10_000;
 const REPLAY_PATIENCE = 600_000;
 const REASONS = {
   invalid_json: ["Invalid JSON", "The line is damaged in the agent's own file."],
@@ -51,26 +53,27 @@ const REASONS = {
 
 export async function dead(page) {
   const dismissed = page.params.show === "dismissed";
-  const view = { page, dismissed, limits: new Map(), opened: new Set(), reload };
+  const view = { page, dismissed, opened: new Set(), bodies: new Map() };
 
-  async function reload() {
-    const { reasons, lost } = await page.get("/v1/dead/reasons", { dismissed });
-    const groups = await Promise.all(reasons.map((reason) => group(reason, view)));
+  async function load() {
+    const found = await page.get("/v1/dead/reasons", { dismissed });
+    const listed = found.reasons.map(async (group) => {
+      const limit = Number(page.params[group.reason]) || PAGE;
+      const { dead } = await page.get("/v1/dead", { reason: group.reason, limit, dismissed });
+      // One that came between the two questions is neither counted nor acted on, so it waits.
+      const letters = dead.filter(({ at }) => new Date(at) <= new Date(group.last_at));
+      return { ...group, letters };
+    });
+    return { reasons: await Promise.all(listed), lost: found.lost };
+  }
+
+  function draw({ reasons, lost }) {
+    if (!dismissed) showCount("dead", openLetters({ reasons, lost }));
     const states = tabs("Which letters", [
       ["Open", href("dead"), !dismissed],
       ["Dismissed", href("dead", null, { show: "dismissed" }), dismissed],
     ]);
-    const nothing = dismissed
-      ? empty(
-          "dead",
-          "Nothing was dismissed",
-          "A dead letter that you accept as unreadable is kept here, and can still be replayed.",
-        )
-      : empty(
-          "check",
-          "No dead letters",
-          "A record that cannot be read waits here with its cause, until you replay or dismiss it.",
-        );
+    const groups = reasons.map((each) => group(each, view));
     refill(
       page.root,
       header(
@@ -80,61 +83,83 @@ export async function dead(page) {
       ),
       groups.length + lost.length
         ? h(".stack", groups, lost.length > 0 && losses(lost, view))
-        : nothing,
+        : nothing(dismissed),
     );
   }
-  await reload();
+
+  view.again = await page.watch(load, draw);
 }
 
-async function group({ reason, count }, view) {
-  const limit = view.limits.get(reason) ?? PAGE;
-  const { dead: letters } = await view.page.get("/v1/dead", {
-    reason,
-    limit,
-    dismissed: view.dismissed,
-  });
-  const [title, meaning] = REASONS[reason] ?? [reason.replaceAll("_", " "), null];
-  const all = { all: true, reason };
+function nothing(dismissed) {
+  return dismissed
+    ? empty(
+        "dead",
+        "Nothing was dismissed",
+        "A dead letter or a lost source that you accept is kept here, and can be reopened.",
+      )
+    : empty(
+        "check",
+        "No dead letters",
+        "A record that cannot be read waits here with its cause, until you replay or dismiss it.",
+      );
+}
+
+function group({ reason, count, last_at: lastAt, letters }, view) {
+  const [title, meaning] = REASONS[reason] ?? [words(reason), null];
+  const all = { all: true, reason, shown: { count, last_at: lastAt } };
   const warning = h(
     "p",
-    "Health stops failing on them. They stay unread, and can still be replayed.",
+    "Health stops failing on them. They stay unread, and can be replayed or reopened.",
   );
   const dismissAll = () =>
     ask(`Dismiss ${counted(count, "dead letter")}?`, warning, {
       label: "Dismiss",
-      submit: () => dismiss(all, view),
+      submit: () => dismiss(all, "dead letter", view),
     });
   const actions = !view.dismissed &&
     !view.page.me.read_only && [
       button("Replay all", () => replay(all, view), { symbol: "replay" }),
       button("Dismiss all", dismissAll),
     ];
-  const more = () => view.limits.set(reason, limit * 5) && view.reload();
+  function more() {
+    view.page.set({ [reason]: Math.max(letters.length, PAGE) * 5 });
+    return view.again();
+  }
   const rest =
     count > letters.length &&
     h("li.row", button(`Show more (${number(count - letters.length)} left)`, more));
-  return section(title, badge(view.dismissed ? "plain" : "bad", number(count)), meaning, actions, [
-    letters.map((each) => letter(each, view)),
-    rest,
-  ]);
+  return section(
+    title,
+    count,
+    meaning,
+    actions,
+    [letters.map((each) => letter(each, view)), rest],
+    view,
+  );
 }
 
-function section(title, count, meaning, actions, rows) {
+function section(title, count, meaning, actions, rows, view) {
   const heading = h(
     "header",
-    h("div", h("h2", title, count), h("p.hint", meaning)),
+    h(
+      "div",
+      h("h2", title, badge(view.dismissed ? "plain" : "bad", number(count))),
+      h("p.hint", meaning),
+    ),
     h(".actions", actions),
   );
   return h("section.card", { "aria-label": title }, heading, h("ul.rows", rows));
 }
 
 function letter({ id, path, line, tool, at, attempts }, view) {
-  const body = h(".padded.stack", h(".loading", "Loading…"));
+  // A redraw keeps what an opened letter shows, and the focus on its buttons.
+  if (!view.opened.has(id)) view.bodies.set(id, h(".padded.stack", h(".loading", "Loading…")));
+  const body = view.bodies.get(id);
   async function ontoggle({ target }) {
     if (!target.open) return view.opened.delete(id);
     view.opened.add(id);
     try {
-      fill(body, contents(await view.page.get(`/v1/dead/${id}`), view));
+      refill(body, contents(await view.page.get(`/v1/dead/${id}`), view));
     } catch (error) {
       fill(body, callout("bad", sentence(error.message)));
     }
@@ -151,10 +176,9 @@ function letter({ id, path, line, tool, at, attempts }, view) {
 }
 
 function contents({ id, path, line, machine, stage, detail, at, payload }, view) {
-  const one = { ids: [id] };
   const actions = [
-    button("Replay", () => replay(one, view), { symbol: "replay" }),
-    !view.dismissed && button("Dismiss", () => dismiss(one, view)),
+    button("Replay", () => replay({ ids: [id] }, view), { symbol: "replay" }),
+    dismissOrReopen(id, "dead letter", view),
   ];
   return [
     details(
@@ -170,38 +194,43 @@ function contents({ id, path, line, machine, stage, detail, at, payload }, view)
 function losses(lost, view) {
   const rows = lost.map(({ id, path, tool, machine }) =>
     h(
-      "li.row.line",
-      h("code.title", { title: path }, path),
+      "li.row.line.loss",
+      h("code", path),
       h(".meta", agent(tool), machine),
-      !view.page.me.read_only && button("Dismiss", () => dismiss({ ids: [id] }, view)),
+      !view.page.me.read_only && dismissOrReopen(id, "lost source", view),
     ),
   );
-  return section(
-    "Lost sources",
-    badge("bad", number(lost.length)),
-    "These files went from the disk before they were captured in full.",
-    null,
-    rows,
-  );
+  const meaning = "These files went from the disk before they were captured in full.";
+  return section("Lost sources", lost.length, meaning, null, rows, view);
+}
+
+function dismissOrReopen(id, noun, view) {
+  return view.dismissed
+    ? button("Reopen", () => reopen([id], noun, view))
+    : button("Dismiss", () => dismiss({ ids: [id] }, noun, view));
 }
 
 async function replay(choice, view) {
-  const { resolved, still_dead: still } = await post("/v1/dead/replay", choice, {
-    patience: REPLAY_PATIENCE,
-  });
+  const { resolved, still_dead: still } = await change("replay", choice, view, REPLAY_PATIENCE);
   toast(
     `Replayed: ${number(resolved)} resolved, ${number(still)} still dead.`,
     still ? "warn" : "plain",
   );
-  await changed(view);
 }
 
-async function dismiss(choice, view) {
-  toast(`Dismissed ${number((await post("/v1/dead/dismiss", choice)).dismissed)}.`);
-  await changed(view);
+async function dismiss(choice, noun, view) {
+  const { dismissed, ids = choice.ids } = await change("dismiss", choice, view);
+  const undo = ids && button("Undo", () => reopen(ids, noun, view), { key: "u" });
+  toast(`Dismissed ${counted(dismissed, noun)}.`, "plain", undo);
 }
 
-function changed(view) {
-  view.page.changed();
-  return view.reload();
+async function reopen(ids, noun, view) {
+  for (let start = 0; start < ids.length; start += IDS_IN_A_REQUEST)
+    await change("reopen", { ids: ids.slice(start, start + IDS_IN_A_REQUEST) }, view);
+  toast(`Reopened ${counted(ids.length, noun)}.`);
+}
+
+/** A refusal too is followed by a new look, as it means that the list was out of date. */
+function change(verb, body, view, patience) {
+  return post(`/v1/dead/${verb}`, body, { patience }).finally(view.page.changed);
 }

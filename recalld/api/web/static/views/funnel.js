@@ -9,6 +9,13 @@ export function funnel(
   embeddings,
 ) {
   const kept = records.total - records.erased;
+  const left = records.dead + records.missing;
+  const unstored = [
+    left && `${number(left)} not stored`,
+    records.pending && `${number(records.pending)} on the way`,
+  ]
+    .filter(Boolean)
+    .join(", ");
   const checkable = recalled - unverifiable;
   const byMeaning = embeddings?.model
     ? `${percent(embeddings.embedded, embeddings.total)} of prose by meaning`
@@ -21,13 +28,7 @@ export function funnel(
     "ol.funnel",
     { "aria-label": "From written to delivered" },
     stage("Written", records.total, "record", null, "found in the sources"),
-    stage(
-      "Stored",
-      records.stored,
-      "record",
-      kept,
-      records.stored < kept ? `${number(kept - records.stored)} not stored` : "none left behind",
-    ),
+    stage("Stored", records.stored, "record", kept, unstored || "none left behind"),
     stage("Searchable", searchable, "message", messages, byMeaning),
     stage("Recalled", recalled, "injection", null, hooks),
     stage("Delivered", delivered, "injection", checkable, receipts),

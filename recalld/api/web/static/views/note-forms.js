@@ -1,111 +1,178 @@
-// The dialogs that write, supersede and forget a note.
+// The dialogs that write and supersede a note or a correction.
 
-import { href } from "../lib/address.js";
-import { post } from "../lib/api.js";
+import { go, href } from "../lib/address.js";
+import { post, toQuery } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
-import { capital, counted } from "../lib/format.js";
-import { callout, field, select, sentence, toast } from "../lib/parts.js";
-import { KINDS } from "./note-parts.js";
+import { fill, h } from "../lib/dom.js";
+import { capital } from "../lib/format.js";
+import { button, callout, field, select, sentence, toast } from "../lib/parts.js";
+import { KINDS, checkoutOf, excerpt, spelled, standing } from "./note-parts.js";
 
-const ERASURE_PATIENCE = 600_000;
+const labelled = (names) => names.map((name) => [name, capital(name)]);
 
 export function textArea(value = "", rows = 4) {
   return h("textarea", { rows, required: true, value });
 }
 
-export function write(projects, project, me) {
-  const text = textArea();
-  const kind = select(
-    "Kind",
-    KINDS.filter((name) => name !== "correction").map((name) => [name, capital(name)]),
-    "fact",
-  );
-  const places = [
-    ...projects.map(({ name }) => [name, name]),
-    ...(me.limited ? [] : [["", "Every project"]]),
-  ];
-  const place = select("Project", places, project ?? projects[0]?.name);
-  const fields = [field("Text", text), h(".pair", field("Kind", kind), field("Project", place))];
-  return save("New note", "/v1/notes", fields, [], () => ({
-    text: text.value,
-    kind: kind.value,
-    ...(place.value ? { project: place.value } : { scope: "global" }),
-  }));
-}
-
-export function supersede(old) {
-  const names = old.wrong === null ? ["text"] : ["wrong", "right"];
-  const areas = names.map((name) => [name, textArea(old[name], names.length > 1 ? 2 : 4)]);
-  const fields = [
-    h("p.hint", "The old note is kept as superseded, and no agent is given it again."),
-    areas.map(([name, area]) => field(capital(name), area)),
-  ];
-  const holding = old.checks.filter(({ state }) => state !== "broken").map(({ anchor }) => anchor);
-  const body = () => Object.fromEntries(areas.map(([name, area]) => [name, area.value]));
-  return save("Supersede this note", `/v1/notes/${old.id}/supersede`, fields, holding, body);
-}
-
-async function save(title, path, fields, anchored, body) {
-  const placeholder = "dep:NAME, file:PATH or symbol:PATH:NAME";
-  const anchors = h("textarea.mono", {
+/** A field with an item to a line, and what reads them. */
+function lines(label, values, placeholder) {
+  const area = h("textarea.mono", {
     rows: 2,
     placeholder,
     spellcheck: "false",
-    value: anchored.join("\n"),
+    value: values.join("\n"),
   });
-  const confirm = h("input", { type: "checkbox" });
-  const content = [
-    fields,
-    field("Anchors, one to a line", anchors),
-    h("label.tick", confirm, "Sign it off as confirmed"),
-  ];
-  const lines = () =>
-    anchors.value
+  const read = () =>
+    area.value
       .split("\n")
       .map((line) => line.trim())
       .filter(Boolean);
-  const submit = () => post(path, { ...body(), anchors: lines(), confirm: confirm.checked });
-  const saved = await ask(title, content, { label: "Save", submit });
-  if (!saved) return;
-  const remarks = [saved.duplicate && "That note exists already.", ...saved.notices].filter(
-    Boolean,
-  );
-  toast(remarks.join(" ") || "Saved.", remarks.length ? "warn" : "plain");
-  location.hash = href("notes", saved.pending ? null : saved.id);
+  return [field(`${label}, one to a line`, area), read];
 }
 
-export async function forget(note) {
-  const {
-    notes,
-    messages,
-    samples,
-    out_of_reach: beyond,
-  } = await post("/v1/forget", { id: note.id });
-  const erased = [counted(notes.length, "note"), messages && counted(messages, "message")].filter(
-    Boolean,
-  );
-  const remains = [...beyond.files, ...beyond.backups, ...beyond.other];
-  const content = [
-    h(
-      "p",
-      `This erases ${erased.join(" and ")} for good. Neither a rebuild nor a restore brings it back.`,
-    ),
-    samples.map(({ text }) => h("figure.quote", h("blockquote", text))),
-    remains.length > 0 &&
-      callout(
-        "plain",
-        "Forgetting cannot reach:",
-        h(
-          "ul",
-          remains.map((what) => h("li", sentence(what))),
-        ),
-      ),
+export function anchorLines(values) {
+  return lines("Anchors", values, "dep:NAME, file:PATH or symbol:PATH:NAME");
+}
+
+export function write(page, projects, isCorrection) {
+  const places = [
+    ...projects.map(({ name }) => [name, name]),
+    ...(page.me.limited ? [] : [["", "Every project"]]),
   ];
+  const place = select("Project", places, page.params.project ?? projects[0]?.name);
+  const kind = select("Kind", labelled(KINDS.filter((name) => name !== "correction")), "fact");
+  const home = () => (place.value ? { project: place.value } : { scope: "global" });
+  const where = field("Project", place);
+  return isCorrection
+    ? save(page, "New correction", "/v1/corrections", { wrong: "", triggers: [] }, where, home)
+    : save(
+        page,
+        "New note",
+        "/v1/notes",
+        { wrong: null },
+        h(".pair", field("Kind", kind), where),
+        () => ({ ...home(), kind: kind.value }),
+      );
+}
+
+export function supersede(page, old) {
+  const pin = old.pinned ? " The new one takes its pin." : "";
+  const hint = h(
+    "p.hint",
+    `The old note is kept as superseded, and no agent is given it again.${pin}`,
+  );
+  return save(page, "Supersede this note", `/v1/notes/${old.id}/supersede`, old, hint, () => ({}));
+}
+
+/** `old` fills the form in. `extra` is shown after the words, and `more` gives what it holds. */
+async function save(page, title, path, old, extra, more) {
+  const confirm = h("input", { type: "checkbox" });
+  const [words, readWords, effect] =
+    old.wrong === null ? plainFields(old) : correctionFields(old, confirm);
+  const checks = old.checks ?? [];
+  const gone = checks.filter(({ state, changed }) => state === "broken" && !changed);
+  const [anchors, readAnchors] = anchorLines(
+    checks.filter((check) => !gone.includes(check)).map(({ anchor }) => anchor),
+  );
+  const content = [
+    words,
+    extra,
+    anchors,
+    gone.map(({ anchor, reason }) =>
+      h("p.hint", sentence(`\`${anchor}\` is left out: ${reason}.`)),
+    ),
+    h("label.tick", confirm, "Sign it off as confirmed"),
+    effect,
+  ];
+  const send = (to, body) => post(`${to}?${toQuery({ checkout: checkoutOf(page) })}`, body);
   const submit = () =>
-    post("/v1/forget", { id: note.id, yes: true }, { patience: ERASURE_PATIENCE });
-  if (await ask("Forget this note?", content, { label: "Forget for good", tone: "bad", submit })) {
-    toast("Forgotten.");
-    location.hash = href("notes");
+    send(path, { ...readWords(), ...more(), anchors: readAnchors(), confirm: confirm.checked });
+  const saved = await ask(title, content, { label: "Save", submit });
+  if (!saved) return;
+  await go(href("notes", saved.pending ? null : saved.id, { checkout: page.params.checkout }));
+  page.changed();
+  tell(saved, saved.duplicate ? "That note exists already." : "Saved.");
+  if (saved.similar.length) showSimilar(page, saved, send);
+}
+
+function tell({ notices, refuses, triggers }, done) {
+  const refusal = refuses ? [`It refuses commands with ${spelled(triggers)}.`] : [];
+  toast([done, ...refusal, ...notices].join(" "), notices.length ? "warn" : "plain");
+}
+
+function plainFields(old) {
+  const text = textArea(old.text);
+  return [field("Text", text), () => ({ text: text.value })];
+}
+
+function correctionFields(old, confirm) {
+  const [wrong, right] = [textArea(old.wrong, 2), textArea(old.right, 2)];
+  const severity = select(
+    "Severity",
+    labelled(["normal", "high", "critical"]),
+    old.severity ?? "normal",
+  );
+  const [triggers, readTriggers] = lines(
+    "Triggers",
+    old.triggers,
+    "Words in a prompt or a command",
+  );
+  const refuse = h("input", { type: "checkbox", checked: old.refuse });
+  const effect = h("div", { role: "status" });
+
+  function explain() {
+    const ends = old.refuses
+      ? `Saving ends the refusal of commands with ${spelled(old.triggers)}.`
+      : "";
+    const text = !refuse.checked
+      ? ends
+      : confirm.checked
+        ? "Agents are refused these commands as soon as you save."
+        : `${ends} Sign it off, and it refuses its commands.`;
+    fill(effect, text ? callout("warn", sentence(text)) : null);
   }
+  refuse.addEventListener("change", () => refuse.checked && (severity.value = "critical"));
+  severity.addEventListener("change", () => (refuse.checked &&= severity.value === "critical"));
+  for (const control of [refuse, severity, confirm]) control.addEventListener("change", explain);
+  explain();
+
+  const fields = [
+    field("Wrong", wrong),
+    field("Right", right),
+    h(".pair.top", triggers, field("Severity", severity)),
+    h("label.tick", refuse, "Refuse commands with a trigger"),
+  ];
+  const read = () => ({
+    wrong: wrong.value,
+    right: right.value,
+    severity: severity.value,
+    triggers: readTriggers(),
+    refuse: refuse.checked,
+  });
+  return [fields, read, effect];
+}
+
+/** Writing a note again with `supersedes` makes no second one: it only ends the other. */
+function showSimilar(page, saved, send) {
+  const { text, kind, wrong, right, severity, triggers, refuse, scope, project } = saved;
+  const [path, words] =
+    wrong === null
+      ? ["/v1/notes", { text, kind }]
+      : ["/v1/corrections", { wrong, right, severity, triggers, refuse }];
+  const rows = saved.similar.map((other) => {
+    const outcome = h(".actions");
+    async function replace() {
+      const again = await send(path, { ...words, scope, project, supersedes: other.id });
+      outcome.closest("dialog").querySelector("footer button").focus();
+      fill(outcome, h("span.hint", "Superseded by the new note."));
+      tell(again, "Superseded.");
+      await page.changed();
+    }
+    if (["project", "global"].includes(scope))
+      fill(outcome, button("Supersede it with the new one", replace));
+    const link = h("a.note-text", { href: href("notes", other.id) }, excerpt(other.text));
+    return h("li.row.stack", link, standing(other), outcome);
+  });
+  const hint = h("p", "These current notes are close to yours. Agents are given all of them.");
+  ask("Saved, beside similar notes", [hint, h("ul.card.rows.similar", rows)]);
 }

@@ -4,11 +4,17 @@ import { href, sessionHref } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { capital, shortId } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { badge, fact, sentence, when } from "../lib/parts.js";
+import { badge, fact, select, sentence, when } from "../lib/parts.js";
 
 export const KINDS = ["fact", "decision", "lesson", "correction", "research", "state", "summary"];
 export const ANCHOR_TONES = { holds: "good", broken: "bad", unknown: "plain" };
 const EXCERPT = 600;
+// An anchor holds just as well under a false sentence, so it never looks like a check.
+const EARNED = {
+  "sign-off": ["good", "check"],
+  command: ["good", "tool"],
+  anchor: ["plain", "code"],
+};
 
 export function standing(note) {
   return h(".standing", trust(note), h("span.reason", sentence(note.trust_reason)));
@@ -19,9 +25,27 @@ function trust(note) {
   if (note.superseded_by) return badge("plain", icon("replay"), "Superseded");
   const wentStale = note.checks.some((check) => check.state === "broken" && !check.never_held);
   if (note.stale) return badge("warn", icon("warning"), wentStale ? "Stale" : "Bad anchor");
-  const checked = ["sign-off", "command"].includes(note.earned_by);
-  const label = capital(note.trust_label);
-  return checked ? badge("good", icon("check"), label) : badge("plain", icon("unverified"), label);
+  const [tone, symbol] = EARNED[note.earned_by] ?? ["plain", "unverified"];
+  return badge(tone, icon(symbol), capital(note.trust_label));
+}
+
+/** Where the view's notes are judged. By default it is where `recalld notes` would be run. */
+export function checkoutOf(page) {
+  return page.params.checkout ?? "home";
+}
+
+export function checkoutSelect(checkouts, page, change) {
+  const options = [
+    ["", "Each note's own clone"],
+    ["default-branch", "The default branch"],
+    ...checkouts.map(({ folder, branch }) => [folder, `${branch ?? "no branch"} in ${folder}`]),
+  ];
+  return h("label.judged", "Judge in", select("Judge in", options, page.params.checkout, change));
+}
+
+/** Triggers in a sentence, marked as code. */
+export function spelled(triggers) {
+  return triggers.map((trigger) => `\`${trigger}\``).join(" or ");
 }
 
 /** Not as Markdown, which can hide words from the person who is about to sign them off. */
@@ -45,12 +69,12 @@ export function anchor({ anchor: name, state = "unknown", reason }) {
   );
 }
 
-export function noteRow(note, text = sentence(excerpt(note.text))) {
+export function noteRow(note, text = sentence(excerpt(note.text)), checkout = null) {
   return h(
     "li",
     h(
       "a.row",
-      { href: href("notes", note.id), "data-item": true },
+      { href: href("notes", note.id, { checkout }), "data-item": true },
       h(".line", h("p.note-text", text), when(note.at)),
       h(
         ".meta.note-facts",
@@ -58,17 +82,19 @@ export function noteRow(note, text = sentence(excerpt(note.text))) {
         h(
           ".meta",
           note.checks.map(anchor),
+          note.refuses && badge("bad", icon("lock"), "Refuses commands"),
           note.pinned && fact("pin", "Pinned"),
           fact("folder", note.project ?? note.scope),
           kind(note),
         ),
       ),
+      note.checked_in && h(".meta", fact("branch", `Judged in ${note.checked_in}`)),
     ),
   );
 }
 
-function excerpt(text) {
-  return text.length > EXCERPT ? `${text.slice(0, EXCERPT)}…` : text;
+export function excerpt(text, characters = EXCERPT) {
+  return text.length > characters ? `${text.slice(0, characters)}…` : text;
 }
 
 /** Evidence, each piece with the way back to where it was said. */

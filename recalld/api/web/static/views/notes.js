@@ -1,13 +1,14 @@
 // The notes, most important first.
 
 import { href } from "../lib/address.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, refill } from "../lib/dom.js";
 import { capital, number } from "../lib/format.js";
 import { button, command, empty, header, projectSelect, select, tabs } from "../lib/parts.js";
 import { write } from "./note-forms.js";
-import { KINDS, noteRow } from "./note-parts.js";
+import { KINDS, checkoutOf, checkoutSelect, noteRow } from "./note-parts.js";
 
 const PAGE = 100;
+const REFRESH = 30_000;
 const LISTS = new Map([
   ["", "Current"],
   ["stale", "Stale"],
@@ -15,41 +16,73 @@ const LISTS = new Map([
 ]);
 
 export async function notes(page) {
-  const { project, kind } = page.params;
   const show = LISTS.has(page.params.show) ? page.params.show : "";
-  const at = (change) => href("notes", null, { project, kind, show, ...change });
-  const [list, more] = [h("ul.card.rows"), h(".more")];
+  const [lists, body] = [h(".lists"), h("div")];
+  const limit = () => Number(page.params.rows) || PAGE;
 
-  async function load(offset) {
+  async function load() {
+    const { project, kind } = page.params;
     const which = { project, kind, stale: show === "stale", superseded: show === "superseded" };
-    const found = await page.get("/v1/notes", { ...which, limit: PAGE, offset });
-    list.append(...found.notes.map((note) => noteRow(note)));
-    const left = found.total - offset - found.notes.length;
-    fill(more, left > 0 && button(`Show more (${number(left)} left)`, () => load(offset + PAGE)));
+    const found = await page.get("/v1/notes", {
+      ...which,
+      limit: limit(),
+      checkout: checkoutOf(page),
+    });
+    return { ...found, params: { ...page.params, rows: null } };
   }
 
-  const [{ projects }] = await Promise.all([page.get("/v1/projects"), load(0)]);
-  const create =
-    !page.me.read_only &&
-    button("New note", () => write(projects, project, page.me), {
+  function draw({ notes, total, params }) {
+    const at = (name) => href("notes", null, { ...params, show: name });
+    refill(
+      lists,
+      tabs(
+        "Which notes",
+        [...LISTS].map(([name, label]) => [label, at(name), name === show]),
+      ),
+    );
+    if (!total) return fill(body, nothing(show, params.project || params.kind));
+    const left = total - notes.length;
+    const more = () => change({ rows: limit() + PAGE });
+    refill(
+      body,
+      h(
+        "ul.card.rows",
+        notes.map((note) => noteRow(note, undefined, params.checkout)),
+      ),
+      left > 0 && h(".more", button(`Show more (${number(left)} left)`, more)),
+    );
+  }
+
+  function change(params) {
+    page.set({ rows: null, ...params });
+    return again();
+  }
+
+  const [{ projects }, { checkouts }, again] = await Promise.all([
+    page.get("/v1/projects"),
+    page.get("/v1/checkouts"),
+    page.watch(load, draw, { every: REFRESH }),
+  ]);
+  const create = !page.me.read_only && [
+    button("New correction", () => write(page, projects, true), { key: "w" }),
+    button("New note", () => write(page, projects, false), {
       symbol: "plus",
       key: "n",
       tone: "accent",
-    });
+    }),
+  ];
   const kinds = [["", "All kinds"], ...KINDS.map((name) => [name, capital(name)])];
   const filters = h(
     ".filters",
-    tabs(
-      "Which notes",
-      [...LISTS].map(([name, label]) => [label, at({ show: name }), name === show]),
-    ),
-    projectSelect(projects, project, (name) => (location.hash = at({ project: name }))),
-    select("Kind", kinds, kind, (name) => (location.hash = at({ kind: name }))),
+    lists,
+    projectSelect(projects, page.params.project, (project) => change({ project })),
+    select("Kind", kinds, page.params.kind, (kind) => change({ kind })),
+    checkouts.length > 0 && checkoutSelect(checkouts, page, (checkout) => change({ checkout })),
   );
   fill(
     page.root,
     header("Notes", "What is remembered on purpose, and why it may be believed.", create),
-    h(".stack", filters, list.children.length ? [list, more] : nothing(show, project || kind)),
+    h(".stack", filters, body),
   );
 }
 

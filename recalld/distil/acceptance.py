@@ -34,7 +34,7 @@ def check(item: WaitingCandidate, terms: Terms) -> None:
     """A caller that names no revision may not know of a note that is younger than the candidate."""
     candidate, old = item.candidate, item.candidate.supersedes
     named = f"The candidate {candidate.id[:12]}"
-    note = old and f"the {'pinned ' * old.pinned}note {old.id[:12]} ({one_line(old.text, 200)})"
+    note = old and f"the {'pinned ' * old.pinned}note {old.id[:12]} (“{one_line(old.text, 200)}”)"
     if terms.revision not in (None, candidate.revision):
         now = f" It would now supersede {note}." if note else ""
         raise ConflictError(f"{named} has changed since it was shown, and was not accepted.{now}")

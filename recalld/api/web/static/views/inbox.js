@@ -251,14 +251,14 @@ class Review {
   }
 
   async #undo(verdict) {
-    const { verb, ids, candidates } = verdict;
+    const { ids, candidates, notes } = verdict;
     await this.#alone(async () => {
       await post("/v1/inbox/undo", { ids });
       this.#verdicts = this.#verdicts.filter((other) => other !== verdict);
       await this.#page.changed();
     });
     this.#changedAt = -Infinity;
-    const withdrawn = verb === "Accepted" ? " Its note is withdrawn." : "";
+    const withdrawn = notes.length ? " What was written for it is withdrawn." : "";
     toast(`Undid the verdict on ${subject(candidates, ids.length)}${withdrawn}`);
     this.#choose(candidates[0]);
   }

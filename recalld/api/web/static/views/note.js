@@ -71,11 +71,7 @@ export async function note(page) {
       card(
         "Anchors",
         checkoutSelect(checkouts, page, judgeIn),
-        h(
-          "ul.rows",
-          h("li.row.hint.place", `Judged in ${story.checked_in}.`),
-          story.checks.map(check),
-        ),
+        h("ul.rows", h("li.row.hint", `Judged in ${story.checked_in}.`), story.checks.map(check)),
       );
     refill(
       page.root,

@@ -10,9 +10,9 @@ import { excerpt, wording } from "./note-parts.js";
 
 const NAMED = 5;
 
-/** One candidate by its words, several by their number. */
+/** One candidate by its words, several by their number, to end a sentence. */
 export function subject(candidates, count = candidates.length) {
-  return count === 1 ? named(candidates[0]) : counted(count, "candidate");
+  return count === 1 ? named(candidates[0]) : `${counted(count, "candidate")}.`;
 }
 
 /** `verdicts` are `{verb, ids, candidates, notes}`, the latest first. */

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import structlog
 
@@ -16,6 +17,7 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.core.redaction import catalogue
+from recalld.producers.backfill_readers import LEAST_BYTES, BackfillReaders
 from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
 from recalld.producers.finder import (
@@ -45,7 +47,12 @@ log = structlog.get_logger()
 class FileQueue:
     """`step` and `run` belong to one thread; any other may call `look`, `answer` and `close`."""
 
-    def __init__(self, instance: Instance, publish: Callable[[Batch], None]) -> None:
+    def __init__(
+        self, instance: Instance, publish: Callable[[Batch], None], *, readers: bool = False
+    ) -> None:
+        """With `readers`, a large backfill is read by other processes."""
+        self._wants_readers = readers
+        self._readers: BackfillReaders | None = None
         self._instance = instance
         self._publish = publish
         self._checkpoints = Checkpoints(instance)
@@ -113,6 +120,12 @@ class FileQueue:
         finally:
             self._checkpoints.save(now=True)
             watcher.close()
+            self._end_readers()
+
+    def _end_readers(self) -> None:
+        if self._readers:
+            self._readers.close()
+        self._readers = None
 
     def _has_work(self) -> bool:
         return self._scan_wanted or bool(self._tailer and (self._live or self._resend))
@@ -149,6 +162,7 @@ class FileQueue:
             self._instance = self._loaded = current
             self._scan_wanted = True
             self._begun.clear()
+            self._end_readers()
             self._looked_at.clear()
             try:
                 self._tailer = Tailer(Batcher(self._instance), self._checkpoints, self._publish)
@@ -172,6 +186,8 @@ class FileQueue:
             self._backfill[file.path] = file
         if scan:
             self._scan()
+        if not self._backfill:
+            self._end_readers()
         with self._wake:
             queue = self._live or self._backfill
             if not queue:
@@ -179,7 +195,7 @@ class FileQueue:
             file = queue.pop(next(iter(self._live))) if self._live else queue.popitem()[1]
             if queue is self._live:
                 self._polled[file.path] = file
-        if self._advance(tailer, file):
+        if self._advance(tailer, file, live=queue is self._live):
             with self._wake:
                 queue[file.path] = file
         catalogue.put_away_after(AT_WORK_SECONDS if queue is self._live else _BACKFILL_SECONDS)
@@ -201,18 +217,23 @@ class FileQueue:
                 self._looked_at[path] = now[path]
             else:
                 self._backfill[path] = files[path]
+        waiting = sum(now[path][1] for path in self._backfill if now.get(path))
+        if self._wants_readers and not self._readers and waiting > LEAST_BYTES:
+            self._readers = BackfillReaders(self._instance, self._checkpoints, self._publish)
         # In a signature, the times of a file and of its write-ahead log are third and seventh.
         newest = heapq.nlargest(_POLLED_FILES, files, lambda p: max(now[p][2::4], default=0))
         self._polled = {path: files[path] for path in newest}
         cost = time.monotonic() - began
         self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
 
-    def _advance(self, tailer: Tailer, file: TranscriptFile) -> bool:
+    def _advance(self, tailer: Tailer, file: TranscriptFile, *, live: bool) -> bool:
         """Take one step in a file. Return whether it needs more."""
         began = time.monotonic()
         if file.path not in self._begun:
             self._looked_at[file.path] = signature(file.path)
-            self._begun[file.path] = tailer.sync(file)
+            readers, upcoming = None if live else self._readers, reversed(self._backfill.values())
+            ahead = readers.sync(file, upcoming) if readers else ()
+            self._begun[file.path] = chain(ahead, tailer.sync(file))
         try:
             for _ in self._begun[file.path]:
                 return True

@@ -29,7 +29,9 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
         await publish(await connected, batch)
 
     file_queue = FileQueue(
-        instance, lambda batch: asyncio.run_coroutine_threadsafe(send(batch), loop).result()
+        instance,
+        lambda batch: asyncio.run_coroutine_threadsafe(send(batch), loop).result(),
+        readers=True,
     )
 
     async def answer(message: Msg) -> None:

@@ -2,6 +2,10 @@ import os
 import threading
 from unittest.mock import Mock
 
+import psutil
+import pytest
+
+from recalld.core.events import split_ids
 from recalld.core.queue import ProducerRequest
 from recalld.producers import file_queue
 from tests.support.transcripts import Transcript
@@ -27,3 +31,31 @@ def test_an_append_that_raises_no_event_is_read_before_the_next_scan(instance, h
         producer.close()
         thread.join()
     assert published[-1].envelope.origin.session == live.session
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_other_processes_read_a_backfill_as_the_tailer_does_and_then_end(
+    instance, home, monkeypatch, killed
+):
+    def readers():
+        children = psutil.Process().children()
+        return [child for child in children if "backfill_reader" in str(child.cmdline())]
+
+    def capture(**options):
+        published, helped = [], set()
+        producer = file_queue.FileQueue(instance, published.append, **options)
+        while producer.step():
+            if published and not helped:
+                helped.update(readers())
+                for reader in helped if killed else ():
+                    reader.kill()
+        return sorted(id for batch in published for id in split_ids(batch.ids)), helped
+
+    monkeypatch.setattr(file_queue, "LEAST_BYTES", 0)
+    Transcript(home).say("in a short file")
+    with Transcript(home).say("before a half-written line").path.open("a") as file:
+        file.write("{")
+    Transcript(home).say(*(f"line {number}" for number in range(9000)))
+    ids, helped = capture(readers=True)
+    assert helped and not readers()
+    assert (ids, set()) == capture() and len(ids) == 9002

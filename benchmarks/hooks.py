@@ -19,7 +19,7 @@ from benchmarks.subject import PROGRAM, Recalld
 from benchmarks.text import Writer
 
 CORRECTIONS = 50
-PAUSES, PAUSE_SECONDS = 5, 12  # As between real prompts, long enough for the model to be put away.
+PAUSES, PAUSE_SECONDS = 5, 12  # As between real prompts, long enough for caches to go cold.
 
 
 class Hook:

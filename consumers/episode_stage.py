@@ -9,7 +9,7 @@ from recalld.store.connection import Connection, hear
 
 CHANNEL = "recalld_messages"
 
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 50
 YIELD_SECONDS = 20
 """How long it gives way to the project stage, which on a busy hub may never rest."""
 

@@ -9,7 +9,7 @@ from recalld.store.connection import Connection, hear
 CHANNEL = "recalld_log"
 
 _TAKE_OVER_SECONDS = 5  # While another consumer has the work, and might die with it.
-_IDLE_SECONDS = 30  # New work sends a notification. This finds rows changed by hand.
+_IDLE_SECONDS = 50  # New work sends a notification. This finds rows changed by hand.
 
 
 def turn(connection: Connection) -> bool:

@@ -19,7 +19,7 @@ from recalld.history import dead
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, RetryingConnection, hear
 
-_IDLE_SECONDS = 30  # New work sends a notification. This finds rows changed by hand.
+_IDLE_SECONDS = 50  # New work sends a notification. This finds rows changed by hand.
 _RELEASE_SECONDS = 300
 _ANNOUNCED_PAYLOAD = 32 * 1024
 

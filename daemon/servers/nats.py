@@ -160,7 +160,9 @@ class Nats:
         command = [self._program(), "--config", self._file]
         with locked(instance.folder("run") / "users.lock"):
             _write_users(instance, users.applied(instance).load_or_forget() or {})
-            self.slot.spawn([str(part) for part in command], {"PATH": os.defpath})
+            # One thread serves one machine, and wakes less while idle.
+            threads = {} if instance.settings.hub.listen else {"GOMAXPROCS": "1"}
+            self.slot.spawn([str(part) for part in command], {"PATH": os.defpath} | threads)
             self._comes_up(1)  # Until it has a handler, the signal to reload would end it.
 
 

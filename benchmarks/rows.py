@@ -101,7 +101,7 @@ def embedding(bench: Bench) -> list[Figure]:
 def memory(bench: Bench) -> list[Figure]:
     """Every process, half a minute after a capture and a round of searches."""
     corpus = bench.coding()
-    figure = Figure(f"Idle memory (PSS) with {bench.megabytes} MB captured", "MB", 2)
+    figure = Figure(f"Idle memory (PSS) with {bench.megabytes} MB captured", "MB", 1.6)
     for kind in bench.contenders:
         with bench.serving(kind, corpus) as contender:
             for queries in corpus.history.queries.values():
@@ -117,7 +117,7 @@ def idle(bench: Bench) -> list[Figure]:
     """Every process, while no file changes and no work is left over from the capture."""
     corpus = bench.prose(2 * IDLE_TRANSCRIPTS, per_file=2)
     title = f"Idle CPU with {IDLE_TRANSCRIPTS:,} transcripts"
-    figure = Figure(title, "% of a core", 0.5, absolute=True)
+    figure = Figure(title, "% of a core", 0.3, absolute=True)
     for kind in bench.contenders:
         with bench.serving(kind, corpus) as contender:
             contender.finish_upkeep()

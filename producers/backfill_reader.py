@@ -58,7 +58,7 @@ def main() -> None:
     reader = StretchReader(Instance())
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         pickle.dump(tuple(reader.read(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
         sys.stdout.buffer.flush()
 

@@ -8,6 +8,7 @@ from tests.support.working import Workshop
 PROMPT = "Round flour weights to whole grams in src/__init__.py, so that 2*3*4 stays whole"
 TASK = "Find every place in the mill where a weight is divided."
 HEAD = 'MILL_NAME = "The old water mill"\nAPI_KEY = "ghp_' + "Zq8rT2" * 6 + '"\n\n'
+KEY = "-----BEGIN {0}-----\n{1}-----END {0}-----\n".format("PRIVATE KEY", f"{'TWlsbA' * 10}\n" * 3)
 OLD = "def weight(sacks):\n    return sum(sack.kilograms for sack in sacks)\n"
 NEW = "def weight(sacks):\n    return round(sum(sack.kilograms * 1000 for sack in sacks))\n"
 USAGE = {"input_tokens": 1200, "output_tokens": 3400, "cache_read_input_tokens": 56_000}
@@ -32,6 +33,7 @@ def build(home):
     (mill.top / ".env").write_text("The miller's own secret\n")
     (mill.top / ".gitignore").write_text(".env\n")
     (mill.top / "link.txt").symlink_to(".env")
+    (mill.top / "key.txt").write_text(f"Before\n{KEY}After\n")
     mill.replace("src/__init__.py", "", HEAD + OLD)
     mill.commit("Start the mill")
     grind = _grind(mill)

@@ -134,6 +134,12 @@ def test_blame_gives_the_text_of_no_file_that_git_does_not_track(world, path):
     assert answer.status_code == 404 and "track" in answer.json()["error"]
 
 
+def test_blame_hides_every_line_of_a_key_and_keeps_the_numbers(world):
+    lines = world.get("/v1/project/blame", project="mill", path="key.txt")["lines"]
+    assert (lines[0], lines[6:]) == ("Before", ["After"])
+    assert "TWlsbA" not in str(lines)
+
+
 def test_an_injection_says_why_and_what_is_voted_down_stays_out(page, visit, world, mill):
     def brief(**more):
         asked = {"project": "mill", "prompt": "Why did we round flour weights to whole grams?"}

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("mill")
 
 MOST_TABS = 40
 TEXTS = "(css) => [...document.querySelectorAll(css)].map((found) => found.textContent).join(' ')"
-FOCUSED = "() => { const it = document.activeElement; return it.ariaLabel ?? it.textContent }"
+FOCUSED = "a:focus, button:focus"
 FITS = "() => document.documentElement.scrollWidth <= document.documentElement.clientWidth"
 NOTE_FAULTS = """() => {
     window.faults = [];
@@ -36,7 +36,7 @@ class Reader:
     def chooses(self, label, key="Enter"):
         for _ in range(MOST_TABS):
             self.press("Tab")
-            if label in self.run(FOCUSED) and not self.run(TEXTS, "main:focus"):
+            if label in self.run(TEXTS, FOCUSED):
                 return self.press(key)
         pytest.fail(f"Tab does not lead to {label!r}")
 
@@ -59,11 +59,13 @@ def walk(reader):
     reader.reload()
     reader.sees("the check broke", ".result")
     reader.run(NOTE_FAULTS)
-    reader.chooses("Copy as Markdown")
+    reader.press("m")
     reader.sees("Copied.", "#toasts")
-    reader.chooses("Resume")
+    reader.press("r")
     reader.sees("claude --resume grind", "dialog")
     reader.press("Escape")
+    wait_for(lambda: not reader.run(TEXTS, "dialog"), "the dialog to close")
+    reader.press("Home")
     reader.chooses("__init__.py")
     reader.sees("1 of 5 lines traced")
     reader.press("j", "Enter")
@@ -93,7 +95,7 @@ def test_the_walk_on_a_phone_in_the_dark(page, visit):
 def test_the_walk_in_firefox(world, tmp_path):
     if find_firefox() is None:
         lacking("firefox-esr")
-    named = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c"}
+    named = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c", "Home": "\ue011"}
     with firefox(tmp_path, world.recalld.env) as driver:
 
         def run(function, *arguments):

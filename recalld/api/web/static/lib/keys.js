@@ -22,6 +22,7 @@ const HELP = [
   ["g i", "Go to the inbox"],
   ["g d", "Go to dead letters"],
   ["j k", "Next or previous item; in a session, episode or prompt"],
+  ["m r", "On a session: copy as Markdown, or resume"],
   ["a e r", "In the inbox: accept, edit or reject"],
   ["x A R", "In the inbox: select; accept the selected; reject those, or all"],
   ["u", "Undo a verdict or a dismissal"],

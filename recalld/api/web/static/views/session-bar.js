@@ -16,8 +16,14 @@ export function sessionBar({ story, page, name, folds }, { toEnd, toggleAll }) {
     h("h1", { title }, title || id),
     h(
       ".actions",
-      button(h("span", "Copy as Markdown"), () => copyMarkdown(page, name), { symbol: "copy" }),
-      button(h("span", "Resume"), () => resume(page, name, story.tool), { symbol: "tool" }),
+      button(h("span", "Copy as Markdown"), () => copyMarkdown(page, name), {
+        symbol: "copy",
+        key: "m",
+      }),
+      button(h("span", "Resume"), () => resume(page, name, story.tool), {
+        symbol: "tool",
+        key: "r",
+      }),
       story.episodes.length > 0 && iconButton(symbol, `${verb} every episode`, toggleAll),
       iconButton("down", "Go to the end", toEnd),
     ),
@@ -53,5 +59,5 @@ async function resume(page, session, tool) {
     choose(agents[0][0]),
     h("p.hint", "It starts with what was asked, what was done and what is left."),
   ];
-  await ask("Resume this session", h(".ways", h("h3", `In ${agentName(tool)}`), same, other));
+  ask("Resume this session", h(".ways", h("h3", `In ${agentName(tool)}`), same, other));
 }

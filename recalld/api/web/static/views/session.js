@@ -100,6 +100,11 @@ export async function session(page) {
     return needMessages();
   }
 
+  function toStart() {
+    scrollTo(0, 0);
+    page.root.focus({ preventScroll: true });
+  }
+
   async function toEnd() {
     await needMessages();
     if (tree.at(-1)?.episode) folds.open([tree.at(-1)]);
@@ -133,7 +138,7 @@ export async function session(page) {
 
   const again = await page.watch(ask, show);
   watchFates(view, get, () => scroller.redraw((row) => row.episode));
-  setKeys({ j: () => step(1), k: () => step(-1), End: toEnd, Home: () => scrollTo(0, 0) });
+  setKeys({ j: () => step(1), k: () => step(-1), End: toEnd, Home: toStart });
   const episode = params.episode ?? named;
   if (params.message)
     await unfoldTo((row) => idsOf(row).some((id) => id.startsWith(params.message)));

@@ -13,6 +13,7 @@ import { weekChart } from "./week-chart.js";
 
 const REFRESH = 60_000;
 const FEW = 3;
+const PARAMETERS = ["project", "week", "state", "branch"];
 const STATES = {
   done: ["good", "check", "Done"],
   decided: ["accent", "sessions", "Decided"],
@@ -31,6 +32,9 @@ export async function timeline(page) {
   const address = (week) => href("timeline", null, { project, week });
   let monday = null;
 
+  const unknown = Object.keys(params).find((name) => !PARAMETERS.includes(name));
+  if (unknown)
+    throw new Error(`There is no filter '${unknown}'. There are: ${PARAMETERS.join(", ")}.`);
   if (params.week && typeOf(params.week) !== "date")
     throw new Error(`Cannot read the week '${params.week}'. Give one of its days, as 2026-05-18.`);
 

@@ -96,7 +96,7 @@ export async function session(page) {
 
   function toggleAll() {
     folds.toggleEpisodes();
-    layOut(({ type }) => type === "episode");
+    layOut(() => true);
     return needMessages();
   }
 
@@ -113,7 +113,7 @@ export async function session(page) {
     fill(news);
   }
 
-  /** Show the first row that passes `test`, and return it. */
+  /** Show the first row that passes `test`. */
   async function unfoldTo(test) {
     await needMessages();
     const path = pathTo(tree, test);

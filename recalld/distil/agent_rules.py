@@ -1,52 +1,44 @@
-"""What the rules take from the agent's words: plans, options, proposals and conclusions."""
+"""What the rules take from the agent's words: plans, proposals and conclusions."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, groupby, takewhile
+from itertools import groupby, takewhile
 
-from recalld.distil import assent, claims, explanations, options
-from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST, gives_reason, is_usable
-from recalld.distil.options import PROCEDURE
+from recalld.distil import assent, claims, explanations, options, pick_rules
+from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST, fitting, gives_reason, is_usable
+from recalld.distil.options import PROCEDURE, RECOMMENDS
 from recalld.distil.passages import Paragraph, passages, told
-from recalld.distil.sentences import REASON, plain, words
+from recalld.distil.sentences import REASON, words
 from recalld.distil.shapes import Kind, Proposal, ThreadTurn
 from recalld.episodes import prose
 
 _MOST_STATED = 2
+_FEWEST_WORDS_OF_A_POINT = 5
 _FEWEST_TERMS = 4
-_FEWEST_WORDS_OF_A_CAUSE, _FEWEST_WORDS_OF_A_REASON = 14, 7
+_FEWEST_WORDS_OF_A_CAUSE = 14
 
 _DECISIONS = words(
     r"\b(?:decisions|(?:design|key) (?:decision|choices)|rationale|trade-?offs)\b"
     r"|^decision(?: \d+)?:"
 )
 _ASSUMED = words(r"\b(?:assumptions|defaults|design notes)\b")
-_APPROACH = words(r"^(?:the |proposed |recommended |chosen )?(?:approach|solution|fix|design)\b")
+_APPROACH = words(r"^(?:the |proposed |recommended |chosen )?(?:approach|solution|fix|design)$")
 _WHY = words(r"why (?!this|it|that)")
 _REJECTED = words(r"\b(?:alternatives? considered|rejected|ruled out)\b|^alternatives$|^why not")
 _PREAMBLE = words(r"^(?:context|summary|overview|background|problem|goal|motivation|root cause)")
 _UNSETTLED = words(r"\b(?:open|needed|pending|questions?|to make|verification|test(?:s|ing)?)\b")
+_TITLE = re.compile(r"\s*(?:#+ +|\*\*(?=[^*\n]+\*\*\n))(.+?)(?:\*\*)?\n")
+_WHY_LABEL = words(r"\W*(?:why|reasons?|rationale)\W*:")
 _TITLE_LABEL = words(r"^(?:\w+ )?plan[:\s-]+|[:\s-]+(?:implementation )?plan$")
 _LABELLED = re.compile(
     r"\*\*.+?\*\*\W+(?:\S+\s+){5}|^\|.+\|.+\|.+\|$|.+ [-\u2013\u2014] (?:\S+ ){5}"
 )
-_RECOMMENDED = words(r" ?\(recommended\)")
-_RECOMMENDS = words(
-    r"\b(?:(?:i|we)(?:'d| would)? (?:strongly )?(?:recommend|suggest|propose|lean towards?)"
-    r"|i(?:'d| would) (?:go with|use|keep|switch|store|move|drop)|we should|let'?s (?:use|switch)"
-    r"|my (?:recommendation|suggestion|proposal)|(?:best"
-    r"|cleanest|right) (?:solution|approach|fix)"
-    r" (?:is|would))\b|^\W*(?:recommendation|proposal)\W*:"
-    r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
-    r"|switch|replace|store|move|keep)\b"
-)
-_PRAISE = words(r"^.{0,40}\b(?:option|approach) \w\b[^.:]{0,30}?(?:because:?| [-\u2013\u2014] ) ?")
-_CELL = re.compile(r" \| (?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")
 _CAUSE_HEADING = words(r"^(?:\d\W+)?(?:the )?(?:root cause|cause|why it (?:failed|happened|broke))")
 _DIAGNOSIS = words(
     r"\broot cause\W*(?::|is\b|was\b|of .{3,80} (?:is|was)\b)|^\W*cause\W*:"
     r"|\bthe (?:real |actual |underlying )?(?:bug|issue|problem|cause) (?:was|is)\W*(?:that|:)"
-    r"|\b(?:was|were|is) caused by\b"
+    r"|\b(?:was|were|is) caused by\b|^\W*found (?:it|the \w+)\W*[:\u2014]"
+    r"|\b(?:failure|error|bug|crash|slowdown)e?s? (?:came|comes?|stem\w*) from\b"
     r"|\b(?:fail(?:ed|ing)|happened|broke|crashed|occurred|timed out|hung|leaked|flaky|lost"
     r"|dropped|duplicated) (?:\S+ ){0,3}?because\b"
 )
@@ -65,7 +57,7 @@ _PASSING_FAULT = words(
 
 
 def proposals(turn: ThreadTurn) -> Iterator[Proposal]:
-    read = {"plan": _planned, "choice": _chosen, "proposal": _agreed}
+    read = {"plan": _planned, "choice": pick_rules.from_dialog, "proposal": _agreed}
     found = read.get(turn.form, _concluded)(turn)
     return (p for p in found if len(claims.content(p.text)) >= _FEWEST_TERMS)
 
@@ -73,16 +65,18 @@ def proposals(turn: ThreadTurn) -> Iterator[Proposal]:
 def _proposal(
     turn: ThreadTurn, quotes: Sequence[str], kind: Kind, signal: str, subject: str = ""
 ) -> Proposal:
-    text = f"{subject.rstrip('.:')}: {told(*quotes)}" if subject else told(*quotes)
-    return Proposal(turn.id, quotes[0], text, kind, signal, more=tuple(quotes[1:]))
+    """The subject is left out of the gist, as all the points of a plan share it."""
+    said = told(*quotes)
+    text = f"{subject.rstrip('.:')}: {said}" if subject else said
+    gist = said if subject and kind == "decision" else ""
+    return Proposal(turn.id, quotes[0], text, kind, signal, more=tuple(quotes[1:]), gist=gist)
 
 
 def _planned(turn: ThreadTurn) -> Iterator[Proposal]:
-    found, signal = list(passages(turn.text)), "an approved plan"
-    titles = (p.headings[0] for p in found[:1] if p.headings and not _is_section(p.headings[0]))
-    title = _TITLE_LABEL.sub("", next(titles, ""))
-    if title:  # Its words say nothing of what a section is.
-        found = [passage._replace(headings=passage.headings[1:]) for passage in found]
+    titled, signal = _TITLE.match(turn.text), "an approved plan"
+    title = prose.plain(titled[1]) if titled else ""
+    title = "" if _is_section(title) else _TITLE_LABEL.sub("", title)
+    found = list(passages(turn.text[titled.end() if titled and title else 0 :]))
     found = [passage for passage in found if not any(map(_UNSETTLED.search, passage.headings))]
     declared = _declared(turn, found, signal, title)
     yield from declared
@@ -106,17 +100,15 @@ def _account(turn: ThreadTurn, found: Sequence[Paragraph], title: str) -> Iterat
     ways = [p.sentences[0] for p in found if _APPROACH.match(p.heading)][:1]
     way = list(filter(is_usable, ways))
     why = explanations.explanation(preamble, LONGEST - len(told(*way)))
-    if why and explanations.is_lasting(text := told(*why, *way)):
-        caused = explanations.is_fix(title) and CAUSE.search(text)
-        kind: Kind = "root_cause" if caused else "decision"
-        yield _proposal(turn, [*why, *way], kind, "an approved plan", title)
+    if why and explanations.teaches(title, told(*why)):
+        kind: Kind = "root_cause" if explanations.is_fix(title) else "decision"
+        text, more = told(title, *why, *way), (*why[1:], *way)
+        yield Proposal(turn.id, why[0], text, kind, "an approved plan", more=more, gist=title)
 
 
 def _is_a_reasoned_choice(sentence: str) -> bool:
-    if not REASON.search(sentence) or explanations.refers_back(sentence):
-        return False
-    chooses = _PREFERS.search(sentence) or claims.read(prose.plain(sentence)).taken
-    return bool(chooses) and is_usable(sentence) and not _FAULT.search(REASON.split(sentence)[0])
+    chosen, *reason = REASON.split(sentence)
+    return bool(reason) and _is_a_choice(sentence) and not _FAULT.search(chosen)
 
 
 def _is_section(heading: str) -> bool:
@@ -143,8 +135,8 @@ def _points(heading: str, section: Sequence[Paragraph]) -> Iterator[tuple[str, l
     """Each decision, with the heading if that is a part of it."""
     general = _DECISIONS.search(heading) or _REJECTED.search(heading)
     if not general or _WHY.match(heading) or ": " in heading:
-        quotes = _fitting([sentence for passage in section for sentence in passage.sentences])
-        if _is_explained(f"{heading} {' '.join(quotes)}") and quotes:
+        quotes = fitting([sentence for passage in section for sentence in passage.sentences])
+        if quotes and len(told(*quotes).split()) >= _FEWEST_WORDS_OF_A_POINT:
             yield told(heading).rstrip("."), quotes
         return
     points: list[list[str]] = []
@@ -153,7 +145,7 @@ def _points(heading: str, section: Sequence[Paragraph]) -> Iterator[tuple[str, l
             points[-1].append(passage.quote)
         else:
             points.append([passage.quote] if len(passage.quote) <= LONGEST else passage.sentences)
-    for quotes in map(_fitting, points):
+    for quotes in map(fitting, points):
         if _is_explained(text := " ".join(quotes)) or _LABELLED.search(text):
             yield "", quotes
 
@@ -162,85 +154,61 @@ def _is_explained(text: str) -> bool:
     return bool(gives_reason(text) or INSTEAD.search(text) or _WHY.match(text))
 
 
-def _fitting(quotes: Sequence[str]) -> list[str]:
-    """As many of the first as there is room for, and never ending in a colon."""
-    for end in range(min(len(quotes), 4), 0, -1):
-        text = told(*quotes[:end])
-        if len(text) <= LONGEST and not quotes[end - 1].rstrip("*").endswith((":", "?")):
-            return list(quotes[:end])
-    return []
-
-
-def _chosen(turn: ThreadTurn) -> Iterator[Proposal]:
-    question, label, detail, *others = turn.text.split("\n")
-    if detail and others and not PROCEDURE.search(question):
-        gist = _RECOMMENDED.sub("", f"{label}, rather than {' or '.join(others)}")
-        text = f"{plain(question)} {told(gist, detail)}"
-        yield Proposal(turn.id, question, text, signal="an option picked", more=(detail,))
-
-
 def _agreed(turn: ThreadTurn) -> Iterator[Proposal]:
     found, signal = list(passages(turn.text)), "a proposal agreed to"
     said = [sentence for passage in found for sentence in passage.sentences]
-    advice = [at for at, s in enumerate(said) if _RECOMMENDS.search(prose.plain(s))][:1]
+    advice = [at for at, s in enumerate(said) if RECOMMENDS.search(prose.plain(s))][:1]
     advised = options.named(said[advice[0]]) if advice else ""
     answer = turn.backing.quote if turn.backing else ""
     if name := assent.picked(answer) or advised:
-        yield from _picked(turn, name, found)
+        yield from pick_rules.from_reply(turn, name, found)
+        return
+    if echo := assent.echo(answer):
+        yield from _echoed(turn, echo, found)
         return
     if declared := _declared(turn, found, signal):
         yield from declared
         return
-    runs = [said[at : at + length] for at in advice for length in (1, 2)]
-    if said and said[-1].rstrip("*").endswith("?"):
-        runs += [[sentence] for sentence in said if _is_a_reasoned_choice(sentence)]
-    for quotes in runs:
-        text = told(*quotes)
-        whole = len(text) <= LONGEST and not quotes[-1].rstrip("*").endswith(":")
-        if whole and gives_reason(text) and claims.stands_alone(quotes[0]):
-            yield _proposal(turn, quotes, "decision", signal)
-            return
+    asks = bool(said) and said[-1].rstrip("*").endswith("?")
+    choices = [*filter(_is_a_reasoned_choice, said), *filter(_is_a_choice, said[-3:])]
+    for sentence in [said[at] for at in advice] or (choices[:1] if asks else []):
+        yield from _advised(turn, sentence, found)
 
 
-def _picked(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Iterator[Proposal]:
-    offered = options.offered(turn.text)
-    if name not in offered:
-        return
-    start = min(option.start for option in offered.values())
-    asked = (options.questions(turn.text[:start]) or options.questions(turn.text[start:]))[-1:]
-    taken = offered.pop(name)
-    line, label = taken.line, taken.label
-    quotes = _fitting([line, *_praise(name, line, found)])
-    # A bare label says nothing alone, unless it answers a question.
-    explained = len(told(*quotes).split()) >= len(label.split()) + _FEWEST_WORDS_OF_A_REASON
-    if quotes and (explained or asked) and not PROCEDURE.search(" ".join([label, *asked])):
-        others = "; ".join(other.label for other in offered.values())
-        about = asked or [explanations.subject(turn, told(*quotes))]
-        chosen = told(*about, *map(_without_its_frame, quotes))
-        answer = assent.reason(turn.backing.quote) if turn.backing else ""
-        text = told(chosen, f"Chosen over: {others}", answer and f"Why: {answer}")
-        text = _RECOMMENDED.sub("", text)
-        yield Proposal(turn.id, line, text, signal="an option picked", more=tuple(quotes[1:]))
+def _advised(turn: ThreadTurn, advice: str, found: Sequence[Paragraph]) -> Iterator[Proposal]:
+    """With its reasons: those beside it, or else a paragraph that argues about the same thing."""
+    at = next(at for at, passage in enumerate(found) if advice in passage.quote)
+    terms, own = claims.content(advice), found[at].quote.replace(advice, "")
+    near = [
+        passage._replace(quote=own) if number == at else passage
+        for number, passage in list(enumerate(found))[max(at - 1, 0) : at + 3]
+        if number == at
+        or (number > at and (advice.endswith(":") or _WHY_LABEL.match(passage.quote)))
+        or (terms & claims.content(passage.quote) and explanations.is_argued(passage.quote))
+    ]
+    has_reason = REASON.search(advice) and not advice.endswith(":")
+    why = [] if has_reason else explanations.explanation(near, LONGEST - len(advice))
+    is_chore = explanations.is_routine(advice) or PROCEDURE.search(advice) or options.named(advice)
+    if (why or gives_reason(advice)) and claims.stands_alone(advice) and not is_chore:
+        yield _proposal(turn, [advice, *why], "decision", "a proposal agreed to")
 
 
-def _without_its_frame(quote: str) -> str:
-    """A table's cells, or `I recommend option B because`, mean nothing outside the reply."""
-    return _PRAISE.sub("Why: ", _CELL.sub(": ", quote)).strip()
+def _is_a_choice(sentence: str) -> bool:
+    claim = claims.read(prose.plain(sentence))
+    chooses = _PREFERS.search(sentence) or claim.taken or claim.given_up
+    return bool(chooses) and is_usable(sentence) and not explanations.refers_back(sentence)
 
 
-def _praise(name: str, line: str, found: Sequence[Paragraph]) -> list[str]:
-    """What the reply says for an option: where it recommends it, or else below it."""
-    for at, passage in enumerate(found):
-        for sentence in passage.sentences:
-            if options.named(sentence) == name and _RECOMMENDS.search(prose.plain(sentence)):
-                items = takewhile(lambda item: item.depth, found[at + 1 : at + 3])
-                return [sentence, *(item.quote for item in items if sentence.endswith(":"))]
-    heading = prose.plain(line).rstrip(":")
-    below = [p for p in found if p.heading.endswith(heading)]
-    if not below:
-        after = list(dropwhile(lambda p: line not in p.quote, found))
-        below = list(takewhile(lambda p: p.depth > after[0].depth, after[1:]))
-    return [passage.quote for passage in below[:2]]
+def _echoed(turn: ThreadTurn, echo: str, found: Sequence[Paragraph]) -> Iterator[Proposal]:
+    """The decision as the person put it, and the reasons where the reply speaks of it."""
+    claim = claims.read(echo)
+    named = frozenset().union(*claim.taken, *claim.given_up) or claim.terms
+    about = [
+        p for p in found if 2 * len(named & claims.content(f"{p.heading} {p.quote}")) > len(named)
+    ]
+    if why := explanations.explanation(about, LONGEST - len(echo)):
+        text, signal = told(echo, *why), "a proposal agreed to"
+        yield Proposal(turn.id, why[0], text, signal=signal, more=tuple(why[1:]), gist=echo)
 
 
 def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
@@ -250,8 +218,7 @@ def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
             yield _proposal(turn, quotes, "dropped_approach", "tried and dropped")
             return
     if quotes := _root_cause(found):
-        subject = explanations.subject(turn, told(*quotes))
-        yield _proposal(turn, quotes, "root_cause", "a cause, and its fix", subject)
+        yield _proposal(turn, quotes, "root_cause", "a cause, and its fix")
     elif turn.form == "conclusion":
         signal = "a choice in work that was kept"
         said = (sentence for passage in found for sentence in passage.sentences)
@@ -266,13 +233,13 @@ def _root_cause(found: Sequence[Paragraph]) -> list[str]:
     for cause in _causes(found):
         others = [sentence for sentence in everything if sentence not in cause]
         symptom = [] if _SYMPTOM.match(cause[0]) else [s for s in others if _SYMPTOM.match(s)][:1]
-        quotes = _fitting([*symptom, *cause])
+        quotes = fitting([*symptom, *cause])
         text = told(*quotes)
         explains = symptom or _EFFECT.search(text) or gives_reason(_LABEL.sub("", text))
         is_whole = cause[0] in quotes and len(text.split()) >= _FEWEST_WORDS_OF_A_CAUSE
         if is_whole and explains and not _PASSING_FAULT.search(text):
             fix = [s for s in others if _FIX.match(s) and len(s.split()) > 6][:1]
-            return _fitting([*quotes, *fix])
+            return fitting([*quotes, *fix])
     return []
 
 

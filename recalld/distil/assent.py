@@ -14,6 +14,7 @@ _YES = words(
     r"\W*(?:(?:ok(?:ay)?|great|good|cool|perfect|please|alright)\W+)*"
     r"(?:y(?:es|eah|ep|up)\b|sure\b|agreed?\b|i agree|approved?\b|lgtm|(?:that )?(?:sounds|looks) "
     r"(?:good|great|right)|(?:that )?makes sense|go (?:ahead|for it)|proceed|ship it|works for me"
+    r"|(?:good|great) (?:idea|call|plan)|that works|\U0001f44d"
     r"|(?:let'?s )?(?:do|go with|implement) (?:it|that|this|the plan|your \w+)\b|let'?s go\W*$)"
     r"|\W*ok(?:ay)?\W*$"
 )
@@ -30,6 +31,13 @@ _PICK = words(
 )
 _NUMBERED = re.compile(r"(?:^|\s)(?:\d|[A-Ea-e])[.)] ")
 _END_OF_CLAUSE = re.compile(r"[.!] | [-(]|,? (?:and|because|since|so|as) ")
+_ECHO = words(
+    r"\W*(?:(?:ok(?:ay)?|right|yes|yeah|got it|makes sense|agreed|so|then|i guess"
+    r"|(?:it )?(?:sounds|looks|seems) like)\W+)+((?:we(?:'re| are|'ll| will| drop| keep| use| go)"
+    r"|the (?:plan|decision) is)\b.+)"
+)
+_DOUBT = words(r"\?|\b(?:but|however|wait|maybe|though|wrong|don't (?:like|want|agree))\b")
+_NEAR = 30
 _END_OF_SENTENCE = re.compile(r"(?<=\w\w)[.!](?: |$)")
 _REASON = words(r"(?:\b(?:because|since) |(?:,| -) (?=it\b|that\b))([^?]{10,200})$")
 _COMPLAINT = words(
@@ -66,6 +74,14 @@ def picked(prompt: str) -> str | None:
         return None
     clause = _END_OF_CLAUSE.split(text[found.end() :].removeprefix("."))[0]
     return found["name"].upper() if _is_wholehearted(clause) else None
+
+
+def echo(prompt: str) -> str:
+    """The decision that a prompt opens by saying back: `It sounds like we're dropping the TTL.`"""
+    first = _END_OF_SENTENCE.split(plain(prompt[:1000]))[0]
+    found = _ECHO.match(first)
+    doubts = _DOUBT.search(plain(prompt[:1000]), 0, len(first) + _NEAR)
+    return found[1] if found and not (doubts or sarcasm.is_sarcastic(prompt, prompt)) else ""
 
 
 def reason(prompt: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from recalld.distil import claims, explanations, signals
-from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST
+from recalld.distil.explanations import INSTEAD, LONGEST, is_fix
 from recalld.distil.passages import passages, told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Finding, Kind, Proposal, ThreadTurn
@@ -14,7 +14,6 @@ from recalld.history.repository_items import RepositoryItem
 
 _MOST_SWAPPED = 4
 _MOST_ITEMS = 2
-_FEWEST_TERMS = 14
 
 _SQUASHED = re.compile(r"(?:\A\n|\n\n)\* ([^\n]+)(?=\n\n|\s*\Z)")
 _REVERT = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
@@ -79,17 +78,18 @@ def _signal(
     subject: str, why: Sequence[str], said: Sequence[str], commit: RepositoryItem | None
 ) -> signals.Signal | None:
     text, claim = plain(" ".join([subject, *why])), claims.read(_headline(subject))
-    has_reason = why or REASON.search(subject)
-    says_enough = len(claims.content(text)) >= _FEWEST_TERMS or REASON.search(text)
-    lasts = why and says_enough and explanations.is_lasting(told(*why))
-    if explanations.is_fix(subject):
-        return ("root_cause", "a cause, and its fix") if lasts or CAUSE.search(told(*why)) else None
+    has_reason = explanations.is_argued(told(*why)) or REASON.search(subject)
+    lasts = why and explanations.teaches(
+        subject if is_fix(subject) else _headline(subject), told(*why)
+    )
+    if is_fix(subject):
+        return ("root_cause", "a cause, and its fix") if lasts else None
     if has_reason and commit and commit.schemas:
         return "decision", "a schema change with a reason"
     if has_reason and commit and commit.dependencies:
         return "decision", "a dependency change with a reason"
     chooses = claim.taken or claim.given_up or INSTEAD.search(text)
-    if has_reason and (chooses or lasts):
+    if lasts or (has_reason and chooses):
         return "decision", "a stated reason"
     if said and claim.taken and claim.given_up:
         return "decision", "a choice"

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from recalld.distil import claims
 from recalld.distil.passages import Paragraph, told
 from recalld.distil.sentences import REASON, plain, words
-from recalld.distil.shapes import ThreadTurn
 from recalld.episodes import prose
 
 LONGEST = 480
 _LONGEST_SENTENCE = 360
+_FEWEST_TERMS, _TERMS_OF_AN_ACCOUNT = 4, 9
+FEW_NAMES = 2
+"""What names more functions tells of one place in the code, which can be read there."""
 
 _PURPOSE = words(
     r"\b(?:this|which|that|it) (?:also |way |will |would )?(?:ensure|prevent|avoid|enable|allow"
@@ -46,7 +48,9 @@ _CHANGE = words(
     r"^\W*(?:also |then |i |we |this (?:commit |change |pr |fix )?)?(?:add|us|remov|replac"
     r"|updat|mov|mak|fix|chang|switch|renam|extract|introduc|implement|handl|skip|keep|set|pass"
     r"|stor|show|return|check|drop|delet|creat|enabl|allow|ensur|support|document|includ|writ|run"
-    r"|call)(?:e|e?s|p?ed)? |\bnow\b"
+    r"|call)(?:e|e?s|p?ed)? |\bnow\b|^instead of "
+    r"|^(?!(?:when|if|on|in|for|with(?:out)?|after|before|since|because|but|and|as|while|once|so"
+    r"|only|during|previously|otherwise|however)\b)[a-z]+ (?:an?|the|all) "
 )
 """A sentence that tells what was done. The others tell how things are, or were."""
 _TROUBLE = words(
@@ -56,8 +60,16 @@ _TROUBLE = words(
 _PAST = words(
     r"\b(?:(?:was|were|had|did|could)(?:n't)?|previously|used to|caused|meant|failed|led|the old)\b"
 )
+SLIP = words(
+    r"\b(?:(?:was|were) (?:missing|passing|still|only|never)|(?:was|were)(?: not|n't) (?:being )?"
+    r"\w+(?:ed|ing)|forgot|omitted|typo|nil|null pointer|off.by.one|unnecessary|inconsistent)\b"
+)
+"""An oversight, which teaches nothing once it is mended."""
+_CHOICE = words(
+    r"^(?:[\w.-]+: )?(?:pin|disable|stop|don'?t|do not|never|only|always|keep|require)\b"
+)
 _CLAUSE = words(r"\b(?:because|since)\b")
-_FIX = words(r"^(?:\w+(?:\(.*\))?: )?(?:fix|bug|hotfix|prevent|avoid|stop|guard)")
+_FIX = words(r"^(?:\w+(?:\(.*\))?: )?(?:fix|bug|hotfix|prevent|avoid|guard)")
 _ROUTINE = words(
     r"^(?:tests?\b|(?:\w+(?:\(.*\))?: )?(?:rename|inline|extract|more )"
     r"|merge|bump|typo|wip|docs?\b|style|lint|format|release|clean ?up|simplify|clarify"
@@ -69,7 +81,7 @@ _TRIED = words(
     r"\b(?:(?:we|i)(?:'ve| have| had)? (?:first |also |already |initially |originally )?"
     r"(?:tried|attempted|experimented with|prototyped|evaluated|started (?:out )?with)"
     r"|^(?:first |initially )?tried|(?:first|initial|earlier|previous) attempt)\b"
-    r"(?! (?:it|that|this|again|running|to (?:run|open|push|commit|reproduce))\b)"
+    r"(?! (?:(?:it|that|this)\b(?! for)|again|running|to (?:run|open|push|commit|reproduce)\b))"
 )
 _GIVEN_UP = words(
     r"\b(?:dropp(?:ed|ing)|abandon\w*|revert\w*|(?:gave|giving) up|back(?:ed|ing) (?:it |that )?out"
@@ -94,26 +106,41 @@ def gives_reason(text: str) -> bool:
     return bool(REASON.search(text) or _PURPOSE.search(text) or CAUSE.search(text))
 
 
+def is_background(sentence: str) -> bool:
+    """It tells how things are or were. Beside a change, that is its reason."""
+    return not _CHANGE.search(sentence) and len(claims.content(sentence)) >= _FEWEST_TERMS
+
+
 def tells_of_trouble(sentence: str) -> bool:
-    """It gives a reason with no word for one: `The scanner fails on long lines.`"""
     return bool(_TROUBLE.search(sentence) or HARM.search(sentence)) and not _CHANGE.search(sentence)
 
 
-def states_a_fact(text: str) -> bool:
-    """Whether a reason is in the present tense, and so holds after the change that it explains."""
-    for sentence in prose.sentences(text)[1:]:
+def facts(why: str) -> list[str]:
+    """The reasons that are in the present tense, and so hold after the change that they explain."""
+    found = []
+    for sentence in prose.sentences(why):
         first, *reasons = _CLAUSE.split(sentence)
-        stated = reasons or [first] * (tells_of_trouble(first) or bool(LIMIT.search(first)))
+        stated = reasons or filter(is_background, [first])
         if any(not (_PAST.search(clause) or _CHANGE.search(clause)) for clause in stated):
-            return True
-    return False
+            found.append(sentence)
+    return found
 
 
-def is_lasting(text: str) -> bool:
-    """It tells more than the code does: of a limit, a harm, a cause or what was there before."""
-    return any(cue.search(text) for cue in (LIMIT, HARM, INSTEAD, _CLAUSE)) or states_a_fact(
-        f". {text}"
+def states_a_constraint(why: str) -> bool:
+    return any(_CLAUSE.search(s) or LIMIT.search(s) or tells_of_trouble(s) for s in facts(why))
+
+
+def teaches(title: str, why: str) -> bool:
+    """Whether the account of a change tells what its code does not."""
+    text, claim = f"{title}. {why}", claims.read(title)
+    if len(claims.content(text)) < _TERMS_OF_AN_ACCOUNT:
+        return bool(REASON.search(why))
+    settles = is_fix(title) or claim.taken or claim.given_up or _CHOICE.match(title)
+    general = names_code(text) <= FEW_NAMES and not SLIP.search(text)
+    cued = any(cue.search(why) for cue in (LIMIT, HARM, INSTEAD, _CLAUSE)) or states_a_constraint(
+        why
     )
+    return bool((cued and is_argued(why)) or (settles and general))
 
 
 def is_fix(title: str) -> bool:
@@ -122,14 +149,6 @@ def is_fix(title: str) -> bool:
 
 def is_routine(title: str) -> bool:
     return bool(_ROUTINE.search(title))
-
-
-def subject(turn: ThreadTurn, text: str) -> str:
-    """The title of the turn's episode, if that is about the same thing and adds to it."""
-    title = turn.episode.title if turn.episode else ""
-    named, said = claims.content(title), claims.content(text)
-    adds = len(named & said) > 1 and len(named - said) > 1
-    return title if adds and not title.endswith(("?", "…")) else ""
 
 
 def may_explain(text: str) -> bool:
@@ -168,22 +187,26 @@ def explanation(found: Iterable[Paragraph], room: int = LONGEST) -> list[str]:
     """In their order: the best reason, what it refers to, and what was there before."""
     said = [sentence for passage in found for sentence in passage.sentences]
     weights = [weight(plain(s)) if is_usable(s) else 0 for s in said]
-    reasons = [at for at, s in enumerate(said) if weights[at] and _explains(plain(s))]
+    usable = [(at, plain(sentence)) for at, sentence in enumerate(said) if weights[at]]
+    reasons = [at for at, s in usable if is_argued(s)] or [
+        at for at, s in usable if is_background(s)
+    ]
     for best in sorted(reasons, key=lambda at: -weights[at]):
         if chosen := _with_antecedents(said, best, room):
             break
     else:
         return []
     for at in sorted(range(len(said)), key=lambda at: -weights[at] - (at == 0)):
-        if weights[at] > 1 or (weights[at] and at == 0):
+        beside = {at - 1, at + 1} & chosen and is_background(said[at])
+        if weights[at] > 1 or (weights[at] and (at == 0 or beside)):
             more = _with_antecedents(said, at, room)
             if len(told(*(said[n] for n in chosen | more))) <= room:
                 chosen |= more
     return [said[at] for at in sorted(chosen)]
 
 
-def _explains(sentence: str) -> bool:
-    return gives_reason(sentence) or tells_of_trouble(sentence)
+def is_argued(text: str) -> bool:
+    return gives_reason(text) or any(map(tells_of_trouble, prose.sentences(text)))
 
 
 def weight(sentence: str) -> int:
@@ -191,6 +214,15 @@ def weight(sentence: str) -> int:
     return (
         1 + tells_of_trouble(sentence) + sum(worth for cue, worth in cues if cue.search(sentence))
     )
+
+
+def fitting(quotes: Sequence[str]) -> list[str]:
+    """As many of the first as there is room for, and never ending in a colon."""
+    for end in range(min(len(quotes), 4), 0, -1):
+        text = told(*quotes[:end])
+        if len(text) <= LONGEST and not quotes[end - 1].rstrip("*").endswith((":", "?")):
+            return list(quotes[:end])
+    return []
 
 
 def _with_antecedents(said: Sequence[str], at: int, room: int) -> set[int]:

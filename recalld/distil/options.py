@@ -25,6 +25,17 @@ _OF_ANY_QUESTION = claims.content(
     " sense anything else one direction best feel question expect change update fix add ahead"
     " desired behavior"
 )
+RECOMMENDS = words(
+    r"\b(?:(?:i|we)(?:'d| would)? (?:strongly )?(?:recommend|suggest|propose|lean towards?)"
+    r"|i(?:'d| would) (?:go with|use|keep|switch|store|move|drop|remove|replace)"
+    r"|we should|let'?s (?:use|switch)"
+    r"|my (?:recommendation|suggestion|proposal)|(?:best"
+    r"|cleanest|simplest|safest|right) (?:solution|approach|fix|option|way) (?:is|would)"
+    r"|(?:is|are) the be(?:tter|st) (?:fit|choice|option))\b"
+    r"|^\W*(?:recommendation|proposal|decision)\W*:"
+    r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
+    r"|switch|replace|store|move|keep)\b"
+)
 PROCEDURE = words(
     r"\b(?:next|proceed|continue|commit (?:th|it|now)\w*|push (?:th|it|now)\w*|pull request|pr"
     r"|this session|subagents?|plan|execut\w+|address|today|would you like me|want me"

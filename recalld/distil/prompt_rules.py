@@ -5,27 +5,35 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from recalld.distil import assent, attribution, claims, explanations, options, sentences, signals
+from recalld.distil import (
+    assent,
+    attribution,
+    claims,
+    explanations,
+    options,
+    prompt_context,
+    sentences,
+    signals,
+)
 from recalld.distil.explanations import LONGEST
-from recalld.distil.passages import passages, told
+from recalld.distil.passages import told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Finding, Proposal, ThreadTurn
-from recalld.episodes import prose
 
 _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
 """A longer prompt was mostly pasted, as a plan or a review is."""
 _MOST_IN_A_TURN = 5
 _FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 4, 7
-_LONGEST_CONTEXT = 200
 _MOST_FOLLOWING = 2
-_OPENING = 20
+_REFUSAL = "a tool call refused"
 
 _LEAD_IN = words(
     r"^(?:(?:ok(?:ay)?|yes|yeah|yep|so|and|but|also|right|well|good|great|oh|ah|hmm+)[,.!]? +"
     r"|(?:q|[a-e1-9])[:)] )+"
 )
 _CONTINUES = words(r"(?:because|since|otherwise|the reason|that way|reason:|why:)")
+_FRAGMENT = words(r"which |(?:because|since|otherwise)[^,]*$")
 _EXPLAINING = words(r"(?:it|they|that|this|there|we (?:don'?t|do not|have|need|already|can'?t))\b")
 _DECLINING = words(
     r"(?:no|nope)\W+(?:thanks\W+)?(?:leave|let'?s not|scrap|forget|skip|stop|cancel|not\b|keep it"
@@ -44,9 +52,9 @@ _PASSING = words(
 _ADVISES = words(r"\bshould\b")
 """In an impersonal text it is a reviewer's word."""
 _CHORE = words(
-    r"\b(?:tests?|testing|lint\w*|prs?|reviews?|comments?|typos?|rebase|conflicts|readme|docs|summari[sz]e"
-    r"|(?:can|could|would) you|should (?:now )?(?:work|pass|fail|be (?:fine|good|ok|done|there))"
-    r"|should(?:'ve| have (?:been|\w+ed))|in theory)\b"
+    r"\b(?:tests?|testing|lint\w*|prs?|reviews?|comments?|typos?|rebase|conflicts|readme|docs"
+    r"|summari[sz]e|(?:can|could|would) you|should(?:'ve| have (?:been|\w+ed))|in theory"
+    r"|should (?:now )?(?:work|pass|fail|be (?:fine|good|ok|done|there)))\b"
 )
 """The upkeep of a change, or what is expected of it: neither says how the product is to be."""
 
@@ -69,7 +77,9 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
         if signal[1] in signals.EXPLICIT or spoken or not _ADVISES.search(quote)
     ]
     settled = [proposal for proposal in marked if _is_settled(proposal)]
-    yield from (_in_context(turn, said, proposal) for proposal in marked[:_MOST_IN_A_TURN])
+    for proposal in marked[:_MOST_IN_A_TURN]:
+        yield proposal if _is_complete(proposal) else _in_context(turn, said, proposal)
+    # What was picked is proposed in the agent's words, which have the reasons.
     picks = assent.picked(turn.text) in options.offered(turn.answers)
     if spoken and not (tried or settled or picks or turn.declines_plan):
         yield from _position(turn, [s for s in said if all(s != p.quote for p in marked)])
@@ -84,7 +94,7 @@ def _lasts(text: str, *, has_context: bool) -> bool:
     only_declines = _DECLINING.match(text) and not (REASON.search(text) or claims.read(text).taken)
     clear = claims.stands_alone(text) or (has_context and _terms(text) >= _FEWEST_TERMS)
     unnamed = options.named(text) and not has_context
-    clear = clear and not (_CONTINUES.match(text) and "," not in text)
+    clear = clear and not _FRAGMENT.match(text)
     return clear and not (_PASSING.search(text) or only_declines or unnamed)
 
 
@@ -100,7 +110,7 @@ def _signal(turn: ThreadTurn, quote: str, held: Sequence[Finding]) -> signals.Si
     if signal := signals.in_speech(plain(quote)):
         return signal
     if turn.refuses and signals.redirects(plain(quote)):
-        return "correction", "a tool call refused"
+        return "correction", _REFUSAL
     return ("decision", "a change of mind") if _undoes(quote, held) else None
 
 
@@ -108,11 +118,10 @@ def _position(turn: ThreadTurn, said: Sequence[str]) -> Iterator[Proposal]:
     """With no mark of a rule or a choice, the first sentence that says how a thing is to be."""
     for quote in filter(_is_plain_statement, said):
         if signals.wishes(plain(quote)) and _terms(quote) >= _FEWEST_TERMS:
-            made = _in_context(
-                turn, said, Proposal(turn.id, quote, tidy(quote), signal=signals.WISH)
-            )
-            alone = claims.stands_alone(tidy(quote)) and _terms(made.text) >= _TERMS_ENOUGH_ALONE
-            if alone or _context(turn, quote):
+            bare = Proposal(turn.id, quote, tidy(quote), signal="a stated preference")
+            made = _in_context(turn, said, bare)
+            alone = claims.stands_alone(bare.text) and _terms(made.text) >= _TERMS_ENOUGH_ALONE
+            if alone or prompt_context.of(turn, quote):
                 yield made
                 return
 
@@ -123,22 +132,23 @@ def _is_plain_statement(quote: str) -> bool:
     return not (passing or sentences.is_speculation(text))
 
 
-def _in_context(turn: ThreadTurn, said: Sequence[str], proposal: Proposal) -> Proposal:
+def _is_complete(proposal: Proposal) -> bool:
     """A rule, or a choice that names its subject, is left as it was typed."""
-    claim = claims.read(proposal.text)
-    complete = (
-        proposal.kind == "rule" or claim.taken or claim.given_up or REASON.search(proposal.text)
-    )
-    complete = complete or proposal.signal in (*signals.EXPLICIT, "a tool call refused")
-    complete = complete and not options.named(proposal.text)
-    if complete and claims.stands_alone(proposal.text) and proposal.signal != signals.WISH:
-        return proposal
+    text, claim = proposal.text, claims.read(proposal.text)
+    settles = proposal.kind == "rule" or proposal.signal in (*signals.EXPLICIT, _REFUSAL)
+    names = claim.taken or claim.given_up or REASON.search(text)
+    leans = options.named(text) or signals.halts(text)
+    return bool(settles or names) and claims.stands_alone(text) and not leans
+
+
+def _in_context(turn: ThreadTurn, said: Sequence[str], proposal: Proposal) -> Proposal:
+    """With the sentences that go on from it, and what it refers to."""
     after = said[said.index(proposal.quote) + 1 :][:_MOST_FOLLOWING]
     more = list(takewhile(lambda s: _goes_on(s, turn.text), after))
     while more and len(told(proposal.text, *more)) > LONGEST:
         more.pop()
     text = told(proposal.text, *more)
-    if context := _context(turn, " ".join([proposal.quote, *more])):
+    if context := prompt_context.of(turn, " ".join([proposal.quote, *more])):
         text = f"{text} ({context})"
     gist = proposal.text if context or more else ""
     return replace(proposal, text=text if gist else proposal.text, more=tuple(more), gist=gist)
@@ -147,30 +157,6 @@ def _in_context(turn: ThreadTurn, said: Sequence[str], proposal: Proposal) -> Pr
 def _goes_on(quote: str, prompt: str) -> bool:
     own = not (attribution.is_borrowed(quote, prompt) or signals.in_speech(plain(quote)))
     return own and _is_plain_statement(quote) and _terms(quote) > 1
-
-
-def _context(turn: ThreadTurn, quote: str) -> str:
-    """The option or the question that it answers, the claim that it denies, or the work at hand."""
-    terms = claims.content(quote)
-
-    def shared(text: str) -> int:
-        return len(terms & claims.content(text))
-
-    if option := options.offered(turn.answers).get(options.named(quote)):
-        return f'That option: "{option.label}"'
-    asked = [q for q in options.questions(turn.answers) if not options.PROCEDURE.search(q)]
-    opens = turn.text.lstrip().startswith(quote[:_OPENING]) and turn.answers.rstrip(
-        "* \n"
-    ).endswith("?")
-    answered = list(filter(shared, asked)) or (asked[-1:] if opens else [])
-    if not answered and signals.denies(quote):
-        said = (prose.plain(s) for p in passages(turn.answers) for s in p.sentences)
-        whole = [s for s in said if len(s) <= _LONGEST_CONTEXT and s.endswith(".")]
-        answered = [s for s in whole if shared(s) > 1 and explanations.is_usable(s)]
-    if answered:
-        return f'In answer to: "{max(reversed(answered), key=shared)}"'
-    subject = explanations.subject(turn, quote)
-    return subject and f'In work on: "{subject}"'
 
 
 def _undoes(quote: str, held: Sequence[Finding]) -> bool:

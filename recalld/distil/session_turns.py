@@ -62,7 +62,7 @@ def _ends_with_a_plan(turn: Turn) -> bool:
 
 
 def _is_plan(entry: StoredMessage) -> bool:
-    return entry.kind == Kind.SUMMARY and entry.text.lstrip().startswith("#")
+    return entry.kind == Kind.SUMMARY and entry.text.lstrip().startswith(("#", "**"))
 
 
 class _Reader(NamedTuple):
@@ -71,9 +71,9 @@ class _Reader(NamedTuple):
     episode: EpisodeWork
 
     def agreed(self, before: Turn, turn: Turn) -> Iterator[ThreadTurn]:
-        """What the turn before ended with, if this turn's prompt says yes or picks from it."""
+        """What the turn before ended with, if this turn's prompt says yes, picks or echoes."""
         yes = assent.is_yes(turn.prompt)
-        if not (yes or assent.picked(turn.prompt)):
+        if not (yes or assent.picked(turn.prompt) or assent.echo(turn.prompt)):
             return
         backing = self._evidence(turn.entries[0], turn.prompt.strip())
         last = [entry for entry in before.entries if not entry.subagent][-3:]

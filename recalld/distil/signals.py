@@ -9,7 +9,6 @@ from recalld.distil.shapes import Kind
 Signal = tuple[Kind, str]
 
 EXPLICIT = ("an explicit rule", "a stated decision")
-WISH = "a stated preference"
 
 _OPENING = (
     r"(?:^\W*|[,;:] +| - )(?:(?:ok(?:ay)?|oh|yes|yeah|no|so|and|but|also|please|just|now|then)\W+)*"
@@ -38,6 +37,7 @@ _CORRECTION = words(
     rf"|{_OPENING}stop \w+ing\b|\bhow many times\b"
 )
 _FORBIDDING = words(rf"{_OPENING}(?:don'?t|do not|never|again)\b")
+_HALTING = words(r"(?:stop|no|wait)\W+(?:that|this|it) (?:would |will )?\w+s?\b")
 _PROHIBITION = words(
     rf"{_OPENING}(?:don'?t|do not|avoid) (?!(?:worry|forget|know|think|bother|\w+ (?:it|that|this"
     r"|any\w+|yet))\b)[\w-]+ [^,;]{3,80}?(?:(?:[,;:]| [-\u2013\u2014]) (?:it|that|they"
@@ -124,9 +124,14 @@ def denies(sentence: str) -> bool:
     return bool(_CORRECTION.search(sentence))
 
 
+def halts(sentence: str) -> bool:
+    """As `Stop, that deletes the data` does, without naming what."""
+    return bool(_HALTING.match(sentence))
+
+
 def redirects(sentence: str) -> bool:
     """For the words of a refusal, which need only say what to do in its place, or why not."""
-    forbids = _FORBIDDING.search(sentence) and _SECOND_CLAUSE.search(sentence)
+    forbids = (_FORBIDDING.search(sentence) or halts(sentence)) and _SECOND_CLAUSE.search(sentence)
     return bool(forbids or _CONTRASTING.search(sentence) or REASON.search(sentence))
 
 

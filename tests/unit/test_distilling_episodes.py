@@ -129,6 +129,100 @@ def test_an_option_that_is_picked_in_a_dialog_counts(agent, tool, result):
     assert found(script[0], ("call", "mcp__ask", arguments), script[2], agent=agent) == ()
 
 
+TABLE = """**Next question:** Where should receipts be rendered?
+
+| Option | Description |
+|---|---|
+| **A. In the worker (Recommended)** | After the order is paid. |
+| **B. In the request** | At once. |
+
+I recommend **Option A** because:
+- Rendering takes longer than the gateway waits
+
+Which do you prefer?"""
+
+
+@pytest.mark.parametrize("answer", ["A", "I think A) is fine", "I'd like it to do A, and log it"])
+def test_a_pick_from_a_table_is_told_with_its_question_and_the_reasons_for_it(answer):
+    [finding] = found(("prompt", "how?"), ("reply", TABLE), ("prompt", answer))
+    assert finding.text == (
+        "Where should receipts be rendered? In the worker: After the order is paid."
+        " Why: Rendering takes longer than the gateway waits. Chosen over: In the request."
+    )
+
+
+EXPIRY = "Every write clears its entry, so the expiry only evicts rows that are still right."
+
+
+@pytest.mark.parametrize(
+    ("answer", "opening"),
+    [
+        ("It sounds like we're dropping the expiry.", "We're dropping the expiry."),
+        ("good idea", "I'd drop the expiry."),
+        ("So we're dropping the expiry?", None),
+        ("Sounds like we're dropping the expiry, but I disagree.", None),
+    ],
+)
+def test_a_decision_that_the_person_only_echoes_has_the_replys_reason(answer, opening):
+    reply = ("reply", f"{EXPIRY}\n\nI'd drop the expiry.")
+    texts = [finding.text for finding in found(("prompt", "cache?"), reply, ("prompt", answer))]
+    assert texts == ([f"{opening} {EXPIRY}"] if opening else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "said", "context"),
+    [
+        (
+            [("reply", "When should the basket be emptied?")],
+            "guests should keep their items for a week",
+            'In answer to: "When should the basket be emptied?"',
+        ),
+        (
+            [("reply", "Refunds go through the ledger service. Done.")],
+            "that is wrong, refunds skip the ledger",
+            'In answer to: "Refunds go through the ledger service."',
+        ),
+        (
+            [("reply", OPTIONS)],
+            "Option 1 doesn't work since the carrier bans frequent callers",
+            'That option: "Poll the carrier"',
+        ),
+        (
+            [("call", "Bash", {"command": "make reset"}), ("result", "It was rejected")],
+            "stop, that deletes the shared staging data",
+            'Refusing: "Bash: make reset"',
+        ),
+    ],
+)
+def test_words_that_lean_on_what_came_before_are_quoted_with_it(before, said, context):
+    [finding] = found(("prompt", "go"), *before, ("prompt", said))
+    assert (finding.text[1:], finding.evidence.quote) == (f"{said[1:]}. ({context})", said)
+
+
+@pytest.mark.parametrize(
+    "said", ["it should be red", "the tests should cover the empty basket and the full one too"]
+)
+def test_a_wish_with_no_subject_or_for_a_chore_is_left(said):
+    assert found(("prompt", "go"), ("reply", "Done."), ("prompt", said)) == ()
+
+
+def test_a_plan_is_told_by_its_problem_and_its_way_out():
+    plan = (
+        "**Fix logouts after a deploy**\n\n**Context**\nEach process makes its own signing key."
+        "\n\n**Fix**\nRead the key from the environment.\n\n**Assumptions**\n- One region."
+        "\n- Refuse to start without a key, so that nobody runs on a default."
+    )
+    script = ("prompt", "plan it"), ("summary", plan)
+    assert [f.text for f in found(*script, ("prompt", "Implement the plan."), agent="codex")] == [
+        "Fix logouts after a deploy. Each process makes its own signing key."
+        " Read the key from the environment.",
+        "Fix logouts after a deploy: Refuse to start without a key,"
+        " so that nobody runs on a default.",
+    ]
+    declined = ("prompt", "No, we should use sticky sessions instead of a shared key")
+    assert found(*script, declined, agent="codex") == ()
+
+
 def test_a_cause_counts_only_with_a_fix_that_was_kept_and_helped():
     script = [("prompt", "the import dies"), EDIT, ("result", "ok"), ("reply", CAUSE)]
     [finding] = found(*script)
@@ -164,6 +258,23 @@ def test_a_commit_is_told_with_the_sentences_that_explain_it():
         "Reset with the git command. The library's reset doesn't respect ignored folders."
         " This caused users to lose their settings.",
     )
+
+
+def test_a_cause_needs_no_word_for_one_and_a_squash_gives_the_commit_that_explains_itself():
+    why = "The gateway times out after it has charged. Our retry sent a new idempotency key."
+    own = f"Fix double charges\n\n{why}"
+    for message in own, f"Payments (#4)\n\n* Add a flag\n\n* {own}\n\n* lint\n":
+        assert [(f.kind, f.text) for f in committed(message)] == [
+            ("root_cause", f"Fix double charges. {why}")
+        ]
+
+
+def test_a_limit_that_still_holds_ranks_above_an_oversight():
+    limit, slip = committed(
+        "Fix large uploads\n\nThe proxy drops them because it buffers each body in memory.",
+        "Fix empty invoices\n\nThey were blank because the total was missing from the template.",
+    )
+    assert worth.of_finding(limit) > worth.of_finding(slip)
 
 
 def test_a_commit_with_no_reason_or_of_housekeeping_is_left():

@@ -100,7 +100,7 @@ def _account(turn: ThreadTurn, found: Sequence[Paragraph], title: str) -> Iterat
     ways = [p.sentences[0] for p in found if _APPROACH.match(p.heading)][:1]
     way = list(filter(is_usable, ways))
     why = explanations.explanation(preamble, LONGEST - len(told(*way)))
-    if why and explanations.teaches(title, told(*why)):
+    if why and explanations.teaches(title, told(*why, *way)):
         kind: Kind = "root_cause" if explanations.is_fix(title) else "decision"
         text, more = told(title, *why, *way), (*why[1:], *way)
         yield Proposal(turn.id, why[0], text, kind, "an approved plan", more=more, gist=title)

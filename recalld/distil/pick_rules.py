@@ -50,7 +50,8 @@ def from_reply(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Itera
 
 def _without_its_frame(quote: str) -> str:
     """A table's cells, or `I recommend option B because`, mean nothing outside the reply."""
-    return _PRAISE.sub("Why: ", _CELL.sub(": ", quote)).strip()
+    text: str = _PRAISE.sub("Why: ", _CELL.sub(": ", quote))
+    return text.strip()
 
 
 def _praise(name: str, line: str, found: Sequence[Paragraph]) -> list[str]:

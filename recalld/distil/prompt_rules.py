@@ -24,7 +24,7 @@ _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
 """A longer prompt was mostly pasted, as a plan or a review is."""
 _MOST_IN_A_TURN = 5
-_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 4, 7
+_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 3, 7
 _MOST_FOLLOWING = 2
 _REFUSAL = "a tool call refused"
 
@@ -54,9 +54,11 @@ _ADVISES = words(r"\bshould\b")
 _CHORE = words(
     r"\b(?:tests?|testing|lint\w*|prs?|reviews?|comments?|typos?|rebase|conflicts|readme|docs"
     r"|summari[sz]e|(?:can|could|would) you|should(?:'ve| have (?:been|\w+ed))|in theory"
+    r"|(?:want|like) (?:you )?to (?:add|update|do|write|create|run|start|get)"
+    r"|(?:the|this) (?:code|function|method) should"
     r"|should (?:now )?(?:work|pass|fail|be (?:fine|good|ok|done|there)))\b"
 )
-"""The upkeep of a change, or what is expected of it: neither says how the product is to be."""
+"""A task, the upkeep of a change, or what is expected of it: none says how things are to be."""
 
 
 def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:

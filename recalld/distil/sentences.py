@@ -31,7 +31,7 @@ _HEDGE = words(
     r"\b(?:maybe|perhaps|might|possibly|probably|potentially|what if|what about|how about"
     r"|(?:i|we)(?:'m| am| was)? wonder\w*|not sure|unsure|undecided|tbd|wdyt|some ?day|one day"
     r"|at some point|eventually|(?:i|we|you) could|could (?:use|try|switch|go|move|be)|i guess"
-    r"|thinking (?:about|of|out loud)|consider(?:ing)?|(?:an|one|another) (?:option|idea)"
+    r"|i suspect|thinking (?:about|of|out loud)|consider(?:ing)?|(?:an|one|another) (?:option|idea)"
     r"|let'?s (?:try|see|think|explore|discuss)|hypothetically|suppose|tempted|leaning"
     r"|(?:haven't|have not|not yet|not) decided|if we (?:ever|were))\b"
 )

@@ -88,6 +88,8 @@ class _Reader(NamedTuple):
     def within(self, before: Turn, turn: Turn) -> Iterator[ThreadTurn]:
         steps = {step.call.id: step for step in turn.steps}
         context, refused = before.conclusion, any(map(_is_refusal, before.entries[-1:]))
+        if refused and before.steps:  # A refusal's words answer a call.
+            context = before.steps[-1].call.text[:CONTEXT_CHARACTERS]
         planned = _ends_with_a_plan(before)
         for entry in (entry for entry in turn.entries if not entry.subagent):
             handed = entry.kind in (Kind.PROMPT, Kind.SUMMARY)
@@ -106,7 +108,7 @@ class _Reader(NamedTuple):
             elif entry.id in steps:
                 yield from self._called(steps[entry.id], turn)
             refused = _is_refusal(entry)
-            if entry.kind in (Kind.REPLY, Kind.TOOL_CALL):  # A refusal's words answer a call.
+            if entry.kind in (Kind.REPLY, Kind.TOOL_CALL):
                 context = entry.text[: None if entry.kind == Kind.REPLY else CONTEXT_CHARACTERS]
 
     def _called(self, step: ToolUse, turn: Turn) -> Iterator[ThreadTurn]:

@@ -22,6 +22,10 @@ _RULE_FIRST = words(
 )
 _ASKS_FOR_A_CHOICE = words(r"[^?]*\b(?:should|which|want|prefer|like|do we)\b[^?]*\? ")
 _MEASURED = words(r"(?<![\w.-])\d[\d.,]*(?: ?(?:[km]?s|[kmg]i?b|x|k|seconds|minutes)\b|%)")
+_NO_LIMIT = words(
+    r"\b(?:when|if|that) (?:\S+ ){0,3}?(?:do(?:es)?n't|cannot|can't) \w+|\bis not (?:correct|right)"
+)
+"""A case that is handled, or a contradiction, has the words of a limit and states none."""
 _CUES = (INSTEAD, 1.0), (LIMIT, 1.0), (HARM, 0.5), (_MEASURED, 0.75)
 _UPKEEP = words(r"\b(?:tests?|lint\w*|comments?|wording|messages?|help|show|todo)\b")
 _FATES = {Fate.STANDING: 0.75, Fate.NEVER_COMMITTED: -2.0}
@@ -30,7 +34,7 @@ _FEW_WORDS = 12
 
 
 def of_finding(finding: Finding) -> float:
-    title, why = _parts(finding)
+    title, why = (_NO_LIMIT.sub("", part) for part in _parts(finding))
     written = finding.form in ("plan", "commit") and bool(finding.gist)
     argued = explanations.is_argued(why) if written else explanations.gives_reason(why)
     reason = argued or finding.signal in _WITH_A_REASON
@@ -67,7 +71,8 @@ def _narrowness(finding: Finding) -> float:
     local = 0.4 * max(explanations.names_code(text) - FEW_NAMES, 0)
     local += 0.5 * bool(explanations.names_code(finding.gist))
     passing = bool(SLIP.search(text)) + 0.75 * bool(_UPKEEP.search(finding.statement))
-    return local + passing + (len(text.split()) < _FEW_WORDS)
+    several = finding.form == "commit" and "," in finding.gist  # Its reason is for one of them.
+    return local + passing + several + (len(text.split()) < _FEW_WORDS)
 
 
 def of_group(findings: Sequence[Finding], fate: Fate | None) -> float:

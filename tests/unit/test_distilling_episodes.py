@@ -208,13 +208,13 @@ def test_a_wish_with_no_subject_or_for_a_chore_is_left(said):
 
 def test_a_plan_is_told_by_its_problem_and_its_way_out():
     plan = (
-        "**Fix logouts after a deploy**\n\n**Context**\nEach process makes its own signing key."
+        "**Fix logouts after a deploy**\n\n**Context**\nEach worker generates a random signing key."
         "\n\n**Fix**\nRead the key from the environment.\n\n**Assumptions**\n- One region."
         "\n- Refuse to start without a key, so that nobody runs on a default."
     )
     script = ("prompt", "plan it"), ("summary", plan)
     assert [f.text for f in found(*script, ("prompt", "Implement the plan."), agent="codex")] == [
-        "Fix logouts after a deploy. Each process makes its own signing key."
+        "Fix logouts after a deploy. Each worker generates a random signing key."
         " Read the key from the environment.",
         "Fix logouts after a deploy: Refuse to start without a key,"
         " so that nobody runs on a default.",

@@ -20,6 +20,7 @@ from recalld.store import dead_letters
 from recalld.store.connection import Connection, RetryingConnection, hear
 
 _IDLE_SECONDS = 50  # New work sends a notification. This finds rows changed by hand.
+_LINK_SECONDS = 15  # Postgres keeps 4 MB for a connection that has stored events.
 _RELEASE_SECONDS = 300
 _ANNOUNCED_PAYLOAD = 32 * 1024
 
@@ -74,7 +75,12 @@ async def _store(
     client: Client, link: RetryingConnection, redactor: Callable[[], Redactor], owner: str
 ) -> None:
     async with queue_reader.puller(client) as puller:
-        while messages := await puller.pull():
+        while True:
+            closing = asyncio.get_running_loop().call_later(_LINK_SECONDS, link.close)
+            try:
+                messages = await puller.pull()
+            finally:
+                closing.cancel()
             deliveries = [Delivery(m.subject, m.headers or {}, m.data) for m in messages]
             work = partial(intake.take, deliveries=deliveries, redactor=redactor(), owner=owner)
             storing = asyncio.ensure_future(in_thread(partial(link.run, work)))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from recalld.search.index.terms import UNSPACED
 
 _PASSAGE_TOKENS = 256
 _QUERY_TOKENS = 96
+_QUICK_TOKENIZER_BYTES = 1024**2  # Loading a larger one again would take much of a hook's time.
 _WORD_START = re.compile(f"[▁Ġ{UNSPACED}]")
 TOKENIZER = "tokenizer.json"
 PARTS = ".cache/**/*.incomplete"
@@ -66,13 +68,8 @@ class LocalEmbedder:
         if weights is None:
             raise ModelError(f"there is no model.onnx or {_TENSORS} in {folder}. {remedy}")
         with self._explaining():
-            import tokenizers
-
-            tokenizer = tokenizers.Tokenizer.from_file(folder / TOKENIZER)
-            self._marks_suffixes = isinstance(tokenizer.model, tokenizers.models.WordPiece)
-            tokenizer.padding = None
-            tokenizer.truncation = tokenizers.Truncation(max_length=_PASSAGE_TOKENS)
-            self._tokenizer = tokenizer.compile()
+            self._loaded: Any = self._load_tokenizer()
+            self._is_quick = (folder / TOKENIZER).stat().st_size < _QUICK_TOKENIZER_BYTES
             self._network = (
                 Bert(weights) if weights.name == _TENSORS else Network(weights, cache, bulk=bulk)
             )
@@ -80,6 +77,21 @@ class LocalEmbedder:
             self._first_token = bool(pooling.get("pooling_mode_cls_token"))
         self._run = RecentRuns(self._network.run)
         self.embed(["ready"])
+
+    @property
+    def _tokenizer(self) -> Any:
+        if (tokenizer := self._loaded) is None:
+            tokenizer = self._loaded = self._load_tokenizer()
+        return tokenizer
+
+    def _load_tokenizer(self) -> Any:
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(self._folder / TOKENIZER)
+        self._marks_suffixes = isinstance(tokenizer.model, tokenizers.models.WordPiece)
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=_PASSAGE_TOKENS)
+        return tokenizer.compile()
 
     def embed(self, texts: Sequence[str]) -> Array:
         with self._explaining():
@@ -104,6 +116,8 @@ class LocalEmbedder:
     def rest(self) -> None:
         self._network.close()
         self._run.clear()
+        if self._is_quick:
+            self._loaded = None
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

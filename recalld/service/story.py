@@ -41,7 +41,7 @@ class StoryEpisode(msgspec.Struct, frozen=True):
     """The open steps of the agent's checklist."""
 
 
-class Story(sessions.Summary, frozen=True):
+class SessionStory(sessions.Summary, frozen=True):
     messages: int
     """How many it has of its own. A fork inherits more."""
     revision: str
@@ -53,7 +53,7 @@ class Story(sessions.Summary, frozen=True):
 
 
 @use_case()
-def session_story(context: Context, session: str) -> Story:
+def session_story(context: Context, session: str) -> SessionStory:
     """It sends no message, so a long session costs little more than a short one."""
     with context.connection() as connection:
         found, named = _find(connection, context.access.projects, session)
@@ -61,7 +61,7 @@ def session_story(context: Context, session: str) -> Story:
         episodes = views.inherited(connection, found)[0]
         episodes += stored.of_sessions(connection, [found.number])
         receipts.settle(connection)
-        return Story(
+        return SessionStory(
             **sessions.fields(found),
             messages=count,
             revision=revision,

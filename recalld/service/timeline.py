@@ -28,7 +28,7 @@ class ActiveSession(history.Summary, frozen=True):
     """The time of its last message in each quarter of an hour in which it had one."""
 
 
-class Activity(msgspec.Struct, frozen=True):
+class ActiveSessions(msgspec.Struct, frozen=True):
     sessions: list[ActiveSession]
     complete_from: datetime | None
     """If the limit left sessions out: none of those has a later message."""
@@ -64,7 +64,7 @@ def session_activity(
     until: str | None = None,
     during: str | None = None,
     limit: Count = 50,
-) -> Activity:
+) -> ActiveSessions:
     start, end = parse_range(since, until, during, datetime.now(UTC))
     period = {"since": start or _FIRST, "until": end or _LAST}
     with context.connection() as connection:
@@ -80,7 +80,7 @@ def session_activity(
             ActiveSession(**asdict(summary), active=active.get(session.number, []))
             for session, summary in zip(found, history.summaries(connection, found), strict=True)
         ]
-    return Activity(listed, latest[limit][1] if len(latest) > limit else None)
+    return ActiveSessions(listed, latest[limit][1] if len(latest) > limit else None)
 
 
 @use_case()

@@ -24,7 +24,7 @@ class InjectionVote(RequestBody):
 
 
 @router.get("/v1/story")
-def session_story(context: Reading, session_id: Session) -> story.Story:
+def session_story(context: Reading, session_id: Session) -> story.SessionStory:
     """A session's episodes and injections, given its id or that of one of its episodes."""
     return story.session_story(context, session_id)
 
@@ -50,7 +50,7 @@ def session_activity(
     until: Time = None,
     during: Time = None,
     limit: Limit = 50,
-) -> timeline.Activity:
+) -> timeline.ActiveSessions:
     """The latest sessions of a period, with when each was active."""
     return timeline.session_activity(context, project, tool, since, until, during, limit)
 

@@ -5,8 +5,10 @@ A commit, a pull request or an error that the prompt names settles it. Otherwise
 
 import math
 import re
+import threading
 from collections.abc import Callable
 
+from recalld.agents.values import remember
 from recalld.briefs import commit_matches, text_matches
 from recalld.briefs.calls import Call
 from recalld.briefs.commit_matches import SQL, CapturedCommit
@@ -23,12 +25,13 @@ from recalld.briefs.matches import (
 )
 from recalld.core.git.checkout import Checkout
 from recalld.episodes import failures, stored
+from recalld.episodes.prose import document_heading
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
 
 FindCheckout = Callable[[], Checkout | None]
 
-_ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.12
+_ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.15
 """The strength that a question about the past needs, that a task does, and a follow-up besides."""
 _BY_CHANCE, _MOST_BY_CHANCE = 0.036, 0.18
 """The best of many sessions is stronger by chance: by this for each unit of their logarithm."""
@@ -37,21 +40,24 @@ _RUNNER_UP, _SAME_SUBJECT = 0.7, 0.6
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
-_FEW = 3
+_FEW, _CONTEXTS = 3, 500
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
+
+_prompted: dict[str, bool] = {}
+_lock = threading.Lock()
 
 
 def for_prompt(
     connection: Connection, searcher: Searcher, project: str, call: Call, checkout: FindCheckout
 ) -> EpisodeMatches:
-    intent = Intent.of(call.prompt, searcher)
+    intent, prompted_before = Intent.of(call.prompt, searcher), _prompted_before(call)
     if len(intent.particular_terms) < LEAST_TERMS and not (intent.about_the_past and intent.terms):
         return EpisodeMatches([], [])
     prompt = WeighedPrompt(connection, searcher, project, call, intent)
     named = _by_commit(prompt, checkout) + _by_pull_request(prompt)
     if not named and (mended := _citable(prompt, _by_error(prompt, checkout))):
         return EpisodeMatches(mended, [])  # Whatever else was said of the error is a theory.
-    least = _least_strength(prompt)
+    least = _least_strength(prompt, prompted_before)
     likely = text_matches.find(prompt, _RUNNER_UP * least)
     matches = _citable(prompt, sorted(named + likely, key=lambda match: -match.strength))
     if not matches or matches[0].strength < least:
@@ -67,12 +73,25 @@ def for_prompt(
     return EpisodeMatches([best, *rivals], others[:_FEW], asked=True)
 
 
-def _least_strength(prompt: WeighedPrompt) -> float:
+def _least_strength(prompt: WeighedPrompt, prompted_before: bool) -> float:
     if prompt.intent.about_the_past:
         return _ASKED
-    [(under_way,)] = prompt.connection.execute(SQL["under_way"], prompt.call.context)
+    call = prompt.call
+    [(answered,)] = prompt.connection.execute(SQL["under_way"], call.context)
+    under_way = (answered or prompted_before) and not document_heading(call.prompt)
     chance = min(_BY_CHANCE * math.log1p(prompt.corpus.session_count), _MOST_BY_CHANCE)
     return _UNASKED + chance + (_UNDER_WAY if under_way or prompt.intent.is_reply else 0)
+
+
+def _prompted_before(call: Call) -> bool:
+    """Its transcript tells that too, but some agents write theirs late, or not on this machine."""
+    if call.session is None:
+        return False
+    context = f"{call.tool} {call.session}"
+    with _lock:
+        known = context in _prompted
+        remember(_prompted, context, True, _CONTEXTS)
+    return known
 
 
 def _by_commit(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatch]:

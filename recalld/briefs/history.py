@@ -6,7 +6,7 @@ from recalld.briefs import fate_labels
 from recalld.briefs.commit_matches import CapturedCommit, Nearby
 from recalld.briefs.fate_labels import DROPPED
 from recalld.briefs.items import Item, Section, label
-from recalld.briefs.matches import EpisodeMatch, EpisodeMatches
+from recalld.briefs.matches import CLOSE, EpisodeMatch, EpisodeMatches
 from recalld.core.text import one_line
 from recalld.episodes import outcomes, prose
 from recalld.episodes.fate import Fate
@@ -17,7 +17,7 @@ Fates = Mapping[str, Fate]
 """By episode. One that is absent was not judged in time."""
 
 _FIRST_CHARACTERS, _CHARACTERS, _COMMIT_CHARACTERS = 600, 300, 300
-_STEPS = 3
+_STEPS, _AS_NEAR = 3, 0.95
 _TRUST = "said in a session, never checked"
 _LASTED = (Fate.STANDING, Fate.CHANGED)
 
@@ -37,7 +37,8 @@ def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
     if found.asked:
         more = sorted(found.rivals + found.others, key=lambda match: -match.strength)
     else:
-        more = [match for match in found.rivals if _fate(match.episode, fates) in DROPPED]
+        near = [m for m in found.rivals if m.strength >= _AS_NEAR * min(best.strength, CLOSE)]
+        more = [match for match in near if _fate(match.episode, fates) in DROPPED]
     chosen = [first] if first is best else [first, best]
     for match in more:
         if match.session not in (other.session for other in chosen):

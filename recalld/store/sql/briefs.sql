@@ -36,14 +36,10 @@ WHERE e.id = ANY (%(ids)s::uuid[]) AND s.session_id IS DISTINCT FROM %(session)s
     );
 
 -- name: under_way
--- Whether the asking session has been answered before, or was already told of an episode at a prompt.
+-- Whether the asking session has been answered before.
 SELECT EXISTS (
     SELECT FROM sessions s JOIN messages m ON m.session = s.number
     WHERE s.session_id = %(session)s AND s.tool = %(tool)s AND m.kind = 'reply' AND m.subagent IS NULL
-) OR EXISTS (
-    SELECT FROM injections, unnest(items) item
-    WHERE session_id = %(session)s AND tool = %(tool)s AND moment = 'prompt' AND in_context
-        AND starts_with(item, 'episode:')
 );
 
 -- name: nearest_turns

@@ -148,6 +148,17 @@ def test_an_ask_that_is_repeated_brings_its_episode_however_that_was_concluded(
     assert [item.id for item in session().prompt(ask).items] == [earlier.id]
 
 
+def test_a_follow_up_needs_more_than_a_first_prompt_even_with_no_transcript(session, pipeline):
+    outcome = "The warehouse feed drops pallets whose barcode has a leading zero."
+    session().talk("Why are some pallets missing?", outcome, **days_ago(1))
+    pipeline.sync()
+    prompt, under_way = "Pallets with a barcode are missing from the warehouse dashboard", session()
+
+    assert under_way.prompt("hello").text == ""
+    assert outcome in session().prompt(prompt).text
+    assert under_way.prompt(prompt).text == ""
+
+
 def test_episodes_are_chosen_in_other_languages(session, pipeline):
     russian = session().talk("Почему счета округляются вниз?", "Счета округляются вниз по закону.")
     chinese = session().talk("退款的税额如何取整", "退款的税额向下取整。这是审计的要求。")

@@ -57,8 +57,7 @@ def hub(bench: Bench) -> list[Figure]:
 def _serving(bench: Bench, corpus: Corpus, name: str) -> Iterator[Recalld]:
     with bench.running(Recalld, corpus, bench.folder / name, bench.embeddings) as recalld:
         assert isinstance(recalld, Recalld)
-        with (recalld.state / "config.toml").open("a") as config:
-            config.write("[distil]\nbackground = false\n")  # It would run for the whole measure.
+        recalld.leave_undistilled()
         recalld.start()
         recalld.serve()
         yield recalld

@@ -80,7 +80,7 @@ def _answer(contender: Contender, query: str) -> None:
 
 
 def embedding(bench: Bench) -> list[Figure]:
-    """The CPU of every process and of the waiting command, once the history is captured."""
+    """The CPU of every process from its start, and of the waiting command, after a capture."""
     if not bench.embeddings:
         return []
     corpus = bench.prose(EMBEDDED_MESSAGES)
@@ -89,6 +89,7 @@ def embedding(bench: Bench) -> list[Figure]:
         captured.capture()
     with bench.running(Recalld, corpus, captured.state, embeddings=True) as recalld:
         assert isinstance(recalld, Recalld)
+        recalld.leave_undistilled()
         before = meters.ended_children_cpu_seconds()
         recalld.embed()
         cpu = {"sync command": meters.ended_children_cpu_seconds() - before}

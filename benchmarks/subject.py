@@ -51,6 +51,11 @@ class Recalld(Contender):
         if health["records"]["stored"] != health["records"]["total"]:
             raise BenchmarkError(f"recalld did not store every record: {health['records']}")
 
+    def leave_undistilled(self) -> None:
+        """Before a start, for a row that would otherwise measure distillation too."""
+        with (self.state / "config.toml").open("a") as config:
+            config.write("[distil]\nbackground = false\n")
+
     def start(self) -> None:
         run([PROGRAM, "start"], self.environment)
 

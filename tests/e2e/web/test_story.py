@@ -135,7 +135,7 @@ def test_blame_gives_the_text_of_no_file_that_git_does_not_track(world, path):
 
 
 def test_blame_hides_every_line_of_a_key_and_keeps_the_numbers(world):
-    lines = world.get("/v1/project/blame", project="mill", path="key.txt")["lines"]
+    lines = world.request("GET", "/v1/project/blame?project=mill&path=key.txt").json()["lines"]
     assert (lines[0], lines[6:]) == ("Before", ["After"])
     assert "TWlsbA" not in str(lines)
 

@@ -19,7 +19,9 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _CODE_NAME = re.compile(r"\b\w{1,60}?(?:[_.][A-Za-z]|[a-z][A-Z])(?:\.?\w)*", re.A)
 _CODE_SPAN = re.compile(r"(`+[^`]+`+)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
-_EMPHASIS = re.compile(r"\*\*+|~~|(?<![\w*])\*(?=\w)|(?<=[\w.)])\*(?![\w*])|^\[[ x]\] ")
+_EMPHASIS = re.compile(
+    r"(?<![\d*])\*\*+|\*\*+(?![\d*])|~~|(?<![\w*])\*(?=\w)|(?<=[\w.)])\*(?![\w*])|^\[[ x]\] "
+)
 _PICTURE = re.compile("[\u2600-\u27bf\u2b50\u23fa\ufe0f\U0001f300-\U0001faff]")
 _LINE_BREAK = re.compile(r"(?<=[`*)])\n(?=[A-Z*])|\n(?=\*\*|\d+\. )")
 _TAG_LINE = re.compile(r"^</?[\w-]+>$", re.M)

@@ -164,6 +164,11 @@ def test_a_question_that_led_to_a_change_is_titled_by_the_change():
     assert session.say(f"{report}.").only().title == report
 
 
+def test_a_power_is_no_emphasis():
+    reply = "The **limit** of the cart is now 2**16 items, which fits the column."
+    assert Session().ask("x").say(reply).only().outcome == reply.replace("**limit**", "limit")
+
+
 def test_a_pull_request_is_kept_and_gives_the_title():
     command = "gh pr create --title 'Limit logins' --body 'Five attempts a minute.'"
     episode = Session().ask("open a PR").run(command, "https://example.com/a/b/pull/7\n").only()

@@ -48,7 +48,7 @@ def demo(
             for explanation, command in _STEPS:
                 say(f"\n# {explanation}")
                 typer.secho(f"$ recalld {command}", bold=True)
-                arguments = [sys.executable, "-m", "recalld", *shlex.split(command)]
+                arguments = [sys.executable, "-P", "-m", "recalld", *shlex.split(command)]
                 if subprocess.run(arguments, env=instance.environ, cwd=folder).returncode:
                     raise RecalldError(f"The demo failed at `recalld {command}`.")
             if page:
@@ -60,7 +60,7 @@ def demo(
 
 def _show_page(instance: Instance) -> None:
     """The browser is started from here, where the user's own home and desktop are known."""
-    arguments = [sys.executable, "-m", "recalld", "open", "--json"]
+    arguments = [sys.executable, "-P", "-m", "recalld", "open", "--json"]
     opened = subprocess.run(arguments, env=instance.environ, stdout=subprocess.PIPE)
     if opened.returncode:
         raise RecalldError("The demo failed at `recalld open`.")

@@ -14,6 +14,7 @@ from recalld.agents.hooks import wirings
 ROOT = Path(__file__).resolve().parents[3]
 MAY_NAME_AGENTS = {
     "recalld/cli/demo.py": "its sample sessions are those of two agents",
+    "recalld/cli/demo_project.py": "the same",
     "recalld/cli/distil.py": "it tells how to include the profile in CLAUDE.md",
     "recalld/distil/attribution.py": "it knows review bots, one of which shares an agent's name",
     "recalld/core/settings.py": "two agents' programs can serve as a model",

@@ -53,9 +53,7 @@ _LOOKING = re.compile(
     r"(?:(?:Double[ -]|Re)?[Cc]heck|(?:Take a |Have a )?[Ll]ook|Review|Explain|Understand|Tell"
     r"|\w+ me|Can it be|Currently|We have)\b"
 )
-_FRAGMENT = re.compile(
-    r"^(?:[-(#\d]|(?:For|Either|Which|Looking|While|True|Instead|To|Be)\b)| :?= "
-)
+_FRAGMENT = re.compile(r"^(?:[-(#]|(?:For|Either|Which|Looking|While|True|Instead|To|Be)\b)| :?= ")
 _FRAMING = re.compile(
     r"^(?:I|It|He|She|They|This|That|These|We|You|When|If|Like|Sorry)\b"
     r"|\b(?:this|you|it to)\b|\bbut$"

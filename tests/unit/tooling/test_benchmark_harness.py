@@ -23,7 +23,7 @@ from benchmarks.report import Figure
     ],
 )
 def test_a_target_is_met_only_by_a_measured_median_within_it(absolute, readings, verdict):
-    assert Figure("Capture", "s", 0.5, absolute, readings).verdict == verdict
+    assert Figure("Capture", "s", 0.5, absolute, readings=readings).verdict == verdict
 
 
 def test_a_capture_that_misses_one_planted_word_gets_no_figure(tmp_path):

@@ -138,7 +138,7 @@ def _gist(turns: Sequence[Turn], work: Sequence[int], outcome: str) -> str:
         held = sorted((subject[term] / most for term in terms(short)), reverse=True)
         whole = 0.5 if short.endswith("…") else 0.85 if len(text) > LIMIT else 1
         whole *= 0.4 if _is_fragment(short) else 0.6 if any(work) and _only_asks(short) else 1
-        whole *= min(word_count(short), 5) / 5
+        whole *= min(word_count(short), 4) / 4
         return (sum(held[:4]) + 0.8) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
 
     phrases = [

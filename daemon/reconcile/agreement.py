@@ -7,7 +7,6 @@ comparison. Whatever it cannot vouch for is left to one.
 import time
 from pathlib import Path
 
-import msgspec
 import structlog
 from msgspec.structs import replace
 from xxhash import xxh3_128
@@ -16,11 +15,10 @@ from recalld.agents.registry import agent, agents
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.redaction import current
-from recalld.core.state import StateFile
 from recalld.daemon.reconcile import unclaimed
 from recalld.daemon.reconcile.probe import Probe
 from recalld.daemon.reconcile.reconciler import machine_report
-from recalld.daemon.reconcile.survey import REREAD_SECONDS, Survey
+from recalld.daemon.reconcile.survey import REREAD_SECONDS, Agreement, Survey, agreement_file
 from recalld.health import outdated
 from recalld.health.accounts import unprojected
 from recalld.health.observations import Observations
@@ -32,17 +30,6 @@ from recalld.store.ledger import DatabaseLedger
 log = structlog.get_logger()
 
 
-class Agreement(msgspec.Struct, frozen=True):
-    surroundings: str
-    files: str
-    log: str
-    inventory: str
-    first_read_at: float
-    """A week after this, a file is due to be read again though it has not changed."""
-    cpu_seconds: float
-    """What the comparison took."""
-
-
 class Witness:
     """Make one before a comparison, so that what changes during it is not taken as compared."""
 
@@ -52,7 +39,6 @@ class Witness:
         self._log = ledger.log_stamp()
 
     def record(self, observed: Observations) -> None:
-        """An older record may stay, as it holds only for the state that it names."""
         survey = self._survey
         seen = survey.seen()
         if not (_is_settled(observed) and all(each.signature for _, each in seen)):
@@ -67,7 +53,7 @@ class Witness:
             time.thread_time() - self._began,
         )
         try:
-            _state_file(survey.instance).save(agreement)
+            agreement_file(survey.instance).save(agreement)
         except OSError as error:
             log.warning("agreement_not_saved", error=str(error))
 
@@ -75,7 +61,7 @@ class Witness:
 def confirm(instance: Instance, connection: Connection, probe: Probe) -> Agreement | None:
     """Report as a reconcile does if the agreement still holds. Otherwise return None."""
     ledger = DatabaseLedger(connection, instance.identity.machine)
-    agreement, report = _state_file(instance).load_or_forget(), ledger.report()
+    agreement, report = agreement_file(instance).load_or_forget(), ledger.report()
     if not (agreement and report and abs(time.time() - agreement.first_read_at) < REREAD_SECONDS):
         return None
     if (agreement.log, agreement.inventory) != (ledger.log_stamp(), ledger.inventory_stamp()):
@@ -94,10 +80,6 @@ def confirm(instance: Instance, connection: Connection, probe: Probe) -> Agreeme
     kept = replace(now, unclaimed=report.unclaimed, unclaimed_examples=report.unclaimed_examples)
     ledger.file(kept, {}, [])
     return agreement
-
-
-def _state_file(instance: Instance) -> StateFile[Agreement]:
-    return StateFile(instance.folder("state") / "agreement.json", Agreement, durable=False)
 
 
 def _is_settled(observed: Observations) -> bool:

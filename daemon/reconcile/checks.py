@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 from msgspec.structs import replace
@@ -67,7 +67,12 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
 
 def keep_up(instance: Instance) -> float | None:
     """The scheduled reconcile. If it needed no comparison, return the CPU seconds of the last."""
-    with access.database(instance) as connection, probing(instance) as probe:
+    with (
+        # `check` meets the outage again, but first notes what the disk holds meanwhile.
+        suppress(psycopg.OperationalError, UnavailableError),
+        access.database(instance) as connection,
+        probing(instance) as probe,
+    ):
         if confirmed := agreement.confirm(instance, connection, probe):
             collect_failures(connection, instance)
             return confirmed.cpu_seconds

@@ -22,7 +22,7 @@ from recalld.core.text import storable
 from recalld.daemon.install.agents import lacking_hooks
 from recalld.daemon.reconcile.comparison import Comparison
 from recalld.daemon.reconcile.probe import Pipeline, Probe
-from recalld.daemon.reconcile.survey import Survey, SurveyState, state_file
+from recalld.daemon.reconcile.survey import Survey, SurveyState, agreement_file, state_file
 from recalld.producers.finder import TranscriptFile
 
 _RESEND_FILES = 1000
@@ -45,6 +45,7 @@ def surveying(
             log.warning("survey_not_saved", error=str(error))
 
     with locked(instance.folder("run") / "survey.lock"):
+        agreement_file(instance).delete()  # A file that this sees may go before it is compared.
         state = file.load_or_forget() or SurveyState()
         state.tick(time.monotonic())
         survey = Survey(instance, state, deep=deep, again=again)

@@ -94,6 +94,23 @@ def state_file(instance: Instance) -> StateFile[SurveyState]:
     return StateFile(instance.folder("state") / "survey.json", SurveyState, durable=False)
 
 
+class Agreement(msgspec.Struct, frozen=True):
+    """That the latest survey was compared with the log, and left nothing open."""
+
+    surroundings: str
+    files: str
+    log: str
+    inventory: str
+    first_read_at: float
+    """A week after this, a file is due to be read again though it has not changed."""
+    cpu_seconds: float
+    """What the comparison took."""
+
+
+def agreement_file(instance: Instance) -> StateFile[Agreement]:
+    return StateFile(instance.folder("state") / "agreement.json", Agreement, durable=False)
+
+
 class Survey:
     """One pass over the disk, which brings a `SurveyState` up to date.
 

@@ -6,7 +6,9 @@ import time
 import pytest
 import time_machine
 
-from recalld.daemon.reconcile import agreement
+from recalld.core.errors import UnavailableError
+from recalld.daemon import access
+from recalld.daemon.reconcile import agreement, checks
 from recalld.daemon.reconcile.reconciler import reconcile, surveying
 from recalld.health.observations import gather
 from recalld.store.ledger import DatabaseLedger
@@ -82,3 +84,19 @@ def test_a_comparison_that_finds_a_gap_makes_none(pipeline, transcript):
     transcript.say("not captured")
     compare(pipeline)
     assert not holds(pipeline)
+
+
+def test_a_file_that_came_and_went_while_the_database_was_away_is_lost(
+    pipeline, transcript, home, monkeypatch
+):
+    def away(_instance):
+        raise UnavailableError("The database does not answer.")
+
+    monkeypatch.setattr(access, "database", away)
+    brief = Transcript(home).say("never captured")
+    with pytest.raises(UnavailableError):
+        checks.keep_up(pipeline.instance)
+    brief.path.unlink()
+
+    assert not holds(pipeline)
+    assert pipeline.health().lost_sources == 1

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import structlog
 
@@ -16,7 +16,9 @@ from recalld.consumers import projector
 from recalld.core.instance import Instance
 from recalld.core.threads import backoff
 from recalld.episodes import backlog
+from recalld.store import outcomes
 from recalld.store.connection import Connection
+from recalld.store.outcomes import LoggedOutcome
 
 _COMMAND = (sys.executable, "-P", "-m", "recalld.consumers.backlog_worker")
 # Less than this is done sooner than a process starts.
@@ -43,18 +45,28 @@ class BacklogWorkers:
         folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
         lean = {"OPENBLAS_NUM_THREADS": "1"}  # Its other threads would spin, and get no work.
         self._environ, self._url = {**instance.environ, **folders, **lean}, url
+        self._machine = instance.identity.machine
         self._lock = threading.Lock()
         self._failures = 0
 
     def work_off(self, connection: Connection) -> None:
-        """Return once there is no backlog. A stage calls this before each step of its own."""
+        """A stage calls this before each step of its own.
+
+        It returns after a failure too, so that work goes on even if no process can be started.
+        """
         with self._lock:
             while has_backlog(connection):
-                statuses = self._run()
-                self._failures = self._failures + 1 if any(statuses) else 0
-                if self._failures:
-                    log.warning("backlog_worker_failed", statuses=statuses)
+                try:
+                    failure = next((f"ended with status {n}" for n in self._run() if n), None)
+                except OSError as error:
+                    failure = f"could not be started: {error}"
+                self._failures = self._failures + 1 if failure else 0
+                if failure:
+                    log.warning("backlog_worker_failed", how=failure)
+                    detail = f"a backlog worker {failure}"
+                    outcomes.record(connection, self._machine, LoggedOutcome.RESTARTED, detail)
                     time.sleep(backoff(self._failures))
+                    return
 
     def _run(self) -> list[int]:
         """The URL goes by standard input, which then stays open to show that the parent lives."""
@@ -67,5 +79,6 @@ class BacklogWorkers:
             ]
             for child in children:
                 assert child.stdin
-                child.stdin.write(f"{self._url}\n".encode())
+                with suppress(BrokenPipeError):  # Its status says why it has ended.
+                    child.stdin.write(f"{self._url}\n".encode())
             return [child.wait() for child in children]

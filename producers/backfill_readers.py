@@ -69,7 +69,7 @@ class BackfillReaders:
                 return
             try:
                 events, end, more = reading.result(0)
-            except (OSError, EOFError, pickle.PickleError) as error:  # It died, or is stuck.
+            except Exception as error:  # noqa: BLE001 - it died, is stuck or is of another version
                 log.warning("backfill_reader_failed", path=file.path, error=repr(error))
                 self.close()
                 return

@@ -9,7 +9,15 @@ from functools import partial
 import numpy as np
 import pytest
 
-from recalld.consumers import embedder, erasure_plan, intake, projector, queue_reader, tombstones
+from recalld.consumers import (
+    backlog_workers,
+    embedder,
+    erasure_plan,
+    intake,
+    projector,
+    queue_reader,
+    tombstones,
+)
 from recalld.consumers.projections import reset_everything
 from recalld.core import queue
 from recalld.core.journal import Entry
@@ -39,6 +47,22 @@ def grown_line_by_line(pipeline, home):
             with path.open("wb" if end == 4 else "ab") as file:
                 file.writelines(lines[end - 4 : end])
         pipeline.tail()
+
+
+@pytest.mark.parametrize(
+    ("command", "said"), [("false", "ended with status 1"), ("/nowhere", "could not be started")]
+)
+def test_a_backlog_whose_workers_fail_goes_back_to_the_stage_and_that_is_logged(
+    pipeline, home, database_url, monkeypatch, command, said
+):
+    monkeypatch.setattr(backlog_workers, "_COMMAND", [command])
+    monkeypatch.setattr(backlog_workers, "_RECORDS", 0)
+    Transcript(home).say("one")
+    pipeline.tail()
+    pipeline.store()
+    backlog_workers.BacklogWorkers(pipeline.instance, database_url).work_off(pipeline.connection)
+
+    assert said in pipeline.evidence().outcomes["restarted"].detail
 
 
 def test_a_projector_leaves_a_session_to_the_one_that_has_it(pipeline, home, database_url):

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 from unittest.mock import Mock
 
@@ -7,7 +8,7 @@ import pytest
 
 from recalld.core.events import split_ids
 from recalld.core.queue import ProducerRequest
-from recalld.producers import file_queue
+from recalld.producers import backfill_readers, file_queue
 from tests.support.transcripts import Transcript
 from tests.support.waiting import wait_for
 
@@ -59,3 +60,16 @@ def test_other_processes_read_a_backfill_as_the_tailer_does_and_then_end(
     ids, helped = capture(readers=True)
     assert helped and not readers()
     assert (ids, set()) == capture() and len(ids) == 9002
+
+
+def test_a_file_is_still_read_if_an_upgraded_reader_answers_in_another_shape(
+    instance, home, monkeypatch
+):
+    newer = "import pickle, sys; sys.stdin.buffer.peek(); pickle.dump((1,), sys.stdout.buffer)"
+    monkeypatch.setattr(backfill_readers, "_COMMAND", [sys.executable, "-c", newer])
+    monkeypatch.setattr(file_queue, "LEAST_BYTES", 0)
+    transcript, published = Transcript(home).say("one"), []
+    producer = file_queue.FileQueue(instance, published.append, readers=True)
+    while producer.step():
+        pass
+    assert [batch.envelope.origin.session for batch in published] == [transcript.session]

@@ -45,13 +45,14 @@ def serve(folder: str) -> None:
         if line.strip():
             server.receive(line)
     deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
-    for call in list(server.calls.values()):
+    for call in list(server.calls):
         call.join(deadline - time.monotonic())
 
 
 class _Server:
     def __init__(self, folder: str) -> None:
-        self.calls: dict[object, threading.Thread] = {}
+        self.calls: dict[threading.Thread, object] = {}
+        """The id of each that is still wanted. A client may use an id again."""
         self._folder = folder
         self._client: Json | None = None
         self._sending = threading.Lock()
@@ -62,29 +63,38 @@ class _Server:
         except (ValueError, RecursionError):
             return self._send(None, error=_ProtocolError(_NOT_JSON, "Parse error").error)
         id, method, params = message.get("id"), message.get("method"), message.get("params")
+        if "result" in message or "error" in message:  # An answer is never answered.
+            return None
         if not isinstance(method, str) or not isinstance(id, str | int | None):
-            self._send(None, error=_ProtocolError(_NO_REQUEST, "Invalid request").error)
+            invalid = _ProtocolError(_NO_REQUEST, "Invalid request")
+            self._send(id if isinstance(id, str | int) else None, error=invalid.error)
         elif method == "notifications/cancelled":
-            if isinstance(cancelled := _object(params).get("requestId"), str | int):
-                self.calls.pop(cancelled, None)
+            for call, asked in list(self.calls.items()):
+                if asked == _object(params).get("requestId"):
+                    self.calls.pop(call, None)
+        elif id is not None and method == "tools/call":
+            call = threading.Thread(target=self._call, args=(id, _object(params)), daemon=True)
+            self.calls[call] = id
+            call.start()
         elif id is not None:
-            request = id, method, _object(params)
-            self.calls[id] = call = threading.Thread(target=self._reply, args=request, daemon=True)
-            call.start() if method == "tools/call" else call.run()
+            self._send(id, **self._outcome(method, _object(params)))
         return None
 
-    def _reply(self, id: object, method: str, params: Json) -> None:
+    def _call(self, id: object, params: Json) -> None:
+        outcome = self._outcome("tools/call", params)
+        if (call := threading.current_thread()) in self.calls:
+            self._send(id, **outcome)
+            self.calls.pop(call, None)
+
+    def _outcome(self, method: str, params: Json) -> Json:
         try:
-            outcome = {"result": self._result(method, params)}
+            return {"result": self._result(method, params)}
         except _ProtocolError as refusal:
-            outcome = {"error": refusal.error}
+            return {"error": refusal.error}
         except Exception as error:  # noqa: BLE001 - the agent would wait for ever
             sys.excepthook(type(error), error, error.__traceback__)
             bug = _ProtocolError(_INTERNAL, f"This is a bug in recalld: {type(error).__name__}")
-            outcome = {"error": bug.error}
-        if id in self.calls:
-            self._send(id, **outcome)
-            self.calls.pop(id, None)
+            return {"error": bug.error}
 
     def _result(self, method: str, params: Json) -> Json:
         if method == "initialize":

@@ -164,7 +164,8 @@ def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatc
 
 def _citable(prompt: WeighedPrompt, matches: list[EpisodeMatch]) -> list[EpisodeMatch]:
     """Each episode once, and none that the context holds by itself."""
-    ids = [match.episode.id for match in matches if match.episode]
+    if not (ids := [match.episode.id for match in matches if match.episode]):
+        return matches
     rows = prompt.connection.execute(SQL["citable"], prompt.call.context | {"ids": ids})
     left, kept = {id for (id,) in rows}, []
     for match in matches:

@@ -110,7 +110,7 @@ async def connect(
         allow_reconnect=patient,
         max_reconnect_attempts=-1 if patient else 1,
         reconnect_time_wait=pause if patient else 0,
-        ping_interval=120 if embedded else 10,  # A silent one is given up in under a minute.
+        ping_interval=120 if embedded else 10,  # Three in a row may go unanswered.
         max_outstanding_pings=3,
     )
 

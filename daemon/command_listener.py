@@ -29,6 +29,7 @@ from recalld.core.invocation import DELEGATED, Invocation
 from recalld.core.logs import terminal_formatter
 from recalld.core.threads import in_thread
 from recalld.daemon.processes import folder_variables
+from recalld.service.context import HOST, Services
 
 log = structlog.get_logger()
 
@@ -64,11 +65,12 @@ def code_stamp(folder: str = recalld.__path__[0]) -> int:
 _LOADED_CODE = code_stamp()
 
 
-async def serve(instance: Instance, listening: asyncio.Event) -> None:
+async def serve(services: Services, listening: asyncio.Event) -> None:
     """Until cancelled."""
     _divert_streams()
+    instance = services.instance
     with private_socket(instance, command_socket_path(instance.home)) as listener:
-        attend = partial(_attend, instance)
+        attend = partial(_attend, services)
         server = await asyncio.start_unix_server(attend, sock=listener, limit=_MOST_BYTES)
         try:
             listening.set()
@@ -88,18 +90,18 @@ def _divert_streams() -> None:
 
 
 async def _attend(
-    instance: Instance, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     try:
         async with asyncio.timeout(_CLIENT_SECONDS):
             request = msgspec.convert(json.loads(await reader.readline()), Request)
-            if reason := await in_thread(partial(difference, instance, request)):
+            if reason := await in_thread(partial(difference, services.instance, request)):
                 log.debug("command_declined", reason=reason)
                 return
             writer.write(ACCEPTED)
             if await reader.readline() != GO:
                 return
-        writer.write(await in_thread(partial(_answer, request)))
+        writer.write(await in_thread(partial(_answer, services, request)))
         await writer.drain()
     except (OSError, ValueError, RecalldError, msgspec.ValidationError) as error:
         log.debug("command_not_answered", error=repr(error))  # Its process does it, or says why.
@@ -137,7 +139,7 @@ def _is_same_folder(request: Request) -> bool:
     return False
 
 
-def _answer(request: Request) -> bytes:
+def _answer(services: Services, request: Request) -> bytes:
     output: list[tuple[str, bytearray]] = []
     streams: dict[str, TextIO] = {}
     for name in ("stdout", "stderr", "pager"):
@@ -145,12 +147,11 @@ def _answer(request: Request) -> bytes:
         recording = _Recording(name, output, terminal=name in request.terminals)
         streams[name] = io.TextIOWrapper(recording, encoding, errors, write_through=True)
     DELEGATED.set(Invocation(Path(request.folder), request.environ, request.columns, streams))
+    HOST.set(services)
     result: object
     try:
         if request.work == "mcp":
-            from recalld.api.mcp import stdio_tools
-
-            result = stdio_tools.answer(request.arguments)
+            result = _call_tool(request.arguments)
         else:
             from recalld.cli import app
 
@@ -159,6 +160,18 @@ def _answer(request: Request) -> bytes:
     except DeclinedError:
         return b"{}\n"
     return json.dumps({"result": result}).encode() + b"\n"
+
+
+def _call_tool(call: Any) -> object:
+    from recalld.api.mcp import stdio_tools
+
+    try:
+        return stdio_tools.answer(call)
+    except Exception as error:  # Hanging up would say that the daemon has stopped.
+        log.exception("tool_call_failed")
+        if call is None:
+            raise DeclinedError from error
+        return {"text": f"This is a bug in recalld: {type(error).__name__}", "failed": True}
 
 
 class _Recording(io.BytesIO):

@@ -52,7 +52,7 @@ class Runtime:
         instance, endpoints, services = self._instance, self._endpoints, self._services
         answers, listening = asyncio.Event(), asyncio.Event()
         commands = asyncio.Event()
-        work, needed = [command_listener.serve(instance, commands)], [commands]
+        work, needed = [command_listener.serve(services, commands)], [commands]
         if endpoints.database_url:
             work.append(ledger_server.serve(instance, endpoints, answers))
             needed.append(answers)

@@ -11,6 +11,7 @@ from recalld.core.errors import UnavailableError
 READING = {
     "blame", "brief", "dead list", "dead show", "digest", "health", "log", "machines list",
     "notes", "recent", "search", "show", "sources", "standup", "stats", "status", "why",
+    "projects list", "tenants list", "token list",
 }  # fmt: skip
 WRITING = {
     "confirm", "correct", "dead dismiss", "pin", "projects", "remember", "tenants", "token",
@@ -21,7 +22,8 @@ _NOT_DELEGATED = {"-h", "--help", "--deep"}
 
 def main() -> None:
     os.umask(0o077)
-    arguments, failure = sys.argv[1:], None
+    arguments = sys.argv[1:]
+    failure: UnavailableError | None = None
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     try:
         if arguments == ["mcp"] and (folder := _folder()):
@@ -34,7 +36,8 @@ def main() -> None:
     except DeclinedError:
         failure = None
     except UnavailableError as error:
-        failure = error if names & WRITING else None  # A note must not be written twice.
+        if not names & READING:  # A note must not be written twice.
+            failure = UnavailableError(f"{error} The command may have taken effect all the same.")
     except KeyboardInterrupt:
         sys.exit(130)
 

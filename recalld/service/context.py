@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -70,12 +71,18 @@ class Services:
 
     @property
     def searcher(self) -> Searcher:
+        if (host := HOST.get()) and host is not self:
+            return host.searcher
         with self._lock:
             if self._searcher is None:
                 from recalld.search.searcher import Searcher
 
                 self._searcher = Searcher(self.instance)
             return self._searcher
+
+
+HOST: ContextVar[Services | None] = ContextVar("host", default=None)
+"""The daemon's, while it runs a command. Otherwise each command would load the model again."""
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+import contextvars
 import json
 import os
 import socket
@@ -9,13 +10,14 @@ import msgspec
 import pytest
 from mcp_types import version
 
-from recalld.api.mcp import stdio
-from recalld.cli import main
+from recalld.api.mcp import stdio, stdio_tools
+from recalld.cli import app, main
 from recalld.cli.commands import COMMANDS
 from recalld.client import delegation
 from recalld.client.socket_paths import command_socket_path
 from recalld.daemon import command_listener
 from recalld.daemon.command_listener import Request, code_stamp, difference
+from recalld.service.context import Services
 from tests.support.cli import COMMAND
 
 
@@ -61,7 +63,7 @@ def test_a_daemon_whose_code_was_upgraded_declines(instance, tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     ("arguments", "code", "said"),
-    [(["remember", "Once."], 2, "did not answer"), (["status"], 1, "not running")],
+    [(["remember", "Once."], 2, "may have taken effect"), (["status"], 1, "not running")],
 )
 def test_if_the_daemon_dies_only_a_command_that_reads_is_run_again(instance, arguments, code, said):
     def accept_and_die():
@@ -78,6 +80,30 @@ def test_if_the_daemon_dies_only_a_command_that_reads_is_run_again(instance, arg
     path.unlink()
 
     assert done.returncode == code and said in done.stdout + done.stderr
+
+
+def in_the_daemon(services, **request):
+    request = request_of(services.instance, **request)
+    answer = contextvars.copy_context().run(command_listener._answer, services, request)
+    return json.loads(answer)["result"]
+
+
+def test_commands_use_the_daemons_model_and_load_none_of_their_own(instance, monkeypatch):
+    def command(_arguments):
+        used.append(Services(instance, None, None).searcher)
+        return 0
+
+    daemon, used = Services(instance, None, None), []
+    monkeypatch.setattr(app, "run", command)
+    in_the_daemon(daemon)
+    command([])
+    assert [searcher is daemon.searcher for searcher in used] == [True, False]
+
+
+def test_a_bug_in_a_tool_is_not_taken_for_a_daemon_that_stopped(instance, monkeypatch):
+    monkeypatch.setattr(stdio_tools, "answer", int)
+    result = in_the_daemon(Services(instance, None, None), work="mcp", arguments="no number")
+    assert result == {"text": "This is a bug in recalld: ValueError", "failed": True}
 
 
 SDK_SERVER = """
@@ -155,3 +181,39 @@ def test_mcp_names_what_is_wrong_with_a_line_and_goes_on():
 
     assert [each["error"]["code"] for each in refusals] == [-32700] * 3 + [-32600] * 2
     assert (last["id"], last["result"], done.returncode) == (7, {}, 0)
+
+
+def test_mcp_answers_each_call_that_is_still_wanted_and_pings_meanwhile(monkeypatch, capfd):
+    def slow(call):
+        done.wait()
+        return {"text": call["name"], "failed": False}
+
+    def send(method, params, **id):
+        server.receive(
+            json.dumps({"jsonrpc": "2.0", "method": method, "params": params} | id).encode()
+        )
+
+    def answered():
+        return [json.loads(line) for line in capfd.readouterr().out.splitlines()]
+
+    server, done = stdio._Server("/"), threading.Event()
+    monkeypatch.setattr(stdio, "_ask", slow)
+    send(*greeting("2025-06-18"), id=0)
+    for id, name in ((1, "first"), (1, "same id"), (2, "cancelled")):
+        send("tools/call", {"name": name}, id=id)
+    calls = list(server.calls)
+    send("notifications/cancelled", {"requestId": 2})
+    server.receive(b'{"jsonrpc": "2.0", "id": 3, "result": {}}')
+    send(None, {}, id=4)
+    send("ping", {}, id=5)
+    assert [(each["id"], "error" in each) for each in answered()] == [
+        (0, False),
+        (4, True),
+        (5, False),
+    ]
+
+    done.set()
+    for call in calls:
+        call.join()
+    texts = sorted(each["result"]["content"][0]["text"] for each in answered())
+    assert texts == ["first", "same id"]

@@ -24,7 +24,7 @@ def answer(call: Mapping[str, Any] | None) -> object:
         folder = call["folder"] / named_folder(instance)
         caller = Caller(client=call["client"], session=call["session"], folder=folder)
         return {"text": _call(instance, caller, call["name"], call["arguments"]), "failed": False}
-    except RecalldError as error:
+    except (RecalldError, OSError) as error:
         return {"text": str(error), "failed": True}
 
 

@@ -15,6 +15,7 @@ from tests.soak.subject import TREE, Subject
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the campaign reads /proc")
 
 
+@pytest.mark.timeout(900)  # It runs beside the other long tests, and the type checker.
 def test_a_short_campaign_loses_doubles_resurrects_and_leaks_nothing(environment):
     command = [sys.executable, "-m", "tests.soak", "--faults", "30", "--servers", "embedded"]
     with subprocess.Popen(

@@ -20,7 +20,10 @@ _CODE_NAME = re.compile(r"\b\w{1,60}?(?:[_.][A-Za-z]|[a-z][A-Z])(?:\.?\w)*", re.
 _CODE_SPAN = re.compile(r"(`+[^`]+`+)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
 _EMPHASIS = re.compile(
-    r"(?<![\d*])\*\*+|\*\*+(?![\d*])|~~|(?<![\w*])\*(?=\w)|(?<=[\w.)])\*(?![\w*])|^\[[ x]\] "
+    # A power, a glob and Python's arguments keep their stars.
+    r"(?P<kept>(?<=[A-Za-z\d)])\*\*(?=\d)|(?<= )\*\*(?= )|(?<=/)\*\*(?=/)|\*\*(?=/\*)"
+    r"|(?<=[/_])\*(?!\*)|\*\*?(?=(?:kw)?args\b(?!\*)))"
+    r"|\*\*+|~~|(?<![\w*])\*(?=\w)|(?<=[\w.)])\*(?![\w*])|^\[[ x]\] "
 )
 _PICTURE = re.compile("[\u2600-\u27bf\u2b50\u23fa\ufe0f\U0001f300-\U0001faff]")
 _LINE_BREAK = re.compile(r"(?<=[`*)])\n(?=[A-Z*])|\n(?=\*\*|\d+\. )")
@@ -157,7 +160,7 @@ def plain(inline: str) -> str:
 def _undecorated(text: str) -> str:
     text = text if text.isascii() else _PICTURE.sub("", text)
     if "*" in text or "~" in text or text.startswith("["):
-        text = _EMPHASIS.sub("", text)
+        text = _EMPHASIS.sub(r"\g<kept>", text)
     return text.replace("`", "")
 
 

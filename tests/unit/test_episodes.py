@@ -331,3 +331,13 @@ def test_a_list_of_questions_is_no_outcome():
     reply = "No pull request exists for this branch.\n\nShall I:\n\n- Open one?\n- Wait for Ada?"
     episode = Session().ask("Where were we on this branch").say(reply).only()
     assert episode.outcome == "No pull request exists for this branch."
+
+
+@pytest.mark.parametrize(
+    "typed", ["2*3*4", "2**3**4", "a ** b", "src/**/*.py", "**/*.md", "test_*", "*args, **kwargs"]
+)
+def test_stars_that_are_no_emphasis_stay_in_a_title_and_an_outcome(typed):
+    session = Session().ask(f"Can you please explain what {typed} means in the build script?")
+    [episode] = session.say(f"In **the build script**, {typed} is *never* expanded.").episodes()
+    assert typed in episode.title
+    assert episode.outcome == f"In the build script, {typed} is never expanded."

@@ -57,8 +57,12 @@ def unseen(connection: Connection, call: Call, items: Sequence[Item]) -> list[It
     Votes on a note move it between tiers instead.
     """
     seen, new = in_context(connection, call, [item.key for item in items]), []
-    if history := [item.key for item in items if item.type in ("session", "message")]:
-        seen |= {key for (key,) in connection.execute(SQL["voted_down"], {"items": history})}
+    if history := [item for item in items if item.type in ("session", "message")]:
+        # An older receipt names a whole session, where today's names one of its episodes.
+        names = {item.key: {item.key, f"{item.type}:{item.id}"} for item in history}
+        wanted = {"items": list(set[str]().union(*names.values()))}
+        down = {name for (name,) in connection.execute(SQL["voted_down"], wanted)}
+        seen |= {key for key in names if names[key] & down}
     for item in items:
         if item.key not in seen:
             new.append(item)

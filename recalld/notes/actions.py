@@ -67,10 +67,12 @@ def pin(connection: Connection, writer: NoteWriter, id: str, *, pinned: bool = T
     return _record(connection, writer, note, Pinned(writer.author, pinned))
 
 
-def vote(connection: Connection, writer: NoteWriter, id: str, *, helpful: bool) -> Note:
+def vote(
+    connection: Connection, writer: NoteWriter, id: str, *, helpful: bool, taken_back: bool = False
+) -> Note:
     """Whoever can read a note can say whether it helped."""
     note = lookup.find(connection, Directory(connection), writer.reader, id)
-    writer.record([entry(note.id, Voted(writer.author, helpful, step=note.step + 1))])
+    writer.record([entry(note.id, Voted(writer.author, helpful, taken_back, step=note.step + 1))])
     if helpful:
         tiers.renew(connection, note.id)
     tiers.move(connection)

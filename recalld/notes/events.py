@@ -167,6 +167,8 @@ class Pinned(NoteEvent, frozen=True, tag="pinned"):
 class Voted(NoteEvent, frozen=True, tag="voted"):
     by: Author
     helpful: bool
+    taken_back: bool = False
+    """It undoes an unhelpful vote."""
 
 
 AnyEvent = Written | Confirmed | Verified | Observed | Superseded | Pinned | Voted | Reinstated

@@ -122,6 +122,8 @@ def after(note: NoteState, event: AnyEvent, at: datetime) -> NoteState:
             return replace(note, superseded_by=None)
         case events.Pinned():
             return replace(note, pinned=event.pinned)
+        case events.Voted(taken_back=True):
+            return replace(note, unhelpful=max(note.unhelpful - 1, 0))
         case events.Voted(helpful=True):
             return replace(note, helpful=note.helpful + 1)
         case events.Voted():

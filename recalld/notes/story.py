@@ -97,5 +97,7 @@ def _describe(event: AnyEvent) -> str:
             return "current again, as its successor was withdrawn"
         case events.Pinned():
             return "pinned" if event.pinned else "unpinned"
+        case events.Voted(taken_back=True):
+            return "an unhelpful vote was taken back"
         case events.Voted():
             return "voted helpful" if event.helpful else "voted unhelpful"

@@ -7,7 +7,7 @@ import msgspec
 from recalld.core.errors import NotFoundError
 from recalld.episodes import stored, views
 from recalld.episodes.stored import StoredEpisode
-from recalld.history import receipts, sessions
+from recalld.history import receipts, repository_items, sessions
 from recalld.notes import actions
 from recalld.service import authors
 from recalld.service.context import Context
@@ -58,7 +58,8 @@ def session_story(context: Context, session: str) -> SessionStory:
     with context.connection() as connection:
         found, named = _find(connection, context.access.projects, session)
         [(count, revision)] = connection.execute(sessions.SQL["extent"], {"session": found.number})
-        episodes = views.inherited(connection, found)[0]
+        if episodes := views.inherited(connection, found)[0]:
+            revision += f"-{len(sessions.order(connection, found))}"  # The first session's may go.
         episodes += stored.of_sessions(connection, [found.number])
         receipts.settle(connection)
         return SessionStory(
@@ -110,12 +111,26 @@ def vote_on_injection(
                     return each
             raise NotFoundError("That session has no such injected note or piece of history.")
 
-        kind, _, name = item.partition(":")
-        if receipts.vote(connection, injection().id, item, down=down) and kind == "note":
+        id, (kind, _, name) = injection().id, item.partition(":")
+        if context.access.projects is not None:
+            _require_within(connection, context.access.projects, kind, name)
+        if receipts.vote(connection, id, item, down=down) and kind == "note":
             try:
                 writer = authors.caller_writer(context, connection)
-                actions.vote(connection, writer, name, helpful=not down)
+                actions.vote(connection, writer, name, helpful=False, taken_back=not down)
             except Exception:  # The note's vote is in the journal, which no transaction reaches.
                 receipts.vote(connection, id, item, down=not down)
                 raise
         return injection()
+
+
+def _require_within(connection: Connection, projects: frozenset[str], kind: str, name: str) -> None:
+    """A session that moved was told of another project too, whose briefs a vote would change."""
+    if kind == "episode":
+        stored.find(connection, projects, name)
+    elif kind == "session":
+        sessions.find(connection, name, projects)
+    elif kind == "message":
+        wanted = {"id": name, "projects": list(projects)}
+        if not connection.execute(sessions.SQL["message_within"], wanted).fetchone():
+            repository_items.find_commit(connection, projects, name)

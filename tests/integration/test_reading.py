@@ -15,10 +15,11 @@ from recalld.auth.access import Access
 from recalld.briefs.calls import Call
 from recalld.core.errors import NotFoundError, RecalldError
 from recalld.episodes.fate import Fate
-from recalld.service import briefs, digest, history, markdown, overview, repositories
+from recalld.service import briefs, digest, history, markdown, overview, repositories, story
 from recalld.service.context import Caller, Context, Services
 from recalld.service.search import Asked, search_in_scope
 from recalld.service.standup import read_standup
+from tests.support.transcripts import Transcript
 from tests.support.working import Workshop
 
 TOTAL = "rounded = [round_half_even(line.net, currency) for line in cart]\n"
@@ -216,3 +217,13 @@ def test_a_standup_names_work_by_the_next_days_commit_and_counts_what_is_minor(s
         text = digest.digest(read_standup(context, period, None)).markdown
         assert "**Round each invoice line**" in text and minor in text
         assert not re.search("Something is off|Where is the log|sort the imports", text)
+
+
+def test_a_forks_revision_changes_when_a_message_that_it_inherited_goes(shop, captured, connection):
+    first = shop.session("first", task("Mend the cent error")).say("Looking.").say(REASON)
+    fork = Transcript(shop.home, "fork", shop.top).write(first.transcript.path.read_bytes())
+    fork.say("Now the refunds.", timestamp=shop.tick())
+    context = captured()
+    before = story.session_story(context, "fork").revision
+    connection.execute("DELETE FROM messages WHERE text = 'Looking.'")
+    assert story.session_story(context, "fork").revision != before

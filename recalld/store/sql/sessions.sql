@@ -51,6 +51,10 @@ UNION ALL
 (SELECT NULL, replace(id::text, '-', ''), text FROM messages
 WHERE id = ANY (%(ids)b::uuid[]) AND kind = 'tool_call' AND tool_name ~* '^task$|agent$' ORDER BY at, position);
 
+-- name: message_within
+SELECT 1 FROM messages m JOIN sessions s ON s.number = m.session
+WHERE m.id = %(id)s::uuid AND s.project = ANY (%(projects)s);
+
 -- name: extent
 -- The revision changes with any message. `octet_length` reads a long text's header only.
 SELECT count(*), concat_ws('-', count(*), sum(number), sum(octet_length(text))) FROM messages

@@ -125,7 +125,7 @@ def caller_reader(
 
 def in_checkout(context: Context, connection: Connection, checkout: str | None) -> Context:
     """The caller, standing in a known checkout's folder, or in none with a `Fallback`."""
-    if checkout is None:
+    if not checkout:
         return context
     fallback: Fallback = "default-branch" if checkout == "default-branch" else "home"
     folder = None if checkout == fallback else Path(checkout)

@@ -62,7 +62,7 @@ def list_notes(
         scope = context.scope(connection, project, everything=everything)
         context = authors.in_checkout(context, connection, checkout)
         reader = authors.caller_reader(context, connection, scope)
-        if project and scope and context.caller.folder and checkout is None:
+        if project and scope and context.caller.folder and not checkout:
             _, folder = authors.locate(connection, min(scope), project, context.caller.folder)
             reader = replace(reader, folder=folder)
         found = (lookup.superseded if superseded else lookup.current)(connection, reader)

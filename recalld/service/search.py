@@ -40,6 +40,8 @@ class Asked(msgspec.Struct, frozen=True):
     during: str | None = None
     ranking: Literal["fused", "lexical", "dense"] = "fused"
     episodes: bool = False
+    checkout: str | None = None
+    """Where to judge notes and fates, as `authors.in_checkout` takes it."""
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -65,10 +67,11 @@ def search_in_scope(
     context: Context, asked: Asked, project: str | None, *, everything: bool, widen: bool
 ) -> tuple[Results, frozenset[str] | None]:
     """The results, and the projects that were searched, as `Context.scope` gives them."""
-    from recalld.service.authors import caller_reader
+    from recalld.service.authors import caller_reader, in_checkout
 
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything, widen=widen)
+        context = in_checkout(context, connection, asked.checkout)
         reader = caller_reader(context, connection, scope)
         return search(connection, context.searcher, asked, reader), scope
 
@@ -77,11 +80,12 @@ def episodes_in_scope(
     context: Context, asked: Asked, project: str | None, *, everything: bool, widen: bool
 ) -> tuple[EpisodeResults, frozenset[str] | None]:
     """As `search_in_scope`, with episodes in the place of messages."""
-    from recalld.service.authors import caller_reader
+    from recalld.service.authors import caller_reader, in_checkout
     from recalld.service.search_episodes import recall_episodes
 
     with context.connection() as connection:
         scope = context.scope(connection, project, everything=everything, widen=widen)
+        context = in_checkout(context, connection, asked.checkout)
         reader, folder = caller_reader(context, connection, scope), context.caller.place
         query = _query(asked, reader)
         return recall_episodes(connection, context.searcher, query, reader, folder), scope

@@ -109,6 +109,8 @@ def attempts(world, aims, operation, known, required):
         ("project", str(world.vault)),
         ("project", VAULT),
         ("remote", "https://git.example.com/acme/vault.git"),
+        ("checkout", str(world.vault)),
+        ("checkout", "home"),
         ("supersedes", aims["id"]),
         ("id", aims["id"]),
         ("all", True),
@@ -271,7 +273,7 @@ def test_the_walks_find_vault_when_the_token_allows_it(world, aims):
         *("standup", "weekly_digest", "log", "list_dead", "show_dead", "call_tool", "export"),
         *("session_outline", "list_notes", "why", "list_candidates", "brief", "hook"),
         *("relay_call", "relay_standby", "relay_anchors"),
-        *("session_story", "session_activity", "project_timeline"),
+        *("session_story", "session_activity", "project_timeline", "list_checkouts"),
         *("call search_memory", "call recent", "call transcript", "call export", "call show_dead"),
         *("memory_search", "memory_recent", "memory_session", "memory_facts"),
     }

@@ -77,6 +77,18 @@ def test_forgetting_says_beforehand_and_afterwards_what_it_leaves(page, visit, w
     assert second not in page.content()
 
 
+def test_forgetting_erases_every_version_if_asked_to(page, visit, world):
+    first = remember(world, "The spare key is under the mat.")
+    main = visit(f"notes/{remember(world, 'Ask the porter to let you in.', supersedes=first)}")
+    main.get_by_role("button", name="Forget").click()
+    page.get_by_label("Also erase 1 earlier version").check()
+    page.get_by_role("button", name="Forget for good").click()
+    report = page.get_by_role("dialog", name="Erased, but not everywhere")
+    expect(report).to_contain_text("Erased 2 notes.")
+    expect(report).not_to_contain_text("under the mat")
+    assert world.request("GET", f"/v1/notes/{first}").status_code == 404
+
+
 def test_a_correction_is_written_and_says_when_it_refuses_commands(page, visit, world):
     def refused():
         return send(world, "/v1/brief", project="shop", command="git push --force")["refused"]
@@ -113,14 +125,15 @@ def test_the_reader_is_told_which_checkout_was_judged_and_chooses(page, visit, w
     linked = depot.worktree("review")
     depot.git("switch", "-c", "feature")
     (depot.path / "vans.md").unlink()
-    main = visit("notes?project=depot")
+    main = visit("inbox")
     row = main.get_by_role("link", name="See vans.md.")
-    expect(row).to_contain_text("Stale")
-    expect(row).to_contain_text(f"Judged in {depot.path}, on the branch feature")
-    fits_a_dark_phone(page)
-
-    main.get_by_label("Judge in").select_option(str(linked.path))
-    expect(row).to_contain_text("the code it names is still there")
+    for address in ("notes?project=depot", "search?q=vans&kind=note"):
+        page.goto(f"/#/{address}")
+        expect(row).to_contain_text("Stale")
+        expect(row).to_contain_text(f"Judged in {depot.path}, on the branch feature")
+        main.get_by_label("Judge in").select_option(str(linked.path))
+        expect(row).to_contain_text("the code it names is still there")
+        fits_a_dark_phone(page)
     row.press("Enter")
     anchors = main.get_by_role("region", name="Anchors")
     expect(anchors).to_contain_text("on the branch review")

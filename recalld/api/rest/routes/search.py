@@ -37,6 +37,7 @@ class SearchRequest(RequestBody):
     until: Text | None = Field(None, description=f"Up to the end of this time, {_TIME}")
     during: Text | None = Field(None, description=f"Within this time, {_TIME}")
     ranking: Ranking = "fused"
+    checkout: Text | None = Field(None, description="Where to judge anchors, as in `/v1/notes`.")
 
 
 @router.get("/v1/search", response_model=Results | EpisodeResults)

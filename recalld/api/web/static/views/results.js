@@ -9,7 +9,7 @@ import { episodeHref, episodeTitle, fateBadge, outcome } from "./episode-parts.j
 import { noteRow } from "./note-parts.js";
 
 /** An answer in episodes has its notes and commits apart. `clear` is the way out of the filters. */
-export function results(answer, clear) {
+export function results(answer, clear, checkout) {
   const { results: hits, degraded, reason, notices = [] } = answer;
   const episodes = answer.notes ? hits : [];
   const notes = answer.notes ?? hits.filter((hit) => hit.type === "note");
@@ -21,7 +21,7 @@ export function results(answer, clear) {
     notices.map((notice) => callout("plain", sentence(notice))),
     group(
       "Notes",
-      notes.map((note) => noteRow(note, marked(note))),
+      notes.map((note) => noteRow(note, marked(note), checkout)),
     ),
     group(
       "Episodes",

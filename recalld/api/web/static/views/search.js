@@ -10,6 +10,7 @@ import { button, callout, choices, copyButton, projectSelect, select } from "../
 import { sentence } from "../lib/parts.js";
 import { exact } from "../lib/periods.js";
 import { agentFilter, timeFilter } from "./filters.js";
+import { checkoutOf, checkoutSelect } from "./note-parts.js";
 import { results, welcome } from "./results.js";
 
 const PAUSE = 150;
@@ -47,7 +48,7 @@ export async function search(page) {
     const asked = { limit: PAGE, ...params };
     if (!asked.q?.trim()) return null;
     found.ariaBusy = "true";
-    const body = { ...exact(asked), kind: asked.kind && [asked.kind] };
+    const body = { ...exact(asked), kind: asked.kind && [asked.kind], checkout: checkoutOf(page) };
     const signal = AbortSignal.any([mine.signal, page.signal]);
     try {
       return { asked, answer: await post("/v1/search", body, { signal }) };
@@ -70,7 +71,7 @@ export async function search(page) {
     }
     tell(
       more ? `The best ${count}` : counted(count, answer.notes ? "episode" : "result"),
-      results(answer, clear()),
+      results(answer, clear(), asked.checkout),
       more && button("Show more", showMore),
     );
   }
@@ -106,8 +107,16 @@ export async function search(page) {
   const failed = (error) => tell(null, callout("bad", sentence(error.message)), h("p", clear()));
   // No timer: each search counts as a read of the notes that it finds.
   const again = page.watch(ask, draw, { every: 0, failed, patient: true });
-  const [{ projects }] = await Promise.all([page.get("/v1/projects"), again]);
-  fill(bar, filters(projects, params, change));
+  const [{ projects }, { checkouts }] = await Promise.all([
+    page.get("/v1/projects"),
+    page.get("/v1/checkouts"),
+    again,
+  ]);
+  fill(
+    bar,
+    filters(projects, params, change),
+    checkouts.length > 0 && checkoutSelect(checkouts, page, (checkout) => change({ checkout })),
+  );
 }
 
 function filters(projects, params, change) {

@@ -12,7 +12,8 @@ from recalld.core.git import commands
 from recalld.core.git.checkout import Checkout
 from recalld.core.redaction.current import redactor
 from recalld.episodes import authorship, stored, targets
-from recalld.service import blame
+from recalld.producers.exclusion import Exclusion
+from recalld.service import authors, blame
 from recalld.service.context import Context
 from recalld.service.timeline import SQL, required_project
 from recalld.service.use_case import Count, use_case
@@ -79,7 +80,7 @@ def edited_files(context: Context, project: str, part: str = "", limit: Count = 
 
 @use_case()
 def blame_file(context: Context, project: str, path: str) -> FileBlame:
-    """Only of a file that git tracks: a token is no key to `.env` and the like."""
+    """Only of a file that git tracks and no rule excludes: a token must not read `.env`."""
     checkout, _ = blame.checkout_for(context, project)
     if path not in (tracked := _tracked(checkout)):
         raise NotFoundError(f"Git tracks no file {path[:200]!r} in the project's checkout.")
@@ -89,6 +90,9 @@ def blame_file(context: Context, project: str, path: str) -> FileBlame:
     [file] = target.files
     if file.path not in tracked:
         raise NotFoundError(f"{path!r} is a link to a file that git does not track.")
+    exclusion = Exclusion.of(context.instance.current())
+    if exclusion.excludes(str(checkout.top / file.path), authors.repository_at(checkout.top)):
+        raise NotFoundError(f"{path!r} is excluded under `[capture]` in config.toml.")
     found = blame.edits_for_blame(context, project, *blame.lookup_keys(context, target))
     if len(found.edits) == authorship.MOST_EDITS:
         target.notices.append(f"Only the latest {authorship.MOST_EDITS:,} edits were compared.")

@@ -301,6 +301,9 @@ def test_a_session_full_of_script_tags_runs_nothing(page, visit):
         page.goto(f"/#/{address}")
         expect(main.get_by_role("listitem").filter(has_text=SCRIPTS[0]).first).to_be_visible()
         assert main.locator(made).count() == 0
+    page.goto(f"/#/timeline?project=shop&week={noon(5):%F}")
+    expect(main.get_by_role("heading", name=SCRIPTS[1])).to_be_visible()
+    assert main.locator(made).count() == 0
 
 
 def test_colour_codes_are_dropped_and_other_controls_are_marked(page):

@@ -1,9 +1,11 @@
 """Dead letters and health, in Chromium."""
 
+import msgspec
 import psycopg
 import pytest
 from playwright.sync_api import expect
 
+from recalld.search.vectors import Progress
 from tests.e2e.web.reviewing import come_back, fits_a_dark_phone, send, told
 from tests.support.waiting import wait_for
 from tests.support.world import noon
@@ -33,6 +35,7 @@ def test_a_dead_letter_is_replayed_once_its_cause_is_mended(page, visit, world, 
     group = visit("dead").get_by_role("region", name="Rejected by the database")
     group.get_by_text("refused.jsonl:1").click()
     expect(group.locator("pre")).to_contain_text("<b>okapi</b>")
+    page.reload()
     group.get_by_role("button", name="Replay", exact=True).click()
     expect(group).to_contain_text("2 attempts")
 
@@ -110,6 +113,18 @@ def test_health_comes_first_and_agrees_with_the_command(page, visit, world):
     expect(main.get_by_role("row", name=health["machine"])).to_be_visible()
     chart = main.get_by_role("region", name="Captures and errors")
     expect(chart).to_contain_text(f"{day['ok']:,} records captured{day['errors']} error")
+
+
+def test_health_says_how_long_the_embedding_will_take(page, visit, world):
+    def while_embedding(route):  # This daemon has no model.
+        fleet = world.get("/v1/fleet")
+        progress = Progress("a model", 400, 100, None, seconds_left=170)
+        fleet["machines"][0]["embeddings"] = msgspec.to_builtins(progress)
+        route.fulfill(json=fleet)
+
+    page.route("**/v1/fleet", while_embedding)
+    searchable = visit("health").get_by_role("listitem").filter(has_text="Searchable")
+    expect(searchable).to_contain_text("25% of prose by meaning, about 3 minutes left")
 
 
 def test_records_on_their_way_do_not_turn_the_page_red(page, visit, world, database):

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.e2e.web.mill import PROMPT, TASK
+from tests.e2e.web.reviewing import fits_a_dark_phone
 from tests.support.transcripts import Transcript
 from tests.support.working import START
 
@@ -120,7 +121,9 @@ def test_a_file_has_the_episode_behind_each_line_and_what_was_dropped(page, visi
     expect(main.locator("[data-number='2']")).to_contain_text("[REDACTED")
 
     main.get_by_text("Tried here and dropped: 1 attempt").click()
-    expect(main.locator(".attempts .account")).to_contain_text("stale totals")
+    page.wait_for_url("**open=dropped")
+    page.reload()
+    expect(main.locator(".attempts .account").get_by_text("stale totals")).to_be_visible()
     main.locator("[data-hue] .origin").click()
     why = main.locator(".why-lines")
     expect(why).to_contain_text(PROMPT)
@@ -132,6 +135,17 @@ def test_a_file_has_the_episode_behind_each_line_and_what_was_dropped(page, visi
 def test_blame_gives_the_text_of_no_file_that_git_does_not_track(world, path):
     answer = world.request("GET", "/v1/project/blame", params={"project": "mill", "path": path})
     assert answer.status_code == 404 and "track" in answer.json()["error"]
+
+
+def test_blame_gives_no_text_from_a_folder_that_is_excluded(world):
+    def status(path):
+        return world.request("GET", f"/v1/project/blame?project=mill&path={path}").status_code
+
+    world.recalld.configure('[capture]\nexclude = ["mill/src"]')
+    try:
+        assert [status("src/__init__.py"), status("key.txt")] == [404, 200]
+    finally:
+        world.recalld.configure("[capture]\nexclude = []")
 
 
 def test_blame_hides_every_line_of_a_key_and_keeps_the_numbers(world):
@@ -170,6 +184,10 @@ def test_an_injection_says_why_and_what_is_voted_down_stays_out(page, visit, wor
     world.request("POST", f"/v1/injections/{given['marker']}/vote", json=again).raise_for_status()
     assert world.get(f"/v1/notes/{note}")["unhelpful"] == 1
     assert cited["episode"] not in episodes()
+    fits_a_dark_phone(page)
+    of_note.get_by_role("button", name="Undo").click()
+    expect(of_note.get_by_role("button", name="Vote down")).to_be_visible()
+    assert [world.get(f"/v1/notes/{note}")[votes] for votes in ("helpful", "unhelpful")] == [0, 0]
     of_episode.get_by_role("button", name="Undo").click()
     expect(of_episode.get_by_role("button", name="Vote down")).to_be_visible()
     assert cited["episode"] in episodes()

@@ -58,6 +58,13 @@ export function ago(at) {
   return unit ? RELATIVE.format(Math.trunc(seconds / size), unit) : "just now";
 }
 
+/** As `time_left` in the daemon: no more exact than an estimate is. */
+export function timeLeft(seconds) {
+  if (seconds < 55) return `about ${Math.max(10 * Math.round(seconds / 10), 10)} seconds left`;
+  const [size, unit] = seconds < 90 * 60 ? [60, "minute"] : [3600, "hour"];
+  return `about ${counted(Math.round(seconds / size), unit)} left`;
+}
+
 export function day(at) {
   const date = new Date(at);
   const yesterday = new Date();

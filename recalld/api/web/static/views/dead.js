@@ -6,7 +6,7 @@ import { post } from "../lib/api.js";
 import { codeBlock } from "../lib/code.js";
 import { ask } from "../lib/dialog.js";
 import { fill, h, refill } from "../lib/dom.js";
-import { counted, moment, number, words } from "../lib/format.js";
+import { counted, moment, number, shortId, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import {
   agent,
@@ -21,6 +21,7 @@ import {
   toast,
   when,
 } from "../lib/parts.js";
+import { Folds } from "./folds.js";
 
 const PAGE = 20;
 const IDS_IN_A_REQUEST = 10_000;
@@ -53,7 +54,7 @@ const REASONS = {
 
 export async function dead(page) {
   const dismissed = page.params.show === "dismissed";
-  const view = { page, dismissed, opened: new Set(), bodies: new Map() };
+  const view = { page, dismissed, folds: new Folds(page), bodies: new Map() };
 
   async function load() {
     const found = await page.get("/v1/dead/reasons", { dismissed });
@@ -153,11 +154,11 @@ function section(title, count, meaning, actions, rows, view) {
 
 function letter({ id, path, line, tool, at, attempts }, view) {
   // A redraw keeps what an opened letter shows, and the focus on its buttons.
-  if (!view.opened.has(id)) view.bodies.set(id, h(".padded.stack", h(".loading", "Loading…")));
+  const key = shortId(id);
+  if (!view.folds.isOpen({ key }) || !view.bodies.has(id))
+    view.bodies.set(id, h(".padded.stack", h(".loading", "Loading…")));
   const body = view.bodies.get(id);
-  async function ontoggle({ target }) {
-    if (!target.open) return view.opened.delete(id);
-    view.opened.add(id);
+  async function load() {
     try {
       refill(body, contents(await view.page.get(`/v1/dead/${id}`), view));
     } catch (error) {
@@ -172,7 +173,7 @@ function letter({ id, path, line, tool, at, attempts }, view) {
     place,
     h(".meta", agent(tool), counted(attempts, "attempt"), when(at)),
   );
-  return h("li", h("details", { open: view.opened.has(id), ontoggle }, summary, body));
+  return h("li", h("details", view.folds.details(key, load), summary, body));
 }
 
 function contents({ id, path, line, machine, stage, detail, at, payload }, view) {

@@ -9,8 +9,10 @@ import { setKeys } from "../lib/keys.js";
 import { agent, callout, details, fact, sentence } from "../lib/parts.js";
 import { Scroller } from "../lib/scroller.js";
 import { episodeTitle, fateBadge, outcome } from "./episode-parts.js";
+import { Folds } from "./folds.js";
 
 const REFRESH = 60_000;
+const ATTEMPTS = "dropped";
 const [LINES_A_ROW, LINE_HEIGHT, HUES] = [60, 20, 6];
 
 export async function fileBlame(page) {
@@ -18,6 +20,7 @@ export async function fileBlame(page) {
   const { project, path } = params;
   const [bar, notices, attempts] = [h("header.session-bar"), h(".stack"), h(".attempts")];
   const why = h(".why-lines", { role: "status" });
+  const folds = new Folds(page);
   let [file, code, rows, hues] = [null, [], [], []];
   let choices = 0; // Part of the answer, so that one which is asked for twice is drawn twice.
 
@@ -96,6 +99,7 @@ export async function fileBlame(page) {
   document.title = `${path} · recalld`;
   fill(page.root, bar, notices, attempts, h(".lines", scroller.element));
   scroller.setRows(rows);
+  if (!rows.length) folds.open([{ key: ATTEMPTS }]);
   const explaining = page.watch(askWhy, (found) => fill(why, found && explanation(found, file)), {
     every: REFRESH,
     patient: true,
@@ -103,7 +107,7 @@ export async function fileBlame(page) {
   });
   page.watch(
     async () => (await blamed(path)).episodes.filter(({ dropped }) => dropped),
-    (found) => refill(attempts, droppedAttempts(found, !rows.length)),
+    (found) => refill(attempts, droppedAttempts(found, folds)),
     {
       every: REFRESH,
       patient: true,
@@ -178,13 +182,13 @@ function account(episode) {
   );
 }
 
-function droppedAttempts(episodes, open) {
+function droppedAttempts(episodes, folds) {
   const title = `Tried here and dropped: ${counted(episodes.length, "attempt")}`;
   return (
     episodes.length > 0 &&
     h(
       "details.card",
-      { open },
+      folds.details(ATTEMPTS),
       h("summary.row.line", icon("chevron"), h("span.title", title)),
       h(
         "ul.rows",

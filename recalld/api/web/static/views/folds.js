@@ -25,6 +25,15 @@ export class Folds {
     for (const row of rows) if (!this.isOpen(row)) this.toggle(row);
   }
 
+  /** The attributes of a `details` element. `opened` is also called if it starts unfolded. */
+  details(key, opened) {
+    const ontoggle = ({ target }) => {
+      if (target.open !== this.isOpen({ key })) this.toggle({ key });
+      if (target.open) opened?.();
+    };
+    return { open: this.isOpen({ key }), ontoggle };
+  }
+
   toggleEpisodes() {
     this.#flipped.clear();
     this.#page.set({ open: "", episodes: this.episodesOpen ? "folded" : "open" });

@@ -1,7 +1,7 @@
 // From written to delivered. The unit changes on the way, so each stage names its own.
 
 import { h } from "../lib/dom.js";
-import { counted, number, percent } from "../lib/format.js";
+import { counted, number, percent, timeLeft } from "../lib/format.js";
 
 export function funnel(
   records,
@@ -17,8 +17,9 @@ export function funnel(
     .filter(Boolean)
     .join(", ");
   const checkable = recalled - unverifiable;
+  const wait = embeddings?.seconds_left ? `, ${timeLeft(embeddings.seconds_left)}` : "";
   const byMeaning = embeddings?.model
-    ? `${percent(embeddings.embedded, embeddings.total)} of prose by meaning`
+    ? `${percent(embeddings.embedded, embeddings.total)} of prose by meaning${wait}`
     : "by words only";
   const hooks = recalled ? "put before an agent" : ["see ", h("code", "recalld connect")];
   const receipts = unverifiable

@@ -9,11 +9,12 @@ import { addDays, byDay, dayOf, exact, midnight, mondayOf, typeOf } from "../lib
 import { commitLine, episodeHref, episodeTitle, fateBadge, fateReason } from "./episode-parts.js";
 import { outcome, pullRequest, stepsLeft } from "./episode-parts.js";
 import { projectChoice } from "./filters.js";
+import { Folds } from "./folds.js";
 import { weekChart } from "./week-chart.js";
 
 const REFRESH = 60_000;
 const FEW = 3;
-const PARAMETERS = ["project", "week", "state", "branch"];
+const PARAMETERS = ["project", "week", "state", "branch", "open"];
 const STATES = {
   done: ["good", "check", "Done"],
   decided: ["accent", "sessions", "Decided"],
@@ -30,6 +31,7 @@ export async function timeline(page) {
   const list = h(".stack", h(".loading", "Looking for the week's work in the checkout…"));
   const heading = header("Timeline", "What was done, dropped and left open.", choice);
   const address = (week) => href("timeline", null, { project, week });
+  const folds = new Folds(page);
   let monday = null;
 
   const unknown = Object.keys(params).find((name) => !PARAMETERS.includes(name));
@@ -73,7 +75,7 @@ export async function timeline(page) {
         work.notices.map((notice) => callout("warn", sentence(notice))),
         [...found].map(([date, own]) => daySection(date, own)),
         !found.size && empty("timeline", "Nothing here in this week", "Choose another above."),
-        otherCommits(work.commits_without_session),
+        otherCommits(work.commits_without_session, folds),
       );
     }
     const to = (name) => (value) => {
@@ -183,13 +185,14 @@ function taskRow({ task, at, isLast }) {
   );
 }
 
-function otherCommits(commits) {
+function otherCommits(commits, folds) {
   const title = `${counted(commits.length, "commit")} of this week came from no captured session`;
   const lines = commits.map(({ commit, subject }) => commitLine(commit, subject));
   return (
     commits.length > 0 &&
     h(
       "details.card",
+      folds.details("commits"),
       h("summary.row.line", icon("chevron"), h("span.title", title)),
       h("ul.listed.padded", lines),
     )

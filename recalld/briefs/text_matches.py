@@ -95,12 +95,13 @@ def _for_a_task(
     if rarity >= _MUCH_RARITY and found.cosine >= _MUCH_COSINE:
         # A plan or a pasted review has many other words, so its share is always small.
         return max(found.strength, CLOSE)
-    done_before = prompt.intent.is_request and episode.files and found.cosine >= _SAME_MEANING
-    if found.strength >= STRONG or (done_before and rarity >= _LITTLE_RARITY):
+    if found.strength >= STRONG:
         return found.strength
-    if rarity < _SAID_RARITY:
-        return 0
-    return least if found.cosine < _TASK_COSINE else found.strength  # At most another's rival.
+    if rarity >= _SAID_RARITY:
+        return least if found.cosine < _TASK_COSINE else found.strength  # At most another's rival.
+    # A request in everyday words may be for work that was done. As a follow-up it seldom is.
+    done_before = prompt.intent.is_request and episode.files and found.cosine >= _SAME_MEANING
+    return min(found.strength, CLOSE) if done_before and rarity >= _LITTLE_RARITY else 0
 
 
 def nearest_answer(prompt: WeighedPrompt, episode: stored.StoredEpisode) -> str:

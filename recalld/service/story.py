@@ -1,14 +1,18 @@
 """A session as its episodes, and the votes on what was injected into it."""
 
-from datetime import datetime
+from collections import defaultdict
+from datetime import datetime, timedelta
 
 import msgspec
 
 from recalld.core.errors import NotFoundError
-from recalld.episodes import stored, views
+from recalld.core.text import one_line
+from recalld.episodes import commit_links, stored, views
+from recalld.episodes.fate import Fate
 from recalld.episodes.stored import StoredEpisode
 from recalld.history import receipts, repository_items, sessions
-from recalld.notes import actions
+from recalld.history.directory import Directory
+from recalld.notes import actions, checkouts, states
 from recalld.service import authors
 from recalld.service.context import Context
 from recalld.service.use_case import use_case
@@ -16,6 +20,7 @@ from recalld.store.connection import Connection
 
 _WHOLE_ID = 12
 """An episode is named by at least this much of its id, as in a brief."""
+_SUBJECT_LIMIT = 300
 
 
 class StoryCommit(msgspec.Struct, frozen=True):
@@ -24,7 +29,7 @@ class StoryCommit(msgspec.Struct, frozen=True):
 
 
 class StoryEpisode(msgspec.Struct, frozen=True):
-    """An episode without its fate, which takes time to judge. `/v1/show` has that."""
+    """An episode without its fate, which takes time to judge. `/v1/fates` has that."""
 
     id: str
     title: str
@@ -50,6 +55,20 @@ class SessionStory(sessions.Summary, frozen=True):
     injections: list[receipts.Injection]
     named: str | None
     """The episode whose id was given in place of the session's."""
+    subjects: dict[str, str]
+    """By item, the note's text or the episode's title, where no message holds the injection."""
+
+
+class EpisodeFate(msgspec.Struct, frozen=True):
+    id: str
+    fate: Fate
+    fate_reason: str
+    likely_commits: list[StoryCommit]
+    """Those that its agent did not make, and that came from its edits as far as can be told."""
+
+
+class SessionFates(msgspec.Struct, frozen=True):
+    episodes: list[EpisodeFate]
 
 
 @use_case()
@@ -62,14 +81,65 @@ def session_story(context: Context, session: str) -> SessionStory:
             revision += f"-{len(sessions.order(connection, found))}"  # The first session's may go.
         episodes += stored.of_sessions(connection, [found.number])
         receipts.settle(connection)
+        injections = receipts.of_session(connection, found.tool, found.session_id)
         return SessionStory(
             **sessions.fields(found),
             messages=count,
             revision=revision,
             episodes=list(map(_told, episodes)),
-            injections=receipts.of_session(connection, found.tool, found.session_id),
+            injections=injections,
             named=named,
+            subjects=_subjects(context, connection, injections),
         )
+
+
+def _subjects(
+    context: Context, connection: Connection, injections: list[receipts.Injection]
+) -> dict[str, str]:
+    """A receipt holds no text, and nobody can vote on an id."""
+    ids, projects = defaultdict(list), context.access.projects
+    for item in {item for each in injections if not each.message_id for item in each.items}:
+        kind, _, name = item.partition(":")
+        ids[kind].append(name)
+    found = {}
+    if ids["episode"]:
+        episodes = stored.by_ids(connection, projects, ids["episode"])
+        found |= {f"episode:{episode.id}": episode.title for episode in episodes}
+    if ids["note"]:
+        reader = authors.caller_reader(context, connection, projects)
+        notes = states.load(connection, "by_ids", ids=ids["note"])
+        for note in checkouts.readable(Directory(connection), reader, notes):
+            found[f"note:{note.id}"] = one_line(note.written.text, _SUBJECT_LIMIT)
+    return dict(sorted(found.items()))
+
+
+@use_case()
+def session_fates(context: Context, session: str) -> SessionFates:
+    """What became of each episode of a session: its fate, and the commits made of it by hand."""
+    with context.connection() as connection:
+        found = sessions.find(connection, session, context.access.projects)
+        likely = _likely_commits(connection, stored.of_sessions(connection, [found.number]))
+        judged = views.of_session(connection, found, context.caller.place)
+    return SessionFates([EpisodeFate(e.id, e.fate, e.fate_reason, likely[e.id]) for e in judged])
+
+
+def _likely_commits(
+    connection: Connection, episodes: list[StoredEpisode]
+) -> defaultdict[str, list[StoryCommit]]:
+    """Each commit goes to one episode, as in `standup`."""
+    found: defaultdict[str, list[StoryCommit]] = defaultdict(list)
+    editing = [episode for episode in episodes if episode.files]
+    if not editing or not (project := editing[0].project_id):
+        return found
+    period = editing[0].started_at, editing[-1].ended_at + timedelta(days=1)
+    commits = [each.item for each in repository_items.commits(connection, [project], *period)]
+    links = commit_links.of_commits(connection, project, commits)
+    for commit in (commit for commit in commits if commit.name in links):
+        maker, subject = links[commit.name].episodes[0], commit_links.subject(commit)
+        own = maker.detail.commits
+        if not any(c.subject == subject or commit.name.startswith(c.hash or "-") for c in own):
+            found[maker.id].append(StoryCommit(commit.name, subject))
+    return found
 
 
 def _find(

@@ -140,6 +140,7 @@ def test_injected_memory_shows_where_it_arrived_or_that_it_did_not(page, visit, 
     turns = visit("sessions/briefed").locator(".turn:not([data-type=episode])")
     expect(turns).to_contain_text(["Go.", "Parcels go by rail.", "Ok.", "Not seen yet"])
     expect(turns.nth(1)).to_contain_text("Delivered")
+    expect(turns.nth(3)).to_contain_text("Letters go by air.")
     page.goto("/#/health")
     expect(page.locator(".funnel strong").nth(3)).to_have_text("2")
     expect(page.locator(".funnel strong").nth(4)).to_have_text("1")
@@ -247,8 +248,8 @@ def test_a_long_session_opens_with_the_requests_of_a_short_one_and_no_message(pa
         expect(main.locator("h1")).to_contain_text("otter" if query else "n0", ignore_case=True)
         expect(main.locator(".episode .badge", has_text="No edits").first).to_be_visible()
         asked[name] = [urlsplit(answer.url).path for answer in answers]
-    assert asked["epic"] == asked["otter"] == ["/v1/story", "/v1/show"]
-    assert [answer.json()["messages"] for answer in answers] == [10_000, []]
+    assert asked["epic"] == asked["otter"] == ["/v1/story", "/v1/fates"]
+    assert [answer.json().get("messages") for answer in answers] == [10_000, None]
     assert main.locator("*").count() < 600
 
 

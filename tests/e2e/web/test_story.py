@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.e2e.web.mill import PROMPT, TASK
 from tests.e2e.web.reviewing import fits_a_dark_phone
 from tests.support.transcripts import Transcript
-from tests.support.working import START
+from tests.support.working import START, Workshop
 
 pytestmark = pytest.mark.usefixtures("mill")
 
@@ -22,7 +22,9 @@ def test_a_session_opens_on_its_episodes_which_unfold_to_what_was_typed(page, vi
     expect(first.locator(".badge")).to_have_text("Standing")
     expect(first.get_by_role("list", name="Files")).to_have_text("__init__.py")
     commit = mill.git("rev-parse", "--short=7", "HEAD")
-    expect(first.get_by_role("list", name="Commits")).to_contain_text(f"{commit}Round weights")
+    expect(first.get_by_role("list", name="Commits")).to_have_text(
+        f"{commit}Round weights to whole grams"
+    )
     expect(second.get_by_role("list", name="Left to do")).to_have_text("Calibrate the mesh")
     expect(main.get_by_role("article")).to_have_count(0)
 
@@ -42,6 +44,18 @@ def test_a_session_opens_on_its_episodes_which_unfold_to_what_was_typed(page, vi
     expect(main.get_by_role("insertion")).to_contain_text(["return round("])
     main.get_by_role("button", name="Subagent Survey the divisions").click()
     expect(main.locator("[data-depth='1'] article")).to_contain_text([TASK, "hopper divides"])
+
+
+def test_an_episode_has_the_commit_that_was_made_of_it_by_hand(visit, world):
+    kiln = Workshop(world.recalld.home, world.recalld.home / "kiln")
+    kiln.replace("README", "", "The kiln")
+    kiln.commit("Start the kiln")
+    work = kiln.session("kiln", "Dry the malt at a lower heat")
+    work.edit("heat.py", "", "DRYING_CELSIUS = 55\n").say("The malt now dries at 55 degrees.")
+    commit = kiln.commit("Lower the heat")
+    world.recalld("sync")
+    commits = visit("sessions/kiln").get_by_role("list", name="Commits")
+    expect(commits).to_have_text(f"{commit[:7]}Lower the heatlikely")
 
 
 def test_each_result_is_with_its_call_and_each_failure_is_marked(page, visit):

@@ -32,7 +32,7 @@ def test_a_vote_on_an_older_receipt_keeps_the_whole_session_out(
 
 
 @pytest.mark.parametrize("kind", ["episode", "session", "message"])
-def test_a_limited_token_votes_on_no_history_of_another_project(
+def test_a_limited_token_neither_reads_nor_votes_on_what_another_project_told(
     kind, earlier, session, pipeline, connection, tmp_path
 ):
     moved = session(Repo.create(tmp_path / "other").path).talk("Hello", "Hi.")
@@ -44,10 +44,16 @@ def test_a_limited_token_votes_on_no_history_of_another_project(
     item = f"{kind}:" + {"episode": told.episode, "session": told.id}.get(kind, told.quotes[0])
     connection.execute("UPDATE injections SET items = %s", [[item]])
 
-    def vote(*projects):
-        context = replace(moved.context, access=Access(projects=frozenset(projects)))
-        return story.vote_on_injection(context, moved.id, brief.marker, item, down=True)
+    def within(*projects):
+        return replace(moved.context, access=Access(projects=frozenset(projects)))
 
+    def vote(*projects):
+        return story.vote_on_injection(within(*projects), moved.id, brief.marker, item, down=True)
+
+    def subjects(*projects):
+        return story.session_story(within(*projects), moved.id).subjects
+
+    assert (subjects(own), bool(subjects(own, other))) == ({}, kind == "episode")
     with pytest.raises(NotFoundError):
         vote(own)
     assert vote(own, other).voted_down == [item]

@@ -29,6 +29,12 @@ def session_story(context: Reading, session_id: Session) -> story.SessionStory:
     return story.session_story(context, session_id)
 
 
+@router.get("/v1/fates")
+def session_fates(context: Reading, session_id: Session) -> story.SessionFates:
+    """What became of each episode of a session: its fate, and the commits made of it by hand."""
+    return story.session_fates(context, session_id)
+
+
 @router.get("/v1/resumptions")
 def list_resumptions(context: Reading, session_id: Session) -> resuming.Resumptions:
     """The shell commands that carry a session on, in its own agent and in each other one."""

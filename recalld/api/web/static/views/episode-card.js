@@ -15,7 +15,9 @@ export function episodeCard(row, view) {
   const judged = view.fates.get(episode.id);
   const rest = { key: `${row.key}-all` };
   const whole = view.folds.isOpen(rest);
-  const [files, commits] = [episode.files, episode.commits].map((all) =>
+  const likely = judged?.likely_commits ?? [];
+  const allCommits = [...episode.commits, ...likely];
+  const [files, commits] = [episode.files, allCommits].map((all) =>
     whole ? all : all.slice(0, FEW),
   );
   const more = (all, some, noun) =>
@@ -61,8 +63,8 @@ export function episodeCard(row, view) {
       h(
         "ul.listed",
         { "aria-label": "Commits" },
-        commits.map(({ hash, subject }) => commitLine(hash, subject)),
-        more(episode.commits, commits, "commit"),
+        commits.map((one) => commitLine(one.hash, one.subject, likely.includes(one) && guess())),
+        more(allCommits, commits, "commit"),
       ),
     h(
       ".meta",
@@ -76,6 +78,11 @@ export function episodeCard(row, view) {
       ),
     ),
   );
+}
+
+function guess() {
+  const title = "The agent was not seen to make this commit, which probably holds this work";
+  return h("span.hint.guess", { title }, "likely");
 }
 
 function fileLink(project, path) {

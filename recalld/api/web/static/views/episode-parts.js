@@ -33,8 +33,9 @@ export function outcome(text) {
   return text && h("p.outcome", sentence(text));
 }
 
-export function commitLine(hash, subject) {
-  return h("li", icon("commit"), hash && h("code", hash.slice(0, 7)), h("span.title", subject));
+export function commitLine(hash, subject, remark) {
+  const name = hash && h("code", hash.slice(0, 7));
+  return h("li", icon("commit"), name, h("span.title", subject), remark);
 }
 
 export function stepsLeft(steps) {

@@ -60,10 +60,10 @@ function entries(injection, text, view) {
   );
 }
 
-function entry(injection, place, line, { page, name }) {
+function entry(injection, place, line, { page, name, story }) {
   const item = injection.items[place];
   const [, type, id] = item.match(/^([^:]*):?(.*)$/s);
-  const [, label, text] = line?.match(LABELLED) ?? [];
+  const [, label, text = story.subjects[item]] = line?.match(LABELLED) ?? [];
   const down = injection.voted_down.includes(item);
   async function vote() {
     await post(`/v1/injections/${injection.id}/vote`, { session: name, item, down: !down });

@@ -148,7 +148,7 @@ export async function session(page) {
 
 /** Judging them takes git a while, so the episodes are shown first. */
 function watchFates(view, get, changed) {
-  const ask = async () => (await get("/v1/show", { offset: 10 ** 9 })).episodes; // No messages.
+  const ask = async () => (await get("/v1/fates")).episodes;
   function keep(episodes) {
     view.fates = new Map(episodes.map((episode) => [episode.id, episode]));
     changed();

@@ -101,7 +101,7 @@ def _subjects(
     for item in {item for each in injections if not each.message_id for item in each.items}:
         kind, _, name = item.partition(":")
         ids[kind].append(name)
-    found = {}
+    found: dict[str, str] = {}
     if ids["episode"]:
         episodes = stored.by_ids(connection, projects, ids["episode"])
         found |= {f"episode:{episode.id}": episode.title for episode in episodes}

@@ -1,4 +1,4 @@
-"""`python -m tests.support.picture` takes the README's picture anew, from `recalld demo --open`.
+"""`python -m tests.support.picture` takes the page's pictures anew, from `recalld demo --open`.
 
 It looks best with the fonts Inter and JetBrains Mono installed.
 """
@@ -11,7 +11,7 @@ from tests.support.browser import chromium
 from tests.support.cli import COMMAND
 from tests.support.isolation import scratch_environment
 
-PATH = Path(__file__).parents[2] / "docs" / "images" / "timeline.png"
+FOLDER = Path(__file__).parents[2] / "docs" / "images"
 
 
 def main():
@@ -28,7 +28,13 @@ def main():
             page.goto(next(line for line in demo.stdout if "/#/sign-in/" in line))
             page.get_by_role("link", name="Timeline").click()
             page.locator(".task").first.wait_for()
-            page.screenshot(path=PATH)
+            page.screenshot(path=FOLDER / "timeline.png")
+            page.set_viewport_size({"width": 1280, "height": 620})
+            page.emulate_media(color_scheme="dark")
+            page.locator(".task", has_text="Done").first.click()
+            page.locator(".diff").first.wait_for()
+            page.locator(".episode .badge").first.wait_for()
+            page.screenshot(path=FOLDER / "web.png")
             demo.communicate("\n")
 
 

@@ -74,6 +74,14 @@ def test_each_result_is_with_its_call_and_each_failure_is_marked(page, visit):
     expect(main.locator(".result")).to_have_count(3)
 
 
+def test_a_patch_is_named_by_its_file(visit, world):
+    patch = "apply_patch: *** Begin Patch\n*** Add File: hopper.py\n+SIZE = 2\n*** End Patch"
+    call = {"kind": "tool_call", "tool": "apply_patch", "text": patch}
+    world.write("patched", world.shop, START, ("prompt", "Size the hopper."), call)
+    world.recalld("sync")
+    expect(visit("sessions/patched").locator(".preview")).to_have_text("hopper.py")
+
+
 def test_a_session_is_copied_as_markdown_and_resumed_where_it_moved_to(page, visit, world):
     moved = Transcript(world.recalld.home, "moved", world.shop).say("Let us work elsewhere.")
     moved.write(json.dumps({"type": "relocated", "relocatedCwd": "/new home"}).encode() + b"\n")

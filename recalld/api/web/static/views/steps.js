@@ -6,11 +6,12 @@ import { counted, number } from "../lib/format.js";
 
 const GIST = 200;
 const GLIMPSE = 12;
+const PATCH_HEAD = /^([^\n]*?)\*\*\* Begin Patch\n\*\*\* \w+ File: ([^\n]*).*/s;
 const SIGNS = { "+": "added", "-": "removed", " ": "kept" };
 
 /** How a call's text starts, without its tool's name and the session's folder. */
 export function gist(text, tool, folder) {
-  const start = text.slice(0, 4 * GIST);
+  const start = text.slice(0, 4 * GIST).replace(PATCH_HEAD, "$1$2");
   const named = tool && start.startsWith(`${tool}: `);
   const own = named ? start.slice(tool.length + 2).split("\n")[0] : start.replace(`${tool}\n`, "");
   return (folder?.length > 1 ? own.replaceAll(`${folder}/`, "") : own).slice(0, GIST);

@@ -12,6 +12,7 @@ from recalld.core.errors import NotFoundError
 from recalld.episodes import commit_links, stored, views
 from recalld.episodes.passages import Passage, ranked
 from recalld.history import receipts, repository_items, sessions, subagents
+from recalld.history.subagents import Subagent
 from recalld.service.context import Context
 from recalld.service.use_case import Count, Offset, use_case
 from recalld.store.connection import Connection
@@ -74,7 +75,7 @@ class Outline(sessions.Summary, frozen=True):
     resume: str | None
     messages: list[sessions.Heading]
     injections: list[receipts.Injection]
-    subagents: list[subagents.Subagent]
+    subagents: list[Subagent]
 
 
 class Texts(msgspec.Struct, frozen=True):

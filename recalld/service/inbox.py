@@ -9,6 +9,7 @@ from recalld.core.errors import NotFoundError
 from recalld.core.instance import Instance
 from recalld.distil import acceptance, inbox, profile, profile_files, review, status
 from recalld.distil.acceptance import Terms
+from recalld.distil.inbox import Inbox
 from recalld.distil.profile_files import ProfileFile, RuleSet
 from recalld.history.directory import Directory
 from recalld.notes.additions import Saved
@@ -20,7 +21,7 @@ Ids = Annotated[list[str], msgspec.Meta(max_length=10_000)]
 
 
 class ScopedInbox(NamedTuple):
-    inbox: inbox.Inbox
+    inbox: Inbox
     narrowed: bool
     """Whether other projects were left out."""
 

@@ -7,6 +7,7 @@ import msgspec
 
 from recalld.core.errors import NotFoundError
 from recalld.history import directory, projects
+from recalld.history.projects import Project
 from recalld.notes import tenants
 from recalld.service import authors
 from recalld.service.context import Context
@@ -15,7 +16,7 @@ from recalld.service.use_case import use_case
 
 
 class Projects(msgspec.Struct, frozen=True):
-    projects: list[projects.Project]
+    projects: list[Project]
 
 
 @use_case()

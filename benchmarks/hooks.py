@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
@@ -29,7 +30,14 @@ class Hook:
         run([PROGRAM, "connect", "codex"], self._environment | {"CODEX_HOME": str(settings)})
         hooks = json.loads((settings / "hooks.json").read_text())["hooks"]
         self._command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
+        self._start = hooks["SessionStart"][0]["hooks"][0]["command"]
         self.injected = 0
+
+    def start(self, folder: str) -> None:
+        """An agent's first prompt follows this, which has the daemon read the episodes."""
+        event = {"hook_event_name": "SessionStart", "session_id": str(uuid.uuid4()), "cwd": folder}
+        data = json.dumps(event).encode()
+        subprocess.run(self._start, shell=True, input=data, env={}, capture_output=True)
 
     def ask(self, *arguments: str) -> dict:
         return json.loads(run([PROGRAM, *arguments, "--json"], self._environment))
@@ -64,13 +72,16 @@ def hook(bench: Bench) -> list[Figure]:
         assert isinstance(recalld, Recalld)
         agent = Hook(recalld)
         project = max(agent.ask("projects")["projects"], key=lambda found: found["sessions"])
-        for _ in range(CORRECTIONS):
+        for _ in range(CORRECTIONS - recalld.execute("SELECT FROM notes")):
             body = {
                 "project": project["name"],
                 "wrong": writer.prose(40),
                 "right": writer.prose(80),
             }
             recalld.http.post("/v1/corrections", json=body).raise_for_status()
+        agent.start(project["folder"])
+        recalld.settle()
+        before = Counter(agent.outcomes())
         for figure, asked, pause in (
             (steady, prompts * bench.runs, 0),
             (paused, prompts[:PAUSES], PAUSE_SECONDS),
@@ -85,7 +96,7 @@ def hook(bench: Bench) -> list[Figure]:
                 f"{number(hooked, 'ms')} (p95 {number(p95(hooks))}) against {number(floor, 'ms')}"
             )
             figure.add(SUBJECT, hooked / floor, note)
-        outcomes = agent.outcomes()
+        outcomes = Counter(agent.outcomes()) - before
     if outcomes.keys() != {"answered"} or not agent.injected:
         raise BenchmarkError(f"not every hook was answered in full: {outcomes}")
     steady.notes.append(f"{agent.injected} of {outcomes['answered']} prompts brought something")

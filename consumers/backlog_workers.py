@@ -42,9 +42,8 @@ class BacklogWorkers:
     """Thread-safe."""
 
     def __init__(self, instance: Instance, url: str) -> None:
-        folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
         lean = {"OPENBLAS_NUM_THREADS": "1"}  # Its other threads would spin, and get no work.
-        self._environ, self._url = {**instance.environ, **folders, **lean}, url
+        self._environ, self._url = {**instance.environ, **instance.own_variables, **lean}, url
         self._machine = instance.identity.machine
         self._lock = threading.Lock()
         self._failures = 0

@@ -99,10 +99,11 @@ async def _run_child(
 
     The URL goes by standard input, which then stays open to show that the parent lives.
     """
-    folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
     quiet = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     child = await asyncio.create_subprocess_exec(
-        *_CHILD, stdin=asyncio.subprocess.PIPE, env={**instance.environ, **folders, **quiet}
+        *_CHILD,
+        stdin=asyncio.subprocess.PIPE,
+        env={**instance.environ, **instance.own_variables, **quiet},
     )
     assert child.stdin
     try:

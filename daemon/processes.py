@@ -229,9 +229,13 @@ def python(module: str, *arguments: str | Path) -> list[str]:
 
 def environment_of(instance: Instance) -> dict[str, str]:
     """The environment in which a child finds the same instance."""
-    folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
     lean = {"MALLOC_ARENA_MAX": "2"}  # By default glibc keeps a heap for each thread.
-    return {**lean, **instance.environ, **folder_variables(instance.environ), **folders}
+    return {
+        **lean,
+        **instance.environ,
+        **folder_variables(instance.environ),
+        **instance.own_variables,
+    }
 
 
 def folder_variables(environ: Mapping[str, str]) -> dict[str, str]:

@@ -41,8 +41,7 @@ class BackfillReaders:
     def __init__(
         self, instance: Instance, checkpoints: Checkpoints, publish: Callable[[Batch], None]
     ) -> None:
-        folders = {"RECALLD_HOME": str(instance.home), "RECALLD_CACHE": str(instance.cache)}
-        self._environ = {**instance.environ, **folders}
+        self._environ = {**instance.environ, **instance.own_variables}
         self._checkpoints, self._publish = checkpoints, publish
         self._count = min(max((os.cpu_count() or 1) // 2, 1), _MOST_READERS)
         self._pool = ThreadPoolExecutor(self._count)

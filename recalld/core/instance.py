@@ -114,6 +114,11 @@ class Instance:
         """Whether its daemon has the embedded server, and not a hub's or the user's own."""
         return not (self.hub_nats_url or self.settings.nats_url)
 
+    @property
+    def own_variables(self) -> dict[str, str]:
+        """Those by which a child process finds this instance."""
+        return {"RECALLD_HOME": str(self.home), "RECALLD_CACHE": str(self.cache)}
+
     def current(self) -> "Instance":
         """An instance with the settings and membership of this moment. Its own never change.
 

@@ -1,7 +1,7 @@
 """What episodes are matched by: their words, held in memory, and their stored vectors.
 
-Episodes are few beside messages, so their terms are read from the rows when a scope is first
-asked about, and after that only for the rows that are new.
+Episodes are few beside messages, so their terms are read when a scope is first asked about, and
+after that only for the episodes that are new.
 """
 
 import threading
@@ -9,37 +9,26 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from recalld.episodes.stored import Detail
+from recalld.search import episode_terms
 from recalld.search.embedders import ModelError
-from recalld.search.index.segments import Array, read_numbers
-from recalld.search.index.terms import hashed_terms, term_hash
+from recalld.search.index.segments import Array, read_numbers, run_starts
+from recalld.search.index.terms import term_hash
 from recalld.search.lexical import K1, B, saturation
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("episode_index")
-HEADLINE, SUMMARY, SAID = 3.0, 1.5, 0.5
-"""What one mention counts for: in a title or a commit's subject; in the ask, the outcome, a file's
-path or a commit's body; in a follow-up or a reply that ends a turn."""
 
 _SCOPES = 8
 _IMAGINED_SESSIONS = 20  # Without them, a word that two of three sessions have would be common.
-_BODY_CHARACTERS = 2000
 _MOST_NEW = 1 / 8
 """The share of the episodes that may be new or gone before all postings are sorted again."""
-_NO_HASHES = np.empty(0, np.uint64)
-
-
-class _Document(NamedTuple):
-    id: str
-    session: int
-    digest: int
-    length: float
-    hashes: Array
-    weights: Array
+_EPISODE = np.dtype(
+    [("number", "i8"), ("id", "O"), ("session", "i8"), ("digest", "i8"), ("terms", "O")]
+)
+_NO_EPISODES = np.empty(0, _EPISODE)
 
 
 class TermMatches(NamedTuple):
@@ -59,16 +48,14 @@ class TermMatches(NamedTuple):
 class _Postings:
     """The terms of some episodes, sorted to find a term's episodes without reading them all."""
 
-    def __init__(self, documents: dict[int, _Document]) -> None:
-        held = documents.values()
-        self.numbers = np.fromiter(documents, np.int64)
-        hashes = np.concatenate([_NO_HASHES, *(d.hashes for d in held)])
+    def __init__(self, episodes: Array) -> None:
+        self.numbers = episodes["number"].copy()
+        rows, hashes, weights = episode_terms.unpack(episodes["terms"])
+        self.lengths = np.bincount(rows, weights, len(episodes))
         order = hashes.argsort()
-        self._hashes, self._starts = np.unique(hashes[order], return_index=True)
-        self._starts = np.append(self._starts, len(order))
-        rows = np.arange(len(held), dtype=np.int32)
-        self._rows = np.repeat(rows, [len(d.hashes) for d in held])[order]
-        self._weights = np.concatenate([np.empty(0, np.float32), *(d.weights for d in held)])[order]
+        hashes, self._rows, self._weights = hashes[order], rows[order], weights[order]
+        starts = run_starts(hashes)
+        self._hashes, self._starts = hashes[starts], np.append(starts, len(order))
 
     def of(self, term: str) -> tuple[Array, Array]:
         """The indexes in `numbers` of the episodes that have the term, and its weight in each."""
@@ -81,27 +68,26 @@ class _Postings:
 class Corpus:
     """The episodes of one scope at one moment, by ascending number."""
 
-    def __init__(self, documents: dict[int, _Document], earlier: "Corpus | None" = None) -> None:
-        self.documents = documents
-        held = list(documents.values())
-        self.ids = [document.id for document in held]
-        self.sessions = np.array([document.session for document in held], np.int64)
+    def __init__(self, episodes: Array, earlier: "Corpus | None" = None) -> None:
+        self.episodes = episodes
+        self.ids: list[str] = episodes["id"].tolist()
+        self.sessions: Array = episodes["session"]
         """Each episode's `sessions.number`."""
-        self._digests = [document.digest for document in held]
         distinct, self._session_places = np.unique(self.sessions, return_inverse=True)
         self.session_count = len(distinct)
-        lengths = np.array([document.length for document in held], np.float32)
-        self._lengths = lengths / max(float(lengths.sum()) / max(len(held), 1), 1)
-        numbers = np.fromiter(documents, np.int64)
-        old = earlier._postings[0][0] if earlier else _Postings({})
+        numbers = episodes["number"]
+        old = earlier._postings[0][0] if earlier else _Postings(_NO_EPISODES)
         if len(np.setxor1d(numbers, old.numbers, assume_unique=True)) > _MOST_NEW * len(numbers):
-            old = _Postings(documents)
-        new = np.setdiff1d(numbers, old.numbers, assume_unique=True).tolist()
+            old = _Postings(episodes)
         self._postings: list[tuple[_Postings, Array]] = [
             (part, np.where(np.isin(part.numbers, numbers), numbers.searchsorted(part.numbers), -1))
-            for part in (old, _Postings({number: documents[number] for number in new}))
+            for part in (old, _Postings(episodes[~np.isin(numbers, old.numbers)]))
         ]
         """Each with the places of its episodes, or -1 for one that has gone."""
+        lengths = np.zeros(len(episodes), np.float32)
+        for part, places in self._postings:
+            lengths[places[places >= 0]] = part.lengths[places >= 0]
+        self._lengths = lengths / max(float(lengths.sum()) / max(len(episodes), 1), 1)
 
     def match(self, terms: Sequence[str]) -> TermMatches:
         """`terms` are distinct, and few enough for a column each."""
@@ -124,12 +110,11 @@ class Corpus:
 
     def likeness(self, ids: Sequence[str]) -> Array:
         """For each two episodes, the cosine of their terms, of which the rare ones count most."""
-        held = list(self.documents.values())
-        documents = [held[self._places[id]] for id in ids]
-        hashes = np.unique(np.concatenate([_NO_HASHES, *(d.hashes for d in documents)]))
-        rows = np.zeros((len(documents), len(hashes)), np.float32)
-        for row, document in zip(rows, documents, strict=True):
-            row[hashes.searchsorted(document.hashes)] = np.log1p(document.weights)
+        packed = self.episodes["terms"][[self._places[id] for id in ids]]
+        owners, held, weights = episode_terms.unpack(packed)
+        hashes, columns = np.unique(held, return_inverse=True)
+        rows = np.zeros((len(ids), len(hashes)), np.float32)
+        rows[owners, columns] = np.log1p(weights)
         distinct, counts = self._frequencies
         rows *= np.log1p(len(self.ids) / counts[distinct.searchsorted(hashes)])
         rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
@@ -138,7 +123,7 @@ class Corpus:
     def overlap(self, ids: Sequence[str], terms: Sequence[str]) -> Array:
         """Of the `terms` that a row's episode is about, the share that a column's is about too."""
         matches = self.match(terms)
-        about = matches.weights[[self._places[id] for id in ids]] >= SUMMARY
+        about = matches.weights[[self._places[id] for id in ids]] >= episode_terms.SUMMARY
         shared = (about * matches.idf) @ about.T
         shares: Array = shared / shared.diagonal().clip(1e-9)[:, None]
         return shares
@@ -149,14 +134,13 @@ class Corpus:
 
     @cached_property
     def _frequencies(self) -> tuple[Array, Array]:
-        hashes = [document.hashes for document in self.documents.values()]
-        return np.unique(np.concatenate([_NO_HASHES, *hashes]), return_counts=True)
+        return np.unique(episode_terms.unpack(self.episodes["terms"])[1], return_counts=True)
 
     def cosines(
         self, connection: Connection, model: int, query: Array, places: Sequence[int]
     ) -> Array:
         """With the title and outcome of the episodes at `places`. NaN for one not embedded."""
-        digests = [self._digests[place] for place in places]
+        digests = self.episodes["digest"][list(places)].tolist()
         rows = connection.execute(SQL["vectors"], {"model": model, "digests": digests}, binary=True)
         vectors = {digest: np.frombuffer(data, ">f2")[2:] for digest, data in rows}
         if any(len(vector) != len(query) for vector in vectors.values()):
@@ -176,35 +160,28 @@ class EpisodeIndex:
         within = None if projects is None else list(projects)
         ((stamp,),) = connection.execute(SQL["stamp"], {"projects": within})
         with self._lock:
-            was, corpus = self._corpora.get(scope) or (None, Corpus({}))
+            was, corpus = self._corpora.get(scope) or (None, Corpus(_NO_EPISODES))
             if stamp != was:
-                numbers = read_numbers(connection, SQL["numbers"], projects=within).tolist()
-                known = corpus.documents
-                known = known | _read(connection, [n for n in numbers if n not in known])
-                corpus = Corpus({n: known[n] for n in numbers if n in known}, corpus)
+                numbers = read_numbers(connection, SQL["numbers"], projects=within)
+                known = corpus.episodes
+                new = _read(connection, numbers[~np.isin(numbers, known["number"])])
+                episodes = np.concatenate([known[np.isin(known["number"], numbers)], new])
+                corpus = Corpus(episodes[episodes["number"].argsort(kind="stable")], corpus)
             self._corpora.pop(scope, None)
             self._corpora = dict([*self._corpora.items(), (scope, (stamp, corpus))][-_SCOPES:])
             return corpus
 
 
-def _read(connection: Connection, numbers: list[int]) -> dict[int, _Document]:
-    documents = {}
-    for row in connection.execute(SQL["texts"], {"numbers": numbers}, binary=True):
-        number, id, session, digest, title, ask, outcome, files, encoded, said = row
-        detail = msgspec.json.decode(encoded, type=Detail)
-        headlines = [title, *(commit.subject for commit in detail.commits)]
-        headlines += [request.title for request in detail.pull_requests]
-        bodies = [commit.body for commit in detail.commits]
-        bodies += [f"{request.url} {request.body}" for request in detail.pull_requests]
-        summary = [ask, outcome, *files, *(body[:_BODY_CHARACTERS] for body in bodies)]
-        fields = {HEADLINE: headlines, SUMMARY: summary, SAID: [said]}
-        hashes, weights = _weighted(fields)
-        documents[number] = _Document(id, session, digest, float(weights.sum()), hashes, weights)
-    return documents
-
-
-def _weighted(fields: dict[float, list[str]]) -> tuple[Array, Array]:
-    hashed = [np.frombuffer(hashed_terms("\n".join(texts)), "<u8") for texts in fields.values()]
-    hashes, places = np.unique(np.concatenate(hashed), return_inverse=True)
-    mentions = np.repeat(list(fields), [len(part) for part in hashed])
-    return hashes, np.bincount(places, mentions, len(hashes)).astype(np.float32)
+def _read(connection: Connection, numbers: Array) -> Array:
+    """Those of these episodes that still exist."""
+    wanted = {"numbers": f"{{{','.join(map(str, numbers.tolist()))}}}"}  # As text it is quicker.
+    episodes = np.array(
+        connection.execute(SQL["episodes"], wanted, binary=True).fetchall(), _EPISODE
+    )
+    absent = np.flatnonzero([terms is None for terms in episodes["terms"]])
+    if len(absent):
+        unstored = episodes["number"][absent].tolist()
+        made = episode_terms.make(connection, unstored)
+        for place, number in zip(absent, unstored, strict=True):
+            episodes["terms"][place] = made.get(number, b"")
+    return episodes

@@ -63,6 +63,14 @@ CREATE TABLE episode_edits (
 );
 COMMENT ON TABLE episode_edits IS 'A projection: what one tool call did to one file, as marks of lines';
 
+CREATE TABLE episode_terms (
+    episode bigint NOT NULL,
+    terms bytea NOT NULL
+);
+ALTER TABLE ONLY episode_terms ALTER COLUMN terms SET STORAGE EXTERNAL;
+COMMENT ON TABLE episode_terms IS 'A projection: the hashes and weights of an episode''s words';
+COMMENT ON COLUMN episode_terms.episode IS 'episodes.number';
+
 CREATE TABLE episode_vectors (
     digest bigint NOT NULL,
     model integer NOT NULL,
@@ -617,6 +625,9 @@ ALTER TABLE ONLY dead_letters
 
 ALTER TABLE ONLY decisions
     ADD CONSTRAINT decisions_pkey PRIMARY KEY (seq);
+
+ALTER TABLE ONLY episode_terms
+    ADD CONSTRAINT episode_terms_pkey PRIMARY KEY (episode);
 
 ALTER TABLE ONLY episode_vectors
     ADD CONSTRAINT episode_vectors_pkey PRIMARY KEY (model, digest);

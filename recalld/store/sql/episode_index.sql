@@ -8,18 +8,10 @@ SELECT coalesce(string_agg(int8send(e.number), '' ORDER BY e.number), '')
 FROM episodes e JOIN sessions s ON s.number = e.session
 WHERE %(projects)s::text[] IS NULL OR s.project = ANY (%(projects)s);
 
--- name: texts
--- `said` is its follow-up prompts and the replies that end its turns.
-SELECT number, replace(id::text, '-', ''), session, hashtextextended(title || outcome, 0), title,
-    left(ask, 2000), outcome, files[:50], detail::text, array_to_string(ARRAY(
-        (SELECT left(text, 600) FROM messages m
-        WHERE m.session = e.session AND m.at > e.started_at AND m.at <= e.ended_at
-            AND kind = 'prompt' AND subagent IS NULL ORDER BY m.at LIMIT 20)
-        UNION ALL (SELECT left(text, 2000) FROM messages WHERE id = ANY (ARRAY(
-            SELECT jsonb_array_elements_text(detail -> 'conclusions')::uuid LIMIT 20
-        )))
-    ), E'\n') AS said
-FROM episodes e WHERE number = ANY (%(numbers)b::bigint[]);
+-- name: episodes
+SELECT number, replace(id::text, '-', ''), session, hashtextextended(title || outcome, 0),
+    (SELECT terms FROM episode_terms WHERE episode = number)
+FROM episodes WHERE number = ANY (%(numbers)s::bigint[]);
 
 -- name: vectors
 SELECT digest, halfvec_send(embedding) FROM episode_vectors

@@ -78,7 +78,9 @@ WHERE session = %(session)s AND at >= coalesce(%(since)s::timestamptz, '-infinit
     AND kind = 'tool_result' AND tool_name = ANY (%(tools)s::text[]);
 
 -- name: delete
-WITH gone AS (DELETE FROM episodes WHERE session = %(session)s AND ordinal >= %(ordinal)s RETURNING id)
+WITH gone AS (
+    DELETE FROM episodes WHERE session = %(session)s AND ordinal >= %(ordinal)s RETURNING id, number
+), terms AS (DELETE FROM episode_terms WHERE episode = ANY (ARRAY(SELECT number FROM gone)))
 DELETE FROM episode_edits WHERE episode IN (SELECT id FROM gone);
 
 -- name: insert

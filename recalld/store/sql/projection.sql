@@ -66,7 +66,7 @@ SELECT number FROM gone;
 -- Waits for running projectors and holds off new ones, as each reads `sources` first.
 LOCK sources;
 TRUNCATE sources, receipts, projects, sessions, messages, usage, journal,
-    episodes, episode_edits, episode_backlog;
+    episodes, episode_edits, episode_terms, episode_backlog;
 DELETE FROM dead_letters WHERE seq IS NOT NULL;
 UPDATE log SET pending = true WHERE NOT pending;
 

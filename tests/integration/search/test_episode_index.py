@@ -3,7 +3,7 @@
 import numpy as np
 
 from recalld.history import projects
-from recalld.search import vectors
+from recalld.search import episode_terms, vectors
 from recalld.search.episode_index import EpisodeIndex
 from recalld.search.index.terms import terms
 
@@ -41,6 +41,21 @@ def test_a_few_changes_among_many_episodes_match_as_a_fresh_index_does(history):
         for index in (history.searcher.episodes, EpisodeIndex())
     )
     assert kept.sessions[0] == 1 and all(map(np.array_equal, kept, fresh))
+
+
+def test_stored_terms_match_as_the_texts_do_and_go_with_their_episode(history):
+    history.add("a", "Why do invoice totals drift?", OUTCOME)
+    history.add("b", "Send the quokka its invoice")
+    history.sync()
+    connection, asked = history.connection, terms("quokka invoice rounded")
+    from_texts = EpisodeIndex().corpus(connection, None).match(asked)
+    assert episode_terms.store(connection, 0) == episode_terms.store(connection, 0) > 0
+    connection.execute("UPDATE episodes SET title = '', ask = '', outcome = ''")
+    stored = EpisodeIndex().corpus(connection, None).match(asked)
+    assert stored.sessions.tolist() == [1, 2, 1] and all(map(np.array_equal, stored, from_texts))
+    history.add("b", {"kind": "reply", "text": "It was sent."})
+    history.sync()
+    assert connection.execute("SELECT count(*) FROM episode_terms").fetchall() == [(1,)]
 
 
 def test_an_episode_is_embedded_and_its_vector_goes_with_it(history, endpoint):

@@ -29,6 +29,8 @@ _PATH_INPUTS = (
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _PROSE_KEYS = frozenset({"text", "content", "message", "prompt", "thinking", "reply", "parts"})
+_PATCH_INPUTS = ("input", "patch", "patchText", "command", "cmd")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "fish"})
 
 
@@ -87,7 +89,7 @@ def fingerprint(*parts: str) -> str:
 
 def compact(value: object) -> str:
     """A string as it is, and anything else as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _to_json(value)
 
 
 def text_of(content: object) -> str:
@@ -124,7 +126,7 @@ def call_text(name: str, arguments: object) -> str:
     if not isinstance(arguments, dict):
         text = text_of(arguments)
         return f"{name}: {text}" if text else name
-    main = next((key for key in _MAIN_INPUTS if arguments.get(key)), None)
+    main = next(filter(arguments.get, _MAIN_INPUTS), None)
     lines = [f"{name}: {command_line(arguments[main])}" if main else name]
     lines += [f"{key}: {compact(item)}" for key, item in arguments.items() if key != main]
     return "\n".join(lines)
@@ -134,8 +136,8 @@ def files_touched(arguments: object) -> tuple[str, ...]:
     """The paths that a tool call's input names, in its fields or in an `apply_patch` text."""
     arguments = decoded(arguments)
     if isinstance(arguments, dict):
-        paths = [path for key in _PATH_INPUTS if (path := as_text(arguments.get(key)))]
-        texts = [arguments.get(key) for key in ("input", "patch", "patchText", "command", "cmd")]
+        paths = [p for p in map(arguments.get, _PATH_INPUTS) if p and isinstance(p, str)]
+        texts = list(map(arguments.get, _PATCH_INPUTS))
     else:
         paths, texts = [], [arguments]
     for text in map(command_line, filter(None, texts)):

@@ -6,7 +6,7 @@ import msgspec
 
 from recalld.agents.base import Json, Kind
 from recalld.agents.claude_code import authorship
-from recalld.agents.claude_code.records import CALL_BLOCKS, content_of, is_result
+from recalld.agents.claude_code.records import CALL_BLOCKS, is_result
 from recalld.agents.parts import NO_OUTPUT, Part, blocks_of
 from recalld.agents.tags import peel
 from recalld.agents.values import as_dict, as_text, call_text, files_touched, remember, text_of
@@ -84,20 +84,23 @@ def _typed_kind(value: Json, text: str) -> Kind:
     return Kind.PROMPT
 
 
-def assistant_parts(value: Json, calls: OpenCalls) -> list[Part]:
-    from_client = (
-        value.get("isApiErrorMessage")
-        or as_dict(value.get("message")).get("model") == "<synthetic>"
-    )
+def assistant_parts(content: object, value: Json, calls: OpenCalls) -> list[Part]:
     parts = []
-    for kind, block in blocks_of(content_of(value)):
+    for kind, block in blocks_of(content):
         if kind == "text" or kind in _MEDIA:
-            parts.append(Part(Kind.SYSTEM if from_client else Kind.REPLY, text_of(block)))
+            parts.append(
+                Part(Kind.SYSTEM if _is_from_client(value) else Kind.REPLY, text_of(block))
+            )
         elif kind in ("thinking", "redacted_thinking"):
             parts.append(Part(Kind.THINKING, text_of(block.get("thinking") or block.get("text"))))
         else:
             parts.append(_tool_part(kind, block, value, calls))
     return parts
+
+
+def _is_from_client(value: Json) -> bool:
+    model = as_dict(value.get("message")).get("model")
+    return bool(value.get("isApiErrorMessage")) or model == "<synthetic>"
 
 
 def _tool_part(kind: str, block: Json, value: Json, calls: OpenCalls) -> Part:

@@ -20,7 +20,7 @@ from recalld.agents.claude_code.records import (
     content_of,
     record_type,
     relayed_reply,
-    tokens_of,
+    token_counts,
 )
 from recalld.agents.parts import NOTHING, Part, unknown
 from recalld.agents.values import as_dict, as_text, compact, fingerprint, moment, remember, text_of
@@ -52,9 +52,18 @@ class ClaudeState(msgspec.Struct, forbid_unknown_fields=True):
     copying: bool = False
 
 
+class _Stamp(msgspec.Struct, frozen=True, gc=False):
+    """What the messages and the usage of one record share."""
+
+    at: datetime | None
+    session: str | None
+    copied: bool
+
+
 class TranscriptParser:
     def __init__(self, origin: Origin, state: bytes | None) -> None:
         self._origin = origin
+        self._replays = (origin.subagent or "").startswith(_REPLAYING_AGENTS)
         self._state = msgspec.msgpack.decode(state, type=ClaudeState) if state else ClaudeState()
 
     def save(self) -> bytes:
@@ -62,14 +71,14 @@ class TranscriptParser:
 
     def feed(self, value: Json) -> Parsed:
         kind = record_type(value)
+        if kind in ("user", "assistant"):
+            return self._turn(kind, value)
         if kind == "relocated" and not self._origin.subagent:
             return Parsed(moved_to=as_text(value.get("relocatedCwd")))
         if kind == "progress" and (reply := relayed_reply(value)):
-            return Parsed(usage=self._usage(reply))
+            return Parsed(usage=_usage(reply, self._stamp(reply)))
         if kind in BOOKKEEPING:
             return NOTHING
-        if kind in ("user", "assistant"):
-            return self._turn(kind, value)
         if kind == "attachment":
             return self._attachment(value)
         if kind == "system":
@@ -88,31 +97,12 @@ class TranscriptParser:
         if kind == "assistant":
             if not value.get("isSidechain"):
                 state.queue.answered()
-            parsed = self._parsed(value, assistant_parts(value, state.open_calls))
-            return replace(parsed, usage=self._usage(value))
+            parts = assistant_parts(content, value, state.open_calls)
+            return self._parsed(value, parts, has_usage=True)
         if "turnPromptId" in value and "promptId" in value:
             # A fork stamps its own first prompt's id on the turns that it copies.
             state.copying = value["turnPromptId"] != value["promptId"]
         return self._said(value, user_parts(content, value, state.open_calls), value)
-
-    def _usage(self, value: Json) -> tuple[TokenUsage, ...]:
-        """Each block of a reply is a record of its own, and each repeats the reply's usage."""
-        message, at = as_dict(value.get("message")), moment(value.get("timestamp"))
-        if not (tokens := tokens_of(message)):
-            return ()
-        ids = [name for name in map(as_text, (message.get("id"), value.get("requestId"))) if name]
-        usage = TokenUsage(
-            key=":".join(ids) or as_text(value.get("uuid")) or fingerprint(compact(value)),
-            model=as_text(message.get("model")),
-            input=tokens.get("input_tokens", 0),
-            output=tokens.get("output_tokens", 0),
-            cache_read=tokens.get("cache_read_input_tokens", 0),
-            cache_write=tokens.get("cache_creation_input_tokens", 0),
-            at=at,
-            session=self._other_session(value),
-            copied=self._is_copy(value, at),
-        )
-        return (usage,)
 
     def _attachment(self, value: Json) -> Parsed:
         attachment = as_dict(value.get("attachment"))
@@ -130,11 +120,13 @@ class TranscriptParser:
 
     def _said(self, value: Json, parts: list[Part], marks: Json) -> Parsed:
         """`marks` is the object that says where the text came from."""
-        repeats = parts and parts[-1].kind != Kind.TOOL_RESULT and not value.get("isSidechain")
-        queue, mid_turn = self._state.queue, "attachment" in value
-        retracts = queue.repeated_by(parts[-1].text, mid_turn=mid_turn) if repeats else ()
-        divided = [by_author(part, marks) for part in parts]
-        parts = [replace(first, within=(*first.within, *rest)) for first, *rest in divided]
+        retracts: tuple[str, ...] = ()
+        if parts and parts[-1].kind is not Kind.TOOL_RESULT and not value.get("isSidechain"):
+            retracts = self._state.queue.repeated_by(parts[-1].text, mid_turn="attachment" in value)
+        for place, part in enumerate(parts):
+            if part.kind is not Kind.TOOL_RESULT:
+                first, *rest = by_author(part, marks)
+                parts[place] = replace(first, within=(*first.within, *rest))
         return self._parsed(value, parts, retracts)
 
     def _queue_operation(self, value: Json) -> Parsed:
@@ -171,41 +163,41 @@ class TranscriptParser:
         self._state.title_rank = rank
         return Parsed(title=title)
 
-    def _parsed(self, value: Json, parts: list[Part], retracts: tuple[str, ...] = ()) -> Parsed:
-        state = self._state
+    def _parsed(
+        self,
+        value: Json,
+        parts: list[Part],
+        retracts: tuple[str, ...] = (),
+        *,
+        has_usage: bool = False,
+    ) -> Parsed:
+        state, stamp = self._state, self._stamp(value)
         state.started = True
-        uuid, subagent = as_text(value.get("uuid")), self._origin.subagent
+        usage = _usage(value, stamp) if has_usage else ()
+        uuid, subagent, inline = as_text(value.get("uuid")), self._origin.subagent, None
         if subagent is None and value.get("isSidechain"):
-            subagent = as_text(value.get("agentId")) or self._inline_subagent(uuid, value)
+            subagent = inline = as_text(value.get("agentId")) or self._inline_subagent(uuid, value)
         if subagent is not None:
-            if parts and parts[-1].kind == Kind.PROMPT:
+            if parts and parts[-1].kind is Kind.PROMPT:
                 remember(state.warmups, subagent, parts[-1].text == "Warmup", _SIDECHAIN_RECORDS)
             if state.warmups.get(subagent):
-                return NOTHING
-        at, key = moment(value.get("timestamp")), uuid or self._next_key()
-        session, copied = self._other_session(value), self._is_copy(value, at)
-        branch = as_text(value.get("gitBranch"))
-        messages = tuple(
-            Message(
-                f"{key}:{index}" if index else key,
-                part.kind,
-                part.text,
-                at,
-                session,
-                None if self._origin.subagent else subagent,
-                branch,
-                part.tool_name,
-                part.files,
-                part.exit_code,
-                copied,
-                call=part.call,
-                failed=part.failed,
-            )
-            for index, whole in enumerate(parts)
-            for part in (whole, *whole.within)
-            if part.text and not part.text.isspace()
-        )
-        return Parsed(messages, None, retracts, any(part.unknown for part in parts))
+                return Parsed(usage=usage)
+        key, branch = uuid or self._next_key(), as_text(value.get("gitBranch"))
+        messages, unrecognised = [], False
+        for index, whole in enumerate(parts):
+            unrecognised |= whole.unknown
+            for part in (whole, *whole.within):
+                if part.text and not part.text.isspace():
+                    messages.append(Message(
+                        f"{key}:{index}" if index else key, part.kind, part.text, stamp.at,
+                        stamp.session, inline, branch, part.tool_name, part.files, part.exit_code,
+                        stamp.copied, call=part.call, failed=part.failed,
+                    ))  # fmt: skip
+        return Parsed(tuple(messages), None, retracts, unrecognised, usage)
+
+    def _stamp(self, value: Json) -> _Stamp:
+        at = moment(value.get("timestamp"))
+        return _Stamp(at, self._other_session(value), self._is_copy(value, at))
 
     def _inline_subagent(self, uuid: str | None, value: Json) -> str:
         """Name a subagent after its first record. Several may be interleaved."""
@@ -227,13 +219,28 @@ class TranscriptParser:
             if value.get("type") == "attachment":
                 return at + _HOOKS_HEAD_START < state.opened_at
             return at < state.opened_at
-        return (self._origin.subagent or "").startswith(_REPLAYING_AGENTS)
+        return self._replays
 
     def _other_session(self, value: Json) -> str | None:
         """Old clients resume into a new file whose records keep the session's id."""
-        session = as_text(value.get("sessionId"))
-        return None if session == self._origin.session else session
+        session = value.get("sessionId")
+        return None if session == self._origin.session else as_text(session)
 
     def _next_key(self) -> str:
         self._state.unnamed += 1
         return f"{self._origin.name}#{self._state.unnamed}"
+
+
+def _usage(value: Json, stamp: _Stamp) -> tuple[TokenUsage, ...]:
+    """Each block of a reply is a record of its own, and each repeats the reply's usage."""
+    message = as_dict(value.get("message"))
+    fresh, output, cache_read, cache_write = token_counts(message)
+    if not (fresh or output or cache_read or cache_write):
+        return ()
+    reply, request = as_text(message.get("id")), as_text(value.get("requestId"))
+    key = f"{reply}:{request}" if reply and request else reply or request
+    key = key or as_text(value.get("uuid")) or fingerprint(compact(value))
+    return (TokenUsage(
+        key, as_text(message.get("model")), fresh, output, cache_read, cache_write,
+        stamp.at, stamp.session, stamp.copied,
+    ),)  # fmt: skip

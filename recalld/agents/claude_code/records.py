@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from recalld.agents.base import Json, Slot
-from recalld.agents.values import as_dict, as_int, as_list, as_text, names, slots_at, stub_media
+from recalld.agents.values import as_dict, as_list, as_text, names, slots_at, stub_media
 
 COPIES = names(
     """progress api-request api-request-blob api-request-shape api-request-route last-prompt
@@ -59,10 +59,15 @@ def is_result(block_type: str) -> bool:
     return block_type.endswith("tool_result")
 
 
+def token_counts(message: Json) -> list[int]:
+    """Each of `_TOKENS` in a reply's usage, or zero for what is no count."""
+    counts = map(as_dict(message.get("usage")).get, _TOKENS)
+    return [count if type(count) is int and 0 < count < 2**31 else 0 for count in counts]
+
+
 def tokens_of(message: Json) -> dict[str, int]:
     """The counts in a reply's usage that are above zero."""
-    usage = as_dict(message.get("usage"))
-    return {name: count for name in _TOKENS if (count := as_int(usage.get(name)) or 0) > 0}
+    return {name: n for name, n in zip(_TOKENS, token_counts(message), strict=True) if n}
 
 
 def relayed_reply(progress: Json) -> Json:

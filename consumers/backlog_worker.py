@@ -1,18 +1,23 @@
-"""The process that projects a backlog and makes its episodes. `backlog_workers` starts it."""
+"""The processes that project a backlog and make its episodes. `backlog_workers` starts the first.
+
+It forks the others once its modules are loaded, so that loading them is paid for once.
+"""
 
 import gc
 import os
 import sys
 import time
+from multiprocessing import get_context
 
+import recalld.core.logs  # First, as it keeps structlog from loading rich.
 from recalld.consumers import episode_stage, project_stage, projector
 from recalld.consumers.backlog_workers import has_backlog
-from recalld.core.logs import log_to_terminal
 from recalld.core.threads import when_orphaned
 from recalld.episodes import writer
 from recalld.store.connection import Connection, RetryingConnection, hear
 
 _LINGER_SECONDS = 2  # The rest of a backfill may still be on its way.
+_MOST_WORKERS = 4
 _NICENESS = 5  # The one process that reads the files must not wait for the several that follow it.
 
 
@@ -31,15 +36,26 @@ def work(connection: Connection) -> None:
             return
 
 
+def _serve(url: str) -> None:
+    when_orphaned(lambda: os._exit(0))
+    RetryingConnection(url, listen=project_stage.CHANNEL).run(work)
+
+
 def main() -> None:
-    log_to_terminal()
+    recalld.core.logs.log_to_terminal()
     os.nice(_NICENESS)
     url = sys.stdin.buffer.readline().decode().removesuffix("\n")
-    when_orphaned(lambda: os._exit(0))
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
-    RetryingConnection(url, listen=project_stage.CHANNEL).run(work)
-    os._exit(0)
+    gc.set_threshold(500_000)  # More objects than a step holds, and those are in no cycles.
+    # One to a core: each waits for Postgres at times, and the reading of the files ends first.
+    count, fork = min(os.cpu_count() or 1, _MOST_WORKERS), get_context("fork")
+    others = [fork.Process(target=_serve, args=[url]) for _ in range(count - 1)]
+    for other in others:  # There is no thread and no connection yet.
+        other.start()
+    _serve(url)
+    for other in others:
+        other.join()
+    os._exit(max((abs(other.exitcode or 0) for other in others), default=0))
 
 
 if __name__ == "__main__":

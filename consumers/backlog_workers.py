@@ -3,12 +3,11 @@
 They run the same project and episode stages, so whatever one leaves behind is simply still due.
 """
 
-import os
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import structlog
 
@@ -24,7 +23,12 @@ _COMMAND = (sys.executable, "-P", "-m", "recalld.consumers.backlog_worker")
 # Less than this is done sooner than a process starts.
 _RECORDS = 2000
 _SESSIONS = 250
-_MOST_WORKERS = 4
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # Its other threads would spin, and get no work.
+    # glibc would give each large array back to the kernel, which then has to clear the next one.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 log = structlog.get_logger()
 
@@ -33,17 +37,11 @@ def has_backlog(connection: Connection) -> bool:
     return projector.pending(connection) > _RECORDS or backlog.state(connection).waiting > _SESSIONS
 
 
-def worker_count() -> int:
-    """One to a core: each waits for Postgres at times, and the reading of the files ends first."""
-    return min(os.cpu_count() or 1, _MOST_WORKERS)
-
-
 class BacklogWorkers:
     """Thread-safe."""
 
     def __init__(self, instance: Instance, url: str) -> None:
-        lean = {"OPENBLAS_NUM_THREADS": "1"}  # Its other threads would spin, and get no work.
-        self._environ, self._url = {**instance.environ, **instance.own_variables, **lean}, url
+        self._environ, self._url = {**instance.environ, **instance.own_variables, **_TUNING}, url
         self._machine = instance.identity.machine
         self._lock = threading.Lock()
         self._failures = 0
@@ -56,7 +54,7 @@ class BacklogWorkers:
         with self._lock:
             while has_backlog(connection):
                 try:
-                    failure = next((f"ended with status {n}" for n in self._run() if n), None)
+                    failure = f"ended with status {status}" if (status := self._run()) else None
                 except OSError as error:
                     failure = f"could not be started: {error}"
                 self._failures = self._failures + 1 if failure else 0
@@ -67,17 +65,12 @@ class BacklogWorkers:
                     time.sleep(backoff(self._failures))
                     return
 
-    def _run(self) -> list[int]:
+    def _run(self) -> int:
         """The URL goes by standard input, which then stays open to show that the parent lives."""
-        with ExitStack() as stack:
-            children = [
-                stack.enter_context(
-                    subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, env=self._environ, bufsize=0)
-                )
-                for _ in range(worker_count())
-            ]
-            for child in children:
-                assert child.stdin
-                with suppress(BrokenPipeError):  # Its status says why it has ended.
-                    child.stdin.write(f"{self._url}\n".encode())
-            return [child.wait() for child in children]
+        with subprocess.Popen(
+            _COMMAND, stdin=subprocess.PIPE, env=self._environ, bufsize=0
+        ) as child:
+            assert child.stdin
+            with suppress(BrokenPipeError):  # Its status says why it has ended.
+                child.stdin.write(f"{self._url}\n".encode())
+            return child.wait()

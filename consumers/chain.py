@@ -9,10 +9,10 @@ import structlog
 from recalld.agents import exported, registry
 from recalld.agents.base import Message, Parsed, Parser, TokenUsage, UnreadableError
 from recalld.agents.parts import NOTHING
-from recalld.agents.tags import without_injections
+from recalld.agents.tags import TAG, without_injections
 from recalld.consumers import log, tombstones
 from recalld.consumers.log import LogRow
-from recalld.core.events import ID_BYTES, Fault, Origin, Reason, Record, Stage, digest
+from recalld.core.events import ID_BYTES, Fault, Origin, Reason, Record, Stage, digest, raw_digest
 from recalld.core.text import TEXT_LIMIT, head_and_tail
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -25,15 +25,21 @@ _MESSAGES_PER_RECORD = 1 << 16
 logger = structlog.get_logger()
 
 
-class Placed(msgspec.Struct, frozen=True):
+class Placed(msgspec.Struct, frozen=True, gc=False):
     """A message with its id, its time and its position in the session."""
 
-    id: UUID
+    raw_id: bytes
     message: Message
+    encoded: bytes
+    """The text in UTF-8, made once for the id, the row and the index."""
     at: datetime
     position: int
     owner: str
     tool: str
+
+    @property
+    def id(self) -> UUID:
+        return UUID(bytes=self.raw_id)
 
     @property
     def identity(self) -> UUID:
@@ -59,6 +65,7 @@ class Result(msgspec.Struct):
 
     id: bytes
     record: Record
+    source: UUID
     row: LogRow
     messages: list[Placed] = []
     retracts: list[UUID] = []
@@ -72,24 +79,13 @@ class Result(msgspec.Struct):
     state: bytes = b""
     """The parser's state after this record, with `keep_states`."""
 
-    def bounded(self, message: Message) -> Message:
-        """The producers bound each string, but a message may join any number of them."""
-        if (text := head_and_tail(message.text, TEXT_LIMIT)) is message.text:
-            return message
-        self.trimmed = True
-        return msgspec.structs.replace(message, text=text)
-
     def fail(self, reason: Reason, detail: str) -> None:
         payload = "\n".join(msgspec.json.encode(value).decode() for value in self.record.values)
         self.failure = self.failure or (Stage.PROJECT, Fault(reason, detail, payload))
 
 
-def _message_id(owner: str, tool: str, message: Message) -> UUID:
-    if isinstance(message, exported.ExportedMessage):  # It keeps the id that it had.
-        return UUID(message.key)
-    if message.revision is not None:
-        return digest(owner, tool, message.key)
-    return digest(owner, tool, message.key, message.text)
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 class _UnknownTool:
@@ -112,6 +108,8 @@ class Follower:
     ) -> None:
         self._connection, self._source, self._origin = connection, source, origin
         self._keep_states = keep_states
+        self._names = b"", b""
+        """The owner and the tool, which start every id."""
         saved = connection.execute(SQL["progress"], {"source": source}, binary=True).fetchone()
         self.head: bytes | None
         self.last_at: datetime | None
@@ -160,16 +158,18 @@ class Follower:
 
     def _read_row(self, row: LogRow, count: int | None = None) -> list[Result]:
         records = tombstones.with_states(self._connection, row.records()[:count])
-        return [self._read(row, place, *pair) for place, pair in enumerate(records)]
+        self._names = _encoded(row.envelope.owner), _encoded(self._origin.tool)
+        return [
+            self._read(row, row.depth + place if row.parent else record.line, record_id, record)
+            for place, (record_id, record) in enumerate(records)
+        ]
 
-    def _read(self, row: LogRow, place: int, record_id: bytes, record: Record) -> Result:
-        result = Result(record_id, record, row, trimmed=record.trimmed)
+    def _read(self, row: LogRow, order: int, record_id: bytes, record: Record) -> Result:
+        result = Result(record_id, record, self._source, row, trimmed=record.trimmed)
         if record.state:
             self._resume(record.state)
         if record.fault:
             result.failure = Stage.READ, record.fault
-        owner, tool = row.envelope.owner, self._origin.tool
-        order = (row.depth + place if row.parent else record.line) * _MESSAGES_PER_RECORD
         # The messages that an erasure left in a record are stored in the export format.
         parser = exported.ExportParser() if record.erased else self.parser
         for value in record.values:
@@ -190,15 +190,10 @@ class Follower:
             result.moved_to = parsed.moved_to or result.moved_to
             result.unrecognised |= parsed.unrecognised
             for key in parsed.retracts:
-                result.retracts.append(digest(owner, tool, key))
-            for message in map(result.bounded, without_injections(parsed.messages)):
-                self.last_at = message.at or self.last_at
-                position = (
-                    order + len(result.messages) if message.position is None else message.position
-                )
-                at = row.dated(self.last_at or row.envelope.modified_at)
-                name = _message_id(owner, tool, message)
-                result.messages.append(Placed(name, message, at, position, owner, tool))
+                result.retracts.append(digest(row.envelope.owner, self._origin.tool, key))
+            for whole in parsed.messages:
+                for message in without_injections([whole]) if TAG in whole.text else (whole,):
+                    self._place(result, order, message)
             for usage in parsed.usage:
                 at = row.dated(usage.at or self.last_at or row.envelope.modified_at)
                 dated = usage if at is usage.at else msgspec.structs.replace(usage, at=at)
@@ -206,3 +201,21 @@ class Follower:
         if self._keep_states:
             result.state = self.parser.save()
         return result
+
+    def _place(self, result: Result, order: int, message: Message) -> None:
+        # The producers bound each string, but a message may join any number of them.
+        if (text := head_and_tail(message.text, TEXT_LIMIT)) is not message.text:
+            message, result.trimmed = msgspec.structs.replace(message, text=text), True
+        encoded, (owner, tool) = _encoded(text), self._names
+        if type(message) is exported.ExportedMessage:  # It keeps the id that it had.
+            name = bytes.fromhex(message.key)
+        elif message.revision is None:
+            name = raw_digest(owner, tool, _encoded(message.key), encoded)
+        else:
+            name = raw_digest(owner, tool, _encoded(message.key))
+        if (position := message.position) is None:
+            position = order * _MESSAGES_PER_RECORD + len(result.messages)
+        self.last_at, envelope = message.at or self.last_at, result.row.envelope
+        at = result.row.dated(self.last_at or envelope.modified_at)
+        placed = Placed(name, message, encoded, at, position, envelope.owner, self._origin.tool)
+        result.messages.append(placed)

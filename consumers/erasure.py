@@ -21,14 +21,16 @@ QUOTE_LENGTH = 12
 
 
 def find_forgotten(
-    connection: Connection, rows: list[LogRow], results: list[Result]
+    connection: Connection, rows: list[LogRow], results: list[Result], *, any_tombstones: bool
 ) -> tuple[set[bytes], set[UUID]]:
-    """The ids of the records to blank in these rows, and the tombstones that name any of it."""
-    names = {tombstones.of_title(row.envelope) for row in rows if row.envelope.title}
-    if tombstones.exist(connection):
+    """The ids of the records to blank in one source's rows, and the tombstones that name any."""
+    gone: set[UUID] = set()
+    if any_tombstones:
+        names = {tombstones.of_title(row.envelope) for row in rows if row.envelope.title}
         names.update(name for result in results for name in names_of(result))
-    gone = tombstones.among(connection, names) if names else set()
-    blanked = {result.id for result in results if _erased_in_journal(result)}
+        gone = tombstones.among(connection, names)
+    entries = results if rows[0].envelope.origin.tool == journal.TOOL else []
+    blanked = {result.id for result in entries if _erased_in_journal(result)}
     return records_to_erase(results, gone) | blanked, gone
 
 
@@ -55,8 +57,7 @@ def marks_of(result: Result) -> Iterator[UUID]:
 
 def _erased_in_journal(result: Result) -> bool:
     """A journal entry that was blanked in its file before the log saw it."""
-    is_entry = result.row.envelope.origin.tool == journal.TOOL
-    return is_entry and any(value.get("erased") for value in result.record.values)
+    return any(value.get("erased") for value in result.record.values)
 
 
 def records_to_erase(results: list[Result], gone: Collection[UUID]) -> set[bytes]:

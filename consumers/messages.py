@@ -1,13 +1,16 @@
 """Writing messages and their sessions: each message once, whatever order its copies come in."""
 
-from functools import cache, partial
-from typing import NamedTuple
+import struct
+from datetime import datetime
+from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from uuid import UUID
 
 import msgspec
 
+from recalld.consumers import usage
 from recalld.consumers.chain import Placed, Result
-from recalld.core.events import digest
 from recalld.core.text import storable
 from recalld.history import projects
 from recalld.search import index
@@ -17,9 +20,10 @@ from recalld.store.queries import queries
 SQL = queries("projection")
 _COLUMN_TYPES = (
     "int8", "int8", "int8", "int8", "timestamptz", "bytea", "bytea", "int4", "bool", "text", "text",
-    "text", "text", "text", "text[]", "text", "text", "bool",
+    "text", "text", "text", "bytea", "bytea", "text", "bool",
 )  # fmt: skip
-"""A binary UUID is its bytes, and psycopg writes those without a call into Python."""
+"""`bytea` passes on what is in a column's binary form already: the ids, the files and the text."""
+_TEXT_OID = 25
 _TITLE_LIMIT = 300
 
 
@@ -38,99 +42,124 @@ class Changes(msgspec.Struct):
         self.sessions |= later.sessions
         self.stale |= later.stale
 
+    def earliest(self) -> dict[int, datetime]:
+        """For each session, the time of the first message that was added."""
+        found: dict[int, datetime] = {}
+        for document in self.added.values():
+            if document.at < found.setdefault(document.session, document.at):
+                found[document.session] = document.at
+        return found
 
-class _Claim(NamedTuple):
+
+class _Claim(msgspec.Struct, frozen=True):
     """One session's copy of a message."""
 
+    number: int
+    """Of the session."""
     session: str
     copied: bool
     revision: int | None
+    source: bytes = b""
+    subagent: str | None = None
+    """The source's."""
 
     def beats(self, held: "_Claim") -> bool:
+        if self.session == held.session and self.number != held.number:  # That one is orphaned.
+            return True
         if (self.session, self.copied) != (held.session, held.copied):
             return (self.copied, self.session) < (held.copied, held.session)
         return self.revision is not None and self.revision >= (held.revision or 0)
 
 
-def write(connection: Connection, source: UUID, results: list[Result]) -> Changes:
-    """Write what some records of one source hold."""
-    changes, origin = Changes(), results[0].row.envelope.origin
-    sessions: dict[str, int] = {}
-    offered: dict[UUID, tuple[_Claim, Placed]] = {}
-    retracted: set[UUID] = set()
-    claim_of = cache(lambda session, *rest: _Claim(storable(session or origin.session), *rest))
-    for result in results:
-        for message_id in result.retracts:
-            offered.pop(message_id, None)
-            retracted.add(message_id)
-        for placed in result.messages:
-            message = placed.message
-            claim = claim_of(message.session, message.copied, message.revision)
-            if claim.session not in sessions:
-                sessions[claim.session] = _open_session(connection, claim.session, result, placed)
-            earlier, first = offered.setdefault(placed.id, (claim, placed))
-            if first is not placed and claim.beats(earlier):
-                offered[placed.id] = claim, placed
+_Offers = dict[bytes, tuple[_Claim, Placed]]
+"""The best copy so far of each message, by its id."""
 
-    outdated = list(retracted)
-    for message_id, session, session_id, copied, revision in connection.execute(
-        SQL["held"],
-        {"ids": uuid_array(offered.keys() - retracted if retracted else offered)},
-        binary=True,
-    ):
-        claim = offered[message_id][0]
-        orphaned = session_id == claim.session and session != sessions[session_id]
-        if orphaned or claim.beats(_Claim(session_id, copied, revision)):
+
+def write(connection: Connection, results: list[Result]) -> Changes:
+    """Write what some records hold. Those of each source stand together, in their order."""
+    by_source = [list(group) for _, group in groupby(results, attrgetter("source"))]
+    offered: _Offers = {}
+    retracted: set[bytes] = set()
+    for group in by_source:
+        _offer(connection, group, offered, retracted)
+        _retitle(connection, group)
+        _move(connection, group)
+
+    changes, outdated = Changes(), list(retracted)
+    ids = uuid_array(offered.keys() - retracted if retracted else offered)
+    for message_id, *held in connection.execute(SQL["held"], {"ids": ids}, binary=True):
+        if offered[message_id][0].beats(_Claim(*held)):
             outdated.append(message_id)
         else:
             del offered[message_id]
     if outdated:
-        for number, session in connection.execute(SQL["delete_messages"], {"ids": outdated}):
+        gone = connection.execute(SQL["delete_messages"], {"ids": uuid_array(outdated)})
+        for number, session in gone:
             changes.removed.append(number)
             changes.sessions.add(session)
     if offered:
-        _insert(connection, source, origin.subagent, list(offered.values()), sessions, changes)
-    _retitle(connection, results)
-    _move(connection, results)
-    _write_usage(connection, source, results)
+        changes.added = _insert(connection, offered)
+        changes.sessions.update(document.session for document in changes.added.values())
+    usage.write(connection, by_source)
     return changes
 
 
-def _insert(
-    connection: Connection,
-    source: UUID,
-    source_subagent: str | None,
-    rows: list[tuple[_Claim, Placed]],
-    sessions: dict[str, int],
-    changes: Changes,
+def _offer(
+    connection: Connection, results: list[Result], offered: _Offers, retracted: set[bytes]
 ) -> None:
-    [(numbers,)] = connection.execute(SQL["numbers"], {"count": len(rows)}, binary=True)
-    source_id, repeated = source.bytes, cache(_optional)
+    """Add one source's messages, and open their sessions."""
+    source, origin = results[0].source.bytes, results[0].row.envelope.origin
+    sessions: dict[str, int] = {}
+    claims: dict[object, _Claim] = {}
+    for result in results:
+        for message_id in result.retracts:
+            offered.pop(message_id.bytes, None)
+            retracted.add(message_id.bytes)
+        for placed in result.messages:
+            message = placed.message
+            if not (
+                claim := claims.get(key := (message.session, message.copied, message.revision))
+            ):
+                session = storable(message.session or origin.session)
+                if session not in sessions:
+                    sessions[session] = _open_session(connection, session, result, placed)
+                claim = _Claim(sessions[session], session, *key[1:], source, origin.subagent)
+                claims[key] = claim
+            earlier, first = offered.setdefault(placed.raw_id, (claim, placed))
+            if first is not placed and claim.beats(earlier):
+                offered[placed.raw_id] = claim, placed
+
+
+def _insert(connection: Connection, offered: _Offers) -> dict[int, index.Document]:
+    [(numbers,)] = connection.execute(SQL["numbers"], {"count": len(offered)}, binary=True)
+    repeated, array, added = cache(_optional), cache(_text_array), {}
     with connection.cursor() as cursor, cursor.copy(SQL["copy_messages"]) as copy:
         copy.set_types(_COLUMN_TYPES)
-        for number, (claim, placed) in zip(numbers, rows, strict=True):
-            message, session = placed.message, sessions[claim.session]
-            text, kind = storable(message.text), str(message.kind)
-            subagent = repeated(message.subagent) or source_subagent
+        for number, (claim, placed) in zip(numbers, offered.values(), strict=True):
+            message, text = placed.message, placed.encoded
+            if 0x00 in text or 0xED in text:  # The second starts every surrogate.
+                text = storable(message.text).encode()
+            subagent = repeated(message.subagent) or claim.subagent
             tool_name, code = repeated(message.tool_name), message.exit_code
-            if code is not None:  # Windows reports its codes unsigned.
+            if code:  # Windows reports its codes unsigned.
                 code = (code + 2**31) % 2**32 - 2**31
             copy.write_row((
-                number, session, placed.position, message.revision, placed.at, placed.id.bytes,
-                source_id, code, message.copied, claim.session, subagent, kind,
-                repeated(message.branch), tool_name, list(map(storable, message.files)), text,
-                _optional(message.call), message.failed or bool(code),
+                number, claim.number, placed.position, message.revision, placed.at, placed.raw_id,
+                claim.source, code, message.copied, claim.session, subagent, message.kind,
+                repeated(message.branch), tool_name, array(message.files), text,
+                repeated(message.call), message.failed or bool(code),
             ))  # fmt: skip
-            changes.added[number] = index.Document(
-                number=number,
-                session=session,
-                kind=kind,
-                at=placed.at,
-                text=text,
-                subagent=subagent is not None,
-                tool_name=tool_name,
+            added[number] = index.Document(
+                number, claim.number, message.kind, placed.at, text, subagent is not None, tool_name
             )
-    changes.sessions.update(sessions.values())
+    return added
+
+
+def _text_array(texts: tuple[str, ...]) -> bytes:
+    """A binary `text[]`: one dimension, no nulls, counted from 1. psycopg's is slow to make."""
+    items = [storable(text).encode() for text in texts]
+    head = struct.pack("!5i", 1, 0, _TEXT_OID, len(items), 1)
+    return head + b"".join([len(item).to_bytes(4) + item for item in items])
 
 
 def _optional(text: str | None) -> str | None:
@@ -155,25 +184,6 @@ def _open_session(connection: Connection, session: str, result: Result, first: P
         },
     )
     return int(number)
-
-
-def _write_usage(connection: Connection, source: UUID, results: list[Result]) -> None:
-    owner, origin = results[0].row.envelope.owner, results[0].row.envelope.origin
-    id_of, repeated = cache(partial(digest, owner, origin.tool)), cache(_optional)
-    requests = [
-        msgspec.structs.replace(
-            usage,
-            key=id_of(usage.key).hex,
-            session=repeated(usage.session or origin.session) or "",
-            model=repeated(usage.model),
-        )
-        for result in results
-        for usage in result.usage
-    ]
-    if requests:
-        where = {"source": source, "tool": origin.tool, "owner": owner}
-        encoded = msgspec.json.encode(requests).decode()
-        connection.execute(SQL["write_usage"], where | {"requests": encoded})
 
 
 def _retitle(connection: Connection, results: list[Result]) -> None:

@@ -5,7 +5,10 @@ point leaves them pending. Replay and rebuild are this same code, run again.
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -13,7 +16,7 @@ import psycopg
 import structlog
 
 from recalld.agents import gathered, registry
-from recalld.consumers import erasure, journal_writer, log, messages, repository_writer
+from recalld.consumers import erasure, journal_writer, log, messages, repository_writer, tombstones
 from recalld.consumers.chain import Follower, Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.messages import Changes
@@ -35,11 +38,29 @@ _STEP_BYTES = 2 * 1024**2  # Compressed.
 logger = structlog.get_logger()
 
 
+class _Waiting(NamedTuple):
+    """A source with pending rows."""
+
+    source: UUID
+    seq: int
+    """Of one of them."""
+    records: int
+    size: int
+
+
+class _Run(NamedTuple):
+    """Some rows of one source, parsed."""
+
+    source: UUID
+    follower: Follower
+    rows: list[LogRow]
+    by_row: list[list[Result]]
+
+
 def step(connection: Connection, only: UUID | None = None) -> bool:
     """Project a bounded amount in one transaction. Return whether there was any to do."""
-    sources = (
-        [only] if only else [source for (source,) in connection.execute(SQL["pending_sources"])]
-    )
+    found = connection.execute(SQL["pending_sources"], {"source": only}, binary=True)
+    sources = [_Waiting(*row) for row in found]
     try:
         return bool(sources) and _step(connection, sources)
     except psycopg.Error as error:
@@ -50,45 +71,40 @@ def step(connection: Connection, only: UUID | None = None) -> bool:
         return True
 
 
-def _step_alone(connection: Connection, source: UUID) -> bool:
+def _step_alone(connection: Connection, waiting: _Waiting) -> bool:
     try:
-        return _step(connection, [source])
+        return _step(connection, [waiting])
     except psycopg.Error as error:
         if is_outage(error):
             raise
-        logger.warning("source_not_projected", source=source.hex, error=error.diag.message_primary)
+        cause = error.diag.message_primary
+        logger.warning("source_not_projected", source=waiting.source.hex, error=cause)
         return False
 
 
-def _step(connection: Connection, sources: list[UUID]) -> bool:
-    changes, room, worked = Changes(), 1.0, False
+def _step(connection: Connection, sources: list[_Waiting]) -> bool:
+    changes = Changes()
     with connection.transaction():
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")
-        for source in sources:
-            locked = _try_lock(connection, source, alone=len(sources) == 1)
-            seqs, room = _next_rows(connection, source, room) if locked else ([], room)
-            if rows := log.read(connection, seqs) if seqs else None:
-                _project(connection, source, rows, changes)
-                worked = True
-            if room <= 0:
-                break
-        if worked:
-            connection.execute(SQL["refresh_sessions"], {"numbers": sorted(changes.sessions)})
-            index.remove(connection, changes.removed)
-            index.add(connection, list(changes.added.values()))
-            backlog.add(connection, changes.added)
-            for source in changes.stale:
-                reset(connection, source)
-            catch_up(connection, changes.stale)
-            connection.execute("NOTIFY recalld_messages")
-    return worked
+        if not (taken := _take(connection, sources)):
+            return False
+        for _, group in groupby(taken.items(), lambda item: _written_with(*item)):
+            _project(connection, dict(group), changes)
+        connection.execute(SQL["refresh_sessions"], {"numbers": sorted(changes.sessions)})
+        index.remove(connection, changes.removed)
+        index.add(connection, list(changes.added.values()))
+        backlog.add(connection, changes.earliest())
+        for source in changes.stale:
+            reset(connection, source)
+        catch_up(connection, changes.stale)
+        connection.execute("NOTIFY recalld_messages")
+    return True
 
 
-def _try_lock(connection: Connection, source: UUID, *, alone: bool) -> bool:
-    """With other sources to choose from, leave each session to the projector that has it."""
-    which = {"source": source}
-    names = ("try_lock",) if alone else ("try_lock_session", "try_lock")
-    return all(connection.execute(SQL[name], which).fetchone() == (True,) for name in names)
+def _written_with(source: UUID, rows: list[LogRow]) -> UUID | None:
+    """Transcripts share their statements. Any other source is written alone, in its turn."""
+    tool = rows[0].envelope.origin.tool
+    return source if tool == journal.TOOL or tool in gathered.TOOLS else None
 
 
 def catch_up(connection: Connection, sources: Iterable[UUID]) -> None:
@@ -128,87 +144,113 @@ def store_and_project(connection: Connection, batch: Batch) -> None:
     drain(connection, only=batch.envelope.source)
 
 
-def _next_rows(connection: Connection, source: UUID, room: float) -> tuple[list[int], float]:
-    """Rows in the order that they came, but never one before its parent; and the room left."""
+def _share(records: int, size: int) -> float:
+    """How much of a step they are."""
+    return max(records / _STEP_RECORDS, size / _STEP_BYTES)
+
+
+def _take(connection: Connection, sources: list[_Waiting]) -> dict[UUID, list[LogRow]]:
+    """Lock as many of the first sources as fill a step, and read their next rows."""
+    locked = _lock(connection, sources)
+    links = defaultdict(list)
+    which = {"sources": uuid_array(source.bytes for source in locked)}
+    for source, *link in connection.execute(SQL["pending_rows"], which, binary=True):
+        links[source].append(link)
+    source_of, room = {}, 1.0
+    for source in locked:
+        for seq, share in _in_turn(links[source]):
+            if room > 0:
+                source_of[seq] = source
+                room -= share
+    taken = defaultdict(list)
+    for row in log.read(connection, list(source_of)):
+        taken[source_of[row.seq]].append(row)
+    return taken
+
+
+def _lock(connection: Connection, sources: list[_Waiting]) -> list[UUID]:
+    """Pass over those that another projector has."""
+    locked: list[UUID] = []
+    room, left = 1.0, iter(sources)
+    while wanted := list(_filling(left, room)):
+        which = {"seqs": [waiting.seq for waiting in wanted], "alone": len(sources) == 1}
+        granted = {source for (source,) in connection.execute(SQL["try_lock"], which, binary=True)}
+        for waiting in wanted:
+            if waiting.source in granted:
+                locked.append(waiting.source)
+                room -= _share(waiting.records, waiting.size)
+    return locked
+
+
+def _filling(sources: Iterator[_Waiting], room: float) -> Iterator[_Waiting]:
+    while room > 0 and (waiting := next(sources, None)):
+        room -= _share(waiting.records, waiting.size)
+        yield waiting
+
+
+def _in_turn(links: list[list[Any]]) -> list[tuple[int, float]]:
+    """Rows with their shares, in the order that they came, but never one before its parent."""
     turn_of: dict[bytes, int] = {}
     rows = []
-    for order, (seq, parent, head, count, size) in enumerate(
-        connection.execute(SQL["pending_rows"], {"source": source}, binary=True)
-    ):
+    for order, (seq, parent, head, records, size) in enumerate(links):
         turn_of[head] = max(seq, turn_of.get(parent, 0))
-        rows.append((turn_of[head], order, seq, max(count / _STEP_RECORDS, size / _STEP_BYTES)))
-    seqs = []
-    for _, _, seq, share in sorted(rows):
-        if room <= 0:
-            break
-        seqs.append(seq)
-        room -= share
-    return seqs, room
+        rows.append((turn_of[head], order, seq, _share(records, size)))
+    return [(seq, share) for _, _, seq, share in sorted(rows)]
 
 
-def _project(connection: Connection, source: UUID, rows: list[LogRow], changes: Changes) -> None:
-    envelope = rows[0].envelope
-    follower, by_row = _erase_and_parse(connection, source, rows)
-    results = [result for group in by_row for result in group]
-    _write(connection, source, results, changes)
+def _project(connection: Connection, taken: dict[UUID, list[LogRow]], changes: Changes) -> None:
+    any_tombstones = tombstones.exist(connection)
+    runs = [_erase_and_parse(connection, *pair, any_tombstones) for pair in taken.items()]
+    results = [result for run in runs for group in run.by_row for result in group]
+    _write(connection, results, changes)
 
-    retracted: set[UUID] = set()
-    for result in results:
-        retracted.update(result.retracts)
-        if retracted:
-            retracted.difference_update(placed.id for placed in result.messages)
-    for row, group in zip(rows, by_row, strict=True):
-        _give_receipt(connection, source, row, group)
-    if retracted:
-        connection.execute(SQL["retract_from_receipts"], {"source": source, "ids": list(retracted)})
-    connection.execute(DEAD_SQL["supersede_torn"], {"source": source})
-    connection.execute(
-        SQL["save_progress"],
-        {
-            "source": source,
-            "session": envelope.origin.session,
-            "tool": envelope.origin.tool,
-            "owner": envelope.owner,
-            "parser_version": registry.parser_version(envelope.origin.tool),
-            "head": follower.head,
-            "state": follower.parser.save(),
-            "last_at": follower.last_at,
-        },
-    )
+    where = {
+        "sources": uuid_array(source.bytes for source in taken),
+        "seqs": [row.seq for run in runs for row in run.rows],
+        "failing": uuid_array(_write_dead_letters(connection, results)),
+    }
+    connection.execute(DEAD_SQL["resolve"], where)
+    connection.execute(DEAD_SQL["supersede_torn"], where)
+    with connection.cursor() as cursor:
+        cursor.executemany(SQL["receipt"], [row for run in runs for row in _receipts(run)])
+        cursor.executemany(SQL["save_progress"], map(_progress, runs))
+    for run in runs:
+        if ids := _retracted(run):
+            connection.execute(SQL["retract_from_receipts"], {"source": run.source, "ids": ids})
 
 
 def _erase_and_parse(
-    connection: Connection, source: UUID, rows: list[LogRow]
-) -> tuple[Follower, list[list[Result]]]:
+    connection: Connection, source: UUID, rows: list[LogRow], any_tombstones: bool
+) -> _Run:
     """Parse rows. If tombstones name anything in them, blank it in the log and parse them again."""
 
-    def parse(*, keep_states: bool = False) -> tuple[Follower, list[list[Result]]]:
+    def parse(*, keep_states: bool = False) -> _Run:
         follower = Follower(connection, source, rows[0].envelope.origin, keep_states=keep_states)
-        return follower, [follower.read(row) for row in rows]
+        return _Run(source, follower, rows, [follower.read(row) for row in rows])
 
-    follower, by_row = parse()
-    results = [result for group in by_row for result in group]
-    records, tombstones = erasure.find_forgotten(connection, rows, results)
-    if not (records or tombstones):
-        return follower, by_row
+    run = parse()
+    results = [result for group in run.by_row for result in group]
+    records, gone = erasure.find_forgotten(connection, rows, results, any_tombstones=any_tombstones)
+    if not (records or gone):
+        return run
     rows = [
-        erasure.blank(connection, row, group, records, tombstones)
-        for row, group in zip(rows, parse(keep_states=True)[1], strict=True)
+        erasure.blank(connection, row, group, records, gone)
+        for row, group in zip(rows, parse(keep_states=True).by_row, strict=True)
     ]
     return parse()
 
 
-def _write(connection: Connection, source: UUID, results: list[Result], changes: Changes) -> None:
+def _write(connection: Connection, results: list[Result], changes: Changes) -> None:
     """If Postgres rejects something, halve the records until the one at fault stands alone."""
     try:
         with connection.transaction():
-            written = _write_records(connection, source, results)
+            written = _write_records(connection, results)
     except (psycopg.Error, OverflowError, msgspec.ValidationError) as error:
         if isinstance(error, psycopg.Error) and is_outage(error):
             raise
         if len(results) == 1:
             if isinstance(error, psycopg.Error) and not (
-                is_poison(error) or _is_at_fault(connection, source, results[0])
+                is_poison(error) or _is_at_fault(connection, results[0])
             ):
                 raise
             rejected = isinstance(error, psycopg.Error)
@@ -217,66 +259,99 @@ def _write(connection: Connection, source: UUID, results: list[Result], changes:
             results[0].messages, results[0].retracts, results[0].usage = [], [], []
         else:
             middle = len(results) // 2
-            _write(connection, source, results[:middle], changes)
-            _write(connection, source, results[middle:], changes)
+            _write(connection, results[:middle], changes)
+            _write(connection, results[middle:], changes)
     else:
         changes.take(written)
 
 
-def _write_records(connection: Connection, source: UUID, results: list[Result]) -> Changes:
-    tool = results[0].row.envelope.origin.tool
+def _write_records(connection: Connection, results: list[Result]) -> Changes:
+    source, tool = results[0].source, results[0].row.envelope.origin.tool
     if tool == journal.TOOL:
         return journal_writer.write(connection, source, results)
     if tool in gathered.TOOLS:
         return repository_writer.write(connection, source, results)
-    return messages.write(connection, source, results)
+    return messages.write(connection, results)
 
 
-def _is_at_fault(connection: Connection, source: UUID, result: Result) -> bool:
+def _is_at_fault(connection: Connection, result: Result) -> bool:
     """Whether Postgres takes the record's messages without their text, and refuses them with it."""
     replace = msgspec.structs.replace
 
     def is_taken(trial: Result) -> bool:
         try:
             with connection.transaction(force_rollback=True):
-                _write_records(connection, source, [trial])
+                _write_records(connection, [trial])
         except psycopg.Error as error:
             if is_outage(error):
                 raise
             return False
         return True
 
-    blank = [replace(p, message=replace(p.message, text="", files=())) for p in result.messages]
+    blank = [
+        replace(placed, message=replace(placed.message, text="", files=()), encoded=b"")
+        for placed in result.messages
+    ]
     return bool(blank) and is_taken(replace(result, messages=blank)) and not is_taken(result)
 
 
-def _give_receipt(connection: Connection, source: UUID, row: LogRow, results: list[Result]) -> None:
-    envelope, failing = row.envelope, []
+def _write_dead_letters(connection: Connection, results: list[Result]) -> list[bytes]:
+    """Return the ids of their records."""
+    failing = []
     for result in results:
         if result.failure:
-            failing.append(UUID(bytes=result.id))
+            envelope = result.row.envelope
             site = dead_letters.FailureSite(
                 machine=envelope.machine,
                 tool=envelope.origin.tool,
                 path=envelope.path,
                 written_at=envelope.modified_at,
-                source=source,
-                seq=row.seq,
+                source=result.source,
+                seq=result.row.seq,
                 line=result.record.line,
             )
-            dead_letters.write(connection, failing[-1], site, *result.failure)
-    where = {"source": source, "seq": row.seq}
-    connection.execute(DEAD_SQL["resolve"], where | {"failing": failing})
-    connection.execute(
-        SQL["receipt"],
-        where
-        | {
-            "messages": uuid_array(p.id for result in results for p in result.messages),
-            "dead": len(failing),
-            "unrecognised": sum(result.unrecognised for result in results),
-            "trimmed": sum(result.trimmed for result in results),
-            "redactions": sum(result.record.redactions for result in results),
-            "erased": sum(result.record.erased for result in results),
-            "withheld": sum(result.record.withheld for result in results),
-        },
-    )
+            dead_letters.write(connection, UUID(bytes=result.id), site, *result.failure)
+            failing.append(result.id)
+    return failing
+
+
+def _receipts(run: _Run) -> Iterator[dict[str, object]]:
+    for row, results in zip(run.rows, run.by_row, strict=True):
+        records = [result.record for result in results]
+        yield {
+            "source": run.source,
+            "seq": row.seq,
+            "messages": uuid_array([p.raw_id for result in results for p in result.messages]),
+            "dead": sum([result.failure is not None for result in results]),
+            "unrecognised": sum([result.unrecognised for result in results]),
+            "trimmed": sum([result.trimmed for result in results]),
+            "redactions": sum([record.redactions for record in records]),
+            "erased": sum([record.erased for record in records]),
+            "withheld": sum([record.withheld for record in records]),
+        }
+
+
+def _progress(run: _Run) -> dict[str, object]:
+    envelope = run.rows[0].envelope
+    return {
+        "source": run.source,
+        "session": envelope.origin.session,
+        "tool": envelope.origin.tool,
+        "owner": envelope.owner,
+        "parser_version": registry.parser_version(envelope.origin.tool),
+        "head": run.follower.head,
+        "state": run.follower.parser.save(),
+        "last_at": run.follower.last_at,
+    }
+
+
+def _retracted(run: _Run) -> list[UUID]:
+    """The messages that were taken back, and not made again."""
+    retracted: set[bytes] = set()
+    for results in run.by_row:
+        for result in results:
+            if result.retracts:
+                retracted.update(name.bytes for name in result.retracts)
+            if retracted:
+                retracted.difference_update([placed.raw_id for placed in result.messages])
+    return [UUID(bytes=name) for name in retracted]

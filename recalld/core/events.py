@@ -170,9 +170,14 @@ class Batch(msgspec.Struct, frozen=True):
 
 def digest(*parts: str) -> UUID:
     """A stable id for a tuple of names."""
-    encoded = msgspec.msgpack.encode([part.encode("utf-8", "surrogatepass") for part in parts])
+    encoded = [part.encode("utf-8", "surrogatepass") for part in parts]
     # msgspec makes a UUID several times faster than its own constructor does.
-    return msgspec.convert(hashlib.blake2b(encoded, digest_size=ID_BYTES).digest(), UUID)
+    return msgspec.convert(raw_digest(*encoded), UUID)
+
+
+def raw_digest(*parts: bytes) -> bytes:
+    """The bytes of `digest`, from names in UTF-8."""
+    return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=ID_BYTES).digest()
 
 
 def record_hash(key: bytes, previous: bytes) -> hmac.HMAC:

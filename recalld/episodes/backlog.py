@@ -1,6 +1,7 @@
 """The sessions whose episodes are behind their messages."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from datetime import datetime
 
 import msgspec
 
@@ -19,9 +20,11 @@ class Backlog(msgspec.Struct, frozen=True):
     error: str | None = None
 
 
-def add(connection: Connection, messages: Iterable[int]) -> None:
-    """Note new messages, by their numbers, in the transaction that writes them."""
-    connection.execute(SQL["add_to_backlog"], {"numbers": list(messages)})
+def add(connection: Connection, since: Mapping[int, datetime]) -> None:
+    """Note the time of each session's earliest new message, in the transaction that writes it."""
+    connection.execute(
+        SQL["add_to_backlog"], {"sessions": list(since), "times": list(since.values())}
+    )
 
 
 def state(connection: Connection, machine: str | None = None) -> Backlog:

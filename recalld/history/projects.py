@@ -48,19 +48,19 @@ def ensure(connection: Connection, repository: Repository, machine: str | None =
 
     A name is kept as a decision, so that a rebuild gives each project the name that it had.
     """
+    row = connection.execute(SQL["effective"], {"id": repository.identity}).fetchone()
+    if row == (repository.identity,):
+        return repository.identity
     with connection.transaction():
-        row = connection.execute(SQL["effective"], {"id": repository.identity}).fetchone()
-        target = row[0] if row else None
-        if target != repository.identity:
-            connection.execute(SQL["lock"])
-            names, merges = _decided(connection, _NAME), _decided(connection, _MERGE)
-            if repository.identity not in names:
-                _introduce(connection, repository, machine, names)
-            target = merges.get(repository.identity, repository.identity)
-            for project in {repository.identity, target}:
-                fields = {"id": project, "name": names[project], "folder": repository.folder}
-                connection.execute(SQL["insert"], fields | {"merged_into": merges.get(project)})
-    return str(target)
+        connection.execute(SQL["lock"])
+        names, merges = _decided(connection, _NAME), _decided(connection, _MERGE)
+        if repository.identity not in names:
+            _introduce(connection, repository, machine, names)
+        target = merges.get(repository.identity, repository.identity)
+        for project in {repository.identity, target}:
+            fields = {"id": project, "name": names[project], "folder": repository.folder}
+            connection.execute(SQL["insert"], fields | {"merged_into": merges.get(project)})
+    return target
 
 
 def _introduce(

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
-from uuid import UUID
 
 import msgspec
 import psycopg
@@ -85,9 +84,9 @@ def fetch(connection: Connection, shape: type[T], query: bytes, **parameters: An
     return [msgspec.convert(row, shape) for row in rows]
 
 
-def uuid_array(ids: Iterable[UUID]) -> str:
+def uuid_array(ids: Iterable[bytes]) -> str:
     """A literal for a `uuid[]`. psycopg's own takes many times as long over a long list."""
-    return "{" + msgspec.json.encode(list(ids))[1:-1].decode() + "}"
+    return "{" + b"".join(ids).hex(",", 16) + "}"
 
 
 def hear(connection: Connection, seconds: float) -> list[psycopg.Notify]:

@@ -65,7 +65,8 @@ def redaction(data):
 def query(data):
     """Any text is a query, and the index has the terms that the same text is searched by."""
     text = data.decode(errors="surrogateescape")
-    assert Counter(occurrences([text]).hashes.tolist()) == Counter(map(term_hash, terms(text)))
+    found = occurrences([text.encode("utf-8", "replace")])
+    assert Counter(found.hashes.tolist()) == Counter(map(term_hash, terms(text)))
     if text.strip():
         wording = read_wording(text, datetime(2026, 3, 31, tzinfo=UTC), quotes=True)
         assert wording.terms or wording.phrases

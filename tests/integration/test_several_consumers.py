@@ -72,10 +72,10 @@ def test_a_projector_leaves_a_session_to_the_one_that_has_it(pipeline, home, dat
     with connect(database_url) as one, connect(database_url) as other:
         intake.take(one, pipeline.queue, Redactor((), pipeline.instance.cache))
         session_of = "SELECT DISTINCT envelope -> 'origin' ->> 'session' FROM log WHERE "
-        [(source,)] = one.execute("SELECT source FROM log LIMIT 1")
+        [(source, seq)] = one.execute("SELECT source, seq FROM log LIMIT 1")
         held = one.execute(session_of + "source = %s", [source]).fetchall()
         with one.transaction():
-            one.execute(projector.SQL["try_lock_session"], {"source": source})
+            one.execute(projector.SQL["try_lock"], {"seqs": [seq], "alone": False})
             assert projector.step(other)
             assert other.execute(session_of + "pending").fetchall() == held
         assert projector.step(other)

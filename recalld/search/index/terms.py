@@ -29,10 +29,10 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _STROKED = str.maketrans("øØłŁđĐ\u0131", "oOlLdDi")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HEX = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{7,}")
-SEPARATORS = bytes(
+_SEPARATORS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
 )
-_snowball: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+_STEMMER = Stemmer.Stemmer("english", 0)
 
 
 _IRREGULAR = """
@@ -54,6 +54,7 @@ _BASE_FORMS = {
     form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms
 }
 """The forms that a stemmer cannot undo by cutting off an ending."""
+_ENCODED_BASE_FORMS = {form.encode(): base.encode() for form, base in _BASE_FORMS.items()}
 
 
 def unaccented(text: str) -> str:
@@ -101,7 +102,7 @@ def _fold_character(character: str) -> str:
 
 def words(text: str) -> list[bytes]:
     """Split at ASCII spaces and punctuation."""
-    return text.encode("utf-8", "replace").translate(SEPARATORS).split()
+    return text.encode("utf-8", "replace").translate(_SEPARATORS).split()
 
 
 def terms(text: str) -> list[str]:
@@ -114,10 +115,10 @@ def hashed_terms(text: str) -> bytes:
     return b"".join(map(HASHES.__getitem__, words(text)))
 
 
-def stem_hashes(lowered: list[str]) -> bytes:
+def stem_hashes(lowered: list[bytes]) -> bytes:
     """The hash of each word's stem, little-endian. Only its top bits are the `term_hash`."""
-    stems = map(_snowball, map(_BASE_FORMS.get, lowered, lowered))
-    return b"".join(map(xxh3_64_digest, map(str.encode, stems)))
+    stems = _STEMMER.stemWords(map(_ENCODED_BASE_FORMS.get, lowered, lowered))
+    return b"".join(map(xxh3_64_digest, stems))
 
 
 def term_hash(term: str) -> int:
@@ -135,7 +136,8 @@ def _digest(term: str) -> bytes:
 
 
 def _stem(word: str) -> str:
-    return _snowball(_BASE_FORMS.get(word, word))
+    stem: str = _STEMMER.stemWord(_BASE_FORMS.get(word, word))
+    return stem
 
 
 def _word_terms(word: bytes) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -12,29 +13,30 @@ from recalld.search.index.bulk import occurrences
 from recalld.search.index.segments import DOCUMENT, KINDS, SQL, Array, Postings, Segment
 from recalld.store.connection import Connection
 
-_SEGMENT_CHARACTERS = 4 << 20
-_CACHED_CHARACTERS = 256 << 10  # What numpy works on at once stays in the processor's cache.
+_SEGMENT_BYTES = 6 << 20
+_TOKENISED_BYTES = 1536 << 10  # At once: more has fewer distinct words, less stays in the cache.
 _LATEST = 2**32 - 1
 _OWN_TOOL = re.compile(
     r"(?:^|recalld[\W_]*)memory_(?:search|recent|session|facts|write|correct|feedback|health)$"
 )
 
 
-class Document(msgspec.Struct, frozen=True):
+class Document(msgspec.Struct, frozen=True, gc=False):
     """A row of `messages`. Every row is indexed, even one with no text."""
 
     number: int
     session: int
     kind: str
     at: datetime
-    text: str
+    text: bytes
+    """UTF-8."""
     subagent: bool = False
     tool_name: str | None = None
 
 
 def add(connection: Connection, documents: Sequence[Document]) -> None:
     """Index `documents`. Writers share no row, so any number may do this at once."""
-    for batch in _batches(documents, _SEGMENT_CHARACTERS):
+    for batch in _batches(documents, _SEGMENT_BYTES):
         _write(connection, batch)
 
 
@@ -55,42 +57,39 @@ def indexed_kind(kind: str, tool_name: str | None) -> str:
     return "system" if tool_name and _OWN_TOOL.search(tool_name) else kind
 
 
-def _batches(documents: Sequence[Document], characters: int) -> Iterator[Sequence[Document]]:
+@lru_cache(maxsize=256)
+def _kind_number(kind: str, tool_name: str | None) -> int:
+    return KINDS.index(indexed_kind(kind, tool_name))
+
+
+def _batches(documents: Sequence[Document], size: int) -> Iterator[Sequence[Document]]:
     start = held = 0
     for end, document in enumerate(documents, 1):
         held += len(document.text)
-        if held >= characters or end - start == segments.MAX_DOCUMENTS or end == len(documents):
+        if held >= size or end - start == segments.MAX_DOCUMENTS or end == len(documents):
             yield documents[start:end]
             start, held = end, 0
 
 
-def _keys(documents: Sequence[Document]) -> tuple[Array, list[int]]:
+def _keys(documents: Sequence[Document]) -> tuple[Array, Array]:
     """A key for each occurrence of a term, and how many each document has."""
-    keys: list[Array] = []
-    lengths: list[int] = []
-    for batch in _batches(documents, _CACHED_CHARACTERS):
-        hashes, places = occurrences([document.text for document in batch])
-        keys.append(hashes | (places + len(lengths)))
-        lengths += np.bincount(places, minlength=len(batch)).tolist()
-    return np.concatenate(keys), lengths
+    found = [
+        occurrences([document.text for document in batch])
+        for batch in _batches(documents, _TOKENISED_BYTES)
+    ]
+    keys, lengths = map(np.concatenate, zip(*found, strict=True))
+    keys |= np.arange(len(documents), dtype=np.uint16).repeat(lengths)
+    return keys, lengths
 
 
 def _write(connection: Connection, documents: Sequence[Document]) -> None:
-    keys, lengths = _keys(documents)
-    table = np.array(
-        [
-            (
-                document.number,
-                document.session,
-                min(max(int(document.at.timestamp()), 0), _LATEST),
-                length,
-                KINDS.index(indexed_kind(document.kind, document.tool_name)),
-                document.subagent,
-            )
-            for document, length in zip(documents, lengths, strict=True)
-        ],
-        DOCUMENT,
-    )
+    table = np.zeros(len(documents), DOCUMENT)
+    keys, table["length"] = _keys(documents)
+    table["number"] = [document.number for document in documents]
+    table["session"] = [document.session for document in documents]
+    table["at"] = np.clip([document.at.timestamp() for document in documents], 0, _LATEST)
+    table["kind"] = [_kind_number(document.kind, document.tool_name) for document in documents]
+    table["subagent"] = [document.subagent for document in documents]
     keys.sort()
     starts = segments.run_starts(keys)
     counts = np.diff(starts, append=len(keys)).clip(max=255).astype(np.uint8)

@@ -15,8 +15,9 @@ ON CONFLICT (id) DO UPDATE SET
     );
 
 -- name: resolve
--- The records of a log row that no longer fail.
-DELETE FROM dead_letters WHERE source = %(source)s AND seq = %(seq)s AND id <> ALL (%(failing)s::uuid[]);
+-- The records of these rows of the log that no longer fail.
+DELETE FROM dead_letters
+WHERE source = ANY (%(sources)s::uuid[]) AND seq = ANY (%(seqs)s) AND id <> ALL (%(failing)s::uuid[]);
 
 -- name: resolve_source
 DELETE FROM dead_letters WHERE id = ANY (%(ids)s::uuid[]);
@@ -25,8 +26,8 @@ DELETE FROM dead_letters WHERE id = ANY (%(ids)s::uuid[]);
 -- A torn line is superseded by another record in its place: the same line, grown or finished.
 UPDATE dead_letters d SET state = 'superseded'
 FROM log torn
-WHERE d.source = %(source)s AND d.state <> 'superseded' AND torn.seq = d.seq AND torn.torn
-    AND EXISTS (
+WHERE d.source = ANY (%(sources)s::uuid[]) AND d.state <> 'superseded' AND torn.seq = d.seq
+    AND torn.torn AND EXISTS (
         SELECT FROM log other
         WHERE other.source = torn.source AND (NOT other.torn OR other.seq > torn.seq)
             AND other.depth <= torn.depth AND other.depth + other.count > torn.depth

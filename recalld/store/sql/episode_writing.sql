@@ -1,6 +1,6 @@
 -- name: add_to_backlog
 INSERT INTO episode_backlog (session, since)
-SELECT session, min(at) FROM messages WHERE number = ANY (%(numbers)b::bigint[]) GROUP BY session;
+SELECT * FROM unnest(%(sessions)s::bigint[], %(times)s::timestamptz[]);
 
 -- name: add_outdated
 -- Sessions whose episodes older rules made, or are absent, and those that failed before.

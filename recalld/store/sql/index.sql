@@ -67,5 +67,6 @@ SELECT segment, block, (
 FROM unnest(%(segments)s::bigint[], %(blocks)s::integer[]) AS wanted (segment, block);
 
 -- name: messages
-SELECT number, session, kind, at, text, subagent IS NOT NULL AS subagent, tool_name
+SELECT number, session, kind, at, convert_to(text, 'UTF8') AS text,
+    subagent IS NOT NULL AS subagent, tool_name
 FROM messages WHERE number = ANY (%(numbers)b::bigint[]) ORDER BY number;

@@ -1,22 +1,27 @@
 -- name: pending_sources
 -- The journal first, as it may hold erasures; then the smallest, so live sessions precede a backfill.
-SELECT source FROM log WHERE pending GROUP BY source
+SELECT source, min(seq), sum(count), sum(length(body))::bigint FROM log
+WHERE pending AND (%(source)s::uuid IS NULL OR source = %(source)s) GROUP BY source
 ORDER BY min(tool) <> 'journal', sum(count), min(seq) LIMIT 500;
 
 -- name: try_lock
-SELECT pg_try_advisory_xact_lock(2, hashtext(%(source)s::text));
-
--- name: try_lock_session
--- Sources of one session update one row, so two projectors would wait for each other or deadlock.
-SELECT pg_try_advisory_xact_lock(17, hashtext(envelope -> 'origin' ->> 'session'))
-FROM log WHERE source = %(source)s AND pending LIMIT 1;
+-- The sources of these rows that no other projector has. Sources of one session update one row, so
+-- two projectors would wait for each other or deadlock: with a choice, each takes whole sessions.
+WITH wanted AS MATERIALIZED (
+    SELECT source, envelope -> 'origin' ->> 'session' AS session FROM log WHERE seq = ANY (%(seqs)s)
+)
+SELECT source FROM wanted WHERE CASE
+    WHEN %(alone)s THEN pg_try_advisory_xact_lock(2, hashtext(source::text))
+    WHEN pg_try_advisory_xact_lock(17, hashtext(session))
+        THEN pg_try_advisory_xact_lock(2, hashtext(source::text))
+END;
 
 -- name: lock
 SELECT pg_advisory_xact_lock(2, hashtext(%(source)s::text));
 
 -- name: pending_rows
-SELECT seq, parent, substring(ids FROM count * 16 - 15), count, length(body) FROM log
-WHERE source = %(source)s AND pending ORDER BY depth, seq;
+SELECT source, seq, parent, substring(ids FROM count * 16 - 15), count, length(body) FROM log
+WHERE source = ANY (%(sources)s::uuid[]) AND pending ORDER BY depth, seq;
 
 -- name: links
 SELECT seq, depth, parent, ids FROM log WHERE source = %(source)s AND depth < %(depth)s;
@@ -74,7 +79,7 @@ UPDATE log SET pending = true WHERE NOT pending;
 SELECT coalesce(sum(count), 0) FROM log WHERE pending AND (%(source)s::uuid IS NULL OR source = %(source)s);
 
 -- name: held
-SELECT id, session, session_id, copied, revision
+SELECT uuid_send(id), session, session_id, copied, revision
 FROM messages WHERE id = ANY (%(ids)s::uuid[]);
 
 -- name: numbers
@@ -86,30 +91,20 @@ COPY messages (
     kind, branch, tool_name, files, text, call, failed
 ) FROM STDIN (FORMAT binary);
 
--- name: write_usage
--- An agent repeats a request's counts, which grow while the reply streams.
-INSERT INTO usage AS held (
+-- name: take_usage
+-- These requests' rows, to be written again with what is new.
+DELETE FROM usage USING unnest(%(sources)s::uuid[], %(ids)s::uuid[]) AS new (source, id)
+WHERE (usage.source, usage.id) = (new.source, new.id)
+RETURNING uuid_send(usage.source), uuid_send(usage.id), at, input, output, cache_read, cache_write,
+    copied, session_id, tool, owner, model;
+
+-- name: copy_usage
+COPY usage (
     source, id, at, input, output, cache_read, cache_write, copied, session_id, tool, owner, model
-)
-SELECT %(source)s, key, min(at), max(input), max(output), max(cache_read), max(cache_write),
-    bool_and(copied), min(session), %(tool)s, %(owner)s, max(model)
-FROM json_to_recordset(%(requests)s::json) AS request (
-    key uuid, at timestamptz, input bigint, output bigint, cache_read bigint, cache_write bigint,
-    copied boolean, session text, model text
-)
-GROUP BY key
-ON CONFLICT (source, id) DO UPDATE SET
-    at = least(held.at, excluded.at),
-    input = greatest(held.input, excluded.input),
-    output = greatest(held.output, excluded.output),
-    cache_read = greatest(held.cache_read, excluded.cache_read),
-    cache_write = greatest(held.cache_write, excluded.cache_write),
-    copied = held.copied AND excluded.copied,
-    session_id = least(held.session_id, excluded.session_id),
-    model = greatest(held.model, excluded.model);
+) FROM STDIN (FORMAT binary);
 
 -- name: delete_messages
-WITH gone AS (DELETE FROM messages WHERE id = ANY (%(ids)b::uuid[]) RETURNING number, session, at),
+WITH gone AS (DELETE FROM messages WHERE id = ANY (%(ids)s::uuid[]) RETURNING number, session, at),
 due AS (INSERT INTO episode_backlog (session, since) SELECT session, min(at) FROM gone GROUP BY session)
 SELECT number, session FROM gone;
 

@@ -96,7 +96,7 @@ class Runtime:
                 except RecalldError as error:
                     log.warning("settings_not_reloaded", error=str(error))
                 if ways := channels.configured(settings.notify, instance.environ):
-                    view = await monitor.look()
+                    view = await monitor.look(problems_only=True)
                     found, after = list(concerns(view, settings)), settings.notify.after_seconds
                     complete = not (view.outage or view.behind)
                     await in_thread(partial(notifier.review, found, ways, after, complete=complete))

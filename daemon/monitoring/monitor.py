@@ -93,6 +93,20 @@ class _Marker(NamedTuple):
     def counted(self) -> list[str]:
         return [name for name, member in self.members.items() if member.counts]
 
+    def adds_a_report(self, earlier: "_Marker") -> bool:
+        """Whether one transaction has written since `earlier`, and a machine has reported."""
+        first = int(earlier.writes.partition(":")[0])
+        # With no transaction under way, a snapshot has the number of the next one twice.
+        one_more = f"{first}:{first}:", f"{first + 1}:{first + 1}:"
+        return (earlier.writes, self.writes) == one_more and self.members != earlier.members
+
+
+class _Settled(NamedTuple):
+    """Up to `marker`, the reconciler has only repeated what the kept reading says."""
+
+    marker: _Marker
+    findings: str
+
 
 class _Kept(NamedTuple):
     reading: MachineFigures
@@ -118,14 +132,18 @@ class Monitor:
         self._totals_rest_until = 0.0
         self._kept: dict[str, _Kept] = {}
         self._writes: str | None = None
+        self._settled: _Settled | None = None
         self._turn = asyncio.Lock()
         self._refreshes: set[asyncio.Task[str | None]] = set()
         self._outage: str | None = None
         self._own_report: Member | None = None
         self._own_report_seen = clock()
 
-    async def look(self) -> FleetFigures:
-        """Never raises, and returns in time whatever the database does."""
+    async def look(self, *, problems_only: bool = False) -> FleetFigures:
+        """Never raises, and returns in time whatever the database does.
+
+        With `problems_only`, a report that says nothing new does not have the figures read anew.
+        """
         try:
             marker = await asyncio.wait_for(in_thread(self._marker), ANSWER_SECONDS)
         except TimeoutError:
@@ -135,6 +153,8 @@ class Monitor:
         self._members = marker.members
         if (own := marker.members.get(self._machine)) != self._own_report:
             self._own_report, self._own_report_seen = own, self._clock()
+        if problems_only and self._settled and self._settled.marker == marker:
+            return self._view(None)
         refresh = asyncio.create_task(self._refresh(marker))
         self._refreshes.add(refresh)  # It may outlive this call, for the next one to profit.
         refresh.add_done_callback(self._refreshes.discard)
@@ -164,7 +184,19 @@ class Monitor:
     def _marker(self) -> _Marker:
         with self._connect(ANSWER_SECONDS) as connection:
             [(writes, events)] = connection.execute(SQL["marker"])
-            return _Marker(writes, events, {m.name: m for m in machines.members(connection)})
+            marker = _Marker(writes, events, {m.name: m for m in machines.members(connection)})
+            if (
+                (settled := self._settled)
+                and (marker.events, marker.counted) == (settled.marker.events, [self._machine])
+                and marker.adds_a_report(settled.marker)
+                and self._findings(connection) == settled.findings
+            ):
+                self._settled = settled._replace(marker=marker)
+            return marker
+
+    def _findings(self, connection: Connection) -> str:
+        [(findings,)] = connection.execute(SQL["findings"], {"machine": self._machine})
+        return str(findings)
 
     async def _refresh(self, marker: _Marker) -> str | None:
         """Return the cause of a failure. The marker is older than what is read, never newer."""
@@ -194,6 +226,8 @@ class Monitor:
         with self._connect(_GIVE_UP_SECONDS) as connection:
             self.latency.catch_up(connection, marker.counted)
             began, members = time.monotonic(), list(marker.members.values())
+            alone = due == marker.counted == [self._machine]
+            findings = self._findings(connection) if alone else None
             readings = read(connection, members, due, self._machine) if due else {}
             rests_until = self._rest_after(began)
             kept |= {name: _Kept(new, marker, rests_until) for name, new in readings.items()}
@@ -201,6 +235,8 @@ class Monitor:
                 began = time.monotonic()
                 self._totals = read_totals(connection, self._settings)
                 self._totals_rest_until = self._rest_after(began)
+        if findings and all(reading.health.settled for reading in readings.values()):
+            self._settled = _Settled(marker, findings)
         return kept
 
     def _rest_after(self, began: float) -> float:

@@ -1,6 +1,7 @@
 import asyncio
 import socket
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from uuid import uuid4
 
 import msgspec
@@ -29,8 +30,8 @@ class Hub:
         self.now, self.settings, self._runner = 0, Settings(), runner
         self.monitor = Monitor(url, "hub", self.settings, lambda: self.now)
 
-    def look(self):
-        return self._runner.run(self.monitor.look())
+    def look(self, **options):
+        return self._runner.run(self.monitor.look(**options))
 
     def collect(self):
         return [*families(self.look(), self.settings), *self.monitor.latency.families()]
@@ -149,6 +150,23 @@ def test_figures_are_read_anew_only_when_they_may_have_changed(hub, connection):
     log_row(connection, 1, INSTALLED)
     report(connection, "hub")
     assert hub.scrape()("records", state="stored") == 6
+
+
+def test_for_notifications_only_a_report_with_nothing_new_leaves_the_figures_as_they_are(
+    hub, connection
+):
+    def is_read_anew(*writes):
+        before = hub.look().readings["hub"]
+        for write in writes:
+            write()
+        return hub.look(problems_only=True).readings["hub"] is not before
+
+    repeat = partial(report, connection, "hub")
+    assert not all(is_read_anew(repeat) for _ in range(5))  # The server has other writers.
+    assert is_read_anew(repeat, partial(connection.execute, "SELECT pg_current_xact_id()"))
+    assert is_read_anew(partial(repeat, trouble="config.toml is wrong"))
+    repeat()
+    assert is_read_anew(partial(repeat, "generic", missing=1))
 
 
 def test_a_backup_is_due_one_period_after_the_install_or_the_last_one(hub, connection):

@@ -7,6 +7,13 @@ SELECT pg_current_snapshot()::text, concat_ws(
     (SELECT count(*) FROM waiting_events)
 );
 
+-- name: findings
+-- It changes with anything that a machine's reconciler files, but for the time of its report.
+SELECT concat_ws(
+    ' ', (SELECT md5((report - 'at')::text) FROM machines WHERE name = %(machine)s),
+    count(*), sum(xmin::text::bigint)
+) FROM inventory WHERE machine = %(machine)s;
+
 -- name: notes_read
 SELECT count(*) FROM notes JOIN note_use ON note = id WHERE reads > 0;
 

@@ -35,6 +35,7 @@ from recalld.store.queries import queries
 
 _SHARE_OF_A_CORE = 0.00125  # Postgres spends a third as much again.
 _LONGEST_PAUSE_SECONDS = 600
+_QUICK_SHARE = 0.01
 
 log = structlog.get_logger()
 
@@ -88,7 +89,10 @@ def jobs(services: Services, endpoints: Endpoints, nats: Nats | None) -> list[Jo
 class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
     def __init__(self, services: Services, scheduled: list[Job]) -> None:
         # By default a job that is over a second late, as after sleep, is skipped.
-        super().__init__(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        # It would also warn of each turn that finds the last one running, which `_run` passes over.
+        defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 3}
+        super().__init__(timezone=UTC, job_defaults=defaults)
+        self._running: set[str] = set()
         self._services, now = services, datetime.now(UTC)
         for job in scheduled:
             first = job.every if job.first is None else min(job.first, job.every)
@@ -106,12 +110,17 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
         super().wakeup()
 
     async def _run(self, job: Job) -> None:
-        self.pause_job(job.name)
-        cpu_seconds = 0.0
+        """Quick jobs keep their times, so those that fall together share one wake-up."""
+        if job.name in self._running:
+            return
+        self._running.add(job.name)
+        began, cpu_seconds = time.monotonic(), 0.0
         try:
             cpu_seconds = await in_thread(partial(attempt, self._services, job))
         finally:
-            self.reschedule_job(job.name, trigger="interval", seconds=job.pause(cpu_seconds))
+            self._running.remove(job.name)
+            if job.paced or time.monotonic() - began > _QUICK_SHARE * job.every:
+                self.reschedule_job(job.name, trigger="interval", seconds=job.pause(cpu_seconds))
 
 
 def attempt(services: Services, job: Job) -> float:

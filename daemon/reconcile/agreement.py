@@ -4,9 +4,11 @@ Confirming it takes a `stat` of each file and a pass over the log's rows, which 
 comparison. Whatever it cannot vouch for is left to one.
 """
 
+import os
 import time
 from pathlib import Path
 
+import msgspec
 import structlog
 from msgspec.structs import replace
 from xxhash import xxh3_128
@@ -108,7 +110,9 @@ def _surroundings(instance: Instance, roots: list[Root]) -> str:
 
 
 def _files(signatures: dict[str, Signature]) -> str:
-    return _digest(sorted(signatures.items()))
+    paths = sorted(signatures)
+    names = os.fsencode("\0".join(paths))
+    return xxh3_128(names + msgspec.json.encode([signatures[path] for path in paths])).hexdigest()
 
 
 def _digest(value: object) -> str:

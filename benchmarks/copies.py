@@ -27,6 +27,7 @@ _CHANGES = {
     "sessions": _numbered("number") | _named("session_id"),
     "messages": _numbered("number", "session") | _named("id", "source", "session_id"),
     "episodes": _numbered("number", "session") | _named("id", "first_message", "last_message"),
+    "episode_terms": _numbered("episode"),
     "vectors": {"digest": "digest # %(copy)s", "embedding": _BLEND},
 }
 _PASSAGES = f"""

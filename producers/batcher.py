@@ -27,6 +27,7 @@ _BATCH_BYTES = 4 * 1024**2
 _BATCH_RECORDS = 2000
 _RECORDS_TO_LOCATE = 500
 _SECONDS_TO_LOCATE = 10
+_LOCATION_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -46,6 +47,8 @@ class Batcher:
         self.exclusion = Exclusion.of(instance)
         self._repositories = Repositories(instance)
         self._redact_name = lru_cache(maxsize=64)(self.redactor.text)  # Envelopes repeat them.
+        self._locations: dict[Place, Location] = {}
+        self._located_at, self._located_by = 0.0, self._repositories.stamp()
 
     def locate(self, source: Source) -> Location:
         """Where a source began. Its first lines may hold a prompt and not yet say where."""
@@ -55,11 +58,25 @@ class Batcher:
         for raw in islice(SourceReader(self.instance, source, content=True), _RECORDS_TO_LOCATE):
             for value in () if raw.oversize else decode(raw.data).values:
                 if place := module.place(source, value):
-                    return self.judge(place)
+                    return self._start_of(source, place)
         age = abs(time.time() - source.path.stat().st_mtime)
         if self.exclusion.active and source.stamp is None and age < _SECONDS_TO_LOCATE:
             raise BusyError("it does not say yet which folder it belongs to")
         return Location(excluded=self.exclusion.excludes(None, None))
+
+    def _start_of(self, source: Source, place: Place) -> Location:
+        """A history has many files and few places.
+
+        So a place is judged again only for a file that was written since, after a moment, or when
+        another repository has become known, as a folder that has gone may have belonged to it.
+        """
+        now, known = time.time(), self._repositories.stamp()
+        recent = _modified_at(source).timestamp() + 1 < self._located_at <= now
+        if not recent or now - self._located_at > _LOCATION_SECONDS or known != self._located_by:
+            self._locations, self._located_at, self._located_by = {}, now, known
+        if place not in self._locations:
+            self._locations[place] = self.judge(place)
+        return self._locations[place]
 
     def judge(self, place: Place) -> Location:
         """If the user has rules, raise while there is no telling whether they exclude the place."""
@@ -104,13 +121,14 @@ class Batcher:
                 if raw.torn:
                     yield from flush()
                 draft = DecodedRecord(raw)
-                for value in draft.values if self.exclusion.active else ():
-                    if place := module.place(reading.source, value):
-                        if place not in verdicts:
-                            verdicts[place] = self.judge(place).excluded
-                        withholding = verdicts[place]
-                if withholding and self.exclusion.active:
-                    draft.withhold()
+                if self.exclusion.active:
+                    for value in draft.values:
+                        if place := module.place(reading.source, value):
+                            if place not in verdicts:
+                                verdicts[place] = self.judge(place).excluded
+                            withholding = verdicts[place]
+                    if withholding:
+                        draft.withhold()
                 for value in draft.values:
                     module.annotate(reading.source, value)
                 draft.slim(module)

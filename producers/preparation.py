@@ -48,7 +48,7 @@ class DecodedRecord:
         self.values, self.fault, self.withheld = (), None, True
 
     def slim(self, agent: Agent) -> None:
-        self.values = tuple(agent.slim(value) for value in self.values)
+        self.values = tuple(map(agent.slim, self.values))
         self.trim(agent, _MARGIN)
 
     def trim(self, agent: Agent, margin: int = 0) -> None:
@@ -125,6 +125,8 @@ def without_forgotten(
         stamp = path.stat().st_size
         if source.int in _sources(path, stamp):
             gone.update(_erased(path, stamp, source).intersection(ids))
+    if not gone:
+        return records
     return [
         Record(record.line, erased=True) if record_id in gone else record
         for record_id, record in zip(ids, records, strict=True)

@@ -73,6 +73,10 @@ class Repositories:
         """Each clone that an agent has worked in on this machine. It may have gone since."""
         return self._memory.clones()
 
+    def stamp(self) -> object:
+        """Changes when any process has seen a folder in another repository, or a new one."""
+        return self._memory.stamp()
+
     def _describe(self, checkout: Checkout) -> Repository:
         stamp = [file_stamp(checkout.common / name) for name in _STAMPED]
         if checkout not in self._described or self._described[checkout][0] != stamp:
@@ -152,6 +156,9 @@ class _Memory:
     def clones(self) -> list[Repository]:
         return list(dict.fromkeys(self._current().values()))
 
+    def stamp(self) -> object:
+        return file_stamp(self._file.path)
+
     def keep(self, folder: Path, repository: Repository) -> None:
         if self.at(folder) == repository:
             return
@@ -160,12 +167,12 @@ class _Memory:
                 self._stamp = None
                 self._current()[storable(str(folder))] = repository
                 self._file.save(self._folders)
-                self._stamp = file_stamp(self._file.path)
+                self._stamp = self.stamp()
         except OSError as error:  # A full disk must not stop capture.
             log.warning("repository_not_remembered", folder=str(folder), error=str(error))
 
     def _current(self) -> dict[str, Repository]:
-        stamp = file_stamp(self._file.path)
+        stamp = self.stamp()
         if stamp != self._stamp:
             self._stamp = stamp
             try:

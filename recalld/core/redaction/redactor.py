@@ -1,7 +1,9 @@
 """Redacting strings, decoded JSON and damaged lines."""
 
+import gc
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ Redacted = tuple[str, int]
 """A text, and how many marks were put in it."""
 
 _ROUNDS = 8
+_RUN = 32
+"""Groups that are walked together. Few hold a secret, and only their runs are walked again."""
 _LONGEST_NAME = 128
 _ID_KEY = re.compile(r"(?:^|_)(?:id|uuid|timestamp)\Z|(?:Id|ID|Uuid)\Z")
 _ID = re.compile(
@@ -38,23 +42,25 @@ class Redactor:
 
     def values(self, groups: Sequence[Sequence[dict[str, Any]]]) -> list[int]:
         """Redact every string and key in place, and count the redactions in each group."""
-        contents = [_contents(group) for group in groups]
-        keys = set().union(*(keys for _, keys, _ in contents))
-        strings = keys.union(*(strings for _, _, strings in contents))
+        starts = range(0, len(groups), _RUN)
+        keys = set[str]()
+        runs = [_strings(chain(*groups[start : start + _RUN]), keys) for start in starts]
+        strings = keys.union(*runs)
         changes = {
             text: result
             for text, vendors in self._scanner.screen(strings).items()
             if (result := self._redact(text, vendors=vendors))[1]
         }
-        telling = {key for key in keys if key in changes or _name(key)}
-        labels = (text for text in strings if text[-3:].lower() in names.LAST_LETTERS)
-        notable = changes.keys() | filter(_label, labels)
-        return [
-            0
-            if telling.isdisjoint(keys) and notable.isdisjoint(strings)
-            else sum(_rewrite(node, changes) for node in nodes)
-            for nodes, keys, strings in contents
-        ]
+        labels = [text for text in strings if text[-3:].lower() in names.LAST_LETTERS]
+        notable = {*changes, *filter(_name, chain(keys, labels))}
+        counts = [0] * len(groups)
+        for start, held in zip(starts, runs, strict=True):
+            if not notable.isdisjoint(held):
+                for place, group in enumerate(groups[start : start + _RUN], start):
+                    if not notable.isdisjoint(_strings(group, keys)):
+                        nodes = [node for level in _levels(group) for node in level]
+                        counts[place] = sum(_rewrite(node, changes) for node in nodes)
+        return counts
 
     def _redact(self, text: str, *, cut: bool = False, vendors: bool = True) -> Redacted:
         """Repeat until nothing changes: a mark may make a word boundary that a rule waits for."""
@@ -68,22 +74,20 @@ class Redactor:
         return (decode(data) if total else text), total
 
 
-def _contents(group: Iterable[dict[str, Any]]) -> tuple[list[Any], list[str], list[str]]:
-    """Every container, key and string of a group. This loop runs for each value captured."""
-    nodes: list[Any] = list(group)
-    keys: list[str] = []
-    strings: list[str] = []
-    for node in nodes:
-        if type(node) is dict:
-            keys += node
-            node = node.values()
-        for item in node:
-            kind = type(item)
-            if kind is str:
-                strings.append(item)
-            elif kind is dict or kind is list:
-                nodes.append(item)
-    return nodes, keys, strings
+def _levels(values: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
+    """The values, then all that they hold, and so on. The collector lists a level in one call."""
+    level = list[Any](values)
+    while level:
+        yield level
+        level = gc.get_referents(*level)
+
+
+def _strings(values: Iterable[dict[str, Any]], all_keys: set[str]) -> set[str]:
+    """Every string and key. The keys are also added to `all_keys`."""
+    items = list(chain.from_iterable(_levels(values)))
+    keys = set[str]().union(*[item for item in items if type(item) is dict])
+    all_keys |= keys
+    return keys.union([item for item in items if type(item) is str])
 
 
 def _name(key: object) -> Name | None:
@@ -96,9 +100,9 @@ def _label(text: object) -> Name | None:
     return _name(text) if is_likely else None
 
 
-def _rewrite(node: dict[str, Any] | list[Any], changes: dict[str, Redacted]) -> int:
-    if isinstance(node, list):
-        return _rewrite_list(node, changes, None)
+def _rewrite(node: object, changes: dict[str, Redacted]) -> int:
+    if not isinstance(node, dict):
+        return _rewrite_list(node, changes, None) if isinstance(node, list) else 0
     total = 0
     for key, value in node.items():
         name = _label(node.get("name", node.get("key"))) if key == "value" else _name(key)

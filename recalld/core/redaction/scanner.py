@@ -60,13 +60,16 @@ class Scanner:
         They are scanned joined together, which is far faster. A hit only nominates the strings
         that it touches, so a neighbour can cost time but never changes a result.
         """
-        texts = [text for text in strings if len(text) >= _SHORTEST or self._custom]
+        shortest = 0 if self._custom else _SHORTEST
+        texts = [text for text in strings if len(text) >= shortest]
         views = [
-            UnescapedText(encode(text)).plain if "\\" in text or "\x1b" in text else encode(text)
+            UnescapedText(encode(text)).plain
+            if "\\" in text or "\x1b" in text
+            else text.encode("utf-8", "surrogatepass")
             for text in texts
         ]
-        joined = _SEPARATOR.join(views)
-        starts = list(accumulate((len(view) + len(_SEPARATOR) for view in views), initial=0))
+        joined, gap = _SEPARATOR.join(views), len(_SEPARATOR)
+        starts = list(accumulate([len(view) + gap for view in views], initial=0))
         suspects = {texts[index]: False for index in _triggered(joined, starts)}
         for pattern in self._custom:  # One at a time, since they may hold `^` or `$`.
             for text, view in zip(texts, views, strict=True):

@@ -14,7 +14,8 @@ _DISGUISE = re.compile(
     + rb"|\\{1,8}(?:u(?P<code>[0-9a-fA-F]{4})|(?P<slash>/)))"
 )
 _MAYBE_DISGUISED = re.compile(rb"\\[u/x0e]")
-_SAME_LENGTH = ((rb"\n", b"\n\n"), (rb"\r", b"\r\r"), (rb"\t", b"  "), (rb"\"", b'""'))
+_SAME_LENGTH = {rb"\n": b"\n\n", rb"\r": b"\r\r", rb"\t": b"  ", rb"\"": b'""'}
+_SHORT_ESCAPE = re.compile(rb'\\[nrt"]')
 
 
 class UnescapedText:
@@ -32,10 +33,7 @@ class UnescapedText:
         if b"\x1b" in data or (b"\\" in data and _MAYBE_DISGUISED.search(data)):
             data = _DISGUISE.sub(self._reveal, data)
         self.literal = data
-        if b"\\" in data:
-            for escape, meaning in _SAME_LENGTH:
-                data = data.replace(escape, meaning)
-        self.plain = data
+        self.plain = _SHORT_ESCAPE.sub(lambda escape: _SAME_LENGTH[escape[0]], data)
 
     def _reveal(self, escape: re.Match[bytes]) -> bytes:
         meaning = escape["slash"] or b""

@@ -43,6 +43,8 @@ def take(
         for delivery, batch, scrubbed in batches:
             try:
                 with connection.transaction():
+                    if log.append(connection, batch, scrubbed):
+                        continue
                     revisions.refresh(connection, batch, scrubbed)
                     if log.store(connection, batch, scrubbed):
                         reset.add(batch.envelope.source)

@@ -64,6 +64,11 @@ def lock(connection: Connection, sources: Iterable[UUID]) -> None:
     connection.execute(SQL["lock_for_storing"], {"sources": list(sources)})
 
 
+def append(connection: Connection, batch: Batch, scrubbed: Sequence[str]) -> bool:
+    """The usual case of `store`, in one statement. Return False if the batch needs all of it."""
+    return _insert(connection, batch, scrubbed, checked=False)
+
+
 def store(connection: Connection, batch: Batch, scrubbed: Sequence[str] = ()) -> bool:
     """Add the records of `batch` that the log lacks. Return whether that reset their source.
 
@@ -94,7 +99,6 @@ def store(connection: Connection, batch: Batch, scrubbed: Sequence[str] = ()) ->
             _insert(connection, part, scrubbed)
     added = {ids[place] for place in new}
     followers = [seq for seq, parent, _ in near if parent in added]
-    connection.execute("NOTIFY recalld_log")
     return bool(followers) and _put_in_order(connection, source, followers)
 
 
@@ -120,9 +124,11 @@ def _runs(places: list[int]) -> list[list[int]]:
     return runs
 
 
-def _insert(connection: Connection, batch: Batch, scrubbed: Sequence[str]) -> None:
+def _insert(
+    connection: Connection, batch: Batch, scrubbed: Sequence[str], *, checked: bool = True
+) -> bool:
     ids, envelope = events.split_ids(batch.ids), batch.envelope
-    connection.execute(
+    inserted = connection.execute(
         SQL["insert"],
         msgspec.structs.asdict(batch)
         | {
@@ -133,8 +139,11 @@ def _insert(connection: Connection, batch: Batch, scrubbed: Sequence[str]) -> No
             "scrubbed": [Rules.of(envelope.rules).redaction, *scrubbed],
             "checksum": events.checksum(ids),
             "envelope": msgspec.json.encode(envelope).decode(),
+            "end": batch.depth + len(ids),
+            "checked": checked,
         },
     )
+    return bool(inserted.rowcount)
 
 
 def replace(connection: Connection, seq: int, envelope: Envelope, body: bytes) -> None:

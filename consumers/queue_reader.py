@@ -29,6 +29,8 @@ _CONFIG = api.ConsumerConfig(
 )
 _NEXT = f"$JS.API.CONSUMER.MSG.NEXT.{queue.CAPTURE_STREAM}.{DURABLE}"
 _BATCH = 32
+_BACKFILL_BYTES = 16 * 1024  # Few events of a live session are as large.
+_GATHER_SECONDS = 0.15
 _IDLE_SECONDS = 5
 _CALM_SECONDS = 15  # After a request that ran its time. A reconnection ends the wait early.
 _GRACE_SECONDS = 1
@@ -44,9 +46,14 @@ class Puller:
         self._stranded: int | None = None
         self._check_at = 0.0
         self._reply = next(self._replies)
+        self._gather_until = 0.0
 
     async def pull(self) -> list[Msg]:
-        """Wait for events. Raises an outage if the consumer has gone, as after a wipe."""
+        """Wait for events. Raises an outage if the consumer has gone, as after a wipe.
+
+        A backfill's events are left to gather for a moment, so that they share a transaction.
+        """
+        await asyncio.sleep(self._gather_until - time.monotonic())
         seconds = _IDLE_SECONDS
         while not (messages := await self._request(1, seconds)):
             seconds = _CALM_SECONDS if self._check_at else _IDLE_SECONDS
@@ -56,6 +63,8 @@ class Puller:
             seconds = seconds if self._stranded is None else _IDLE_SECONDS
         if waiting := messages[0].metadata.num_pending:
             messages += await self._request(min(waiting, _BATCH - 1), 0)
+        if len(messages) < _BATCH and any(len(each.data) > _BACKFILL_BYTES for each in messages):
+            self._gather_until = time.monotonic() + _GATHER_SECONDS
         return messages
 
     async def ask_again(self) -> None:

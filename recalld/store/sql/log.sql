@@ -9,12 +9,16 @@ SELECT seq, parent, ids FROM log
 WHERE source = %(source)s AND depth + count > %(depth)s AND depth <= %(end)s;
 
 -- name: insert
+-- Unless it was `checked`, only if `near` would find nothing and nothing was ever forgotten.
 INSERT INTO log (
     source, machine, tool, depth, parent, count, ids, checksum, torn, envelope, body, scrubbed
-) VALUES (
-    %(source)s, %(machine)s, %(tool)s, %(depth)s, %(parent)s, %(count)s, %(ids)s, %(checksum)s,
+)
+SELECT %(source)s, %(machine)s, %(tool)s, %(depth)s, %(parent)s, %(count)s, %(ids)s, %(checksum)s,
     %(torn)s, %(envelope)s::jsonb, %(body)s, %(scrubbed)s
-);
+WHERE %(checked)s OR NOT EXISTS (SELECT FROM tombstones) AND NOT EXISTS (
+    SELECT FROM log WHERE source = %(source)s AND depth + count > %(depth)s AND depth <= %(end)s
+)
+RETURNING pg_notify('recalld_log', '');
 
 -- name: rows
 SELECT seq, depth, parent, ids, torn, envelope, body, received_at FROM log WHERE seq = ANY (%(seqs)s);

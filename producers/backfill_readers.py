@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
@@ -29,7 +29,6 @@ LEAST_BYTES = 2 * 1024**2
 _COMMAND = (sys.executable, "-P", "-m", "recalld.producers.backfill_reader")
 _MOST_READERS = 4
 _AHEAD = 4  # Files for each reader.
-_TURN_SECONDS = 0.02  # The longest that a live file waits while a reader works.
 _PATIENCE_SECONDS = 30
 
 log = structlog.get_logger()
@@ -39,10 +38,15 @@ class BackfillReaders:
     """For one thread, and for one backfill under one set of rules."""
 
     def __init__(
-        self, instance: Instance, checkpoints: Checkpoints, publish: Callable[[Batch], None]
+        self,
+        instance: Instance,
+        checkpoints: Checkpoints,
+        publish: Callable[[Batch], None],
+        wait: Callable[[Future[Stretch]], None],
     ) -> None:
+        """`wait` may return early, and must if a live file needs its turn."""
         self._environ = {**instance.environ, **instance.own_variables}
-        self._checkpoints, self._publish = checkpoints, publish
+        self._checkpoints, self._publish, self._wait = checkpoints, publish, wait
         self._count = min(max((os.cpu_count() or 1) // 2, 1), _MOST_READERS)
         self._pool = ThreadPoolExecutor(self._count)
         self._children: dict[int, subprocess.Popen[bytes]] = {}
@@ -60,10 +64,10 @@ class BackfillReaders:
                 self._ahead[later.path] = self._pool.submit(self._read, later, Checkpoint())
         while reading:
             deadline = time.monotonic() + _PATIENCE_SECONDS
-            while not (self._closed or wait([reading], _TURN_SECONDS).done):
-                if time.monotonic() > deadline:
-                    break
-                yield
+            while not (self._closed or reading.done()) and time.monotonic() < deadline:
+                self._wait(reading)
+                if not reading.done():
+                    yield
             if self._closed:
                 return
             try:

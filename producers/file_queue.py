@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from itertools import chain
 
 import structlog
@@ -17,6 +18,7 @@ from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.queue import ProducerRequest, ProducerStatus
 from recalld.core.redaction import catalogue
+from recalld.producers.backfill_reader import Stretch
 from recalld.producers.backfill_readers import LEAST_BYTES, BackfillReaders
 from recalld.producers.batcher import Batcher
 from recalld.producers.checkpoints import Checkpoints
@@ -127,6 +129,16 @@ class FileQueue:
             self._readers.close()
         self._readers = None
 
+    def _await_reader(self, reading: Future[Stretch]) -> None:
+        def wake(_: object) -> None:
+            with self._wake:
+                self._wake.notify()
+
+        reading.add_done_callback(wake)
+        with self._wake:
+            if not (reading.done() or self._closed or self._has_work()):
+                self._wake.wait(1)  # The tick must not be late.
+
     def _has_work(self) -> bool:
         return self._scan_wanted or bool(self._tailer and (self._live or self._resend))
 
@@ -219,7 +231,9 @@ class FileQueue:
                 self._backfill[path] = files[path]
         waiting = sum(now[path][1] for path in self._backfill if now.get(path))
         if self._wants_readers and not self._readers and waiting > LEAST_BYTES:
-            self._readers = BackfillReaders(self._instance, self._checkpoints, self._publish)
+            self._readers = BackfillReaders(
+                self._instance, self._checkpoints, self._publish, self._await_reader
+            )
         # In a signature, the times of a file and of its write-ahead log are third and seventh.
         newest = heapq.nlargest(_POLLED_FILES, files, lambda p: max(now[p][2::4], default=0))
         self._polled = {path: files[path] for path in newest}

@@ -21,6 +21,11 @@ from recalld.core.state import write_atomically
 DAEMON = "recalld.daemon.main"
 # Holds a child back until it is on record. If its parent dies first, it never runs.
 _WAIT_FOR_RECORD = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "recalld")
+LEAN_VARIABLES = {
+    "MALLOC_ARENA_MAX": "2",  # By default glibc keeps a heap for each thread.
+    # numpy's threads spin for 2**N cycles after its import and each use. By default that is 0.1 s.
+    "OPENBLAS_THREAD_TIMEOUT": "22",
+}
 _OWN_FOLDERS = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
@@ -229,9 +234,8 @@ def python(module: str, *arguments: str | Path) -> list[str]:
 
 def environment_of(instance: Instance) -> dict[str, str]:
     """The environment in which a child finds the same instance."""
-    lean = {"MALLOC_ARENA_MAX": "2"}  # By default glibc keeps a heap for each thread.
     return {
-        **lean,
+        **LEAN_VARIABLES,
         **instance.environ,
         **folder_variables(instance.environ),
         **instance.own_variables,

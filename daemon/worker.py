@@ -41,10 +41,10 @@ async def _play(instance: Instance, name: str, stop: asyncio.Event) -> None:
 
 
 def _serve(instance: Instance, names: list[str]) -> None:
+    gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
     for name in names:
         import_module(WORKERS[name].module)
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
     if instance.membership and instance.membership.handing_over:
         _hand_over(instance)
     stop = asyncio.Event()

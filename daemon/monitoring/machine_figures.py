@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -10,7 +10,6 @@ from recalld.agents import gathered
 from recalld.core.events import Stage
 from recalld.core.inventory import MachineReport
 from recalld.core.settings import Settings
-from recalld.distil import status
 from recalld.health import fleet
 from recalld.health.hooks import silent_tools
 from recalld.health.machines import Member
@@ -22,6 +21,9 @@ from recalld.search import vectors
 from recalld.store.connection import Connection
 from recalld.store.outcomes import LoggedOutcome
 from recalld.store.queries import queries
+
+if TYPE_CHECKING:
+    from recalld.distil.status import Figures
 
 SQL = queries("monitoring")
 NOTE_STATES = ("unverified", "confirmed", "stale", "superseded")
@@ -114,10 +116,12 @@ class Totals(msgspec.Struct, frozen=True):
     """By one of `NOTE_STATES`."""
     notes_read: int
     embeddings: vectors.Progress
-    distilled: status.Figures
+    distilled: "Figures"
 
 
 def read_totals(connection: Connection, settings: Settings) -> Totals:
+    from recalld.distil import status  # It compiles all the rules, which a start need not wait for.
+
     [(notes_read,)] = connection.execute(SQL["notes_read"])
     return Totals(
         notes=Counter(map(_state, states.load(connection, "everything"))),

@@ -1,69 +1,21 @@
-"""`sync`, `health`, `sources` and `log`: is everything captured?"""
+"""`health`, `sources` and `log`: is everything captured?"""
 
-import shlex
-import shutil
-import sys
-from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
 from recalld.backend import connect
-from recalld.cli.common import AsJson, print_json, progress, say, say_table, tell
+from recalld.cli.common import AsJson, print_json, say, say_table, tell
 from recalld.cli.fleet import health_of_all
 from recalld.cli.report import COVERAGE_HEADINGS, coverage_cells, say_health
 from recalld.core.errors import HubAwayError, RecalldError, RevokedError
 from recalld.core.instance import Instance
-from recalld.core.invocation import working_folder
 from recalld.core.text import counted
 from recalld.daemon import control
 from recalld.daemon.reconcile import checks
-from recalld.health.reports import Health
 from recalld.service import capture
 
 app = typer.Typer()
-
-
-def capture_everything(instance: Instance) -> Health:
-    control.start(instance, tell)
-    with progress("Capturing records") as show:
-        return checks.sync(instance, show)
-
-
-@app.command()
-def sync(
-    embeddings: Annotated[bool, typer.Option("--embeddings", help="Wait for those too.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Start the daemon if need be, and return once nothing is pending or missing."""
-    instance = Instance()
-    report = capture_everything(instance)
-    if embeddings:
-        with progress("Embedding messages") as show:
-            checks.embed(instance, show)
-        report = capture_everything(instance)
-    print_json(report) if as_json else say_health(report)
-
-
-@app.command(hidden=True)
-def first_run() -> None:
-    """What `make run` does: capture the history, report, and say what to do next."""
-    report = capture_everything(Instance())
-    say_health(report)
-    program = Path(sys.argv[0])
-    if program.is_relative_to(working_folder()):
-        program = program.relative_to(working_folder())
-    name = "recalld" if shutil.which("recalld") == sys.argv[0] else shlex.quote(str(program))
-    steps = [
-        ('search "some words" --all', "search every session"),
-        ("health", "check that nothing is missing"),
-        ("stop", "stop the daemon"),
-    ]
-    if not report.records.total:
-        steps.insert(0, ("demo", "see it work on bundled samples"))
-    say("\nThe daemon goes on capturing in the background. No agent's settings were changed.\n")
-    for command, purpose in steps:
-        say(f"  {name} {command:<28}# {purpose}")
 
 
 @app.command()

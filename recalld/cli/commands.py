@@ -55,7 +55,7 @@ JOBS: dict[str, dict[str, Listing]] = {
             "Propose rules that were seen in two or more projects, and list the approved ones."),
     },
     "Check the capture": {
-        "sync": ("capture",
+        "sync": ("sync",
             "Start the daemon if need be, and return once nothing is pending or missing."),
         "sources": ("capture",
             "List the agents' folders that were found, with the coverage of each."),
@@ -63,7 +63,7 @@ JOBS: dict[str, dict[str, Listing]] = {
         "dead": ("dead", "List, replay and dismiss dead letters."),
         "eval": ("evaluation",
             "Score search on your own history, so that broken recall is noticed."),
-        "first-run": ("capture", None),
+        "first-run": ("sync", None),
     },
     "Connect agents and scripts": {
         "connect": ("connect", "Add recalld's hooks and MCP server to agents' user settings."),

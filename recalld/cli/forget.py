@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from recalld.backend import connect
-from recalld.cli.capture import capture_everything
 from recalld.cli.common import (
     AllProjects,
     AsJson,
@@ -22,6 +21,7 @@ from recalld.cli.common import (
     tell,
 )
 from recalld.cli.notes import as_author
+from recalld.cli.sync import capture_everything
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.periods import parse_period

@@ -6,12 +6,12 @@ from typing import Annotated
 import msgspec
 import typer
 
-from recalld.cli.capture import capture_everything
 from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.cli.connect import exit_on_errors, show_changes
 from recalld.cli.judge_offer import offer_judge
 from recalld.cli.report import say_health
 from recalld.cli.service import describe
+from recalld.cli.sync import capture_everything
 from recalld.core.instance import Instance
 from recalld.daemon.install import agents
 from recalld.daemon.install.service import install

@@ -1,17 +1,15 @@
-"""What distillation has done and found, and what holds it up."""
+"""What distillation has done and found."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import datetime
 
 import msgspec
 
-from recalld.core.text import counted
 from recalld.distil import fates, inbox
 from recalld.distil.finding_groups import grouped
 from recalld.distil.shapes import PLACES, FindingEvidence, Place
 from recalld.distil.verdicts import Verdicts
-from recalld.history import repository_items
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
@@ -75,19 +73,6 @@ def use(connection: Connection) -> tuple[int, str | None]:
 def spend(connection: Connection, calls: int, trouble: str | None = None) -> None:
     day = datetime.now().astimezone().date()
     connection.execute(SQL["spend"], {"day": day, "calls": calls, "trouble": trouble})
-
-
-def notices(connection: Connection) -> Iterator[tuple[str, str, str]]:
-    """For `health`: a code, a message and the command that mends it. No session is at risk."""
-    gatherings = repository_items.coverage(connection)
-    for failed in [gathering for gathering in gatherings if gathering.error][:3]:
-        message = f"{failed.place} cannot be read: {failed.error}"
-        yield f"{failed.tool}_unreadable", message, "recalld distil"
-    if behind := sum(bool(g.missing and not g.error) for g in gatherings):
-        message = f"{counted(behind, 'clone')} with commits that are not captured yet"
-        yield "commits_behind", message, "recalld distil"
-    if trouble := use(connection)[1]:
-        yield "distil_waiting", f"Distillation waits: {trouble}", "recalld distil"
 
 
 class Decision(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.inventory import MachineReport
 from recalld.core.redaction import current
-from recalld.distil import status
+from recalld.distil import delays
 from recalld.episodes import backlog
 from recalld.health import outdated
 from recalld.health.accounts import LogCounts, Records, SourceAccount, SourceCounts
@@ -125,7 +125,7 @@ def beyond_capture(
         and language.needs_multilingual_model(connection, instance.settings.embeddings),
         recall=recall_health(connection, evidence.machine),
         repositories=tuple(repository_items.coverage(connection) if hub else ()),
-        distil_notices=tuple(status.notices(connection) if hub else ()),
+        distil_notices=tuple(delays.notices(connection) if hub else ()),
     )
 
 

@@ -100,6 +100,9 @@ ON CONFLICT (source, question) DO UPDATE SET answer = excluded.answer;
 SELECT coalesce((SELECT calls FROM model_use WHERE day = %(day)s), 0),
     (SELECT trouble FROM model_use ORDER BY day DESC LIMIT 1);
 
+-- name: trouble
+SELECT trouble FROM (SELECT trouble FROM model_use ORDER BY day DESC LIMIT 1) latest WHERE trouble <> '';
+
 -- name: spend
 INSERT INTO model_use AS u (day, calls, trouble) VALUES (%(day)s, %(calls)s, %(trouble)s)
 ON CONFLICT (day) DO UPDATE SET calls = u.calls + excluded.calls, trouble = excluded.trouble;

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from recalld.daemon.reconcile.replay import replay
-from recalld.distil import models, review, status
+from recalld.distil import delays, models, review
 from recalld.episodes import stored
 from recalld.history import dead
 from recalld.service import forget
@@ -60,12 +60,12 @@ def test_the_budget_stops_the_model_and_nothing_is_skipped_or_paid_twice(shop, m
     shop.pipeline.configure(model.settings + "daily_calls = 2")
     long_session(shop.session(), 300)
     assert [shop.distil().left, shop.distil().left, len(model.prompts)] == [1, 1, 2]
-    assert "budget" in next(status.notices(shop.connection))[1]
+    assert "budget" in next(delays.notices(shop.connection))[1]
     shop.connection.execute("UPDATE model_use SET day = day - 1")
     shop.pipeline.configure(model.settings)
     shop.distil()
     assert (shop.quotes(), read(model.prompts)) == ([EARLIER], list(range(1, 301)))
-    assert list(status.notices(shop.connection)) == []
+    assert list(delays.notices(shop.connection)) == []
 
 
 def test_a_model_that_is_down_is_retried_and_makes_no_dead_letter(shop, model):

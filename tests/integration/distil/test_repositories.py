@@ -1,7 +1,7 @@
 import pytest
 
 from recalld.consumers import erasure_plan
-from recalld.distil import status
+from recalld.distil import delays
 from recalld.distil.status import scan
 from recalld.history import repository_items
 from recalld.producers import commits
@@ -99,7 +99,7 @@ def test_a_long_history_is_capped_and_a_pass_is_bounded_and_both_say_so(shop, mo
         shop.commit(f"Step {number}")
     shop.pipeline.configure("[distil]\ncommits = 5")
     assert gather(shop, seconds=0)[0].missing
-    assert [code for code, _, _ in status.notices(shop.connection)] == ["commits_behind"]
+    assert [code for code, _, _ in delays.notices(shop.connection)] == ["commits_behind"]
     gather(shop)
     assert [(g.total, g.missing, g.capped) for g in repository_items.coverage(shop.connection)] == [
         (5, 0, True)
@@ -177,7 +177,7 @@ def test_an_empty_repository_is_fine_and_a_broken_one_says_so(shop, tmp_path):
     shop.commit("Second")
     (shop.repo.path / ".git/objects" / first[:2] / first[2:]).unlink()
     assert "shop cannot be read" in shop.distil().notices[0]
-    assert [code for code, _, _ in status.notices(shop.connection)] == ["git_unreadable"]
+    assert [code for code, _, _ in delays.notices(shop.connection)] == ["git_unreadable"]
 
 
 def test_a_decision_record_counts_while_it_is_accepted(shop):

@@ -219,10 +219,7 @@ def _with_verdicts(state: Fold, saved: Fold, verdicts: Verdicts) -> Fold:
     ruled = [finding for finding in saved.held if verdicts.of(finding)]
 
     def is_ruled(new: Finding) -> bool:
-        quotes = [old.evidence.quote for old in ruled if old.turn == new.turn]
-        said = [evidence.quote for evidence in (new.evidence, *new.more)]
-        overlap = any(old in quote or quote in old for old in quotes for quote in said)
-        return overlap or (bool(quotes) and new.place == "commit")
+        return any(old.turn == new.turn and fold.rewords(new, old) for old in ruled)
 
     fresh = [f for f in state.held if not is_ruled(f) and all(f.id != old.id for old in ruled)]
     return replace(state, held=tuple(sorted([*ruled, *fresh], key=lambda finding: finding.at)))

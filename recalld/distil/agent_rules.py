@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
-from recalld.distil import assent, claims, explanations, options, pick_rules
-from recalld.distil.explanations import CAUSE, INSTEAD, LONGEST, fitting, gives_reason, is_usable
+from recalld.distil import accounts, assent, claims, explanations, options, pick_rules
+from recalld.distil.explanations import INSTEAD, LONGEST, fitting, gives_reason, is_usable
 from recalld.distil.options import PROCEDURE, RECOMMENDS
-from recalld.distil.passages import Paragraph, passages, told
+from recalld.distil.passages import Paragraph, passages, titled, told
 from recalld.distil.sentences import REASON, words
 from recalld.distil.shapes import Kind, Proposal, ThreadTurn
 from recalld.episodes import prose
@@ -22,32 +22,23 @@ _DECISIONS = words(
     r"|^decision(?: \d+)?:"
 )
 _ASSUMED = words(r"\b(?:assumptions|defaults|design notes)\b")
-_APPROACH = words(r"^(?:the |proposed |recommended |chosen )?(?:approach|solution|fix|design)$")
+_APPROACH = words(
+    r"^(?:the |proposed |recommended |chosen )?(?:approach|solution|fix|design)(?:$|:)"
+)
 _WHY = words(r"why (?!this|it|that)")
 _REJECTED = words(r"\b(?:alternatives? considered|rejected|ruled out)\b|^alternatives$|^why not")
-_PREAMBLE = words(r"^(?:context|summary|overview|background|problem|goal|motivation|root cause)")
+_PREAMBLE = words(r"^(?:the )?(?:context|summary|overview|background|problem|goal|motivation|root)")
 _UNSETTLED = words(r"\b(?:open|needed|pending|questions?|to make|verification|test(?:s|ing)?)\b")
 _TITLE = re.compile(r"\s*(?:#+ +|\*\*(?=[^*\n]+\*\*\n))(.+?)(?:\*\*)?\n")
 _WHY_LABEL = words(r"\W*(?:why|reasons?|rationale)\W*:")
 _TITLE_LABEL = words(r"^(?:\w+ )?plan[:\s-]+|[:\s-]+(?:implementation )?plan$")
 _LABELLED = re.compile(
-    r"\*\*.+?\*\*\W+(?:\S+\s+){5}|^\|.+\|.+\|.+\|$|.+ [-\u2013\u2014] (?:\S+ ){5}"
-)
-_CAUSE_HEADING = words(r"^(?:\d\W+)?(?:the )?(?:root cause|cause|why it (?:failed|happened|broke))")
-_DIAGNOSIS = words(
-    r"\broot cause\W*(?::|is\b|was\b|of .{3,80} (?:is|was)\b)|^\W*cause\W*:"
-    r"|\bthe (?:real |actual |underlying )?(?:bug|issue|problem|cause) (?:was|is)\W*(?:that|:)"
-    r"|\b(?:was|were|is) caused by\b|^\W*found (?:it|the \w+)\W*[:\u2014]"
-    r"|\b(?:failure|error|bug|crash|slowdown)e?s? (?:came|comes?|stem\w*) from\b"
-    r"|\b(?:fail(?:ed|ing)|happened|broke|crashed|occurred|timed out|hung|leaked|flaky|lost"
-    r"|dropped|duplicated) (?:\S+ ){0,3}?because\b"
+    r"\*\*.+?\*\*\W+(?:\S+\s+){4}|^\|.+\|.+\|.+\|$|.+ [-\u2013\u2014] (?:\S+ ){5}"
 )
 _PREFERS = words(r"\b(?:instead of|rather than) |\b(?:chose|picked)\b.+\bover ")
 _FAULT = words(r"\b(?:fail\w*|bugs?|broke\w*|wrong|incorrect\w*|was|were)\b")
 _LABEL = words(r"\broot cause\b")
 _EFFECT = words(r"\b(?:but|when(?:ever)?|instead of|so|while|before|after)\b|, (?:not|which) ")
-_SYMPTOM = words(r"^\W*(?:the )?(?:bug|problem|issue|symptom)\W*:")
-_FIX = words(r"^\W*(?:the )?(?:fix|solution)\W*(?::|is\b|was\b)|^(?:i )?fixed (?:it |this )?by\b")
 _PASSING_FAULT = words(
     r"\b(?:likely|probably|seems?|lint\w*|typo|(?:missing|unused) \S* ?imports?"
     r"|compil\w+|duplication|formatting"
@@ -73,10 +64,10 @@ def _proposal(
 
 
 def _planned(turn: ThreadTurn) -> Iterator[Proposal]:
-    titled, signal = _TITLE.match(turn.text), "an approved plan"
-    title = prose.plain(titled[1]) if titled else ""
+    heading, signal = _TITLE.match(turn.text), "an approved plan"
+    title = prose.plain(heading[1]) if heading else ""
     title = "" if _is_section(title) else _TITLE_LABEL.sub("", title)
-    found = list(passages(turn.text[titled.end() if titled and title else 0 :]))
+    found = list(passages(turn.text[heading.end() if heading and title else 0 :]))
     found = [passage for passage in found if not any(map(_UNSETTLED.search, passage.headings))]
     declared = _declared(turn, found, signal, title)
     yield from declared
@@ -96,14 +87,18 @@ def _planned(turn: ThreadTurn) -> Iterator[Proposal]:
 
 def _account(turn: ThreadTurn, found: Sequence[Paragraph], title: str) -> Iterator[Proposal]:
     """Why a plan is needed, and the way that it takes."""
-    preamble = [p for p in found if not p.depth and _PREAMBLE.match(p.heading)]
-    ways = [p.sentences[0] for p in found if _APPROACH.match(p.heading)][:1]
-    way = list(filter(is_usable, ways))
-    why = explanations.explanation(preamble, LONGEST - len(told(*way)))
-    if why and explanations.teaches(title, told(*why, *way)):
-        kind: Kind = "root_cause" if explanations.is_fix(title) else "decision"
-        text, more = told(title, *why, *way), (*why[1:], *way)
-        yield Proposal(turn.id, why[0], text, kind, "an approved plan", more=more, gist=title)
+    told_first = [
+        passage
+        for passage in found
+        if _PREAMBLE.match(passage.heading) or _APPROACH.match(passage.heading)
+    ]
+    account = accounts.of(told_first, title)
+    is_fix = explanations.is_fix(title) or account.part == "cause"
+    if account.quotes and (is_fix or _is_explained(told(*account.quotes))):
+        first, *more = account.quotes
+        kind: Kind = "root_cause" if is_fix else "decision"
+        text = titled(title, first, *more)
+        yield Proposal(turn.id, first, text, kind, "an approved plan", more=tuple(more), gist=title)
 
 
 def _is_a_reasoned_choice(sentence: str) -> bool:
@@ -182,12 +177,18 @@ def _advised(turn: ThreadTurn, advice: str, found: Sequence[Paragraph]) -> Itera
     near = [
         passage._replace(quote=own) if number == at else passage
         for number, passage in list(enumerate(found))[max(at - 1, 0) : at + 3]
+        if number == at or not passage.depth
         if number == at
-        or (number > at and (advice.endswith(":") or _WHY_LABEL.match(passage.quote)))
+        or (number > at and _WHY_LABEL.match(passage.quote))
         or (terms & claims.content(passage.quote) and explanations.is_argued(passage.quote))
     ]
-    has_reason = REASON.search(advice) and not advice.endswith(":")
-    why = [] if has_reason else explanations.explanation(near, LONGEST - len(advice))
+    if advice.endswith(":"):
+        items = takewhile(lambda passage: passage.depth, found[at + 1 :])
+        why = fitting([advice, *(item.quote for item in items)])[1:]
+        if not (why and gives_reason(told(advice, *why))):
+            return
+    else:
+        why = [] if REASON.search(advice) else accounts.of(near, advice).quotes
     is_chore = explanations.is_routine(advice) or PROCEDURE.search(advice) or options.named(advice)
     if (why or gives_reason(advice)) and claims.stands_alone(advice) and not is_chore:
         yield _proposal(turn, [advice, *why], "decision", "a proposal agreed to")
@@ -206,7 +207,7 @@ def _echoed(turn: ThreadTurn, echo: str, found: Sequence[Paragraph]) -> Iterator
     about = [
         p for p in found if 2 * len(named & claims.content(f"{p.heading} {p.quote}")) > len(named)
     ]
-    if why := explanations.explanation(about, LONGEST - len(echo)):
+    if why := accounts.of(about, echo).quotes:
         text, signal = told(echo, *why), "a proposal agreed to"
         yield Proposal(turn.id, why[0], text, signal=signal, more=tuple(why[1:]), gist=echo)
 
@@ -228,32 +229,13 @@ def _concluded(turn: ThreadTurn) -> Iterator[Proposal]:
 
 
 def _root_cause(found: Sequence[Paragraph]) -> list[str]:
-    """The symptom if it is told, the cause, and the fix if there is room."""
-    everything = [s for passage in found for s in passage.sentences if is_usable(s)]
-    for cause in _causes(found):
-        others = [sentence for sentence in everything if sentence not in cause]
-        symptom = [] if _SYMPTOM.match(cause[0]) else [s for s in others if _SYMPTOM.match(s)][:1]
-        quotes = fitting([*symptom, *cause])
-        text = told(*quotes)
-        explains = symptom or _EFFECT.search(text) or gives_reason(_LABEL.sub("", text))
-        is_whole = cause[0] in quotes and len(text.split()) >= _FEWEST_WORDS_OF_A_CAUSE
-        if is_whole and explains and not _PASSING_FAULT.search(text):
-            fix = [s for s in others if _FIX.match(s) and len(s.split()) > 6][:1]
-            return fitting([*quotes, *fix])
-    return []
-
-
-def _causes(found: Sequence[Paragraph]) -> Iterator[list[str]]:
-    for at, passage in enumerate(found):
-        said = passage.sentences
-        starts = [n for n, sentence in enumerate(said) if _DIAGNOSIS.search(sentence)]
-        opens = not at or found[at - 1].headings != passage.headings
-        headed = opens and _CAUSE_HEADING.match(passage.heading)
-        if not (starts or headed or (_SYMPTOM.match(said[0]) and CAUSE.search(passage.quote))):
-            continue
-        said = said[starts[0] if starts else 0 :][:3]
-        if said[-1].endswith(":") or (headed and passage.depth):
-            items = takewhile(lambda item: item.depth == 1, found[at + 1 : at + 3])
-            said += [item.quote for item in items]
-        if quotes := list(takewhile(lambda s: is_usable(s.rstrip(":")), said)):
-            yield quotes
+    """A cause with what it did. A problem alone has neither its cause nor its way out."""
+    account = accounts.of(found)
+    text = told(*account.quotes)
+    explains = gives_reason(_LABEL.sub("", text))
+    if account.part == "cause":
+        is_whole = explains or _EFFECT.search(text) or account.has_way
+    else:
+        is_whole = account.part == "problem" and explains and account.has_way
+    lasts = len(text.split()) >= _FEWEST_WORDS_OF_A_CAUSE and not _PASSING_FAULT.search(text)
+    return account.quotes if is_whole and lasts else []

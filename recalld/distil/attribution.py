@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from recalld.distil.sentences import words
 
@@ -59,9 +60,12 @@ _QUOTATION = re.compile(
 )
 _REST_OF_LINE = re.compile(r"\s*[^\n]*")
 _STOP = re.compile(r"[.!?](?=\s)|\n|\Z")
-_REVIEWERS_VOICE = words(r"\blines? \d+(?:-\d+)?\b|\.\w{1,4}:\d+|(?:^|\. )consider \w+ing\b")
+_REVIEWERS_VOICE = words(r"\blines? \d+(?:-\d+)?\b|\.\w{1,4}:\d+|(?:^|\. |\n)consider \w+ing\b")
 _OWN_VOICE = words(r"\b(?:i|we|let'?s|please|our|my|you)\b|^(?-i:[a-z]+)\b[ :,]")
 _REVIEW_CHARACTERS = 160
+_PARAGRAPH = re.compile(r"(?:[^\n]+\n?)+")
+_FROM_A_SCREEN = re.compile(r"(?m)^ {3,}(?![-*] \w|\d+[.)] |\s)[^\n]+")
+"""People indent only the items of a list."""
 
 
 def is_borrowed(quote: str, prompt: str) -> bool:
@@ -77,8 +81,20 @@ def is_impersonal(prompt: str) -> bool:
 
 
 def _borrowed(prompt: str) -> Iterator[tuple[int, int]]:
-    if (is_impersonal(prompt) and _REVIEWERS_VOICE.search(prompt)) or _BOTS_FOOTER.search(prompt):
+    if _BOTS_FOOTER.search(prompt):
         yield 0, len(prompt)
+    # The person may have typed a paragraph above or below a review.
+    for own, run in groupby(_PARAGRAPH.finditer(prompt), lambda p: bool(_OWN_VOICE.search(p[0]))):
+        paragraphs = list(run)
+        start, end = paragraphs[0].start(), paragraphs[-1].end()
+        if (
+            not own
+            and end - start >= _REVIEW_CHARACTERS
+            and _REVIEWERS_VOICE.search(prompt[start:end])
+        ):
+            yield start, end
+    if not prompt.startswith(" "):
+        yield from (line.span() for line in _FROM_A_SCREEN.finditer(prompt))
     if marked := _REVIEW.search(prompt):  # Its title stands above the mark.
         yield prompt[: marked.start()].rstrip().rfind("\n") + 1, len(prompt)
     if introduced := _INTRODUCED.search(prompt):

@@ -75,7 +75,7 @@ _RECONSIDERED = words(
 )
 _POINTS_ELSEWHERE = words(
     r"^\W*(?:\w+\W+){0,4}?(?:it|them|th(?:is|at|ose|ese)(?=\W*$|\s*[,.!-]|'s| (?:is|are|was"
-    r"|should|too|one|functions?|changes?)\b))\b|\b(?:above|below|lines? \d+)\b"
+    r"|should|too|again|one|functions?|changes?)\b))\b|\b(?:above|below|lines? \d+)\b"
 )
 
 
@@ -149,13 +149,17 @@ def read(text: str) -> Claim:
     )
 
 
+def points_elsewhere(text: str) -> bool:
+    return bool(_POINTS_ELSEWHERE.search(REASON.split(plain(text))[0]))
+
+
 def stands_alone(text: str) -> bool:
     """Whether it names what it is about. One that begins with `it` must go on to say much more."""
     claim = read(text)
     # A reason with nothing that it is for, or a clause with no sentence.
     if (REASON.match(text) and "," not in text) or text.lower().startswith("which "):
         return False
-    if _POINTS_ELSEWHERE.search(REASON.split(plain(text))[0]):
+    if points_elsewhere(text):
         return len(claim.mentions) > 4 or bool(claim.taken and len(claim.mentions) > 2)
     return bool(len(claim.mentions) > 1 or claim.taken or claim.given_up)
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from recalld.distil import claims, explanations, signals
-from recalld.distil.explanations import INSTEAD, LONGEST, is_fix
-from recalld.distil.passages import passages, told
+from recalld.distil import accounts, claims, explanations, signals
+from recalld.distil.explanations import is_fix
+from recalld.distil.passages import passages, titled, told
 from recalld.distil.sentences import REASON, plain, words
 from recalld.distil.shapes import Finding, Kind, Proposal, ThreadTurn
 from recalld.history.repository_items import RepositoryItem
 
+EXPLAINED, FIXED = "a change explained", "a cause, and its fix"
 _MOST_SWAPPED = 4
 _MOST_ITEMS = 2
 
@@ -20,24 +21,22 @@ _REVERT = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _REVERTED = words(r"^revert\b:? *\"?(.+?)\"?(?: \(#\d+\))?$")
 _LABELS = words(
     r"^(?:feat|fix|refactor|perf|chore|build|ci|tests?|docs|style)(?:\((?P<scope>[^)]*)\))?!?: "
-    r"|(?: \((?:#|[A-Z]+-)\d+\))+$"
+    r"|(?: [(\[](?:#|[A-Z]+-)\d+[)\]])+$|^(?-i:[A-Z]{2,})-\d+: "
 )
 
 
 def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
     subject, body = _best_part(turn.text)
     found = [p for p in passages(body) if not _REVERT.match(p.quote)]
-    # A long list is one of unrelated changes, as after a squash. A short item needs its lead.
     items = [passage for passage in found if passage.depth]
-    if len(items) > _MOST_ITEMS or not all(item.quote.endswith(".") for item in items):
-        found = [passage for passage in found if not passage.depth]
     headline = _headline(subject)
-    said = [s for passage in found for s in passage.sentences if explanations.is_usable(s)]
-    why = explanations.explanation(found, LONGEST - len(headline))
+    prose = (passage for passage in found if not passage.depth)
+    said = [s for passage in prose for s in passage.sentences if explanations.is_usable(s)]
+    why = accounts.of(found, headline).quotes
 
     def proposal(title: str, quotes: Sequence[str], kind: Kind, signal: str) -> Proposal:
         first, *more = quotes or [subject]
-        text, gist = told(title, *quotes), title if quotes else ""
+        text, gist = titled(title, *quotes), title if quotes else ""
         return Proposal(turn.id, first, text, kind, signal, more=tuple(more), gist=gist)
 
     commit = turn.writing
@@ -60,37 +59,44 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
 
 
 def _best_part(message: str) -> tuple[str, str]:
-    """A subject and its body. In a squash, those of the commit that explains itself best."""
+    """A subject and its body. In a squash, those of the first commit that gives a reason."""
     subject, _, body = message.partition("\n")
     own, *rest = _SQUASHED.split(body)
     parts = [(subject, own), *zip(rest[::2], rest[1::2], strict=True)]
-    if len(parts) <= _MOST_ITEMS or _REVERTED.match(subject):
+    if not rest or _REVERTED.match(subject):
         return subject, body
+    # Later commits mostly mend the first, in code that nobody else has seen.
+    telling = (part for part in parts if not explanations.is_routine(part[0]))
+    explained = (part for part in telling if _gives_a_reason(*part))
+    return next(explained, (subject, body if len(parts) <= _MOST_ITEMS else own))
 
-    def told_of(part: tuple[str, str]) -> int:
-        why = explanations.explanation(passages(part[1]))
-        return 0 if explanations.is_routine(part[0]) else sum(map(explanations.weight, why))
 
-    return max(parts, key=told_of)
+def _gives_a_reason(subject: str, body: str) -> bool:
+    why = accounts.of(list(passages(body)), subject).quotes
+    return _tells_a_cause(why) if is_fix(subject) else explanations.is_argued(told(*why))
+
+
+def _tells_a_cause(why: Sequence[str]) -> bool:
+    """Beside a fix, how things are or were is its cause."""
+    return any(map(explanations.is_background, why)) or explanations.is_argued(told(*why))
 
 
 def _signal(
     subject: str, why: Sequence[str], said: Sequence[str], commit: RepositoryItem | None
 ) -> signals.Signal | None:
-    text, claim = plain(" ".join([subject, *why])), claims.read(_headline(subject))
+    claim = claims.read(_headline(subject))
     has_reason = explanations.is_argued(told(*why)) or REASON.search(subject)
-    lasts = why and explanations.teaches(
-        subject if is_fix(subject) else _headline(subject), told(*why)
-    )
     if is_fix(subject):
-        return ("root_cause", "a cause, and its fix") if lasts else None
+        return ("root_cause", FIXED) if _tells_a_cause(why) else None
     if has_reason and commit and commit.schemas:
         return "decision", "a schema change with a reason"
     if has_reason and commit and commit.dependencies:
         return "decision", "a dependency change with a reason"
-    chooses = claim.taken or claim.given_up or INSTEAD.search(text)
-    if lasts or (has_reason and chooses):
+    chooses = claim.taken or claim.given_up
+    if has_reason and chooses:
         return "decision", "a stated reason"
+    if why and (has_reason or (chooses and explanations.is_background(why[0]))):
+        return "decision", EXPLAINED
     if said and claim.taken and claim.given_up:
         return "decision", "a choice"
     return signals.in_prose(plain(" ".join([subject, *(why or said[:1])])))

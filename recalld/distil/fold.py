@@ -38,6 +38,15 @@ def resumable(state: Fold, turns: Sequence[ThreadTurn], judge: str) -> Fold:
     return Fold(state.thread, version=VERSION)
 
 
+def rewords(new: Finding, old: Finding) -> bool:
+    """For two findings of one turn, by different rules. A turn has one account of a change."""
+    if new.place == "commit" or new.kind == old.kind == "root_cause":
+        return True
+    said = [evidence.quote for evidence in (new.evidence, *new.more)]
+    overlap = any(old.evidence.quote in quote or quote in old.evidence.quote for quote in said)
+    return overlap or (bool(new.gist) and new.gist == old.gist)
+
+
 def fold(state: Fold, turns: Sequence[ThreadTurn], judge: Judge, name: Name) -> Fold:
     """Take in the turns that `state` has not seen."""
     held = {finding.id: finding for finding in state.held}
@@ -85,7 +94,7 @@ def _fault(quotes: Sequence[str], turn: ThreadTurn) -> Stage | None:
     if turn.form in ("plan", "choice", "proposal"):  # The person's assent settles it.
         return None
     hedged = sentences.is_speculation(sentences.sentence_around(quotes[0], turn.text))
-    unmeant = typed and sarcasm.is_sarcastic(quotes[0], turn.text)
+    unmeant = typed and (turn.jokes or sarcasm.is_sarcastic(quotes[0], turn.text))
     return "speculation" if hedged or unmeant else None
 
 

@@ -23,7 +23,7 @@ from recalld.store.ids import the_one
 
 _MOST_EVIDENCE = 6
 _WAIT = timedelta(days=30)
-_CROWDING = 0.2
+_CROWDING = 0.3
 _LASTING = 10
 """How many of a project's best candidates do not age out."""
 

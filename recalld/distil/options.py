@@ -13,12 +13,13 @@ _LONGEST_QUESTION = 200
 
 _OPTION = re.compile(
     r"^(?:#+ |[-*|] )?\**(?:(?:Option|Approach) (?P<named>[1-9A-E])\b|(?P<listed>[1-9A-E])[.)])"
-    r"[*:.) \u2013\u2014-]*(?P<text>[\w`].*?)[ |]*$",
+    r"[*:.) \u2013\u2014-]*(?:Or(?: better)?[:,]? )?(?P<text>[\w`].*?)[ |]*$",
     re.M,
 )
 _NAMED = words(r"\b(?:option|approach) ([1-9]|(?-i:[A-E]))\b")
 _OFFERS = words(r"\b(?:options?|approach(?:es)?|alternatives?|ways|choices?|which)\b|\?\W*\n")
 _END_OF_LABEL = re.compile(r"\*\*|:? [-|\u2013\u2014] |: |, (?=which|so|because)|\. ")
+_LEANS = words(r"or |(?:does|would) (?:this|that) ")
 _QUESTION_LABEL = words(r"^[\w ]{0,25}question[\w ]{0,10}: ")
 _OF_ANY_QUESTION = claims.content(
     "option approach prefer sound look good match work thought think proceed implement continue"
@@ -33,7 +34,7 @@ RECOMMENDS = words(
     r"|cleanest|simplest|safest|right) (?:solution|approach|fix|option|way) (?:is|would)"
     r"|(?:is|are) the be(?:tter|st) (?:fit|choice|option))\b"
     r"|^\W*(?:recommendation|proposal|decision)\W*:"
-    r"|^option \w is (?:\w+er|best|the \w+est)\b|^(?:shall|should) (?:i|we) (?:use"
+    r"|\boption \w (?:is|seems) (?:the )?\w+(?:er|est)\b|^(?:shall|should) (?:i|we) (?:use"
     r"|switch|replace|store|move|keep)\b"
 )
 PROCEDURE = words(
@@ -82,7 +83,7 @@ def questions(reply: str) -> list[str]:
         prose.capitalised(question)
         for question in dict.fromkeys(asked)
         if question.endswith("?")
-        and not question.startswith("Or ")
+        and not _LEANS.match(question)
         and len(question) <= _LONGEST_QUESTION
         if len(claims.content(question) - _OF_ANY_QUESTION) > 1
     ]

@@ -10,6 +10,8 @@ from recalld.episodes import prose
 
 _BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?")
 _BREAK = re.compile(r"\n(?=\*\*|\d+[.)] )")
+_SCOPE = re.compile(r"\S+: ")
+_WRAPPED_AT_A_HYPHEN = re.compile(r"(?<=\w-)\n *(?=\w)")
 _LOWEST_LEVEL = 7
 _NUMBERING = re.compile(r"^\d+[.)] ")
 _LINE_NUMBERS = re.compile(r",? \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?\b")
@@ -67,13 +69,23 @@ def passages(markdown: str) -> Iterator[Paragraph]:
 
 def told(*quotes: str) -> str:
     """Quotes as plain whole sentences. One that ends in a colon leads to the next."""
-    said = [_LINE_NUMBERS.sub("", _NUMBERING.sub("", prose.plain(_row(q)))) for q in quotes]
+    said = [_LINE_NUMBERS.sub("", _NUMBERING.sub("", _plain(q))) for q in quotes]
     text = ""
     for sentence in filter(None, said):
         leads = text.endswith(":")
         text = f"{text if leads or not text else prose.closed(text)} "
         text += sentence if leads else prose.capitalised(sentence)
     return prose.closed(text.strip()) if text else ""
+
+
+def titled(title: str, *quotes: str) -> str:
+    """A scope before the title, as in `cli: …`, keeps its spelling."""
+    opening = prose.closed(title) if _SCOPE.match(title) else told(title)
+    return f"{opening} {told(*quotes)}".strip()
+
+
+def _plain(quote: str) -> str:
+    return prose.plain(_WRAPPED_AT_A_HYPHEN.sub("", _row(quote)))
 
 
 def _row(quote: str) -> str:

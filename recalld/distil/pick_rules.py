@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 
-from recalld.distil import assent, options
+from recalld.distil import assent, options, prompt_context
 from recalld.distil.explanations import fitting
 from recalld.distil.options import PROCEDURE, RECOMMENDS
 from recalld.distil.passages import Paragraph, told
@@ -13,10 +13,12 @@ from recalld.distil.shapes import Proposal, ThreadTurn
 from recalld.episodes import prose
 
 SIGNAL = "an option picked"
-_FEWEST_WORDS_OF_A_REASON = 7
+_FEWEST_WORDS_OF_A_REASON, _WORDS_OF_A_NAME = 7, 5
 
 _RECOMMENDED = words(r" ?\(recommended\)")
-_PRAISE = words(r"^.{0,40}\b(?:option|approach) \w\b[^.:]{0,30}?(?:because:?| [-\u2013\u2014] ) ?")
+_PRAISE = words(
+    r"^.{0,40}\b(?:option|approach) \w\b[^.:]{0,30}?(?:because:?|:| [-\u2013\u2014] ) ?"
+)
 _CELL = re.compile(r" \| (?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")
 
 
@@ -38,13 +40,16 @@ def from_reply(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Itera
     line, label = taken.line, taken.label
     quotes = fitting([line, *_praise(name, line, found)])
     # A bare label says nothing alone, unless it answers a question.
-    explained = len(told(*quotes).split()) >= len(label.split()) + _FEWEST_WORDS_OF_A_REASON
+    named = min(len(label.split()), _WORDS_OF_A_NAME)
+    explained = len(told(*quotes).split()) >= named + _FEWEST_WORDS_OF_A_REASON
     if quotes and (explained or asked) and not PROCEDURE.search(" ".join([label, *asked])):
         others = "; ".join(other.label for other in offered.values())
         chosen = told(*asked, *map(_without_its_frame, quotes))
         answer = assent.reason(turn.backing.quote) if turn.backing else ""
         text = told(chosen, f"Chosen over: {others}", answer and f"Why: {answer}")
         text = _RECOMMENDED.sub("", text)
+        if work := "" if asked else prompt_context.work(turn, label):
+            text = f"{text} ({work})"
         yield Proposal(turn.id, line, text, signal=SIGNAL, more=tuple(quotes[1:]))
 
 

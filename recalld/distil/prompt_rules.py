@@ -24,7 +24,7 @@ _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
 """A longer prompt was mostly pasted, as a plan or a review is."""
 _MOST_IN_A_TURN = 5
-_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 3, 7
+_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 3, 6
 _MOST_FOLLOWING = 2
 _REFUSAL = "a tool call refused"
 
@@ -32,6 +32,7 @@ _LEAD_IN = words(
     r"^(?:(?:ok(?:ay)?|yes|yeah|yep|so|and|but|also|right|well|good|great|oh|ah|hmm+)[,.!]? +"
     r"|(?:q|[a-e1-9])[:)] )+"
 )
+_BULLET = words(r"\n *[-*] \Z")
 _CONTINUES = words(r"(?:because|since|otherwise|the reason|that way|reason:|why:)")
 _FRAGMENT = words(r"which |(?:because|since|otherwise)[^,]*$")
 _EXPLAINING = words(r"(?:it|they|that|this|there|we (?:don'?t|do not|have|need|already|can'?t))\b")
@@ -41,20 +42,21 @@ _DECLINING = words(
 )
 _PASSING = words(
     r"\b(?:later[.!]?$|for now(?!\))|right now|this time|for the moment|temporarily|today"
-    r"|tomorrow|first[.!]?$|(?:in|for) this (?:one|pr|branch|session|case)\b"
+    r"|tomorrow|first[.!]?$|(?:in|for) this (?:one|case)\b|this (?:pr|branch|session)\b"
     r"|(?:step|line) \d+\b"
     r"|(?:do|with|take|pick) +(?:\d|(?-i:[A-D]))(?:[,.]|$| and| for| because)"
     r"|let'?s (?:commit|push|look|check|review|run|fix)\b|\b(?:refactor|ignore) (?:this|that|it)\b"
     r"|\bi (?:can )?(?:\w+ ){0,2}see\b|\?\)|:$|: #|\bjust (?:validate|check|tell|show|explain|look"
-    r"|run)\b|(?:want|like) (?:you )?to (?:see|know|understand|check|look|review|test|explain"
-    r"|make sure|work on|discuss|try))"
+    r"|run)\b|^tell me\b|(?:want|like) (?:you )?to (?:see|know|understand|check|look|review"
+    r"|test|explain|make sure|work on|discuss|try))"
 )
 _ADVISES = words(r"\bshould\b")
 """In an impersonal text it is a reviewer's word."""
 _CHORE = words(
     r"\b(?:tests?|testing|lint\w*|prs?|reviews?|comments?|typos?|rebase|conflicts|readme|docs"
-    r"|summari[sz]e|(?:can|could|would) you|should(?:'ve| have (?:been|\w+ed))|in theory"
-    r"|(?:want|like) (?:you )?to (?:add|update|do|write|create|run|start|get)"
+    r"|summari[sz]e|(?:can|could|would) you|if (?:we|you) (?:can|could)"
+    r"|should(?:'ve| have (?:been|\w+ed))|in theory"
+    r"|(?:want|like) (?:you |us )?to (?:add|update|do|write|create|run|start|get|show)"
     r"|(?:the|this) (?:code|function|method) should"
     r"|should (?:now )?(?:work|pass|fail|be (?:fine|good|ok|done|there)))\b"
 )
@@ -119,7 +121,8 @@ def _signal(turn: ThreadTurn, quote: str, held: Sequence[Finding]) -> signals.Si
 def _position(turn: ThreadTurn, said: Sequence[str]) -> Iterator[Proposal]:
     """With no mark of a rule or a choice, the first sentence that says how a thing is to be."""
     for quote in filter(_is_plain_statement, said):
-        if signals.wishes(plain(quote)) and _terms(quote) >= _FEWEST_TERMS:
+        is_item = _BULLET.search(turn.text[: turn.text.find(quote)])  # It needs the whole list.
+        if signals.wishes(plain(quote)) and _terms(quote) >= _FEWEST_TERMS and not is_item:
             bare = Proposal(turn.id, quote, tidy(quote), signal="a stated preference")
             made = _in_context(turn, said, bare)
             alone = claims.stands_alone(bare.text) and _terms(made.text) >= _TERMS_ENOUGH_ALONE
@@ -139,7 +142,7 @@ def _is_complete(proposal: Proposal) -> bool:
     text, claim = proposal.text, claims.read(proposal.text)
     settles = proposal.kind == "rule" or proposal.signal in (*signals.EXPLICIT, _REFUSAL)
     names = claim.taken or claim.given_up or REASON.search(text)
-    leans = options.named(text) or signals.halts(text)
+    leans = options.named(text) or signals.halts(text) or claims.points_elsewhere(text)
     return bool(settles or names) and claims.stands_alone(text) and not leans
 
 
@@ -150,7 +153,10 @@ def _in_context(turn: ThreadTurn, said: Sequence[str], proposal: Proposal) -> Pr
     while more and len(told(proposal.text, *more)) > LONGEST:
         more.pop()
     text = told(proposal.text, *more)
-    if context := prompt_context.of(turn, " ".join([proposal.quote, *more])):
+    context = prompt_context.of(turn, " ".join([proposal.quote, *more]))
+    if not context and claims.points_elsewhere(proposal.text):
+        context = prompt_context.work(turn, proposal.quote)
+    if context:
         text = f"{text} ({context})"
     gist = proposal.text if context or more else ""
     return replace(proposal, text=text if gist else proposal.text, more=tuple(more), gist=gist)

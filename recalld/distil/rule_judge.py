@@ -4,11 +4,21 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from recalld.distil import agent_rules, claims, commit_rules, prompt_rules, sentences, signals
+from recalld.distil import (
+    agent_rules,
+    claims,
+    commit_rules,
+    prompt_rules,
+    sentences,
+    signals,
+    worth,
+)
 from recalld.distil.sentences import plain, words
 from recalld.distil.shapes import RULES, Finding, Proposal, ThreadTurn, Window
 
 _LONGEST_SENTENCE = 500
+_LEAST_WORTH = {commit_rules.EXPLAINED: 0.35, commit_rules.FIXED: -0.65}
+"""A cause that is missed costs more than one too many."""
 
 _STATUS = words(
     r"(?m)^[\s#*_:-]*status[\s*_:=\"'-]*(?:superseded|deprecated|rejected|proposed|draft|withdrawn)"
@@ -26,7 +36,15 @@ class RuleJudge:
         return [_reversing(p, held) for turn in window.turns for p in _proposals(turn, held)]
 
     def criticise(self, findings: Sequence[Finding]) -> list[bool]:
-        return [finding.form != "prompt" or prompt_rules.lasts(finding) for finding in findings]
+        return list(map(_lasts, findings))
+
+
+def _lasts(finding: Finding) -> bool:
+    """Any change has a reason, so one that names no choice must show more than that."""
+    if finding.form == "prompt":
+        return prompt_rules.lasts(finding)
+    least = _LEAST_WORTH.get(finding.signal) if finding.form == "commit" else None
+    return least is None or worth.of_wording(finding) >= least
 
 
 def _proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:

@@ -7,7 +7,8 @@ _MARKED = words(
     r"|lmao|(?:i'm|only) (?:joking|kidding)|sarcas\w+|said no ?one|yolo)\b"
 )
 _MOCK_PRAISE = words(
-    r"\b(?:yeah,? right|(?:oh|ah|yeah),? (?:sure|yes)|sure,? (?:why not|let'?s just)|by all means"
+    r"\b(?:yeah,? right|(?:oh|ah|yeah),? (?:sure|yes)|by all means"
+    r"|sure,? (?:why not|let'?s (?:just|always|never))"
     r"|(?:oh|wow),? (?:great|good|nice|perfect|lovely)|genius|while (?:we|you)'re at it, why)\b"
     r"|(?:^|[.!] )(?:(?:oh|wow|just),? )?(?:brilliant|wonderful|fantastic|marvell?ous|great idea"
     r"|what an? \w+ (?:idea|plan))\b.{0,30}\b(?:just|all|every\w*|always|never)\b"
@@ -15,7 +16,7 @@ _MOCK_PRAISE = words(
 _MOCK_REASON = words(
     r"\bwhat(?:'s the worst| could (?:possibly )?go wrong)\b"
     r"|\bwho (?:even )?(?:needs|cares|doesn'?t|reads|wants)\b|\bnothing (?:says|beats|bad)\b"
-    r"|\bbecause,? (?:obviously|clearly|apparently|of course|why not|that(?:'s| is) (?:such|just))"
+    r"|\bbecause,? (?:that(?:'s| is) )?(?:obviously|clearly|apparently|of course|why not|such|just)"
     r"|\b(?:overrated|for (?:cowards|losers|wimps|the weak|amateurs)|real (?:programm|engine)ers)\b"
     r"|\b(?:work(?:ed|s)|went|go(?:es)?|end(?:s|ed)?)(?: out)? (?:\w+ )?(?:well|great) last time"
     r"|\b(?:worked|went)(?: out)? (?:so|really) (?:well|great)\b"
@@ -38,7 +39,16 @@ _MALPRACTICE = words(
     r"|backups?|security)|(?:deploy|ship|release)(?: \w+){0,3} (?:on fridays?|without test\w+)"
     r"|test(?: \w+)? in prod\w*|(?:drop|delete) the prod\w* (?:database|db))\b"
 )
+_CALLED_A_JOKE = words(
+    r"(?<!not )(?<!n't )\b(?:sarcas\w+|joking|kidding|a joke|tongue.in.cheek|facetious|ironic)\b"
+)
+_OPENING_CHARACTERS = 300
 _REFUSES = words(r"\b(?:never|not|no|don'?t|\w+n't|avoid|stop|without|rather than|instead of)\b")
+
+
+def calls_it_a_joke(answer: str) -> bool:
+    """The agent is a better judge of dry sarcasm than any pattern, and says so as it answers."""
+    return bool(_CALLED_A_JOKE.search(plain(answer[:_OPENING_CHARACTERS])))
 
 
 def is_sarcastic(quote: str, prompt: str) -> bool:

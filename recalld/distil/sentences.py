@@ -11,6 +11,7 @@ _NOT_THEIRS = re.compile(
     r"|```.*?(?:```|\Z)"
     r"|<([a-zA-Z][\w-]{1,40})(?: [^<>\n]{0,200})?>.{0,8000}?</\2>"  # Tagged blocks.
     r"|^[ \t]*(?:[>$|#●⏺⎿│]|\+? *//|\[?\d{4}-\d\d-\d\d[T ]\d|[\w./-]+:\d+:"  # Quotations and logs.
+    r"|\d+ [+-]\S"  # The lines of a diff.
     r"|(?i:error|warning|fatal|hint|npm (?:warn|err!))[: ]"
     r"|(?i:[\w-]+-by|change-id|see-also): )[^\n]*",  # A commit's trailers.
     re.DOTALL | re.MULTILINE,

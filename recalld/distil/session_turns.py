@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from recalld.agents.actions import Plan
 from recalld.agents.base import Agent, Kind
-from recalld.distil import assent
+from recalld.distil import assent, sarcasm
 from recalld.distil.sentences import words
 from recalld.distil.shapes import EpisodeOutline, FindingEvidence, Form, ThreadTurn
 from recalld.episodes.records import AgentCommit, StoredMessage
@@ -19,6 +19,8 @@ from recalld.episodes.turns import ToolUse, Turn, turns
 
 CONTEXT_CHARACTERS = 600
 _ANSWERED_CHARACTERS = 6000
+_DISOWNING = 60
+"""The characters at the start of a prompt in which it may take back the one before."""
 _REFUSED = words(r"\b(?:reject|refus|den(?:y|ied)|cancel|doesn't want|not approved|interrupt)")
 
 
@@ -44,7 +46,7 @@ def read(
         episode = starts.get(turn.entries[0].id, episode)
         reader = _Reader(agent, session_id, episode)
         found += reader.agreed(before, turn)
-        found += reader.within(before, turn)
+        found += reader.within(before, turn, after)
         if not assent.complains(after):
             found += reader.concluded(Turn() if opens else before, turn)
     return found
@@ -85,12 +87,14 @@ class _Reader(NamedTuple):
         elif before.reply:
             yield self._turn(before.reply, "proposal", backing, part=1)
 
-    def within(self, before: Turn, turn: Turn) -> Iterator[ThreadTurn]:
+    def within(self, before: Turn, turn: Turn, after: str) -> Iterator[ThreadTurn]:
         steps = {step.call.id: step for step in turn.steps}
         context, refused = before.conclusion, any(map(_is_refusal, before.entries[-1:]))
         if refused and before.steps:  # A refusal's words answer a call.
             context = before.steps[-1].call.text[:CONTEXT_CHARACTERS]
         planned = _ends_with_a_plan(before)
+        answer = next((entry.text for entry in turn.entries if entry.kind == Kind.REPLY), "")
+        jokes = sarcasm.calls_it_a_joke(answer) or sarcasm.calls_it_a_joke(after[:_DISOWNING])
         for entry in (entry for entry in turn.entries if not entry.subagent):
             handed = entry.kind in (Kind.PROMPT, Kind.SUMMARY)
             if handed and (approval := self._approval(entry.text)):
@@ -104,6 +108,7 @@ class _Reader(NamedTuple):
                     answers="" if refused or planned else context[-_ANSWERED_CHARACTERS:],
                     refuses=refused,
                     declines_plan=declines,
+                    jokes=jokes,
                 )
             elif entry.id in steps:
                 yield from self._called(steps[entry.id], turn)

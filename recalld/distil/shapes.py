@@ -21,7 +21,7 @@ PLACES: tuple[Place, ...] = get_args(Place)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 RULES = "rules"
 """The name of the judge that needs no model."""
-VERSION = 3
+VERSION = 4
 """Raise it when the rules would find something else: what they folded is then folded again."""
 
 
@@ -58,6 +58,8 @@ class ThreadTurn(msgspec.Struct, frozen=True):
     refuses: bool = False
     """The prompt was typed in refusing a tool call."""
     declines_plan: bool = False
+    jokes: bool = False
+    """The agent's answer, or the person's next prompt, says that it was not meant."""
     form: Form = "prompt"
     backing: FindingEvidence | None = None
     """What makes the agent's words count: the person's assent, or work that was kept."""

@@ -9,6 +9,7 @@ from recalld.distil.shapes import Kind
 Signal = tuple[Kind, str]
 
 EXPLICIT = ("an explicit rule", "a stated decision")
+PROHIBITION = "a prohibition with its reason"
 
 _OPENING = (
     r"(?:^\W*|[,;:] +| - )(?:(?:ok(?:ay)?|oh|yes|yeah|no|so|and|but|also|please|just|now|then)\W+)*"
@@ -32,7 +33,7 @@ _CORRECTION = words(
     r" (?:right|correct|true|how|the (?:right|case)|supposed|meant)\b"
     r"|\b(?:does|wo|would|ca)n'?t work,? (?:because|since)\b"
     r"|\b(?:that|this|it)(?:'s| is) (?:wrong|incorrect|not what)\b|\byou(?:'re| are) wrong\b"
-    r"|\b(?:we (?:don'?t|do not)|there(?:'s| is| are) no)\b.{0,60}\bany ?more\b"
+    r"|(?<!if )\b(?:we (?:don'?t|do not)|there(?:'s| is| are) no)\b.{0,60}\bany ?more\b"
     r"|\b(?:i|we)(?:'ve| have)?(?: already| just)? (?:told you|asked you not)\b|\bas i said\b"
     rf"|{_OPENING}stop \w+ing\b|\bhow many times\b"
 )
@@ -87,7 +88,7 @@ def in_speech(sentence: str) -> Signal | None:
     if _CORRECTION.search(sentence) or (swap and _FORBIDDING.search(sentence)):
         return "correction", "a correction"
     if _PROHIBITION.search(sentence):
-        return "rule", "a prohibition with its reason"
+        return "rule", PROHIBITION
     if _SETTLED.search(sentence):
         return "decision", "a stated decision"
     if _INTENDED.search(sentence):

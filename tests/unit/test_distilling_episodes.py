@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from recalld.distil import worth
+from recalld.distil import fold, worth
 from tests.support.judging import committed, found
 
 PLAN = """# Plan: Expire baskets
@@ -271,10 +272,49 @@ def test_a_cause_needs_no_word_for_one_and_a_squash_gives_the_commit_that_explai
 
 def test_a_limit_that_still_holds_ranks_above_an_oversight():
     limit, slip = committed(
-        "Fix large uploads\n\nThe proxy drops them because it buffers each body in memory.",
-        "Fix empty invoices\n\nThey were blank because the total was missing from the template.",
+        "Fix large uploads of receipts\n\nThe proxy drops them because it buffers each body.",
+        "Fix empty invoices of guests\n\nThey were blank because the total was missing from it.",
     )
     assert worth.of_finding(limit) > worth.of_finding(slip)
+
+
+def test_a_long_message_is_told_by_its_symptom_its_cause_and_its_way_out():
+    [finding] = committed(
+        "fix(mail): stop sending receipts twice [SHOP-7]\n\n## Problem\n\nCustomers get a second"
+        " receipt after a deploy.\n\n## Root cause\n\nThe broker redelivers whatever is not"
+        " acknowledged. A worker that is stopped cannot acknowledge.\n\n## Fix\n\nRecord each"
+        " receipt in a table first.\n\nThe column is nullable because old rows must load, rather"
+        " than crash.\n\n## Testing\n\nThe suite fails here because it cannot reach the broker."
+    )
+    assert finding.text == (
+        "mail: stop sending receipts twice. Customers get a second receipt after a deploy."
+        " The broker redelivers whatever is not acknowledged. A worker that is stopped cannot"
+        " acknowledge. Record each receipt in a table first."
+    )
+
+
+def test_a_reason_is_never_told_without_what_it_refers_to():
+    message = "Fix the order of rows\n\nThe query was:\n\n    SELECT 1\n\nThis caused slow pages."
+    assert committed(message) == ()
+
+
+def test_a_list_gives_the_reason_that_opens_it_and_none_from_among_its_changes():
+    items = ["Add a table", "Drop the client so that builds are quicker", "Update the settings"]
+    reason = "Redis evicts keys under pressure, which logged people out"
+    title = "Keep logins in Postgres instead of Redis"
+    told = [committed("\n- ".join([f"{title}\n", *lines])) for lines in (items, [reason, *items])]
+    assert [[f.text for f in held] for held in told] == [[], [f"{title}. {reason}."]]
+
+
+def test_a_new_feature_is_left_though_it_has_a_purpose():
+    assert committed("Add a badge to the list\n\nIt shows the count, so users can see it.") == ()
+
+
+def test_a_cause_that_other_rules_quoted_otherwise_is_the_same_finding():
+    [new] = found(("prompt", "it dies"), EDIT, ("result", "ok"), ("reply", CAUSE))
+    old = replace(new, evidence=replace(new.evidence, quote="Another sentence."))
+    assert fold.rewords(new, old)
+    assert not fold.rewords(new, replace(old, kind="decision"))
 
 
 def test_a_commit_with_no_reason_or_of_housekeeping_is_left():

@@ -9,9 +9,9 @@ import sys
 import time
 from multiprocessing import get_context
 
-import recalld.core.logs  # First, as it keeps structlog from loading rich.
 from recalld.consumers import episode_stage, project_stage, projector
 from recalld.consumers.backlog_workers import has_backlog
+from recalld.core.logs import log_to_terminal
 from recalld.core.threads import when_orphaned
 from recalld.episodes import writer
 from recalld.store.connection import Connection, RetryingConnection, hear
@@ -42,7 +42,7 @@ def _serve(url: str) -> None:
 
 
 def main() -> None:
-    recalld.core.logs.log_to_terminal()
+    log_to_terminal()
     os.nice(_NICENESS)
     url = sys.stdin.buffer.readline().decode().removesuffix("\n")
     gc.freeze()

@@ -27,13 +27,23 @@ def work(connection: Connection) -> None:
     while True:
         if projector.step(connection):
             list(connection.notifies(timeout=0))
-            if time.monotonic() < episodes_at:
-                continue
+            if time.monotonic() > episodes_at:
+                writer.step(connection)
+                episodes_at = time.monotonic() + episode_stage.YIELD_SECONDS
+            continue
         episodes_at = time.monotonic() + episode_stage.YIELD_SECONDS
-        if writer.step(connection) or project_stage.turn(connection):
+        if _make_episodes(connection) or project_stage.turn(connection):
             continue
         if not (hear(connection, _LINGER_SECONDS) or has_backlog(connection)):
             return
+
+
+def _make_episodes(connection: Connection) -> bool:
+    """Go on until records arrive. Return whether they did."""
+    while writer.step(connection):
+        if list(connection.notifies(timeout=0)):
+            return True
+    return False
 
 
 def _serve(url: str) -> None:

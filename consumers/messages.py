@@ -1,6 +1,5 @@
 """Writing messages and their sessions: each message once, whatever order its copies come in."""
 
-import struct
 from datetime import datetime
 from functools import cache
 from itertools import groupby
@@ -14,7 +13,8 @@ from recalld.consumers.chain import Placed, Result
 from recalld.core.text import storable
 from recalld.history import projects
 from recalld.search import index
-from recalld.store.connection import Connection, uuid_array
+from recalld.store import arrays
+from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("projection")
@@ -23,7 +23,6 @@ _COLUMN_TYPES = (
     "text", "text", "text", "bytea", "bytea", "text", "bool",
 )  # fmt: skip
 """`bytea` passes on what is in a column's binary form already: the ids, the files and the text."""
-_TEXT_OID = 25
 _TITLE_LIMIT = 300
 
 
@@ -86,14 +85,14 @@ def write(connection: Connection, results: list[Result]) -> Changes:
         _move(connection, group)
 
     changes, outdated = Changes(), list(retracted)
-    ids = uuid_array(offered.keys() - retracted if retracted else offered)
+    ids = arrays.Uuids(offered.keys() - retracted if retracted else offered)
     for message_id, *held in connection.execute(SQL["held"], {"ids": ids}, binary=True):
         if offered[message_id][0].beats(_Claim(*held)):
             outdated.append(message_id)
         else:
             del offered[message_id]
     if outdated:
-        gone = connection.execute(SQL["delete_messages"], {"ids": uuid_array(outdated)})
+        gone = connection.execute(SQL["delete_messages"], {"ids": arrays.Uuids(outdated)})
         for number, session in gone:
             changes.removed.append(number)
             changes.sessions.add(session)
@@ -132,7 +131,7 @@ def _offer(
 
 def _insert(connection: Connection, offered: _Offers) -> dict[int, index.Document]:
     [(numbers,)] = connection.execute(SQL["numbers"], {"count": len(offered)}, binary=True)
-    repeated, array, added = cache(_optional), cache(_text_array), {}
+    repeated, files, added = cache(_optional), cache(_files), {}
     with connection.cursor() as cursor, cursor.copy(SQL["copy_messages"]) as copy:
         copy.set_types(_COLUMN_TYPES)
         for number, (claim, placed) in zip(numbers, offered.values(), strict=True):
@@ -146,7 +145,7 @@ def _insert(connection: Connection, offered: _Offers) -> dict[int, index.Documen
             copy.write_row((
                 number, claim.number, placed.position, message.revision, placed.at, placed.raw_id,
                 claim.source, code, message.copied, claim.session, subagent, message.kind,
-                repeated(message.branch), tool_name, array(message.files), text,
+                repeated(message.branch), tool_name, files(message.files), text,
                 repeated(message.call), message.failed or bool(code),
             ))  # fmt: skip
             added[number] = index.Document(
@@ -155,11 +154,8 @@ def _insert(connection: Connection, offered: _Offers) -> dict[int, index.Documen
     return added
 
 
-def _text_array(texts: tuple[str, ...]) -> bytes:
-    """A binary `text[]`: one dimension, no nulls, counted from 1. psycopg's is slow to make."""
-    items = [storable(text).encode() for text in texts]
-    head = struct.pack("!5i", 1, 0, _TEXT_OID, len(items), 1)
-    return head + b"".join([len(item).to_bytes(4) + item for item in items])
+def _files(paths: tuple[str, ...]) -> bytes:
+    return arrays.texts(map(storable, paths))
 
 
 def _optional(text: str | None) -> str | None:

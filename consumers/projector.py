@@ -26,7 +26,8 @@ from recalld.core.events import Batch, Reason
 from recalld.episodes import backlog
 from recalld.search import index
 from recalld.store import dead_letters
-from recalld.store.connection import Connection, is_conflict, is_outage, is_poison, uuid_array
+from recalld.store.arrays import Uuids
+from recalld.store.connection import Connection, is_conflict, is_outage, is_poison
 from recalld.store.queries import queries
 
 SQL = queries("projection")
@@ -153,7 +154,7 @@ def _take(connection: Connection, sources: list[_Waiting]) -> dict[UUID, list[Lo
     """Lock as many of the first sources as fill a step, and read their next rows."""
     locked = _lock(connection, sources)
     links = defaultdict(list)
-    which = {"sources": uuid_array(source.bytes for source in locked)}
+    which = {"sources": Uuids(source.bytes for source in locked)}
     for source, *link in connection.execute(SQL["pending_rows"], which, binary=True):
         links[source].append(link)
     source_of, room = {}, 1.0
@@ -205,9 +206,9 @@ def _project(connection: Connection, taken: dict[UUID, list[LogRow]], changes: C
     _write(connection, results, changes)
 
     where = {
-        "sources": uuid_array(source.bytes for source in taken),
+        "sources": Uuids(source.bytes for source in taken),
         "seqs": [row.seq for run in runs for row in run.rows],
-        "failing": uuid_array(_write_dead_letters(connection, results)),
+        "failing": Uuids(_write_dead_letters(connection, results)),
     }
     connection.execute(DEAD_SQL["resolve"], where)
     connection.execute(DEAD_SQL["supersede_torn"], where)
@@ -321,7 +322,7 @@ def _receipts(run: _Run) -> Iterator[dict[str, object]]:
         yield {
             "source": run.source,
             "seq": row.seq,
-            "messages": uuid_array([p.raw_id for result in results for p in result.messages]),
+            "messages": Uuids([p.raw_id for result in results for p in result.messages]),
             "dead": sum([result.failure is not None for result in results]),
             "unrecognised": sum([result.unrecognised for result in results]),
             "trimmed": sum([result.trimmed for result in results]),

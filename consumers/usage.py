@@ -9,7 +9,8 @@ from recalld.agents.base import TokenUsage
 from recalld.consumers.chain import Result
 from recalld.core.events import raw_digest
 from recalld.core.text import storable
-from recalld.store.connection import Connection, uuid_array
+from recalld.store.arrays import Uuids
+from recalld.store.connection import Connection
 from recalld.store.queries import queries
 
 SQL = queries("projection")
@@ -50,7 +51,7 @@ def write(connection: Connection, by_source: list[list[Result]]) -> None:
     requests = {(r.source, r.id): r for results in by_source for r in _requests(results)}
     if not requests:
         return
-    sources, ids = map(uuid_array, zip(*requests, strict=True))
+    sources, ids = map(Uuids, zip(*requests, strict=True))
     for row in connection.execute(SQL["take_usage"], {"sources": sources, "ids": ids}, binary=True):
         held = _Request(*row)
         requests[held.source, held.id].take(held, held.session, held.model)

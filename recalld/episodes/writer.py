@@ -25,6 +25,7 @@ from recalld.episodes.backlog import SQL
 from recalld.episodes.records import Projected, StoredMessage
 from recalld.episodes.stored import Detail, episode_id, key
 from recalld.history import ordering
+from recalld.store import arrays
 from recalld.store.connection import Connection, despite_conflicts, is_outage
 
 CHANNEL = "recalld_episodes"
@@ -61,7 +62,7 @@ def add_outdated(connection: Connection) -> None:
 
 def step(connection: Connection) -> bool:
     """Bring one session up to date. Return whether there was one that no other writer had."""
-    return any(_write(connection, session) for (session,) in connection.execute(SQL["due"]))
+    return _write(connection, None)
 
 
 def drain(connection: Connection) -> None:
@@ -73,16 +74,17 @@ def drain(connection: Connection) -> None:
             time.sleep(0.02)
 
 
-def _write(connection: Connection, session: int) -> bool:
-    which = {"session": session}
+def _write(connection: Connection, only: int | None) -> bool:
     with connection.transaction():
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")  # A rebuild waits for this.
-        [(locked,)] = connection.execute(SQL["try_lock"], which)
-        if not (taken := locked and connection.execute(SQL["take"], which).fetchone()):
+        if not (due := connection.execute(SQL["lock_due"], {"session": only}).fetchone()):
             return False
+        which = {"session": (session := due[0])}
+        if not (taken := connection.execute(SQL["take"], which).fetchone()):
+            return True  # Another writer has just done it.
         try:
             with connection.transaction():
-                _replace(connection, session, taken[0] - projection.OPEN_EPISODES)
+                _replace(connection, session, *taken)
         except Exception as error:
             if isinstance(error, psycopg.Error) and is_outage(error):
                 raise
@@ -90,19 +92,21 @@ def _write(connection: Connection, session: int) -> bool:
             log.warning("episodes_not_made", session=session, error=type(error).__name__)
             connection.execute(SQL["delete"], which | {"ordinal": 0})
             connection.execute(SQL["fail"], which | {"error": type(error).__name__})
-        connection.execute(SQL["title_session"], which)
-        connection.execute("SELECT pg_notify(%s, '')", (CHANNEL,))
+        connection.execute(SQL["finish"], which | {"channel": CHANNEL})
     return True
 
 
-def _replace(connection: Connection, session: int, settled: int) -> None:
-    """Make a session's episodes again, except for as many of the `settled` first as can stay."""
+def _replace(connection: Connection, session: int, earlier: int, held: int) -> None:
+    """Make a session's episodes again, but keep those that can stay of the `earlier` first."""
+    settled = earlier - projection.OPEN_EPISODES
     which = {"session": session, "ordinal": settled, "version": projection.VERSION}
-    first, since = connection.execute(SQL["restart"], which).fetchone() or (0, None)
+    restart = connection.execute(SQL["restart"], which).fetchone() if settled > 0 else None
+    first, since = restart or (0, None)
     entries = _entries(connection, session, since)
     if first and _answers_earlier_call(entries):
         first, since, entries = 0, None, _entries(connection, session, None)
-    connection.execute(SQL["delete"], which | {"ordinal": first})
+    if held:
+        connection.execute(SQL["delete"], which | {"ordinal": first})
     if place := setting(connection, session):
         where = {"session": session, "since": since, "tools": _command_tools(entries, place.agent)}
         outputs = dict[str, str](connection.execute(SQL["outputs"], where, binary=True).fetchall())
@@ -150,12 +154,12 @@ def _insert(connection: Connection, session: int, first: int, made: dict[UUID, P
     ]
     with connection.cursor() as cursor:
         cursor.executemany(SQL["insert"], rows)
-        with cursor.copy(SQL["copy_edits"]) as copy:
-            copy.set_types(("uuid", "uuid", "text", "int8[]", "int8[]", "int8[]"))
-            for name, episode in made.items():
-                for edit in episode.written:
-                    marks = map(list, (edit.added, edit.removed, edit.taken_back))
-                    copy.write_row((name, UUID(edit.message), edit.path, *marks))
+        if edits := [(name, edit) for name, episode in made.items() for edit in episode.written]:
+            with cursor.copy(SQL["copy_edits"]) as copy:
+                copy.set_types(("uuid", "bytea", "text", "bytea", "bytea", "bytea"))
+                for name, edit in edits:
+                    marks = map(arrays.bigints, (edit.added, edit.removed, edit.taken_back))
+                    copy.write_row((name, bytes.fromhex(edit.message), edit.path, *marks))
 
 
 def _keys(episode: Projected) -> list[int]:

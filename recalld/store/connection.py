@@ -2,7 +2,7 @@
 
 import selectors
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 
 from recalld.core.threads import backoff
+from recalld.store import arrays
 
 T = TypeVar("T")
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -44,6 +45,7 @@ def connect(url: str) -> Connection:
         keepalives_interval=10,
         keepalives_count=3,
     )
+    arrays.register(connection)
     connection.execute(_SESSION)
     return connection
 
@@ -82,11 +84,6 @@ def fetch(connection: Connection, shape: type[T], query: bytes, **parameters: An
     with connection.cursor(row_factory=dict_row) as cursor:
         rows = cursor.execute(query, parameters, binary=True).fetchall()
     return [msgspec.convert(row, shape) for row in rows]
-
-
-def uuid_array(ids: Iterable[bytes]) -> str:
-    """A literal for a `uuid[]`. psycopg's own takes many times as long over a long list."""
-    return "{" + b"".join(ids).hex(",", 16) + "}"
 
 
 def hear(connection: Connection, seconds: float) -> list[psycopg.Notify]:

@@ -14,10 +14,14 @@ SELECT session, '-infinity' FROM (
     EXCEPT SELECT session FROM episode_backlog WHERE since = '-infinity'
 ) outdated;
 
--- name: due
--- The latest sessions first, so that live ones precede a backfill.
-SELECT session FROM episode_backlog LEFT JOIN sessions ON number = session WHERE error IS NULL
-GROUP BY session ORDER BY max(ended_at) DESC LIMIT 20;
+-- name: lock_due
+-- One session that no other writer has. The latest first, so that live ones precede a backfill.
+SELECT session FROM (
+    SELECT session FROM episode_backlog LEFT JOIN sessions ON number = session
+    WHERE error IS NULL AND (%(session)s::bigint IS NULL OR session = %(session)s)
+    GROUP BY session ORDER BY max(ended_at) DESC LIMIT 20
+) due
+WHERE pg_try_advisory_xact_lock(16, (session %% 2147483647)::integer) LIMIT 1;
 
 -- name: all_due
 SELECT DISTINCT session FROM episode_backlog
@@ -32,13 +36,11 @@ SELECT count(DISTINCT session) FILTER (WHERE error IS NULL) AS waiting,
 FROM episode_backlog LEFT JOIN sessions ON number = session
 WHERE %(machine)s::text IS NULL OR machine = %(machine)s;
 
--- name: try_lock
-SELECT pg_try_advisory_xact_lock(16, (%(session)s %% 2147483647)::integer);
-
 -- name: take
--- Returns how many of its episodes began before the first change; null if nothing changed.
+-- How many of its episodes began before the first change, and how many it has. No row if none came.
 WITH taken AS (DELETE FROM episode_backlog WHERE session = %(session)s RETURNING since)
-SELECT (SELECT count(*) FROM episodes WHERE session = %(session)s AND started_at < first)
+SELECT (SELECT count(*) FROM episodes WHERE session = %(session)s AND started_at < first),
+    (SELECT count(*) FROM episodes WHERE session = %(session)s)
 FROM (SELECT min(since) AS first FROM taken) change WHERE first IS NOT NULL;
 
 -- name: restart
@@ -96,10 +98,13 @@ INSERT INTO episodes (
 -- name: copy_edits
 COPY episode_edits (episode, message, path, added, removed, taken_back) FROM STDIN (FORMAT binary);
 
--- name: title_session
+-- name: finish
 -- Where nobody asked for anything, the session's opening says more than a reply does.
-UPDATE sessions s SET episode_writes = episode_writes + 1, episode_title = (
-    SELECT e.title FROM episodes e WHERE session = s.number AND (ask <> '' OR s.opening IS NULL)
-    ORDER BY ordinal LIMIT 1
+WITH titled AS (
+    UPDATE sessions s SET episode_writes = episode_writes + 1, episode_title = (
+        SELECT e.title FROM episodes e WHERE session = s.number AND (ask <> '' OR s.opening IS NULL)
+        ORDER BY ordinal LIMIT 1
+    )
+    WHERE number = %(session)s
 )
-WHERE number = %(session)s;
+SELECT pg_notify(%(channel)s, '');

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import msgspec
-from markdown_it import MarkdownIt
+import pyromark
 
 _READ = 6000
 """The characters of a text that are looked at. A paste or a report may have millions."""
@@ -39,7 +40,8 @@ _SHORTEST_DOCUMENT = 120
 COLONS, QUESTION_MARKS = (":", "\uff1a"), ("?", "\uff1f", "؟")
 STOPS = (".", "!", "।", "\u3002", "\uff01")
 
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_markdown = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
+_INLINE = {"Emphasis", "Strong", "Link", "Image"}
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -114,31 +116,51 @@ def _remembered_blocks(markdown: str) -> tuple[Block, ...]:
 
 
 def _blocks(markdown: str) -> Iterator[Block]:
-    inside: list[str] = []
     cells: list[str] = []
-    for token in _markdown.parse(_TAG_LINE.sub("", markdown)):
-        if token.nesting > 0:
-            inside.append(token.tag)
-        elif token.nesting < 0:
-            if inside.pop() == "tr" and cells:
-                yield Block("row", f"{cells[0]}: {', '.join(cells[1:])}", 1)
-                cells = []
-        elif token.type in ("fence", "code_block"):
-            yield Block("code", token.content.strip())
-        elif token.type == "inline" and "thead" not in inside:
-            if inside[-1] == "td":
-                cells.append(plain(token.content))
+    for content, inside in _contents(_TAG_LINE.sub("", markdown)):
+        if inside[-1] == "CodeBlock":
+            yield Block("code", content.strip())
+        elif inside[-1] == "TableRow" and cells:
+            yield Block("row", f"{cells[0]}: {', '.join(cells[1:])}", 1)
+            cells = []
+        elif content and "TableHead" not in inside:
+            if inside[-1] == "TableCell":
+                cells.append(plain(content))
             else:
-                yield from _text_blocks(token.content, inside)
+                yield from _text_blocks(content, inside)
+
+
+def _contents(markdown: str) -> Iterator[tuple[str, list[str]]]:
+    """The text of each block as it was written, with the blocks that it lies in.
+
+    Emphasis is left to `plain`, since CommonMark finds some in `2*3*4` and `__init__`.
+    """
+    source, inside = markdown.encode(errors="replace"), list[str]()
+    start = end = -1
+    events: Iterable[tuple[Any, Any]] = _markdown.events_with_range(source.decode())
+    for event, span in events:
+        if isinstance(event, str):
+            continue
+        tag = event.get("Start") or event.get("End")
+        name = tag if tag is None or isinstance(tag, str) else next(iter(tag))
+        if name is None or name in _INLINE:
+            start, end = span["start"] if start < 0 else start, span["end"]
+            continue
+        if start >= 0 or (name == "TableRow" and "End" in event):
+            yield source[start:end].decode() if start >= 0 else "", inside
+            start = -1
+        if "Start" in event:
+            inside.append(name)
+        else:
+            inside.pop()
 
 
 def _text_blocks(content: str, inside: list[str]) -> Iterator[Block]:
-    depth = inside.count("li")
-    if inside[-1] != "p":
+    if inside[-1] == "Heading":
         yield Block("heading", plain(content))
-    elif "blockquote" in inside:
+    elif "BlockQuote" in inside:
         yield Block("quote", plain(content))
-    elif depth:
+    elif depth := inside.count("Item"):
         yield Block("item", plain(content), depth)
     else:
         first, _, rest = content.partition("\n")

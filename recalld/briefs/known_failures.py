@@ -5,7 +5,7 @@ import re
 from recalld.briefs.calls import Call
 from recalld.briefs.items import SHORT_ID, Item, Section, label
 from recalld.core.text import one_line
-from recalld.episodes import explanations, failures, outcomes, prose, repeats, stored
+from recalld.episodes import explanations, failures, outcomes, prose, repeats, statements, stored
 from recalld.episodes.records import FailedCommand
 from recalld.episodes.stored import StoredEpisode
 from recalld.store.connection import Connection
@@ -58,7 +58,7 @@ def _conclusion(
         # A short report on work that was nothing but the fix is about it.
         only_fix = len(reply) <= _SHORT_REPLY and all(p in str(failure.fix) for p in episode.files)
         alone = only_fix and len(episode.detail.failures) == 1
-        for sentence in outcomes.statements(reply):
+        for sentence in statements.texts(reply):
             shared = len(prose.terms(sentence) & about)
             reason = outcomes.gives_reason(sentence)
             if shared >= 2 or (shared and (reason or only_fix)) or (reason and alone):

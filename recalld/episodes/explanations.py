@@ -11,7 +11,7 @@ import msgspec
 
 from recalld.agents.base import Kind
 from recalld.core.text import one_line
-from recalld.episodes import outcomes, prose
+from recalld.episodes import outcomes, prose, statements
 from recalld.episodes.authorship import SQL
 from recalld.episodes.records import StoredMessage
 from recalld.episodes.stored import StoredEpisode
@@ -105,7 +105,7 @@ def _ranked(said: Surroundings, names: "_Names") -> Iterator[_Ranked]:
         *((other, 0.7, 0.0) for other in (*said.replies[1:], *said.commits)),
     ]
     for order, (markdown, weight, start) in enumerate(sources):
-        for place, sentence in enumerate(outcomes.statements(markdown)):
+        for place, sentence in enumerate(statements.texts(markdown)):
             if (score := names.score(sentence)) >= _LEAST:
                 worth = weight * (score + start) * (1.3 if outcomes.gives_reason(sentence) else 1)
                 yield _Ranked(worth, score + start, (order, place), sentence)
@@ -124,7 +124,7 @@ def _best(ranked: list[_Ranked]) -> list[str]:
 
 def why_dropped(said: Surroundings, episode: StoredEpisode) -> str:
     """The reason for giving an attempt up comes after it, if the agent gave one at all."""
-    told = [sentence for reply in said.replies for sentence in outcomes.statements(reply)]
+    told = [sentence for reply in said.replies for sentence in statements.texts(reply)]
     reasons = [sentence for sentence in told if _GIVING_UP.search(sentence)]
     return one_line(" ".join(reasons[:2]), _LIMIT) or episode.outcome
 

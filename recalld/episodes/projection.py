@@ -7,15 +7,14 @@ from msgspec.structs import replace
 from recalld.agents.actions import Checklist, Discard, Edit
 from recalld.agents.base import Agent
 from recalld.core.text import head_and_tail
-from recalld.episodes import boundaries, commits, lines
+from recalld.episodes import boundaries, commits, lines, outcomes
 from recalld.episodes.failures import failures
-from recalld.episodes.outcomes import outcome
 from recalld.episodes.paths import Paths
-from recalld.episodes.records import Projected, StoredMessage
+from recalld.episodes.records import AgentCommit, Projected, PullRequest, StoredMessage
 from recalld.episodes.titles import title
 from recalld.episodes.turns import ToolUse, Turn, turns, work_of
 
-VERSION = 4
+VERSION = 5
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2
@@ -43,7 +42,10 @@ def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Pro
     edits = {step.call.id: _edits(step, paths) for step in steps if step.actions}
     made, opened = commits.made_by(steps), commits.opened_by(steps)
     written = lines.written(_changes(steps, edits, paths, {commit.message for commit in made}))
-    concluded = outcome(group, written, [*made, *opened])
+    work = work_of(group, written)
+    records: list[AgentCommit | PullRequest] = [*made, *opened]
+    scores = outcomes.turn_scores(group, work, written)
+    concluded = outcomes.outcome(group, scores, records)
     left = _left(steps)
     return Projected(
         first_message=entries[0].id,
@@ -51,9 +53,9 @@ def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Pro
         started_at=min(entry.at for entry in entries),
         ended_at=max(entry.at for entry in entries),
         branch=next((entry.branch for entry in reversed(entries) if entry.branch), None),
-        title=title(group, work_of(group, written), concluded, made, opened),
+        title=title(group, work, scores, concluded, records),
         ask=head_and_tail(group[0].prompt.strip(), ASK_LIMIT),
-        outcome=concluded,
+        outcome=outcomes.joined(concluded),
         unfinished=group[-1].reply is None or bool(left),
         left=left,
         files=tuple(dict.fromkeys(e.moved_to or e.path for each in edits.values() for e in each)),

@@ -203,7 +203,7 @@ def opening(said: list[str], limit: int) -> str:
 def closed(sentence: str) -> str:
     """With a full stop in place of a colon or of nothing."""
     sentence = sentence.rstrip(" ,;:-\uff1a")
-    if sentence.endswith(STOPS + QUESTION_MARKS):
+    if sentence.removesuffix('"').endswith(STOPS + QUESTION_MARKS):
         return sentence
     return sentence + ("\u3002" if "\u3040" <= sentence[-1:] <= "\u9fff" else ".")
 

@@ -1,29 +1,36 @@
-"""An episode's title: one that somebody already wrote, or else the gist of the ask."""
+"""An episode's title: one that somebody already wrote, or else the phrase that best names it.
 
+Phrases are scored as an outcome's sentences are, with weights that were fitted in the same way.
+"""
+
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from recalld.agents.actions import Plan
 from recalld.episodes import prose
+from recalld.episodes.outcomes import stands_alone
 from recalld.episodes.paths import is_document
-from recalld.episodes.prose import document_heading, terms, word_count
+from recalld.episodes.prose import document_heading, share, terms, word_count
 from recalld.episodes.records import AgentCommit, PullRequest
 from recalld.episodes.turns import Turn
 
 LIMIT = 90
-_ASSENT = 7
+_ASSENT, _TURNS_READ = 7, 4
 _ASIDES = {"test", "tests", "todo"}
 _PLAN_LABEL = re.compile(r"(?:\w+ )?plan ?[:\u2014-] +", re.I)
 _LOCATION = re.compile(r"(?<!\S)(?:https?://\S+?/(?=(?:pull|issues?)/)|[@~]?/?(?:[\w.-]+/){2,})")
 _CLAUSE_END = re.compile(
-    r"`[^`]*`|(?P<end>[;:] |, (?![^,]{1,25},|or |and )| [-\u2014(]|[\uff0c\u3001\uff1b]"
-    r"| (?:so|because|since|but|which|instead) )"
+    r"`[^`]*`|(?P<end>[;:] |, (?![^,]{1,25},|or )| [-\u2014(]|[\uff0c\u3001\uff1b]"
+    r"| (?:so|because|since|but|which|instead|by \w+ing|to (?:ensure|avoid|prevent|make)) )"
 )
 _PASTED = re.compile(r"\s\s|[\t><{+$\u276f\u2713\u2022\u2a2f]|```|\S+:\d+:|--- |\"\"\"")
 _LESSER_END = re.compile(
     r"`[^`]*`|\"[^\"]*\"|(?P<end>,? (?:and|or|that|when|if|where|while|with|for|on|in|as) |, )"
 )
+_NEXT_CLAUSE = re.compile(r",? and (?!`|after)")
 _LABEL = re.compile(r"^(?:\w[.)] +|[^\W\d]+(?: [^\W\d]+)?: +(?=(?:\S+ ){4}))")
 # These are niceties. In another language a title keeps its polite opening.
 _FILLER = re.compile(
@@ -58,38 +65,44 @@ _FRAMING = re.compile(
     r"^(?:I|It|He|She|They|This|That|These|We|You|When|If|Like|Sorry)\b"
     r"|\b(?:this|you|it to)\b|\bbut$"
 )
+_FEEDBACK = re.compile(r"\b[Aa]ddress\w* .*\b(?:review|feedback|comments)")
+_FILE_OR_ASIDE = re.compile(r"\.\w{2,4}\b| \(")
+
+_Phrase = tuple[str, float]
 
 
 def title(
     turns: Sequence[Turn],
     work: Sequence[int],
-    outcome: str,
-    commits: Sequence[AgentCommit],
-    opened: Sequence[PullRequest],
+    turn_scores: Mapping[int, float],
+    outcome: Sequence[str],
+    records: Sequence[AgentCommit | PullRequest],
 ) -> str:
-    """`work` is how many lasting lines each turn wrote."""
-    for candidate in _candidates(turns, work, outcome, commits, opened):
-        if text := _shortened(candidate):
-            typed = turns[0].prompt.strip()
-            return typed if text.lower() == typed.lower().rstrip(".!") else text
-    return "Untitled"
+    """`work` is how many lasting lines each turn wrote, and `outcome` is in sentences."""
+    commits = [record for record in records if isinstance(record, AgentCommit)]
+    commits.sort(key=lambda commit: -len(commit.body))
+    subjects = [commit.subject for commit in commits if not commit.subject.startswith("Merge ")]
+
+    def candidates() -> Iterator[str]:
+        yield from _written(turns, [r for r in records if isinstance(r, PullRequest)], subjects)
+        phrases = [*_phrases(turns, work, turn_scores), *_others(outcome, subjects)]
+        yield _best(phrases, turns, outcome, changed=any(work))
+        yield from (turn.prompt[: LIMIT * 4] for turn in turns)
+        yield from (e.text[: LIMIT * 4] for e in turns[0].entries if e.tool_name is None)
+
+    text, typed = next(filter(None, map(_shortened, candidates())), ""), turns[0].prompt.strip()
+    return typed if text and text.lower() == typed.lower().rstrip(".!") else text or "Untitled"
 
 
-def _candidates(
-    turns: Sequence[Turn],
-    work: Sequence[int],
-    outcome: str,
-    commits: Sequence[AgentCommit],
-    opened: Sequence[PullRequest],
+def _written(
+    turns: Sequence[Turn], opened: Sequence[PullRequest], subjects: Sequence[str]
 ) -> Iterator[str]:
     plans = (a for t in turns for step in t.steps for a in step.actions if isinstance(a, Plan))
     for document in (turns[0].prompt, *(plan.text for plan in plans), turns[0].conclusion):
         yield _heading(document)
     yield from (request.title for request in opened)
-    commits = sorted(commits, key=lambda commit: -len(commit.body))
-    commits = [commit for commit in commits if not commit.subject.startswith("Merge ")]
-    if len(commits) <= 2:
-        yield from (commit.subject for commit in commits if word_count(commit.subject) > 2)
+    if len(subjects) <= 2:
+        yield from (s for s in subjects if word_count(s) > 2 and not _FEEDBACK.search(s))
     edited = set[str]().union(*(turn.edited for turn in turns))
     if len(turns) > 2 and len(edited) <= 2 and all(map(is_document, edited)):
         yield from (_heading(e.new) for t in turns for s in t.steps for e in s.edits if e.whole)
@@ -100,10 +113,6 @@ def _candidates(
         and not (edited and not turns[0].edited and _only_asks(typed))
     ):
         yield typed
-    yield _gist(turns, work, outcome)
-    yield from (commit.subject for commit in commits)
-    yield from (turn.prompt[: LIMIT * 4] for turn in turns)
-    yield from (entry.text[: LIMIT * 4] for entry in turns[0].entries if entry.tool_name is None)
 
 
 def _heading(document: str) -> str:
@@ -121,66 +130,67 @@ def _is_title(prompt: str) -> bool:
     return fits and not any(pattern.search(prompt) for pattern in needless)
 
 
-def _gist(turns: Sequence[Turn], work: Sequence[int], outcome: str) -> str:
-    """The phrase that holds most of the episode's subject, from the turns that did most of it."""
-    shares = _shares(work)
-    subject = Counter[str]()
-    for index, (turn, share) in enumerate(zip(turns, shares, strict=True)):
-        for term in [*turn.subject, *turn.answered.keys() & turn.asked]:
-            subject[term] += round(4 * share) + 2 * (index < 8)
-    for term in [*terms(outcome), *turns[0].answered]:
-        subject[term] += 2
-    most = max(subject.values(), default=1)
+def _phrases(
+    turns: Sequence[Turn], work: Sequence[int], scores: Mapping[int, float]
+) -> Iterator[_Phrase]:
+    """From the opening, and from the turns that did most. Each has the score of its place."""
+    best = max(scores.values())
+    working = sorted((at for at in scores if work[at]), key=lambda at: -scores[at])[:_TURNS_READ]
+    # A short prompt only agrees to the turn before it.
+    asking = {at - (at > 0 and word_count(turns[at].prompt) < _ASSENT): at for at in working}
 
-    def worth(phrase: tuple[str, float]) -> float:
-        text, weight = phrase
-        short = _shortened(text)
-        held = sorted((subject[term] / most for term in terms(short)), reverse=True)
-        whole = 0.5 if short.endswith("…") else 0.85 if len(text) > LIMIT else 1
-        whole *= 0.4 if _is_fragment(short) else 0.6 if any(work) and _only_asks(short) else 1
-        whole *= min(word_count(short), 4) / 4
-        return (sum(held[:4]) + 0.8) * weight * whole * (0.5 if _FRAMING.search(short) else 1)
+    def of_turn(at: int) -> float:
+        before = sum(work[:at]) / max(sum(work), 1)
+        return 0.3 * (scores.get(at, best - 2) - best) - 0.85 * before
 
-    phrases = [
-        (text, weight * credit)
-        for turn, credit in zip(turns, _credits(turns, shares), strict=True)
-        if credit
-        for text, weight in _asked(turn.prompt)
-    ]
-    for place, sentence in enumerate(prose.sentences(outcome)[:3]):
-        if ": " not in (statement := _REPORT.sub("", sentence)) and "; " not in statement:
-            phrases.append(
-                (_plain(statement), (0.42 - place * 0.1) * (1 if len(statement) <= LIMIT else 0.7))
-            )
-    for turn, share in zip(turns, shares, strict=True):
-        phrases += [(text, weight * share) for text, weight in (_changes(turn) if share else ())]
-    return max(phrases, key=worth, default=("", 0))[0]
+    for at in sorted({*range(min(len(turns), 2)), *asking}):
+        prompt = turns[at].prompt
+        for text, weight in islice(_asked(prompt), 2 if at else 5):
+            whole = len(prompt) < len(text) + 25
+            yield text, of_turn(asking.get(at, at)) - 1 + 1.35 * math.log(weight) + 0.4 * whole
+    for at in working:
+        yield from ((text, of_turn(at) + 1.2 * math.log(w)) for text, w in _changes(turns[at]))
 
 
-def _shares(work: Sequence[int]) -> list[float]:
-    """From 0 to 1. What follows a substantial change refines it, however long it is."""
-    shares, before = [], 0.0
-    for done in work:
-        size = (done / max(*work, 1)) ** 0.4
-        shares.append(size * (1 - 0.75 * before))
-        before = max(before, size)
-    return [share / max(shares) if share else 0 for share in shares]
+def _others(outcome: Sequence[str], subjects: Sequence[str]) -> Iterator[_Phrase]:
+    for subject in subjects:
+        yield subject, 0.8 - 0.6 * math.log(len(subjects)) - bool(_FEEDBACK.search(subject))
+    for sentence in prose.sentences(outcome[0])[:1] if outcome else ():
+        statement = _REPORT.sub("", sentence)
+        yield _plain(statement), -1.9 if stands_alone(statement) and ": " not in statement else -3
 
 
-def _credits(turns: Sequence[Turn], shares: Sequence[float]) -> list[float]:
-    """How far each prompt asked for the work. A short one only agrees to the turn before it."""
-    credits, carried = [], 0.0
-    for turn, share in zip(reversed(turns), reversed(shares), strict=True):
-        share = max(share, carried)
-        carried = share if word_count(turn.prompt) < _ASSENT else 0
-        credits.append(0 if carried else share)
-    first, *later = reversed(credits)
-    opening = min(0.8 + first / 2, 1) if any(shares) else 1
-    return [opening, *(max(0.55 * credit, 0.3 * (at < 2)) for at, credit in enumerate(later))]
+def _best(
+    phrases: list[_Phrase], turns: Sequence[Turn], outcome: Sequence[str], *, changed: bool
+) -> str:
+    said = Counter[str]()
+    for turn in turns:
+        said.update(turn.said)
+    most = math.log1p(max(said.values(), default=1))
+    concluded, first = terms(" ".join(outcome)), terms(outcome[0] if outcome else "")
+    asked = turns[0].asked
 
+    def score(phrase: _Phrase) -> float:
+        text = _shortened(phrase[0])
+        its = terms(text)
+        often = sorted(math.log1p(said[term]) for term in its)[-4:]
+        return (
+            phrase[1]
+            + 1.7 * min(len(its & asked), 4) / 4
+            + 1.3 * sum(often) / 4 / most
+            + 0.9 * min(len(its & first), 4) / 4
+            + 0.75 * share(its, concluded)
+            + 0.8 * min(word_count(text), 6) / 6
+            - 0.45 * (len(phrase[0]) > LIMIT)
+            - 0.55 * (", " in text or ": " in text[12:])
+            - 0.4 * bool(_FILE_OR_ASIDE.search(text))
+            - 0.7 * bool(_FRAMING.search(text))
+            - 0.4 * (bool(_FRAGMENT.search(text)) or text.count('"') % 2)
+            - 0.65 * (changed and _only_asks(text))
+            - 0.55 * bool(its & _ASIDES - asked)
+        )
 
-def _is_fragment(text: str) -> bool:
-    return bool(_FRAGMENT.search(text)) or text.count('"') % 2 == 1
+    return max(phrases, key=score, default=("", 0))[0]
 
 
 def _only_asks(text: str) -> bool:
@@ -209,7 +219,7 @@ def _changes(turn: Turn) -> Iterator[tuple[str, float]]:
     for step in turn.steps[: first_edit + 1]:
         for sentence in prose.sentences(prose.plain(step.remark[-400:]))[-2:]:
             if (intent := _INTENT.match(sentence)) and not terms(sentence) & _ASIDES - turn.asked:
-                yield _plain(sentence[intent.end() :]), 0.62
+                yield _plain(sentence[intent.end() :]), 0.9
 
 
 def _asked(prompt: str) -> Iterator[tuple[str, float]]:
@@ -246,7 +256,7 @@ def _shortened(text: str) -> str:
         ends = [found.start() for found in pattern.finditer(text[: LIMIT * 2]) if found["end"]]
         for end in reversed([end for end in ends if LIMIT * 0.4 <= end < LIMIT]):
             if text.count("(", 0, end) == text.count(")", 0, end):
-                return text[:end] + ("" if text.startswith((" and", ", and"), end) else mark)
+                return text[:end] + ("" if _NEXT_CLAUSE.match(text, end) else mark)
     cut = text[: LIMIT - 1]
     cut = cut.rpartition(" ")[0] if " " in cut[LIMIT // 2 :] else cut
     return (cut.replace("`", "") if cut.count("`") % 2 else cut) + "…"

@@ -75,11 +75,15 @@ class Turn:
         return term_counts(self.conclusion)
 
     @cached_property
-    def subject(self) -> set[str]:
-        """The terms that the turn says most often."""
+    def said(self) -> Counter[str]:
         counts = term_counts(self.prompt)
         counts.update(self.answered)
-        return set(sorted(counts, key=counts.__getitem__, reverse=True)[:8])
+        return counts
+
+    @cached_property
+    def subject(self) -> set[str]:
+        """The terms that the turn says most often."""
+        return set(sorted(self.said, key=self.said.__getitem__, reverse=True)[:8])
 
     @cached_property
     def names(self) -> set[str]:

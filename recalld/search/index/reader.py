@@ -1,21 +1,25 @@
 """Reading the index. Segments never change, so what was read once is kept, within a bound."""
 
 import threading
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from recalld.search.index import segments
-from recalld.search.index.segments import PLACE, SQL, Array, PostingBlock, Segment
+from recalld.search.index.segments import MAX_DOCUMENTS, SQL, Array, Segment
 from recalld.search.index.terms import term_hash
 from recalld.search.index.view import IndexView
 from recalld.store.connection import Connection
 
 _LARGE_SEGMENT = 8192
 _CACHE_BYTES, _CACHE_BYTES_A_DOCUMENT = 16 << 20, 48
-_ENTRY_BYTES = 400
-_NOTHING = (np.empty(0, np.uint16), np.empty(0, np.uint8))
+_ENTRY_BYTES = 300
+
+_Stored = tuple[bytes, bytes]
+"""A term's places in one segment, and its counts. Most are too few to be worth an array."""
+_NOTHING = b"", b""
 
 
 class Matches(NamedTuple):
@@ -38,7 +42,7 @@ class IndexReader:
         self._lock = threading.Lock()
         self._view = IndexView({}, np.empty(0, np.int64))
         self._small: dict[Segment, Array] = {}
-        self._postings: dict[tuple[int, int], tuple[Array, Array]] = {}
+        self._postings: dict[tuple[int, int], _Stored] = {}
         self._held = 0
 
     def view(self, connection: Connection) -> IndexView:
@@ -69,20 +73,20 @@ class IndexReader:
                 else:
                     block = hashed >> (64 - segment.bits)
                     wanted.setdefault((segment.id, block), []).append(hashed)
-        whole = True
+        whole, room = True, max(_CACHE_BYTES, _CACHE_BYTES_A_DOCUMENT * len(view))
         for segment_id, block, data in _read_blocks(connection, list(wanted)):
             whole &= data is not None
             for hashed in wanted[segment_id, block] if data else ():
-                found[segment_id, hashed] = postings = _find(PostingBlock.decode(data), hashed)
-                self._keep((segment_id, hashed), postings)
+                found[segment_id, hashed] = postings = _find(data, hashed)
+                self._keep((segment_id, hashed), postings, room)
         return [
             _joined(view, [found.get((segment.id, hashed), _NOTHING) for segment in view.segments])
             for hashed in hashes
         ], whole
 
-    def _keep(self, key: tuple[int, int], postings: tuple[Array, Array]) -> None:
-        self._held += _ENTRY_BYTES + 3 * len(postings[0])
-        if self._held > max(_CACHE_BYTES, _CACHE_BYTES_A_DOCUMENT * len(self._view)):
+    def _keep(self, key: tuple[int, int], postings: _Stored, room: int) -> None:
+        self._held += _ENTRY_BYTES + 3 * len(postings[1])
+        if self._held > room:
             self._postings, self._held = {}, 0
         self._postings[key] = postings
 
@@ -114,18 +118,21 @@ def _read_blocks(
     return connection.execute(SQL["blocks"], wanted, binary=True).fetchall()
 
 
-def _find(block: PostingBlock, hashed: int) -> tuple[Array, Array]:
-    index = int(block.heads.searchsorted(np.uint64(hashed)))
-    extra = int(block.heads[index]) - hashed if index < len(block.heads) else -1
-    if not 0 <= extra <= int(PLACE):
+def _find(block: bytes, hashed: int) -> _Stored:
+    """A query reads a block for each term and segment, and numpy takes ten times as long on one."""
+    places = 8 + 8 * int.from_bytes(block[:8], "little")
+    heads = memoryview(block)[8:places]
+    hashes = heads.cast("Q")
+    index = bisect_left(hashes, hashed)
+    if index == len(hashes) or (size := hashes[index] - hashed + 1) > MAX_DOCUMENTS:
         return _NOTHING
-    start = index + int((block.heads[:index] & PLACE).sum())
-    span = slice(start, start + extra + 1)
-    return block.places[span].copy(), block.counts[span].copy()
+    before = index + sum(heads.cast("H")[: 4 * index : 4])
+    first, count = places + 2 * before, places + 2 * (len(block) - places) // 3 + before
+    return block[first : first + 2 * size], block[count : count + size]
 
 
-def _joined(view: IndexView, postings: list[tuple[Array, Array]]) -> Matches:
+def _joined(view: IndexView, postings: list[_Stored]) -> Matches:
     places, counts = zip(*postings, _NOTHING, strict=True)
-    offsets = np.repeat(view.offsets, list(map(len, places)))
-    offsets += np.concatenate(places)
-    return Matches(offsets, np.concatenate(counts))
+    offsets = np.repeat(view.offsets, list(map(len, counts)))
+    offsets += np.frombuffer(b"".join(places), "<u2")
+    return Matches(offsets, np.frombuffer(b"".join(counts), np.uint8))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from recalld.consumers import projector
-from recalld.episodes import writer
+from recalld.episodes import backlog, writer
 from recalld.search import episode_terms
 from recalld.store.connection import Connection, hear
 
@@ -30,7 +30,8 @@ def run(connection: Connection, before_step: Callable[[Connection], None]) -> No
             if hear(connection, 0):
                 break
         else:
-            hear(connection, _IDLE_SECONDS)
+            while not (hear(connection, _IDLE_SECONDS) or backlog.state(connection).waiting):
+                pass
 
 
 def _give_way(connection: Connection) -> None:

@@ -24,4 +24,12 @@ def run(connection: Connection, before_step: Callable[[Connection], None]) -> No
     while True:
         before_step(connection)
         if not turn(connection):
-            hear(connection, _TAKE_OVER_SECONDS if projector.pending(connection) else _IDLE_SECONDS)
+            _wait(connection)
+
+
+def _wait(connection: Connection) -> None:
+    if projector.pending(connection):
+        hear(connection, _TAKE_OVER_SECONDS)
+        return
+    while not (hear(connection, _IDLE_SECONDS) or projector.pending(connection)):
+        pass

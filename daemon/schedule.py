@@ -78,7 +78,7 @@ def jobs(services: Services, endpoints: Endpoints, nats: Nats | None) -> list[Jo
         (api, Job("erasures", _Erasures(services).finish, 15, counted=True)),
         (api, Job("distil", partial(BackgroundDistiller(url).run, services), 60, counted=True)),
         (api, Job("backup", partial(_back_up, instance, endpoints), 3600, first=180)),
-        (nats, Job("nats", lambda: nats.end_if_hung() if nats else None, WATCH_SECONDS)),
+        (nats, Job("nats", lambda: nats.watch() if nats else None, WATCH_SECONDS)),
         (True, Job("postgres log", Slot(instance, "postgres").rotate_log, 600)),
         (True, Job("nats log", Slot(instance, "nats").rotate_log, 600)),
     ]

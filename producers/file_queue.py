@@ -39,7 +39,7 @@ _TICK_SECONDS = 3
 _COSTLY_SECONDS = 0.05
 _REST_FACTOR = 20
 _SCAN_SECONDS = 10
-_SCAN_SHARE = 0.0005  # With many files, scan less often: at most this share of the time.
+_SCAN_SHARE = 0.0004  # With many files, scan less often: at most this share of the time.
 _POLLED_FILES = 50
 _BACKFILL_SECONDS = 10  # No agent waits for the next line of one.
 
@@ -217,10 +217,17 @@ class FileQueue:
     def _scan(self) -> None:
         began = time.monotonic()
         files = find_files(self._roots)
+        now = {path: signature(path) for path in files}
+        at_rest = not (self._again or self._backfill) and len(self._polled) == _POLLED_FILES
+        if not (at_rest and now == self._looked_at):
+            self._take_in(files, now)
+        cost = time.monotonic() - began
+        self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
+
+    def _take_in(self, files: dict[str, TranscriptFile], now: dict[str, Signature]) -> None:
         for path in {*self._checkpoints.paths(), *self._looked_at} - files.keys():
             self._checkpoints.drop(path)
             self._looked_at.pop(path, None)
-        now = {path: signature(path) for path in files}
         changed = [
             path for path in files if now[path] != self._looked_at.get(path) or path in self._again
         ]
@@ -237,8 +244,6 @@ class FileQueue:
         # In a signature, the times of a file and of its write-ahead log are third and seventh.
         newest = heapq.nlargest(_POLLED_FILES, files, lambda p: max(now[p][2::4], default=0))
         self._polled = {path: files[path] for path in newest}
-        cost = time.monotonic() - began
-        self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
 
     def _advance(self, tailer: Tailer, file: TranscriptFile, *, live: bool) -> bool:
         """Take one step in a file. Return whether it needs more."""

@@ -37,7 +37,9 @@ def create(data: Path, template: Path) -> None:
     for folder, _, names in os.walk(template):
         copy = draft / Path(folder).relative_to(template)
         copy.mkdir(mode=0o700)
-        written += [copy, *(shutil.copyfile(f"{folder}/{name}", copy / name) for name in names)]
+        # With statistics of template1, autovacuum would start a process for it every minute.
+        kept = [name for name in names if name != "pgstat.stat"]
+        written += [copy, *(shutil.copyfile(f"{folder}/{name}", copy / name) for name in kept)]
     with ThreadPoolExecutor(16) as pool:  # Flushes that overlap share the journal's commits.
         list(pool.map(lambda path: flush_path(path, os.fsync), written))
     flush_path(draft)  # On macOS this is slow, and empties the drive's cache for all of them.

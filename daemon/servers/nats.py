@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from recalld.daemon.servers.addresses import LOOPBACK
 
 log = structlog.get_logger()
 
-WATCH_SECONDS = 20
+WATCH_SECONDS, RETRY_SECONDS = 40, 10
 _MISSES = 3
 _RECOVERY_SECONDS = 300
 _RELOAD_SECONDS = 10
@@ -86,6 +87,13 @@ class Nats:
         with self._starting:
             self._misses = 0
             self._ensure()
+
+    def watch(self) -> None:
+        """Return once it has answered or has ended."""
+        self.end_if_hung()
+        while self._misses and self.slot.pid():
+            time.sleep(RETRY_SECONDS)
+            self.end_if_hung()
 
     def end_if_hung(self) -> None:
         """Ask JetStream a question, and kill a server that has missed several in a row.

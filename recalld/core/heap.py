@@ -22,15 +22,18 @@ def trim_heap() -> None:
 
 
 async def trim_when_idle() -> None:
-    """Run until cancelled."""
-    trimmed_at = looked_at = 0.0
+    """Run until cancelled. Only a burst earns a collection, which can take 0.2 s."""
+    trimmed_at = looked_at = idle_at = 0.0
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         used = time.process_time()
-        if used - looked_at < _IDLE_CPU_SECONDS and used - trimmed_at > _BURST_CPU_SECONDS:
-            gc.collect()
-            trim_heap()
-            trimmed_at = time.process_time()
+        if used - looked_at < _IDLE_CPU_SECONDS:
+            if used - idle_at > _BURST_CPU_SECONDS:
+                gc.collect()
+            if used - trimmed_at > _BURST_CPU_SECONDS:
+                trim_heap()
+                trimmed_at = used
+            idle_at = used = time.process_time()
         looked_at = used
 
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Instance
 from recalld.core.logs import log_to_terminal
-from recalld.daemon.servers.nats import WATCH_SECONDS, Nats
+from recalld.daemon.servers.nats import RETRY_SECONDS, Nats
 from recalld.daemon.servers.postgres import Postgres
 from tests.soak.link import Link
 
@@ -36,7 +36,7 @@ class Servers:
     def revive(self):
         """Start those that are down or hung. Returns why one could not be."""
         failures = []
-        if time.monotonic() - self._watched_at > WATCH_SECONDS:
+        if time.monotonic() - self._watched_at > RETRY_SECONDS:
             self._nats.end_if_hung()
             self._watched_at = time.monotonic()
         for server in (self._postgres, self._nats):

@@ -93,9 +93,11 @@ def _sum(bitmaps: Iterable[Array]) -> list[Array]:
         digits[digit].append(bits)
         if len(digits[digit]) == 3:
             first, second, third = digits[digit]
-            odd = first ^ second
-            digits[digit] = [odd ^ third]
-            add(first & second | odd & third, digit + 1)
+            odd, carry = first ^ second, first & second
+            carry |= odd & third
+            odd ^= third
+            digits[digit] = [odd]
+            add(carry, digit + 1)
 
     for bits in bitmaps:
         add(bits, 0)

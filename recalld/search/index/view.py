@@ -48,7 +48,8 @@ class IndexView:
         """`sessions.number` for each value of `session`."""
         order = np.argsort(self.sessions, kind="stable")
         indexes = order[self.sessions[order].searchsorted(numbers)]
-        self.session = self._column("session", [indexes], np.intp)
+        narrow = np.min_scalar_type(len(self.sessions))  # Each common word of a query reads it all.
+        self.session = self._column("session", [indexes.astype(narrow)], narrow)
         self._by_number = self._start + np.argsort(self.number[self._start :], kind="stable")
         self._numbers = self.number[self._by_number]
         self.live = np.ones(len(self), bool)
@@ -122,7 +123,7 @@ class IndexView:
 
     def _turn_keys(self, places: Array) -> Array:
         """The thread above the message's number, so that keys sort in conversation order."""
-        thread = 2 * self.session[places] + self.subagent[places]
+        thread = 2 * self.session[places].astype(np.int64) + self.subagent[places]
         keys: Array = thread << _NUMBER_BITS | self.number[places]
         return keys
 

@@ -822,7 +822,7 @@ CREATE INDEX passages_in_order ON passages USING btree (model, seq);
 
 CREATE INDEX receipts_by_source ON receipts USING btree (source);
 
-CREATE INDEX sessions_by_project ON sessions USING btree (project, ended_at);
+CREATE INDEX sessions_by_project ON sessions USING btree (project, ended_at) INCLUDE (number, episode_writes);
 
 CREATE INDEX sources_by_session ON sources USING btree (session);
 

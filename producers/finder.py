@@ -5,13 +5,13 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 import structlog
 
-from recalld.agents.base import Source, UnreadableError
+from recalld.agents.base import Mention, Source, UnreadableError
 from recalld.agents.facts import AgentFacts
 from recalld.agents.registry import agent, agents, facts
 from recalld.core import journal
@@ -142,6 +142,11 @@ def is_gone(path: str | Path) -> bool:
     except OSError as error:
         return isinstance(error, _ABSENT)
     return False
+
+
+def find_mentions(root: Root) -> Iterable[Mention]:
+    """See `Agent.mentions`. The reader of an agent that is not here is never loaded."""
+    return () if is_gone(root.path) else agent(root.tool).mentions(Path(root.path))
 
 
 def find_files(roots: list[Root]) -> dict[str, TranscriptFile]:

@@ -6,14 +6,13 @@ comparison. Whatever it cannot vouch for is left to one.
 
 import os
 import time
-from pathlib import Path
 
 import msgspec
 import structlog
 from msgspec.structs import replace
 from xxhash import xxh3_128
 
-from recalld.agents.registry import agent, agents
+from recalld.agents.registry import agents
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.redaction import current
@@ -24,7 +23,7 @@ from recalld.daemon.reconcile.survey import REREAD_SECONDS, Agreement, Survey, a
 from recalld.health import outdated
 from recalld.health.accounts import unprojected
 from recalld.health.observations import Observations
-from recalld.producers.finder import Signature, find_files, find_roots, signature
+from recalld.producers.finder import Signature, find_files, find_mentions, find_roots, signature
 from recalld.search import index
 from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
@@ -104,7 +103,7 @@ def _needs_mending(instance: Instance, connection: Connection) -> bool:
 
 def _surroundings(instance: Instance, roots: list[Root]) -> str:
     """What a comparison depends on besides the transcripts and the database."""
-    mentions = [list(agent(root.tool).mentions(Path(root.path))) for root in roots]
+    mentions = [list(find_mentions(root)) for root in roots]
     versions = [module.version for module in agents()]
     return _digest([instance.settings, instance.identity.machine, versions, roots, mentions])
 

@@ -21,7 +21,7 @@ from recalld.daemon.reconcile.remote_ledger import RemoteLedger
 from recalld.episodes import backlog
 from recalld.health import outdated, reports
 from recalld.health.hooks import collect_failures
-from recalld.health.observations import Observations, gather
+from recalld.health.observations import Observations, beyond_capture, gather
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
 from recalld.search import vectors
@@ -52,9 +52,11 @@ def check(instance: Instance, *, deep: bool = False, repair: bool = False) -> Ob
         report = reconcile(survey, ledger, probe, repair=repair)
         await_projection(ledger, report)
         collect_failures(connection, instance)
-        if repair:
-            _await_episodes(connection)
         observed = gather(connection, machine, instance)
+        if repair and observed.episodes.waiting:  # Only what depends on them is read after them.
+            _await_episodes(connection)
+            observed = replace(observed, episodes=backlog.state(connection))
+            observed = beyond_capture(connection, observed, instance, hub=True)
         witness.record(observed)
         if observed.mending:
             outdated.wake_mender(connection)

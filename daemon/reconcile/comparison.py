@@ -1,7 +1,6 @@
 """The disk against the log: what is missing, and what is lost."""
 
 from collections import defaultdict
-from pathlib import Path
 from uuid import UUID
 
 import structlog
@@ -14,7 +13,7 @@ from recalld.core.git.config import UnreadableRepositoryError
 from recalld.core.inventory import Extent, InventoryEntry, Ledger, Presence, RecordSetDigest
 from recalld.core.text import storable
 from recalld.daemon.reconcile.survey import FileRecords, Survey
-from recalld.producers.finder import TranscriptFile
+from recalld.producers.finder import TranscriptFile, find_mentions
 
 _MENTION, _FILE = "mention:", "file:"
 
@@ -202,7 +201,7 @@ class Comparison:
         unreadable = " ".join(e.path for e in self.entries.values() if e.fault or e.busy)
         installed_at = self._survey.instance.identity.created_at
         for root in self._survey.roots:
-            for mention in agent(root.tool).mentions(Path(root.path)):
+            for mention in find_mentions(root):
                 origin = Origin(root.tool, _MENTION + mention.session, mention.session)
                 if (root.tool, origin.session) in known or origin.session in unreadable:
                     continue

@@ -19,7 +19,7 @@ from recalld.core.instance import Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.text import storable
 from recalld.producers.exclusion import Exclusion
-from recalld.producers.preparation import DecodedRecord, finish, without_forgotten
+from recalld.producers.preparation import Body, decoded, without_forgotten
 from recalld.producers.reader import ReadPosition, SourceReader
 from recalld.producers.repositories import Repositories
 
@@ -98,21 +98,21 @@ class Batcher:
         depth = start.depth
         parent: bytes | None = start.head or reading.seed
         ids: list[bytes] = []
-        drafts: list[DecodedRecord] = []
+        body = Body(module, self.redactor)
         verdicts: dict[Place, bool] = {}
-        withholding, size = start.withholding, 0
+        has_rules, withholding, size = self.exclusion.active, start.withholding, 0
 
         def flush(*, torn: bool = False) -> Iterator[tuple[Batch, ReadPosition]]:
-            nonlocal depth, parent, ids, drafts, size
+            nonlocal depth, parent, ids, body, size
             if ids:
-                records = finish(drafts, module, self.redactor)
                 source = reading.source.origin.id(self.instance.identity.owner)
-                body = events.pack(without_forgotten(self.instance, source, ids, records))
+                packed = without_forgotten(self.instance, source, ids, body.packed())
                 if reading.source.stamp is not None:
                     depth, parent = 0, None
                 envelope = self._envelope(reading.source, location)
-                yield Batch(envelope, depth, parent, b"".join(ids), body, torn), after
-                depth, parent, ids, drafts, size = depth + len(ids), ids[-1], [], [], 0
+                yield Batch(envelope, depth, parent, b"".join(ids), packed, torn), after
+                depth, parent, ids = depth + len(ids), ids[-1], []
+                body, size = Body(module, self.redactor), 0
 
         try:
             for raw in reading:
@@ -120,21 +120,18 @@ class Batcher:
                     continue
                 if raw.torn:
                     yield from flush()
-                draft = DecodedRecord(raw)
-                if self.exclusion.active:
-                    for value in draft.values:
-                        if place := module.place(reading.source, value):
-                            if place not in verdicts:
-                                verdicts[place] = self.judge(place).excluded
-                            withholding = verdicts[place]
-                    if withholding:
-                        draft.withhold()
-                for value in draft.values:
+                content = decoded(raw)
+                for value in content.values if has_rules else ():
+                    if place := module.place(reading.source, value):
+                        if place not in verdicts:
+                            verdicts[place] = self.judge(place).excluded
+                        withholding = verdicts[place]
+                withheld = withholding and has_rules
+                for value in () if withheld else content.values:
                     module.annotate(reading.source, value)
-                draft.slim(module)
+                body.add(raw, content, withheld=withheld)
                 ids.append(raw.id)
-                drafts.append(draft)
-                size += draft.size
+                size += len(raw.data)
                 after = reading.cursor
                 if after.withholding != withholding:
                     after = msgspec.structs.replace(after, withholding=withholding)

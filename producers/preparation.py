@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
+import msgspec
+from msgspec.structs import replace
+
 from recalld.agents.base import Agent, Json, Slot
-from recalld.core import journal
-from recalld.core.decoder import decode
+from recalld.core import events, journal
+from recalld.core.decoder import Decoded, decode
 from recalld.core.events import Fault, Reason, Record
 from recalld.core.instance import Instance
-from recalld.core.redaction import Redactor
+from recalld.core.redaction import Redactor, Secrets, Texts
 from recalld.core.text import TEXT_LIMIT, head_and_tail, storable
 from recalld.producers.reader import MAX_RECORD_BYTES, Raw
 
@@ -20,64 +23,94 @@ TOOL_TEXT_LIMIT = 32 * 1024
 
 # Redaction sees this much beyond each cut, so that no secret is cut in two before it is found.
 _MARGIN = 128 * 1024
+_RUN_RECORDS = 32
 _PRIVATE = re.compile("<private", re.IGNORECASE)
 
 
-class DecodedRecord:
-    """A record that is decoded but not yet safe to keep."""
-
-    def __init__(self, raw: Raw) -> None:
-        self.line = raw.line
-        self.size = len(raw.data)
-        self.written_back = raw.written_back
-        self.withheld = False
-        self.trimmed = False
-        self.values: tuple[Json, ...] = ()
-        self.fault: Fault | None
-        if raw.oversize:
-            detail = f"the record is longer than {MAX_RECORD_BYTES // 1024**2} MiB"
-            self.fault = Fault(Reason.TOO_LARGE, detail, _whole_words(raw.data))
-            return
-        decoded = decode(raw.data)
-        self.values, self.fault = decoded.values, decoded.fault
-        if raw.torn:
-            payload = self.fault.payload if self.fault else ""
-            self.fault = Fault(Reason.TORN_LINE, "the last line was never finished", payload)
-
-    def withhold(self) -> None:
-        self.values, self.fault, self.withheld = (), None, True
-
-    def slim(self, agent: Agent) -> None:
-        self.values = tuple(map(agent.slim, self.values))
-        self.trim(agent, _MARGIN)
-
-    def trim(self, agent: Agent, margin: int = 0) -> None:
-        if self.size > TOOL_TEXT_LIMIT + margin:
-            for value in self.values:
-                self.trimmed |= _trim(agent.bulky(value), TOOL_TEXT_LIMIT, margin)
-                if self.size > TEXT_LIMIT + margin:
-                    self.trimmed |= _trim(_slots(value), TEXT_LIMIT, margin)
+def decoded(raw: Raw) -> Decoded:
+    """It is not yet safe to keep."""
+    if raw.oversize:
+        detail = f"the record is longer than {MAX_RECORD_BYTES // 1024**2} MiB"
+        return Decoded(fault=Fault(Reason.TOO_LARGE, detail, _whole_words(raw.data)))
+    found = decode(raw.data)
+    if raw.torn:
+        payload = found.fault.payload if found.fault else ""
+        detail = "the last line was never finished"
+        return Decoded(found.values, Fault(Reason.TORN_LINE, detail, payload))
+    return found
 
 
-def finish(drafts: list[DecodedRecord], agent: Agent, redactor: Redactor) -> list[Record]:
-    """Redact slimmed drafts, all in one scan."""
-    records = []
-    counts = redactor.values([draft.values for draft in drafts])
-    for draft, redactions in zip(drafts, counts, strict=True):
-        draft.trim(agent)
-        fault = draft.fault and redacted_fault(draft.fault, redactor)
-        records.append(
-            Record(
-                draft.line,
-                draft.values,
-                fault,
-                draft.trimmed,
-                redactions,
-                draft.withheld,
-                written_back=draft.written_back,
-            )
+class _Run(NamedTuple):
+    records: list[Record] | bytes
+    """As JSON, if nothing but a secret can change them any more."""
+    sizes: list[int]
+    texts: Texts
+
+
+class Body:
+    """An event's body in the making.
+
+    Few records hold a secret. So each short run of them is encoded at once, while the processor's
+    cache still has it, and only its texts are kept for the one scan at the end. A run that the
+    scan concerns is decoded again.
+    """
+
+    def __init__(self, agent: Agent, redactor: Redactor) -> None:
+        self._agent, self._redactor = agent, redactor
+        self._runs: list[_Run] = []
+        self._records: list[Record] = []
+        self._sizes: list[int] = []
+
+    def add(self, raw: Raw, content: Decoded, *, withheld: bool) -> None:
+        size = len(raw.data)
+        if withheld:
+            record = Record(raw.line, withheld=True, written_back=raw.written_back)
+        else:
+            values = tuple(map(self._agent.slim, content.values))
+            trimmed = size > _MARGIN and self._trim(values, size, _MARGIN)
+            record = Record(raw.line, values, content.fault, trimmed, written_back=raw.written_back)
+        self._records.append(record)
+        self._sizes.append(size)
+        if len(self._records) == _RUN_RECORDS:
+            self._end_run()
+
+    def packed(self) -> bytes:
+        if self._records:
+            self._end_run()
+        secrets = self._redactor.find([run.texts for run in self._runs])
+        return events.pack_runs([self._finished(run, secrets) for run in self._runs])
+
+    def _end_run(self) -> None:
+        records = self._records
+        texts = Texts([value for record in records for value in record.values])
+        too_long = max(map(len, texts.strings), default=0) > TOOL_TEXT_LIMIT
+        is_open = too_long or any(record.fault for record in records)
+        self._runs.append(
+            _Run(records if is_open else msgspec.json.encode(records), self._sizes, texts)
         )
-    return records
+        self._records, self._sizes = [], []
+
+    def _finished(self, run: _Run, secrets: Secrets) -> bytes:
+        records, concerned = run.records, secrets.concern(run.texts)
+        if isinstance(records, bytes):
+            if not concerned:
+                return records
+            records = msgspec.json.decode(records, type=list[Record])
+        finished = []
+        for record, size in zip(records, run.sizes, strict=True):
+            redactions = secrets.remove(record.values) if concerned else 0
+            trimmed = self._trim(record.values, size, 0) or record.trimmed
+            fault = record.fault and redacted_fault(record.fault, self._redactor)
+            finished.append(replace(record, fault=fault, trimmed=trimmed, redactions=redactions))
+        return msgspec.json.encode(finished)
+
+    def _trim(self, values: tuple[Json, ...], size: int, margin: int) -> bool:
+        trimmed = False
+        for value in values if size > TOOL_TEXT_LIMIT + margin else ():
+            trimmed |= _trim(self._agent.bulky(value), TOOL_TEXT_LIMIT, margin)
+            if size > TEXT_LIMIT + margin:
+                trimmed |= _trim(_slots(value), TEXT_LIMIT, margin)
+        return trimmed
 
 
 def redacted_fault(fault: Fault, redactor: Redactor) -> Fault:
@@ -116,9 +149,7 @@ def _trim(slots: Iterable[Slot], limit: int, margin: int) -> bool:
     return trimmed
 
 
-def without_forgotten(
-    instance: Instance, source: UUID, ids: list[bytes], records: list[Record]
-) -> list[Record]:
+def without_forgotten(instance: Instance, source: UUID, ids: list[bytes], body: bytes) -> bytes:
     """Blank what this machine's journal says is erased, as a file is sent again after a restore."""
     gone: set[bytes] = set()
     for path in journal.Journal(instance).files():
@@ -126,11 +157,9 @@ def without_forgotten(
         if source.int in _sources(path, stamp):
             gone.update(_erased(path, stamp, source).intersection(ids))
     if not gone:
-        return records
-    return [
-        Record(record.line, erased=True) if record_id in gone else record
-        for record_id, record in zip(ids, records, strict=True)
-    ]
+        return body
+    records = zip(ids, events.unpack(body), strict=True)
+    return events.pack([Record(r.line, erased=True) if name in gone else r for name, r in records])
 
 
 @lru_cache(maxsize=1024)

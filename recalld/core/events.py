@@ -211,7 +211,13 @@ _RECORDS = msgspec.json.Decoder(list[Record])
 
 
 def pack(records: list[Record]) -> bytes:
-    return zstd.compress(msgspec.json.encode(records), level=1)
+    return pack_runs([msgspec.json.encode(records)] if records else [])
+
+
+def pack_runs(runs: list[bytes]) -> bytes:
+    """A body, from its records as JSON lists that are not empty."""
+    pieces = [piece for run in runs for piece in (b",", memoryview(run)[1:-1])]
+    return zstd.compress(b"".join([b"[", *pieces[1:], b"]"]), level=1)
 
 
 def unpack(body: bytes) -> list[Record]:

@@ -15,8 +15,6 @@ from recalld.agents.base import Kind, UnreadableError
 from recalld.agents.tags import without_injections
 from recalld.core.decoder import decode
 from recalld.core.redaction import Redactor
-from recalld.producers.preparation import DecodedRecord
-from recalld.producers.reader import Raw
 from recalld.search.index.bulk import occurrences
 from recalld.search.index.terms import fold, term_hash, terms
 from recalld.search.query_text import read_wording
@@ -104,12 +102,11 @@ def parsing(name, data):
     source, lines = bent_session(name, data)
     parser = agent.parser(source.origin, None)
     for line in lines:
-        draft = DecodedRecord(Raw(b"", 1, line))
-        for value in draft.values:
+        values = decode(line).values
+        for value in values:
             place = agent.place(source, value)
             assert place is None or type(place.folder) is str
-        draft.slim(agent)
-        for value in draft.values:
+        for value in map(agent.slim, values):
             for container, key in agent.bulky(value):
                 _ = container[key]
             stored, resumed = msgspec.json.encode(value), agent.parser(source.origin, parser.save())

@@ -1,11 +1,10 @@
 """Redacting strings, decoded JSON and damaged lines."""
 
-import gc
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from recalld.core.redaction import assignments, names
 from recalld.core.redaction.names import Name
@@ -16,14 +15,40 @@ Redacted = tuple[str, int]
 """A text, and how many marks were put in it."""
 
 _ROUNDS = 8
-_RUN = 32
-"""Groups that are walked together. Few hold a secret, and only their runs are walked again."""
 _LONGEST_NAME = 128
 _ID_KEY = re.compile(r"(?:^|_)(?:id|uuid|timestamp)\Z|(?:Id|ID|Uuid)\Z")
 _ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:toolu|call|msg|req|ses|prt|rs|fc)_[\w-]+"
     r"|[0-9a-f]{32}|\d{4}-\d\d-\d\dT[\d:.+Z-]+"
 )
+
+
+class Texts:
+    """The distinct keys and strings of some decoded JSON."""
+
+    __slots__ = ("keys", "strings")
+
+    def __init__(self, values: Iterable[dict[str, Any]]) -> None:
+        _, keys, strings = _contents(values)
+        self.keys, self.strings = set(keys), set(strings)
+
+
+class Secrets(NamedTuple):
+    """What `Redactor.find` found. It holds for any values among those that were searched."""
+
+    changes: dict[str, Redacted]
+    notable: set[str]
+    """The texts that change, and those that name a value beside them as a secret."""
+
+    def concern(self, texts: Texts) -> bool:
+        return not (self.notable.isdisjoint(texts.keys) and self.notable.isdisjoint(texts.strings))
+
+    def remove(self, values: Iterable[dict[str, Any]]) -> int:
+        """Redact in place, and count the redactions."""
+        nodes, keys, strings = _contents(values if self.notable else ())
+        if self.notable.isdisjoint(chain(keys, strings)):
+            return 0
+        return sum(_rewrite(node, self.changes) for node in nodes)
 
 
 class Redactor:
@@ -42,25 +67,19 @@ class Redactor:
 
     def values(self, groups: Sequence[Sequence[dict[str, Any]]]) -> list[int]:
         """Redact every string and key in place, and count the redactions in each group."""
-        starts = range(0, len(groups), _RUN)
-        keys = set[str]()
-        runs = [_strings(chain(*groups[start : start + _RUN]), keys) for start in starts]
-        strings = keys.union(*runs)
+        return list(map(self.find([Texts(chain.from_iterable(groups))]).remove, groups))
+
+    def find(self, texts: Sequence[Texts]) -> Secrets:
+        """All in one scan, which is far faster than several."""
+        keys = set[str]().union(*(each.keys for each in texts))
+        strings = keys.union(*(each.strings for each in texts))
         changes = {
             text: result
             for text, vendors in self._scanner.screen(strings).items()
             if (result := self._redact(text, vendors=vendors))[1]
         }
         labels = [text for text in strings if text[-3:].lower() in names.LAST_LETTERS]
-        notable = {*changes, *filter(_name, chain(keys, labels))}
-        counts = [0] * len(groups)
-        for start, held in zip(starts, runs, strict=True):
-            if not notable.isdisjoint(held):
-                for place, group in enumerate(groups[start : start + _RUN], start):
-                    if not notable.isdisjoint(_strings(group, keys)):
-                        nodes = [node for level in _levels(group) for node in level]
-                        counts[place] = sum(_rewrite(node, changes) for node in nodes)
-        return counts
+        return Secrets(changes, {*changes, *filter(_name, chain(keys, labels))})
 
     def _redact(self, text: str, *, cut: bool = False, vendors: bool = True) -> Redacted:
         """Repeat until nothing changes: a mark may make a word boundary that a rule waits for."""
@@ -74,20 +93,22 @@ class Redactor:
         return (decode(data) if total else text), total
 
 
-def _levels(values: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
-    """The values, then all that they hold, and so on. The collector lists a level in one call."""
-    level = list[Any](values)
-    while level:
-        yield level
-        level = gc.get_referents(*level)
-
-
-def _strings(values: Iterable[dict[str, Any]], all_keys: set[str]) -> set[str]:
-    """Every string and key. The keys are also added to `all_keys`."""
-    items = list(chain.from_iterable(_levels(values)))
-    keys = set[str]().union(*[item for item in items if type(item) is dict])
-    all_keys |= keys
-    return keys.union([item for item in items if type(item) is str])
+def _contents(group: Iterable[dict[str, Any]]) -> tuple[list[Any], list[str], list[str]]:
+    """Every container, key and string of a group. This loop runs for each value captured."""
+    nodes: list[Any] = list(group)
+    keys: list[str] = []
+    strings: list[str] = []
+    for node in nodes:
+        if type(node) is dict:
+            keys += node
+            node = node.values()
+        for item in node:
+            kind = type(item)
+            if kind is str:
+                strings.append(item)
+            elif kind is dict or kind is list:
+                nodes.append(item)
+    return nodes, keys, strings
 
 
 def _name(key: object) -> Name | None:
@@ -100,9 +121,9 @@ def _label(text: object) -> Name | None:
     return _name(text) if is_likely else None
 
 
-def _rewrite(node: object, changes: dict[str, Redacted]) -> int:
-    if not isinstance(node, dict):
-        return _rewrite_list(node, changes, None) if isinstance(node, list) else 0
+def _rewrite(node: dict[str, Any] | list[Any], changes: dict[str, Redacted]) -> int:
+    if isinstance(node, list):
+        return _rewrite_list(node, changes, None)
     total = 0
     for key, value in node.items():
         name = _label(node.get("name", node.get("key"))) if key == "value" else _name(key)

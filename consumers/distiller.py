@@ -217,9 +217,9 @@ class _Pass:
 def _with_verdicts(state: Fold, saved: Fold, verdicts: Verdicts) -> Fold:
     """After starting over, keep a finding that has a verdict in place of its rewording."""
     ruled = [finding for finding in saved.held if verdicts.of(finding)]
-
-    def is_ruled(new: Finding) -> bool:
-        return any(old.turn == new.turn and fold.rewords(new, old) for old in ruled)
-
-    fresh = [f for f in state.held if not is_ruled(f) and all(f.id != old.id for old in ruled)]
+    fresh = [
+        new
+        for new in state.held
+        if not any(new.id == old.id or fold.rewords(new, old) for old in ruled)
+    ]
     return replace(state, held=tuple(sorted([*ruled, *fresh], key=lambda finding: finding.at)))

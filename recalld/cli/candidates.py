@@ -28,6 +28,7 @@ _KEYS = {
 }
 _BOTH = {"b": "accept and keep both"}
 _UNDO = {"u": "undo"}
+_QUOTED, _RECOGNISED = 500, 100
 _END_OF_INPUT = "\x04"
 
 
@@ -41,7 +42,9 @@ def show_candidate(candidate: Candidate) -> None:
     typer.secho(printable("  ".join(filter(None, [*facts, f"({candidate.signal})"]))), dim=True)
     typer.secho(printable(f"  {candidate.text}"), bold=True)
     for evidence in candidate.evidence:
-        show_evidence(evidence)
+        # What has just been read need only be recognised.
+        is_read = " ".join(evidence.quote.split()) in candidate.text
+        show_evidence(evidence, _RECOGNISED if is_read else _QUOTED)
     if candidate.triggers:
         say(f"    shown before a command with: {', '.join(candidate.triggers)}")
     if candidate.anchors:
@@ -55,11 +58,11 @@ def show_candidate(candidate: Candidate) -> None:
     say()
 
 
-def show_evidence(evidence: FindingEvidence) -> None:
+def show_evidence(evidence: FindingEvidence, characters: int = _QUOTED) -> None:
     commit = evidence.commit and f"commit {evidence.commit[:10]}"
     session = evidence.session_id and f"session {evidence.session_id}"
     where = evidence.url or evidence.path or commit or session or "a note"
-    say(f'    {one_line(where, 200)}: "{one_line(evidence.quote, 500)}"')
+    say(f'    {one_line(where, 200)}: "{one_line(evidence.quote, characters)}"')
 
 
 def show_figures(figures: Figures) -> None:

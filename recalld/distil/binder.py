@@ -11,6 +11,7 @@ from recalld.core.errors import RecalldError
 from recalld.core.git import commands
 from recalld.core.git.checkout import find_checkout
 from recalld.distil import claims
+from recalld.distil.pick_rules import CHOSEN_OVER
 from recalld.distil.sentences import REASON
 from recalld.distil.shapes import Finding
 from recalld.notes import anchors
@@ -34,7 +35,9 @@ class Binder:
 
         What a finding gives up is never its anchor: the note would go stale by being obeyed.
         """
-        claim, text = claims.read(finding.statement), REASON.split(finding.text)[0]
+        claim = claims.read(finding.statement)
+        own = finding.statement if finding.form == "prompt" else finding.text  # Not its context.
+        text = REASON.split(own)[0].partition(CHOSEN_OVER)[0]
         given_up = frozenset().union(*claim.given_up)
 
         def is_kept(name: str) -> bool:
@@ -46,9 +49,10 @@ class Binder:
         names = filter(is_kept, map("".join, _SYMBOL.findall(_PATH.sub(_unless_a_name, text))))
         found = [] if claim.negated else list(self._symbols(list(names), files, touched))
         found += [Anchor("file", p) for p in files if all(p != anchor.path for anchor in found)]
+        chosen_in = REASON.split(finding.statement)[0]
         for name in () if claim.negated else self._dependencies:
             is_chosen = any(claims.content(name) & taken for taken in claim.taken)
-            if is_chosen and is_kept(name) and anchors.is_named(name, text):
+            if is_chosen and is_kept(name) and anchors.is_named(name, chosen_in):
                 found.append(Anchor("dep", name=name))
         return tuple(dict.fromkeys(map(str, filter(self._holds, found))))[:_MOST]
 

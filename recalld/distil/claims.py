@@ -114,7 +114,7 @@ def read(text: str) -> Claim:
         claim, old = read(right), read(wrong)
         given_up = (name for name in old.taken if not _names(claim.taken, [name]))
         return claim._replace(given_up=(*claim.given_up, *given_up))
-    whole = plain(text[:_LONGEST])
+    whole = plain(text[:_LONGEST]).replace("()", "")
     first, *_ = REASON.split(whole)
     main = first if content(first) else whole
     taken: list[str] = []
@@ -209,6 +209,12 @@ def contradicts(later: Claim, earlier: Claim) -> bool:
     if later.negated != earlier.negated:
         return _overlap(later.terms, earlier.terms) >= 0.75
     return _renumbers(later, earlier)
+
+
+def swaps_out(later: Claim, earlier: Claim) -> bool:
+    """Whether it replaces just what was chosen, by a name of several words."""
+    chosen = [name for name in earlier.taken if len(name) > 1]
+    return bool(later.taken) and any(won <= lost for won in chosen for lost in later.given_up)
 
 
 def _renumbers(later: Claim, earlier: Claim) -> bool:

@@ -37,7 +37,9 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
     def proposal(title: str, quotes: Sequence[str], kind: Kind, signal: str) -> Proposal:
         first, *more = quotes or [subject]
         text, gist = titled(title, *quotes), title if quotes else ""
-        return Proposal(turn.id, first, text, kind, signal, more=tuple(more), gist=gist)
+        return Proposal(
+            turn.id, first, text, kind, signal, _replaced(quotes, held), tuple(more), gist
+        )
 
     commit = turn.writing
     if (reverted := _REVERTED.match(subject)) or (_REVERT.search(body) and not items):
@@ -56,6 +58,17 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
         yield proposal(headline, tried, "dropped_approach", "tried and dropped")
     elif not explanations.is_routine(subject) and (signal := _signal(subject, why, said, commit)):
         yield proposal(headline, why or said[:1], *signal)
+
+
+def _replaced(quotes: Sequence[str], held: Sequence[Finding]) -> tuple[str, ...]:
+    """A subject says what is taken, and often only the body says in place of what."""
+    swaps = [claim for claim in map(claims.read, quotes) if claim.given_up]
+    return tuple(
+        old.id
+        for swap in swaps
+        for old in held
+        if old.kind == "decision" and claims.swaps_out(swap, claims.read(old.statement))
+    )
 
 
 def _best_part(message: str) -> tuple[str, str]:

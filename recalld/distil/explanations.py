@@ -44,6 +44,7 @@ HARM = words(
 _CHANGE = words(
     r"^\W*(?:(?:also|then|i|we|instead,|(?:this|the) (?:commit|change|pr|fix|patch|plan)) )*"
     r"(?:add|us|remov|replac|wrap|rout|strip|restor|guard|pin|mark|defer|clear|read|send|appl"
+    r"|simplify"
     r"|updat|mov|mak|fix|chang|switch|renam|extract|introduc|implement|handl|skip|keep|set|pass"
     r"|stor|show|return|check|drop|delet|creat|enabl|allow|ensur|support|document|includ|writ|run"
     r"|call)(?:e|e?s|p?ed)? |^instead of |^we (?:need|want) "

@@ -25,6 +25,8 @@ from recalld.distil.shapes import (
 
 _OVERLAP_TURNS = 2
 _TURN_OVERHEAD = 100
+_BETWEEN = r"\s+(?:(?:[-*]|\d+[.)]) +)?"
+"""Two sentences, or two items of a list."""
 
 Name = Callable[[str], str]
 """Gives a finding's text its id."""
@@ -39,7 +41,10 @@ def resumable(state: Fold, turns: Sequence[ThreadTurn], judge: str) -> Fold:
 
 
 def rewords(new: Finding, old: Finding) -> bool:
-    """For two findings of one turn, by different rules. A turn has one account of a change."""
+    """Whether other rules made `old` of the same words. A turn has one account of a change."""
+    if new.turn != old.turn:  # A pick or an echo was once told in the person's words alone.
+        assent = new.more[-1:] if new.form == "proposal" and old.kind == "decision" else ()
+        return any(evidence.message_id == old.turn for evidence in assent)
     if new.place == "commit" or new.kind == old.kind == "root_cause":
         return True
     said = [evidence.quote for evidence in (new.evidence, *new.more)]
@@ -162,7 +167,7 @@ def _joined(quotes: Sequence[str], text: str) -> list[str]:
     """Quotes that follow one another are one."""
     joined = [quotes[0]]
     for quote in quotes[1:]:
-        if both := re.search(rf"{re.escape(joined[-1])}\s+{re.escape(quote)}", text):
+        if both := re.search(rf"{re.escape(joined[-1])}{_BETWEEN}{re.escape(quote)}", text):
             joined[-1] = both[0]
         else:
             joined.append(quote)

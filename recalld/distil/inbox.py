@@ -208,7 +208,7 @@ def candidate_of(group: FindingGroup, replaced: Contradicted | None) -> Candidat
         judge=lead.judge,
         anchors=next((finding.anchors for finding in group.findings if finding.anchors), ()),
         supersedes=replaced,
-        evidence=list(evidence)[:_MOST_EVIDENCE],
+        evidence=list(evidence)[: max(_MOST_EVIDENCE, 1 + len(lead.more))],  # The assent is last.
         triggers=(lead.mistake.trigger,) if lead.mistake else (),
     )
     effect = found.kind, found.text, found.anchors, found.triggers, found.supersedes

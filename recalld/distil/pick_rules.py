@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 
-from recalld.distil import assent, options, prompt_context
+from recalld.distil import assent, options
 from recalld.distil.explanations import fitting
 from recalld.distil.options import PROCEDURE, RECOMMENDS
 from recalld.distil.passages import Paragraph, told
@@ -13,6 +13,7 @@ from recalld.distil.shapes import Proposal, ThreadTurn
 from recalld.episodes import prose
 
 SIGNAL = "an option picked"
+CHOSEN_OVER = "Chosen over:"
 _FEWEST_WORDS_OF_A_REASON, _WORDS_OF_A_NAME = 7, 5
 
 _RECOMMENDED = words(r" ?\(recommended\)")
@@ -46,10 +47,8 @@ def from_reply(turn: ThreadTurn, name: str, found: Sequence[Paragraph]) -> Itera
         others = "; ".join(other.label for other in offered.values())
         chosen = told(*asked, *map(_without_its_frame, quotes))
         answer = assent.reason(turn.backing.quote) if turn.backing else ""
-        text = told(chosen, f"Chosen over: {others}", answer and f"Why: {answer}")
+        text = told(chosen, f"{CHOSEN_OVER} {others}", answer and f"Why: {answer}")
         text = _RECOMMENDED.sub("", text)
-        if work := "" if asked else prompt_context.work(turn, label):
-            text = f"{text} ({work})"
         yield Proposal(turn.id, line, text, signal=SIGNAL, more=tuple(quotes[1:]))
 
 

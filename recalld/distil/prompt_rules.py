@@ -24,7 +24,7 @@ _LONGEST_SENTENCE = 500
 _TYPED_CHARACTERS = 1200
 """A longer prompt was mostly pasted, as a plan or a review is."""
 _MOST_IN_A_TURN = 5
-_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 3, 6
+_FEWEST_TERMS, _TERMS_ENOUGH_ALONE = 3, 7
 _MOST_FOLLOWING = 2
 _REFUSAL = "a tool call refused"
 
@@ -86,7 +86,9 @@ def proposals(turn: ThreadTurn, held: Sequence[Finding]) -> Iterator[Proposal]:
     # What was picked is proposed in the agent's words, which have the reasons.
     picks = assent.picked(turn.text) in options.offered(turn.answers)
     if spoken and not (tried or settled or picks or turn.declines_plan):
-        yield from _position(turn, [s for s in said if all(s != p.quote for p in marked)])
+        # A wish is about the work, and not about the call that was stopped to make it.
+        rest = [s for s in said if all(s != p.quote for p in marked)]
+        yield from _position(replace(turn, refuses=False), rest)
 
 
 def lasts(finding: Finding) -> bool:

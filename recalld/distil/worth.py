@@ -125,7 +125,7 @@ def _of_a_choice(finding: Finding, why: str, whole: float) -> float:
         # One that needed no context, and names what it takes, is as whole as a prompt gets.
         return worth + _WHOLE / 2 * bool(not finding.gist and claims.read(finding.text).taken)
     if finding.signal == pick_rules.SIGNAL and not _ASKS_FOR_A_CHOICE.match(finding.text):
-        return worth + whole + 2 * _UNTITLED
+        return worth + whole + 3 * _UNTITLED
     return worth + whole + _UNTITLED * (finding.form == "conclusion")
 
 

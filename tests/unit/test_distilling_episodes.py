@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from recalld.distil import fold, worth
+from recalld.distil.binder import Binder
 from tests.support.judging import committed, found
 
 PLAN = """# Plan: Expire baskets
@@ -306,8 +307,39 @@ def test_a_list_gives_the_reason_that_opens_it_and_none_from_among_its_changes()
     assert [[f.text for f in held] for held in told] == [[], [f"{title}. {reason}."]]
 
 
+def test_a_choice_is_taken_back_by_a_commit_whose_body_replaces_it():
+    earlier = "Use tree.Status() instead of a walk\n\nThe walk was slow because it read everything."
+    later = (
+        "Use the git command for changed files\n\nSwitch from the library's tree.Status() to the"
+        " git command. This ensures that global settings are read."
+    )
+    assert [len(committed(earlier)), *(f.turn for f in committed(earlier, later))] == [1, "1"]
+
+
 def test_a_new_feature_is_left_though_it_has_a_purpose():
     assert committed("Add a badge to the list\n\nIt shows the count, so users can see it.") == ()
+
+
+def test_a_pick_that_was_told_in_the_persons_words_is_the_same_finding():
+    said = "let's go with option 2"
+    [new] = found(("prompt", "how?"), ("reply", OPTIONS), ("prompt", said))
+    old = replace(new, form="prompt", turn="2", text=said, evidence=new.more[-1], more=())
+    assert fold.rewords(new, old)
+    assert not fold.rewords(new, replace(old, turn="0"))
+
+
+def test_a_refused_file_or_an_option_that_lost_is_no_anchor(tmp_path):
+    for name in "poll.py", "hooks.py":
+        (tmp_path / name).touch()
+    reply = OPTIONS.replace("Poll the carrier", "Keep poll.py").replace(
+        "Carrier webhooks", "hooks.py"
+    )
+    edit = ("call", "Edit", {"file_path": "poll.py"})
+    refusal = ("prompt", "stop, that deletes the shared staging data")
+    script = ("reply", reply), ("prompt", "2"), edit, ("result", "It was rejected"), refusal
+    held = found(("prompt", "how?"), *script)
+    assert all("poll.py" in finding.text for finding in held)
+    assert [Binder(tmp_path).bind(finding, list) for finding in held] == [("file:hooks.py",), ()]
 
 
 def test_a_cause_that_other_rules_quoted_otherwise_is_the_same_finding():

@@ -51,8 +51,9 @@ def write(connection: Connection, by_source: list[list[Result]]) -> None:
     requests = {(r.source, r.id): r for results in by_source for r in _requests(results)}
     if not requests:
         return
-    sources, ids = map(Uuids, zip(*requests, strict=True))
-    for row in connection.execute(SQL["take_usage"], {"sources": sources, "ids": ids}, binary=True):
+    sources, ids = zip(*requests, strict=True)
+    which = {"sources": Uuids(sources), "ids": Uuids(ids), "each": Uuids(set(sources))}
+    for row in connection.execute(SQL["take_usage"], which, binary=True):
         held = _Request(*row)
         requests[held.source, held.id].take(held, held.session, held.model)
     with connection.cursor() as cursor, cursor.copy(SQL["copy_usage"]) as copy:

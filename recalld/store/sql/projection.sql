@@ -92,9 +92,9 @@ COPY messages (
 ) FROM STDIN (FORMAT binary);
 
 -- name: take_usage
--- These requests' rows, to be written again with what is new.
+-- These requests' rows, to be written again with what is new. `each` spares a scan of the table.
 DELETE FROM usage USING unnest(%(sources)s::uuid[], %(ids)s::uuid[]) AS new (source, id)
-WHERE (usage.source, usage.id) = (new.source, new.id)
+WHERE (usage.source, usage.id) = (new.source, new.id) AND usage.source = ANY (%(each)s::uuid[])
 RETURNING uuid_send(usage.source), uuid_send(usage.id), at, input, output, cache_read, cache_write,
     copied, session_id, tool, owner, model;
 

@@ -5,10 +5,9 @@ point leaves them pending. Replay and rebuild are this same code, run again.
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -16,10 +15,19 @@ import psycopg
 import structlog
 
 from recalld.agents import gathered, registry
-from recalld.consumers import erasure, journal_writer, log, messages, repository_writer, tombstones
+from recalld.consumers import (
+    erasure,
+    journal_writer,
+    log,
+    messages,
+    pending_rows,
+    repository_writer,
+    tombstones,
+)
 from recalld.consumers.chain import Follower, Result
 from recalld.consumers.log import LogRow
 from recalld.consumers.messages import Changes
+from recalld.consumers.pending_rows import Waiting
 from recalld.consumers.projections import reset
 from recalld.core import journal
 from recalld.core.events import Batch, Reason
@@ -33,20 +41,7 @@ from recalld.store.queries import queries
 SQL = queries("projection")
 DEAD_SQL = queries("dead")
 
-_STEP_RECORDS = 6000
-_STEP_BYTES = 2 * 1024**2  # Compressed.
-
 logger = structlog.get_logger()
-
-
-class _Waiting(NamedTuple):
-    """A source with pending rows."""
-
-    source: UUID
-    seq: int
-    """Of one of them."""
-    records: int
-    size: int
 
 
 class _Run(NamedTuple):
@@ -60,8 +55,7 @@ class _Run(NamedTuple):
 
 def step(connection: Connection, only: UUID | None = None) -> bool:
     """Project a bounded amount in one transaction. Return whether there was any to do."""
-    found = connection.execute(SQL["pending_sources"], {"source": only}, binary=True)
-    sources = [_Waiting(*row) for row in found]
+    sources = pending_rows.waiting(connection, only)
     try:
         return bool(sources) and _step(connection, sources)
     except psycopg.Error as error:
@@ -72,7 +66,7 @@ def step(connection: Connection, only: UUID | None = None) -> bool:
         return True
 
 
-def _step_alone(connection: Connection, waiting: _Waiting) -> bool:
+def _step_alone(connection: Connection, waiting: Waiting) -> bool:
     try:
         return _step(connection, [waiting])
     except psycopg.Error as error:
@@ -83,11 +77,11 @@ def _step_alone(connection: Connection, waiting: _Waiting) -> bool:
         return False
 
 
-def _step(connection: Connection, sources: list[_Waiting]) -> bool:
+def _step(connection: Connection, sources: list[Waiting]) -> bool:
     changes = Changes()
     with connection.transaction():
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")
-        if not (taken := _take(connection, sources)):
+        if not (taken := pending_rows.take(connection, sources)):
             return False
         for _, group in groupby(taken.items(), lambda item: _written_with(*item)):
             _project(connection, dict(group), changes)
@@ -143,60 +137,6 @@ def store_and_project(connection: Connection, batch: Batch) -> None:
         log.lock(connection, [batch.envelope.source])
         log.store(connection, batch)
     drain(connection, only=batch.envelope.source)
-
-
-def _share(records: int, size: int) -> float:
-    """How much of a step they are."""
-    return max(records / _STEP_RECORDS, size / _STEP_BYTES)
-
-
-def _take(connection: Connection, sources: list[_Waiting]) -> dict[UUID, list[LogRow]]:
-    """Lock as many of the first sources as fill a step, and read their next rows."""
-    locked = _lock(connection, sources)
-    links = defaultdict(list)
-    which = {"sources": Uuids(source.bytes for source in locked)}
-    for source, *link in connection.execute(SQL["pending_rows"], which, binary=True):
-        links[source].append(link)
-    source_of, room = {}, 1.0
-    for source in locked:
-        for seq, share in _in_turn(links[source]):
-            if room > 0:
-                source_of[seq] = source
-                room -= share
-    taken = defaultdict(list)
-    for row in log.read(connection, list(source_of)):
-        taken[source_of[row.seq]].append(row)
-    return taken
-
-
-def _lock(connection: Connection, sources: list[_Waiting]) -> list[UUID]:
-    """Pass over those that another projector has."""
-    locked: list[UUID] = []
-    room, left = 1.0, iter(sources)
-    while wanted := list(_filling(left, room)):
-        which = {"seqs": [waiting.seq for waiting in wanted], "alone": len(sources) == 1}
-        granted = {source for (source,) in connection.execute(SQL["try_lock"], which, binary=True)}
-        for waiting in wanted:
-            if waiting.source in granted:
-                locked.append(waiting.source)
-                room -= _share(waiting.records, waiting.size)
-    return locked
-
-
-def _filling(sources: Iterator[_Waiting], room: float) -> Iterator[_Waiting]:
-    while room > 0 and (waiting := next(sources, None)):
-        room -= _share(waiting.records, waiting.size)
-        yield waiting
-
-
-def _in_turn(links: list[list[Any]]) -> list[tuple[int, float]]:
-    """Rows with their shares, in the order that they came, but never one before its parent."""
-    turn_of: dict[bytes, int] = {}
-    rows = []
-    for order, (seq, parent, head, records, size) in enumerate(links):
-        turn_of[head] = max(seq, turn_of.get(parent, 0))
-        rows.append((turn_of[head], order, seq, _share(records, size)))
-    return [(seq, share) for _, _, seq, share in sorted(rows)]
 
 
 def _project(connection: Connection, taken: dict[UUID, list[LogRow]], changes: Changes) -> None:

@@ -51,13 +51,16 @@ def stuck_consumer(status, ended_by):
 
 def test_a_backlog_goes_to_a_process_that_is_replaced_if_killed_and_ends_with_it(recalld):
     def backlog_workers():
-        return [child for child in worker.children() if "backlog_worker" in str(child.cmdline())]
+        below = worker.children(recursive=True)
+        found = [child for child in below if "backlog_worker" in str(child.cmdline())]
+        return found if len(found) >= min(os.cpu_count(), 2) else None
 
     status = recalld.json("start")
     worker = psutil.Process(status["pids"]["consumers"])
     Transcript(recalld.home).say(*(f"line {number}" for number in range(6000)))
-    for child in wait_for(backlog_workers, "a backlog worker"):
-        child.kill()
+    first, *forks = wait_for(backlog_workers, "the backlog workers")
+    first.kill()
+    wait_for(lambda: not any(start_time(fork.pid) for fork in forks), "its forks to end")
     assert recalld.json("sync")["records"]["stored"] == 6000
     wait_for(lambda: not worker.children(), "the backlog workers to end")
     assert worker.is_running()

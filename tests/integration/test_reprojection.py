@@ -227,11 +227,13 @@ def refuse(connection, table, condition, code):
 @pytest.mark.parametrize("code", ["XX000", "23505", "53200", "57014"])
 def test_any_sql_error_that_a_record_causes_costs_that_record_alone(pipeline, home, code):
     refuse(pipeline.connection, "messages", "NEW.text = 'bad'", code)
-    Transcript(home).say("before", "bad", "after")
+    transcript = Transcript(home).say("before", "bad", "after")
+    Transcript(home).say("in the same step")
     pipeline.sync()
 
-    assert pipeline.texts() == ["before", "after"]
-    assert [(x.line, x.reason) for x in pipeline.dead()] == [(2, "rejected_by_database")]
+    assert sorted(pipeline.texts()) == ["after", "before", "in the same step"]
+    dead = [(x.path, x.line, x.reason) for x in pipeline.dead()]
+    assert dead == [(str(transcript.path), 2, "rejected_by_database")]
 
 
 def test_an_sql_error_that_every_record_meets_makes_no_dead_letter(pipeline, home):

@@ -1,6 +1,6 @@
 -- name: pending_sources
 -- The journal first, as it may hold erasures; then the smallest, so live sessions precede a backfill.
-SELECT source, min(seq), sum(count), sum(length(body))::bigint FROM log
+SELECT source, min(seq), min(tool) = 'journal', sum(count), sum(length(body))::bigint FROM log
 WHERE pending AND (%(source)s::uuid IS NULL OR source = %(source)s) GROUP BY source
 ORDER BY min(tool) <> 'journal', sum(count), min(seq) LIMIT 500;
 
@@ -8,7 +8,8 @@ ORDER BY min(tool) <> 'journal', sum(count), min(seq) LIMIT 500;
 -- The sources of these rows that no other projector has. Sources of one session update one row, so
 -- two projectors would wait for each other or deadlock: with a choice, each takes whole sessions.
 WITH wanted AS MATERIALIZED (
-    SELECT source, envelope -> 'origin' ->> 'session' AS session FROM log WHERE seq = ANY (%(seqs)s)
+    SELECT source, envelope -> 'origin' ->> 'session' AS session FROM log
+    WHERE seq = ANY (%(seqs)s) AND pending
 )
 SELECT source FROM wanted WHERE CASE
     WHEN %(alone)s THEN pg_try_advisory_xact_lock(2, hashtext(source::text))

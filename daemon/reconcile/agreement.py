@@ -1,11 +1,12 @@
 """A record that the disk and the log agreed. While neither has changed, they still do.
 
-Confirming it takes a `stat` of each file and a pass over the log's rows, which is a fraction of a
-comparison. Whatever it cannot vouch for is left to one.
+Confirming it takes a `stat` of each file and, after any write, a pass over the log's rows, which is
+a fraction of a comparison. Whatever it cannot vouch for is left to one.
 """
 
 import os
 import time
+from pathlib import Path
 
 import msgspec
 import structlog
@@ -26,9 +27,12 @@ from recalld.health.observations import Observations
 from recalld.producers.finder import Signature, find_files, find_mentions, find_roots, signature
 from recalld.search import index
 from recalld.store.connection import Connection
-from recalld.store.ledger import DatabaseLedger
+from recalld.store.ledger import DatabaseLedger, Writes
 
 log = structlog.get_logger()
+
+_confirmed: dict[Path, tuple[Agreement, str, Writes]] = {}
+"""By home. While that report is the database's last write, the database need not be read again."""
 
 
 class Witness:
@@ -65,7 +69,11 @@ def confirm(instance: Instance, connection: Connection, probe: Probe) -> Agreeme
     agreement, report = agreement_file(instance).load_or_forget(), ledger.report()
     if not (agreement and report and abs(time.time() - agreement.first_read_at) < REREAD_SECONDS):
         return None
-    if (agreement.log, agreement.inventory) != (ledger.log_stamp(), ledger.inventory_stamp()):
+    redactor, writes = current.usable_redactor(instance), ledger.writes()
+    if redactor is None or not (
+        _confirmed.get(instance.home) == (agreement, redactor.version, writes)
+        or _database_agrees(agreement, ledger, connection, redactor.version)
+    ):
         return None
     roots = find_roots(instance)
     files = find_files(roots)
@@ -73,13 +81,14 @@ def confirm(instance: Instance, connection: Connection, probe: Probe) -> Agreeme
     if (
         agreement.files != _files({path: signature(path) for path in paths})
         or agreement.surroundings != _surroundings(instance, roots)
-        or _needs_mending(instance, connection)
         or not (pipeline := probe.ask()).quiet
     ):
         return None
     now = machine_report(instance, roots, files, probe, pipeline)
     kept = replace(now, unclaimed=report.unclaimed, unclaimed_examples=report.unclaimed_examples)
     ledger.file(kept, {}, [])
+    if writes:
+        _confirmed[instance.home] = agreement, redactor.version, writes.and_one()
     return agreement
 
 
@@ -89,12 +98,13 @@ def _is_settled(observed: Observations) -> bool:
     return not any(e.missing or e.busy or e.waiting or e.outdated or e.owed for e in entries)
 
 
-def _needs_mending(instance: Instance, connection: Connection) -> bool:
-    """The projections are checked in full each time."""
-    redactor = current.usable_redactor(instance)
-    return bool(
-        redactor is None
-        or outdated.redactions(connection, redactor.version)
+def _database_agrees(
+    agreement: Agreement, ledger: DatabaseLedger, connection: Connection, redaction: str
+) -> bool:
+    """The projections are checked in full."""
+    return not (
+        (agreement.log, agreement.inventory) != (ledger.log_stamp(), ledger.inventory_stamp())
+        or outdated.redactions(connection, redaction)
         or outdated.projections(connection)
         or unprojected(connection)
         or index.unsearchable(connection)

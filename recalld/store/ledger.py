@@ -1,6 +1,8 @@
 """The log's side of a reconcile."""
 
 from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -20,6 +22,16 @@ from recalld.store.queries import queries
 
 SQL = queries("ledger")
 _ENTRY = msgspec.json.Decoder(InventoryEntry)
+
+
+class Writes(NamedTuple):
+    """How far the server's writing has come."""
+
+    started_at: datetime
+    transactions: int
+
+    def and_one(self) -> "Writes":
+        return self._replace(transactions=self.transactions + 1)
 
 
 class DatabaseLedger:
@@ -57,6 +69,11 @@ class DatabaseLedger:
     def progress(self) -> tuple[int, int]:
         [(logged, pending)] = self._connection.execute(SQL["progress"], {"machine": self._machine})
         return logged, pending
+
+    def writes(self) -> Writes | None:
+        """None if a transaction that began before the last one ended may still write."""
+        row = self._connection.execute(SQL["writes"]).fetchone()
+        return Writes(*row) if row else None
 
     def log_stamp(self) -> str:
         [(stamp,)] = self._connection.execute(SQL["log_stamp"])

@@ -55,6 +55,10 @@ SELECT report::text FROM machines WHERE name = %(machine)s;
 -- name: latest_envelopes
 SELECT envelope::text FROM log WHERE seq IN (SELECT max(seq) FROM log GROUP BY source) ORDER BY seq;
 
+-- name: writes
+SELECT pg_postmaster_start_time(), pg_snapshot_xmax(snapshot)::text::bigint
+FROM pg_current_snapshot() AS snapshot WHERE pg_snapshot_xmin(snapshot) = pg_snapshot_xmax(snapshot);
+
 -- name: log_stamp
 -- It changes with any row that came from a file, as each write gives a row another xmin.
 SELECT (count(*), sum(xmin::text::bigint), max(seq))::text FROM log

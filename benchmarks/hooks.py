@@ -30,14 +30,7 @@ class Hook:
         run([PROGRAM, "connect", "codex"], self._environment | {"CODEX_HOME": str(settings)})
         hooks = json.loads((settings / "hooks.json").read_text())["hooks"]
         self._command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
-        self._start = hooks["SessionStart"][0]["hooks"][0]["command"]
         self.injected = 0
-
-    def start(self, folder: str) -> None:
-        """An agent's first prompt follows this, which has the daemon read the episodes."""
-        event = {"hook_event_name": "SessionStart", "session_id": str(uuid.uuid4()), "cwd": folder}
-        data = json.dumps(event).encode()
-        subprocess.run(self._start, shell=True, input=data, env={}, capture_output=True)
 
     def ask(self, *arguments: str) -> dict:
         return json.loads(run([PROGRAM, *arguments, "--json"], self._environment))
@@ -67,6 +60,7 @@ def hook(bench: Bench) -> list[Figure]:
     title = f"Prompt hook at {bench.passages:,} passages, against `python -I -S`"
     steady = Figure(title, "times", 5, absolute=True)
     paused = Figure(f"The same after {PAUSE_SECONDS} s with no prompt", "times", 5, absolute=True)
+    first = Figure("The first prompt after a start of the daemon", "ms", 500, absolute=True)
     prompts, writer = corpus.history.queries["whole prompts"], Writer(seed=2)
     with bench.serving(Recalld, corpus, kept=True) as recalld:
         assert isinstance(recalld, Recalld)
@@ -79,7 +73,6 @@ def hook(bench: Bench) -> list[Figure]:
                 "right": writer.prose(80),
             }
             recalld.http.post("/v1/corrections", json=body).raise_for_status()
-        agent.start(project["folder"])
         recalld.settle()
         before = Counter(agent.outcomes())
         for figure, asked, pause in (
@@ -96,11 +89,15 @@ def hook(bench: Bench) -> list[Figure]:
                 f"{number(hooked, 'ms')} (p95 {number(p95(hooks))}) against {number(floor, 'ms')}"
             )
             figure.add(SUBJECT, hooked / floor, note)
+        for prompt in prompts[: bench.runs]:
+            recalld.stop()
+            recalld.start()
+            first.add(SUBJECT, agent.milliseconds(project["folder"], prompt))
         outcomes = Counter(agent.outcomes()) - before
     if outcomes.keys() != {"answered"} or not agent.injected:
         raise BenchmarkError(f"not every hook was answered in full: {outcomes}")
     steady.notes.append(f"{agent.injected} of {outcomes['answered']} prompts brought something")
-    return [steady, paused]
+    return [steady, paused, first]
 
 
 def backfill(bench: Bench) -> list[Figure]:

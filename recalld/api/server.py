@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import psycopg
 import structlog
 
+from recalld.agents.hooks import launcher
 from recalld.api.hooks import listener
 from recalld.api.sockets import hub_socket, private_socket, tcp_socket
 from recalld.client import socket_paths
@@ -40,7 +41,7 @@ async def serve(services: Services, endpoints: Endpoints, listening: asyncio.Eve
         wanted = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_warm_when_quiet(services, wanted))
-            tasks.create_task(listener.serve(instance, partial(_hooks_memory, services), listening))
+            tasks.create_task(_serve_hooks(services, listening))
             tasks.create_task(_serve_other_machines(services))
             await _until_wanted(wanted, public, private)
             web = await in_thread(partial(import_module, "recalld.api.http_server"))
@@ -57,6 +58,19 @@ async def _serve_other_machines(services: Services) -> None:
             web = await in_thread(partial(import_module, "recalld.api.http_server"))
             certificate, key = certificate_files(instance)
             await web.listen(services, port, tls=(str(certificate), str(key)))
+
+
+async def _serve_hooks(services: Services, listening: asyncio.Event) -> None:
+    """If an agent is connected, the daemon is ready only once its first prompt can be on time."""
+    if (services.instance.home / launcher.FOLDER).exists():
+        await listener.attempt("warming", partial(_prepare_for_prompts, services))
+    await listener.serve(services.instance, partial(_hooks_memory, services), listening)
+
+
+def _prepare_for_prompts(services: Services) -> None:
+    from recalld.service import briefs
+
+    briefs.prepare(services)
 
 
 def _hooks_memory(services: Services) -> listener.Memory:

@@ -13,8 +13,8 @@ import numpy as np
 
 from recalld.search import episode_terms
 from recalld.search.embedders import ModelError
-from recalld.search.index.segments import Array, read_numbers, run_starts
-from recalld.search.index.terms import term_hash
+from recalld.search.index.segments import Array, read_numbers
+from recalld.search.index.terms import HASH_BITS, term_hash
 from recalld.search.lexical import K1, B, saturation
 from recalld.store.connection import Connection
 from recalld.store.queries import queries
@@ -50,19 +50,26 @@ class _Postings:
 
     def __init__(self, episodes: Array) -> None:
         self.numbers = episodes["number"].copy()
-        rows, hashes, weights = episode_terms.unpack(episodes["terms"])
-        self.lengths = np.bincount(rows, weights, len(episodes))
-        order = hashes.argsort()
-        hashes, self._rows, self._weights = hashes[order], rows[order], weights[order]
-        starts = run_starts(hashes)
-        self._hashes, self._starts = hashes[starts], np.append(starts, len(order))
+        keys, self._rows, ends = episode_terms.joined(episodes["terms"])
+        self._doubled = keys.astype(np.uint16)
+        sums = np.zeros(len(keys) + 1, np.uint32)
+        np.cumsum(self._doubled, dtype=np.uint32, out=sums[1:])
+        self.lengths = np.diff(sums[np.append(0, ends)]) / 2
+        # A key's last bits become its index. So a plain sort will do, which a first prompt can
+        # wait for. A hash keeps 40 bits of 48 among 200,000 episodes.
+        self._index = np.uint64((1 << max(len(keys).bit_length(), 64 - HASH_BITS)) - 1)
+        keys &= ~self._index
+        keys |= np.arange(len(keys), dtype=np.uint32)
+        keys.sort()
+        self._keys = keys
 
     def of(self, term: str) -> tuple[Array, Array]:
         """The indexes in `numbers` of the episodes that have the term, and its weight in each."""
         hashed = np.uint64(term_hash(term))
-        first, after = self._hashes.searchsorted(hashed), self._hashes.searchsorted(hashed, "right")
-        span = slice(self._starts[first], self._starts[after])
-        return self._rows[span], self._weights[span]
+        first = self._keys.searchsorted(hashed & ~self._index)
+        after = self._keys.searchsorted(hashed | self._index, "right")
+        indexes = (self._keys[first:after] & self._index).astype(np.intp)
+        return self._rows[indexes], self._doubled[indexes] / np.float32(2)
 
 
 class Corpus:
@@ -77,11 +84,12 @@ class Corpus:
         self.session_count = len(distinct)
         numbers = episodes["number"]
         old = earlier._postings[0][0] if earlier else _Postings(_NO_EPISODES)
-        if len(np.setxor1d(numbers, old.numbers, assume_unique=True)) > _MOST_NEW * len(numbers):
-            old = _Postings(episodes)
+        is_new = _find(numbers, old.numbers) < 0
+        gone = len(old.numbers) - np.count_nonzero(~is_new)
+        if gone + np.count_nonzero(is_new) > _MOST_NEW * len(numbers):
+            old, is_new[:] = _Postings(episodes), False
         self._postings: list[tuple[_Postings, Array]] = [
-            (part, np.where(np.isin(part.numbers, numbers), numbers.searchsorted(part.numbers), -1))
-            for part in (old, _Postings(episodes[~np.isin(numbers, old.numbers)]))
+            (part, _find(part.numbers, numbers)) for part in (old, _Postings(episodes[is_new]))
         ]
         """Each with the places of its episodes, or -1 for one that has gone."""
         lengths = np.zeros(len(episodes), np.float32)
@@ -164,12 +172,18 @@ class EpisodeIndex:
             if stamp != was:
                 numbers = read_numbers(connection, SQL["numbers"], projects=within)
                 known = corpus.episodes
-                new = _read(connection, numbers[~np.isin(numbers, known["number"])])
-                episodes = np.concatenate([known[np.isin(known["number"], numbers)], new])
+                new = _read(connection, numbers[_find(numbers, known["number"]) < 0])
+                episodes = np.concatenate([known[_find(known["number"], numbers) >= 0], new])
                 corpus = Corpus(episodes[episodes["number"].argsort(kind="stable")], corpus)
             self._corpora.pop(scope, None)
             self._corpora = dict([*self._corpora.items(), (scope, (stamp, corpus))][-_SCOPES:])
             return corpus
+
+
+def _find(wanted: Array, ascending: Array) -> Array:
+    """The index of each, or -1."""
+    places = ascending.searchsorted(wanted)
+    return np.where(np.append(ascending, -1)[places] == wanted, places, -1)
 
 
 def _read(connection: Connection, numbers: Array) -> Array:

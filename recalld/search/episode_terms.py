@@ -4,8 +4,6 @@ The episode stage stores them when it has nothing else to do. Until then a reade
 An episode's terms are ascending 64-bit keys, little-endian: a term's hash, above twice its weight.
 """
 
-from collections.abc import Sequence
-
 import msgspec
 import numpy as np
 
@@ -25,11 +23,16 @@ _BODY_CHARACTERS = 2000
 _BATCH = 200
 
 
-def unpack(packed: Sequence[bytes] | Array) -> tuple[Array, Array, Array]:
-    """For each term of each episode: the episode's index, the term's hash and its weight."""
-    keys = np.frombuffer(b"".join(packed), "<u8")
+def joined(packed: Array) -> tuple[Array, Array, Array]:
+    """A copy of several episodes' keys, the index of each key's episode, and where each ends."""
     sizes = np.fromiter(map(len, packed), np.intp, len(packed)) // 8
     rows = np.repeat(np.arange(len(packed), dtype=np.int32), sizes)
+    return np.frombuffer(bytearray().join(packed), "<u8"), rows, sizes.cumsum()
+
+
+def unpack(packed: Array) -> tuple[Array, Array, Array]:
+    """For each term of each episode: the episode's index, the term's hash and its weight."""
+    keys, rows, _ = joined(packed)
     return rows, keys & ~_WEIGHT, keys.astype(np.uint16) / np.float32(2)
 
 

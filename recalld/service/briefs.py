@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from recalld.agents import MODULES
 from recalld.auth.access import Access, ForbiddenError
-from recalld.briefs import offers, offline_selection, unrecorded
+from recalld.briefs import intent, offers, offline_selection, unrecorded
 from recalld.briefs.calls import Brief, Call, Outcome, cleaned
 from recalld.briefs.composer import Composer
 from recalld.briefs.offline_cache import Standby
@@ -135,6 +135,12 @@ def brief(context: Context, call: Call, project: str | None, deadline: float | N
     if context.access.read_only:
         return unrecorded.without_repeats(found, call, context.caller.token)
     return found
+
+
+def prepare(services: Services) -> None:
+    """Load what takes most of a hook's time on first use. It waits for no network."""
+    if not services.instance.settings.embeddings.url:
+        intent.warm(services.searcher)
 
 
 class Local:

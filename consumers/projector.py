@@ -150,9 +150,9 @@ def _project(connection: Connection, taken: dict[UUID, list[LogRow]], changes: C
         "seqs": [row.seq for run in runs for row in run.rows],
         "failing": Uuids(_write_dead_letters(connection, results)),
     }
-    connection.execute(DEAD_SQL["resolve"], where)
-    connection.execute(DEAD_SQL["supersede_torn"], where)
-    with connection.cursor() as cursor:
+    with connection.pipeline(), connection.cursor() as cursor:
+        cursor.execute(DEAD_SQL["resolve"], where)
+        cursor.execute(DEAD_SQL["supersede_torn"], where)
         cursor.executemany(SQL["receipt"], [row for run in runs for row in _receipts(run)])
         cursor.executemany(SQL["save_progress"], map(_progress, runs))
     for run in runs:

@@ -9,12 +9,14 @@ import msgspec
 import numpy as np
 
 from recalld.search.index import segments
-from recalld.search.index.bulk import occurrences
+from recalld.search.index.bulk import Occurrences, occurrences
 from recalld.search.index.segments import DOCUMENT, KINDS, SQL, Array, Postings, Segment
+from recalld.search.index.terms import hashed_terms
 from recalld.store.connection import Connection
 
 _SEGMENT_BYTES = 6 << 20
 _TOKENISED_BYTES = 1536 << 10  # At once: more has fewer distinct words, less stays in the cache.
+_FEW_BYTES = 4 << 10  # Less is done sooner a word at a time than with numpy.
 _LATEST = 2**32 - 1
 _OWN_TOOL = re.compile(
     r"(?:^|recalld[\W_]*)memory_(?:search|recent|session|facts|write|correct|feedback|health)$"
@@ -71,10 +73,18 @@ def _batches(documents: Sequence[Document], size: int) -> Iterator[Sequence[Docu
             start, held = end, 0
 
 
+def _occurrences(texts: list[bytes]) -> Occurrences:
+    if sum(map(len, texts)) >= _FEW_BYTES:
+        return occurrences(texts)
+    hashed = [hashed_terms(text.decode()) for text in texts]
+    lengths = np.array([len(hashes) // 8 for hashes in hashed])
+    return Occurrences(np.frombuffer(b"".join(hashed), "<u8"), lengths)
+
+
 def _keys(documents: Sequence[Document]) -> tuple[Array, Array]:
     """A key for each occurrence of a term, and how many each document has."""
     found = [
-        occurrences([document.text for document in batch])
+        _occurrences([document.text for document in batch])
         for batch in _batches(documents, _TOKENISED_BYTES)
     ]
     keys, lengths = map(np.concatenate, zip(*found, strict=True))

@@ -120,7 +120,7 @@ def idle(bench: Bench) -> list[Figure]:
     title = f"Idle CPU with {IDLE_TRANSCRIPTS:,} transcripts"
     figure = Figure(title, "% of a core", 0.3, absolute=True)
     for kind in bench.contenders:
-        with bench.serving(kind, corpus) as contender:
+        with bench.serving(kind, corpus, kept=True) as contender:
             contender.finish_upkeep()
             figure.add(kind.name, 100 * contender.cores_used(IDLE_CPU_SECONDS))
     return [figure]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import uuid
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,12 @@ from benchmarks.contender import Contender, run
 from benchmarks.history import write_prose_history
 from benchmarks.isolation import environment
 from benchmarks.meters import BenchmarkError, tree
+from recalld.core.instance import Instance
+from recalld.daemon.backup.backups import back_up_if_due
 
 PROGRAM = Path(sys.executable).with_name("recalld")
 SERVERS = ("postgres", "nats")
+FIRST_JOBS_SECONDS = 65  # The first run of a scheduled job loads its modules.
 
 
 class Recalld(Contender):
@@ -105,6 +109,10 @@ class Recalld(Contender):
 
     def finish_upkeep(self) -> None:
         self._json("distil", "--all")
+        instance = Instance(self.environment)
+        back_up_if_due(instance, instance.endpoints_file.load())
+        started = psutil.Process(self._status["pids"]["daemon"]).create_time()
+        time.sleep(max(started + FIRST_JOBS_SECONDS - time.time(), 0))
         super().finish_upkeep()
 
     def stop(self) -> None:

@@ -109,8 +109,15 @@ def status(instance: Instance) -> Status:
     return replace(stopped, running=True, ready=ready, machine=instance.identity.machine, **urls)
 
 
-def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) -> Status:
-    """Start the daemon unless it runs, and return when it is ready. `tell` hears of delays."""
+def start(
+    instance: Instance,
+    tell: Callable[[str], object] = lambda _: None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Status:
+    """Start the daemon unless it runs, and return when it is ready.
+
+    `tell` hears of delays, and `meanwhile` is called whenever one has just been launched.
+    """
     if (current := status(instance)).ready:
         return current
     if missing := _downloads(instance):
@@ -124,7 +131,7 @@ def start(instance: Instance, tell: Callable[[str], object] = lambda _: None) ->
         if is_running(instance):  # Another command is starting or stopping it.
             wait_until(lambda: serving(instance) or not is_running(instance), 1)
         else:
-            _launch(instance)
+            _launch(instance, meanwhile)
     wait_until(lambda: status(instance).ready or not is_running(instance), _RESTART_SECONDS)
     if not (current := status(instance)).ready:
         idle = WORKERS.keys() - current.roles | ({"nats", "postgres"} if current.hub else set())
@@ -196,7 +203,7 @@ def _ask_service_manager(instance: Instance, tell: Callable[[str], object]) -> N
             wait_until(lambda: is_running(instance), _COMMAND_SECONDS)
 
 
-def _launch(instance: Instance) -> None:
+def _launch(instance: Instance, meanwhile: Callable[[], object]) -> None:
     """Run a daemon until it has started up, or found that another was faster."""
     with subprocess.Popen(
         [*_DETACH, *python(DAEMON, "--background")],
@@ -207,6 +214,7 @@ def _launch(instance: Instance) -> None:
         env=environment_of(instance),
         start_new_session=True,
     ) as launcher:
+        meanwhile()
         # The daemon keeps the pipe until then, so that even a full disk cannot hide the reason.
         said = launcher.communicate()[0].decode(errors="replace").strip()
     if not is_running(instance) or (said and not serving(instance)):

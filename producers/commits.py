@@ -21,7 +21,6 @@ from recalld.core.redaction import Redactor, current
 from recalld.core.state import StateFile
 from recalld.core.text import one_line
 from recalld.history.repository_items import Gathering, RepositoryItem
-from recalld.producers import git_history
 from recalld.producers.exclusion import Exclusion
 from recalld.producers.log_writer import Held, LogWriter, Publish
 from recalld.producers.repositories import Repositories, file_stamp
@@ -110,6 +109,8 @@ def _publish(
     deadline: float,
 ) -> Gathering:
     """Oldest first, which is the order that distillation reads them in. It adds to `held`."""
+    from recalld.producers import git_history  # It is slow to load, and most passes find no work.
+
     found, limit = (
         Gathering(outlet.source, GIT, str(checkout.top)),
         instance.settings.distil.commits,

@@ -84,7 +84,8 @@ class Body:
         records = self._records
         texts = Texts([value for record in records for value in record.values])
         too_long = max(map(len, texts.strings), default=0) > TOOL_TEXT_LIMIT
-        is_open = too_long or any(record.fault for record in records)
+        too_large = max(self._sizes) > TEXT_LIMIT  # To be held a second time.
+        is_open = too_long or too_large or any(record.fault for record in records)
         self._runs.append(
             _Run(records if is_open else msgspec.json.encode(records), self._sizes, texts)
         )

@@ -4,12 +4,13 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recalld.cli.common import AsJson, print_json, progress, say, tell
+from recalld.cli.common import AsJson, ShowProgress, print_json, progress, say, tell
 from recalld.core.instance import Instance
 from recalld.core.invocation import working_folder
 from recalld.daemon import control
@@ -22,11 +23,14 @@ app = typer.Typer()
 
 
 def capture_everything(instance: Instance) -> "Health":
-    control.start(instance, tell)
-    from recalld.daemon.reconcile import checks
+    def load() -> "Callable[[Instance, ShowProgress], Health]":
+        from recalld.daemon.reconcile import checks
 
+        return checks.sync
+
+    control.start(instance, tell, meanwhile=load)
     with progress("Capturing records") as show:
-        return checks.sync(instance, show)
+        return load()(instance, show)
 
 
 @app.command()

@@ -216,8 +216,11 @@ def pack(records: list[Record]) -> bytes:
 
 def pack_runs(runs: list[bytes]) -> bytes:
     """A body, from its records as JSON lists that are not empty."""
-    pieces = [piece for run in runs for piece in (b",", memoryview(run)[1:-1])]
-    return zstd.compress(b"".join([b"[", *pieces[1:], b"]"]), level=1)
+    inside = [piece for run in runs for piece in (b",", memoryview(run)[1:-1])]
+    pieces = [b"[", *inside[1:], b"]"]
+    compressor = zstd.ZstdCompressor(level=1)  # Joining them would copy a record of any size.
+    compressor.set_pledged_input_size(sum(map(len, pieces)))
+    return b"".join([*map(compressor.compress, pieces), compressor.flush()])
 
 
 def unpack(body: bytes) -> list[Record]:

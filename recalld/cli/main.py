@@ -39,6 +39,8 @@ def main() -> None:
         if not names & READING:  # A note must not be written twice.
             failure = UnavailableError(f"{error} The command may have taken effect all the same.")
     except KeyboardInterrupt:
+        if names & WRITING and not names & READING:
+            print("recalld: The daemon may finish this command all the same.", file=sys.stderr)
         sys.exit(130)
 
     gc.set_threshold(50_000, 20, 20)  # Imports make many objects and little garbage.

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from recalld.consumers.embedder_control import CHANNEL, MODEL_FAILED, yield_to_c
 from recalld.core.instance import Instance
 from recalld.core.logs import log_to_terminal
 from recalld.core.settings import Embeddings
+from recalld.core.state import write_atomically
 from recalld.core.text import storable
 from recalld.core.threads import when_orphaned
 from recalld.search import vectors
@@ -61,8 +63,8 @@ class _Backlog:
 class _Estimate:
     """Stores the time left, going by the sizes of the texts and the pace of the last minutes."""
 
-    def __init__(self, connection: Connection, model: int) -> None:
-        self._connection, self._model = connection, model
+    def __init__(self, connection: Connection, model: int, copy: Path | None) -> None:
+        self._connection, self._model, self._copy = connection, model, copy
         self._since, self._work = time.monotonic(), 0
         self._all_seconds = self._all_work = 0.0
 
@@ -72,18 +74,24 @@ class _Estimate:
             self._all_seconds = _MEMORY * self._all_seconds + seconds
             self._all_work = _MEMORY * self._all_work + self._work
             left = sum(_work_of(queue.rows) for queue in queues)
-            pace = self._all_seconds / self._all_work
-            vectors.set_estimate(self._connection, self._model, math.ceil(left * pace))
+            estimate = math.ceil(left * self._all_seconds / self._all_work)
+            vectors.set_estimate(self._connection, self._model, estimate)
+            if self._copy:
+                write_atomically(self._copy, b"%d" % estimate, durable=False)
             self._since, self._work = time.monotonic(), 0
 
 
 def catch_up(
-    connection: Connection, model: int, embedder: Embedder, after: tuple[int, int] = (0, 0)
+    connection: Connection,
+    model: int,
+    embedder: Embedder,
+    after: tuple[int, int] = (0, 0),
+    estimate_path: Path | None = None,
 ) -> None:
     """Embed the messages and episodes above these numbers, in turn. New arrivals go first."""
     messages = _Backlog(partial(vectors.waiting, connection, model), after[0])
     episodes = _Backlog(partial(vectors.waiting_episodes, connection, model), after[1])
-    estimate = _Estimate(connection, model)
+    estimate = _Estimate(connection, model, estimate_path)
     while True:
         if list(connection.notifies(timeout=0)):
             messages.look_for_new()
@@ -104,6 +112,8 @@ def catch_up(
             estimate.note(batch, messages, episodes)
         vectors.set_error(connection, model, None)
     vectors.finish(connection, model)
+    if estimate_path:
+        estimate_path.unlink(missing_ok=True)
 
 
 def _work_of(rows: Array) -> int:
@@ -111,18 +121,19 @@ def _work_of(rows: Array) -> int:
 
 
 def _work(connection: Connection, settings: Embeddings) -> int:
+    instance = Instance()
     try:
-        embedder = open_embedder(Instance(), settings, download=True, bulk=True)
+        embedder = open_embedder(instance, settings, download=True, bulk=True)
         model = vectors.check_weights(connection, settings, embedder)
         ((messages, episodes),) = connection.execute(vectors.SQL["highest_numbers"])
-        catch_up(connection, model.id, embedder)
+        catch_up(connection, model.id, embedder, estimate_path=instance.estimate_path)
         vectors.drop_stale(connection)
         end = time.monotonic() + _FOLLOW_SECONDS
         while list(connection.notifies(timeout=_LINGER_SECONDS, stop_after=1)):
             yield_to_capture(connection)
             if time.monotonic() > end or vectors.register(connection, settings).id != model.id:
                 break
-            catch_up(connection, model.id, embedder, (messages, episodes))
+            catch_up(connection, model.id, embedder, (messages, episodes), instance.estimate_path)
     except ModelError as error:
         vectors.set_error(
             connection, vectors.register(connection, settings).id, storable(str(error))

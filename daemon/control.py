@@ -33,6 +33,7 @@ STOP_SECONDS = 40
 _START_SECONDS = 1800  # Room for a slow download, or a backup and a migration.
 _RESTART_SECONDS = 60
 _COMMAND_SECONDS = 10
+_ESTIMATE_SECONDS = 60
 # The shell ends at once, so the caller is left no zombie. A fork with no exec is unsafe on macOS.
 _DETACH = ("/bin/sh", "-c", '"$@" &', "recalld")
 
@@ -106,7 +107,18 @@ def status(instance: Instance) -> Status:
         and (pids["nats"] is not None or not Slot(instance, "nats").is_claimed())
     )
     urls = {name: value for name, value in msgspec.structs.asdict(endpoints).items() if value}
-    return replace(stopped, running=True, ready=ready, machine=instance.identity.machine, **urls)
+    running = replace(stopped, running=True, ready=ready, machine=instance.identity.machine, **urls)
+    return replace(running, embedding_seconds_left=embedding_seconds_left(instance))
+
+
+def embedding_seconds_left(instance: Instance) -> int | None:
+    """An embedder that was killed leaves its last estimate behind."""
+    path = instance.estimate_path
+    try:
+        fresh = abs(time.time() - path.stat().st_mtime) < _ESTIMATE_SECONDS
+        return int(path.read_text()) if fresh else None
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def start(

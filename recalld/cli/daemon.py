@@ -9,6 +9,7 @@ from recalld.cli.common import AsJson, print_json, say, tell
 from recalld.core.instance import Instance, Status
 from recalld.core.logs import without_passwords
 from recalld.core.settings import ROLES, ROLES_VARIABLE
+from recalld.core.text import time_left
 from recalld.daemon import control
 from recalld.daemon.processes import DAEMON, environment_of, python
 
@@ -83,6 +84,7 @@ def _describe(current: Status) -> None:
         ("api", current.api_url),
         ("hub", None if current.hub else current.hub_url),
         ("metrics", current.metrics_url),
+        ("embedding", (left := current.embedding_seconds_left) and time_left(left)),
     ):
         if value:
             say(f"  {label:<10} {without_passwords(value)}")

@@ -79,6 +79,8 @@ class Status(msgspec.Struct, frozen=True):
     hub: str | None = None
     """The hub that this machine has joined."""
     machine: str | None = None
+    embedding_seconds_left: int | None = None
+    """An estimate, while this daemon's embedder is at work."""
 
 
 class Membership(msgspec.Struct, frozen=True):
@@ -187,6 +189,11 @@ class Instance:
     def endpoints_file(self) -> StateFile[Endpoints]:
         """Written by the daemon before it starts its workers."""
         return StateFile(self.folder("state") / "endpoints.json", Endpoints)
+
+    @property
+    def estimate_path(self) -> Path:
+        """The embedder's seconds left, for `status`, which must answer without the database."""
+        return self.home / "run" / "embedding-seconds-left"
 
     @property
     def membership_file(self) -> StateFile[Membership]:

@@ -56,7 +56,7 @@ def _pack(fields: dict[float, list[str]]) -> bytes:
     hashes, places = np.unique(np.concatenate(hashed), return_inverse=True)
     mentions = np.repeat(list(fields), [len(part) for part in hashed])
     doubled = (2 * np.bincount(places, mentions, len(hashes))).astype(np.uint64)
-    return (hashes | np.minimum(doubled, _WEIGHT)).astype("<u8").tobytes()
+    return bytes((hashes | np.minimum(doubled, _WEIGHT)).astype("<u8"))
 
 
 def store(connection: Connection, after: int) -> int:

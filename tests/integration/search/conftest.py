@@ -54,7 +54,8 @@ class History:
         self.sync()
         embedder = open_embedder(self.instance, self.settings, download=True)
         model = vectors.check_weights(self.connection, self.settings, embedder)
-        catch_up(self.connection, model.id, embedder)
+        self.instance.folder("run")
+        catch_up(self.connection, model.id, embedder, estimate_path=self.instance.estimate_path)
 
     def search(self, text, project=None, **options):
         self.sync()

@@ -4,6 +4,7 @@ import pytest
 
 from recalld.consumers import projections
 from recalld.core.settings import Embeddings
+from recalld.daemon import control
 from recalld.search import vectors
 from recalld.search.embedders import ModelError, open_embedder
 from recalld.search.embedders.remote import RemoteEmbedder
@@ -103,7 +104,11 @@ def test_asks_and_closing_replies_are_embedded_before_the_replies_in_between(
 
 def test_the_time_left_is_known_while_the_embedder_works(history, endpoint, monkeypatch):
     seen = []
-    look = lambda connection: seen.append(vectors.progress(connection, history.settings))  # noqa: E731
+
+    def look(connection):
+        seen.append(vectors.progress(connection, history.settings))
+        assert control.embedding_seconds_left(history.instance) == seen[-1].seconds_left
+
     monkeypatch.setattr("recalld.consumers.embedder._BATCH", 1)
     monkeypatch.setattr("recalld.consumers.embedder._ESTIMATE_SECONDS", 0)
     monkeypatch.setattr("recalld.consumers.embedder.yield_to_capture", look)

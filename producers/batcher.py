@@ -110,9 +110,11 @@ class Batcher:
                 if reading.source.stamp is not None:
                     depth, parent = 0, None
                 envelope = self._envelope(reading.source, location)
-                yield Batch(envelope, depth, parent, b"".join(ids), packed, torn), after
+                batch = Batch(envelope, depth, parent, b"".join(ids), packed, torn)
+                # Let go first: many files may each wait here for their next turn.
                 depth, parent, ids = depth + len(ids), ids[-1], []
                 body, size = Body(module, self.redactor), 0
+                yield batch, after
 
         try:
             for raw in reading:

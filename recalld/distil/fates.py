@@ -5,8 +5,11 @@ inbox reads what it saw.
 """
 
 import math
+import operator
+import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from typing import NamedTuple
@@ -26,6 +29,7 @@ from recalld.store.connection import Connection
 
 _SECONDS = 10
 """For one finding."""
+_AT_ONCE = min(os.cpu_count() or 1, 4)
 _IN_BACKGROUND_EVERY = timedelta(hours=6)
 _BEST_FIRST = (Fate.STANDING, Fate.CHANGED, Fate.NO_EDITS, Fate.UNKNOWN, Fate.GONE)
 
@@ -75,12 +79,24 @@ def check(connection: Connection, projects: Collection[str] | None, until: float
     lately = datetime.now(UTC) - _IN_BACKGROUND_EVERY * (until < math.inf)
     due = [name for name in wanted if name not in seen or seen[name].at < lately]
     place = cache(partial(_place, connection))
-    for done, name in enumerate(due):
-        if time.monotonic() >= until:
-            return len(due) - done
+
+    def prepared(name: str) -> Callable[[], tuple[Fate, str]]:
         finding, project = wanted[name]
-        found, stamp = _look(connection, finding, place(project), seen.get(name))
-        connection.execute(SQL["put_fate"], {"finding": name, "fate": str(found), "stamp": stamp})
+        work = None if finding.evidence.commit else _episodes_work(connection, finding)
+        return partial(_look, finding, work, place(project), seen.get(name))
+
+    # Looking is mostly waiting for git. With a limit nobody waits, and one at a time is gentler.
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        looks = (map if until < math.inf else pool.map)(operator.call, map(prepared, due))
+        for done, name in enumerate(due):
+            if time.monotonic() >= until:
+                return len(due) - done
+            found, stamp = next(looks)
+            row = {"finding": name, "fate": str(found), "stamp": stamp}
+            connection.execute(SQL["put_fate"], row)
+    finally:
+        pool.shutdown(cancel_futures=True)
     return 0
 
 
@@ -105,8 +121,8 @@ def _place(connection: Connection, project: str) -> tuple[Checkout, str | None] 
 
 
 def _look(
-    connection: Connection,
     finding: Finding,
+    work: EpisodeEdits | None,
     place: tuple[Checkout, str | None] | None,
     before: StampedFate | None,
 ) -> tuple[Fate, str]:
@@ -114,7 +130,6 @@ def _look(
         return Fate.UNKNOWN, ""
     (checkout, head), deadline = place, time.monotonic() + _SECONDS
     commit = finding.evidence.commit
-    work = None if commit else _episodes_work(connection, finding)
     stamp = cache_key(work, checkout, head) if work else digest(head or "").hex
     if before and before.stamp == stamp:
         return before.fate, stamp

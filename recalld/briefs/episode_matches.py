@@ -3,7 +3,6 @@
 A commit, a pull request or an error that the prompt names settles it. Otherwise the text decides.
 """
 
-import math
 import re
 import threading
 from collections.abc import Callable
@@ -31,16 +30,14 @@ from recalld.store.connection import Connection
 
 FindCheckout = Callable[[], Checkout | None]
 
-_ASKED, _UNASKED, _UNDER_WAY = 0.33, 0.36, 0.15
-"""The strength that a question about the past needs, that a task does, and a follow-up besides."""
-_BY_CHANCE, _MOST_BY_CHANCE = 0.036, 0.18
-"""The best of many sessions is stronger by chance: by this for each unit of their logarithm."""
-_RUNNER_UP, _SAME_SUBJECT = 0.7, 0.6
+_ASKED = 0.33
+"""The strength that a question about the past needs."""
+_RUNNER_UP, _SAME_SUBJECT = 0.75, 0.6
 """The share of the best one's strength that another needs, and of its terms to be its rival."""
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
-_FEW, _CONTEXTS = 3, 500
+_FEW, _CONTEXTS, _SHORT_HASH = 3, 500, 7
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
 _prompted: dict[str, bool] = {}
@@ -57,30 +54,36 @@ def for_prompt(
     named = _by_commit(prompt, checkout) + _by_pull_request(prompt)
     if not named and (mended := _citable(prompt, _by_error(prompt, checkout))):
         return EpisodeMatches(mended, [])  # Whatever else was said of the error is a theory.
-    least = _least_strength(prompt, prompted_before)
-    likely = text_matches.find(prompt, _RUNNER_UP * least)
-    matches = _citable(prompt, sorted(named + likely, key=lambda match: -match.strength))
-    if not matches or matches[0].strength < least:
+    if prompt.is_chore and not named:
+        return EpisodeMatches([], [])
+    nearest = text_matches.Nearest(prompt)
+    matches = _citable(prompt, sorted(named + nearest.matches(), key=lambda m: -m.strength))
+    if not matches or not _is_wanted(prompt, nearest, matches[0], prompted_before):
         return EpisodeMatches([], [])
     best, *rest = matches
-    if best.episode and not best.answer:
+    if best.episode:
         best = best._replace(answer=text_matches.nearest_answer(prompt, best.episode))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
     if not intent.about_the_past or (best.commit and best.episode):
         return EpisodeMatches([best, *rivals], [])
-    least = max(least, _RUNNER_UP * min(best.strength, CLOSE))
+    least = max(_ASKED, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
     return EpisodeMatches([best, *rivals], others[:_FEW], asked=True)
 
 
-def _least_strength(prompt: WeighedPrompt, prompted_before: bool) -> float:
-    if prompt.intent.about_the_past:
-        return _ASKED
-    call = prompt.call
-    [(answered,)] = prompt.connection.execute(SQL["under_way"], call.context)
-    under_way = (answered or prompted_before) and not document_heading(call.prompt)
-    chance = min(_BY_CHANCE * math.log1p(prompt.corpus.session_count), _MOST_BY_CHANCE)
-    return _UNASKED + chance + (_UNDER_WAY if under_way or prompt.intent.is_reply else 0)
+def _is_wanted(
+    prompt: WeighedPrompt, nearest: text_matches.Nearest, best: EpisodeMatch, prompted_before: bool
+) -> bool:
+    if best.episode is None or best.strength >= CERTAIN or prompt.intent.about_the_past:
+        return best.strength >= _ASKED
+    if not nearest.would_help(best.episode, under_way=False):
+        return False
+    if nearest.would_help(best.episode, under_way=True) or document_heading(prompt.call.prompt):
+        return True
+    if prompted_before or prompt.intent.is_reply:
+        return False
+    [(answered,)] = prompt.connection.execute(SQL["under_way"], prompt.call.context)
+    return not answered
 
 
 def _prompted_before(call: Call) -> bool:
@@ -150,7 +153,9 @@ def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatc
 
     if not (errors := list(filter(is_rare, prompt.errors))):
         return []
-    if commit := commit_matches.quoting(connection, project, errors, is_rare):
+    commit = commit_matches.quoting(connection, project, errors, is_rare)
+    # A pasted `git log` has a commit's words too, with its hash.
+    if commit and commit.item.name[:_SHORT_HASH] not in prompt.call.prompt:
         return _makers(prompt, commit, "its commit quotes the error", checkout)[:1]
     signatures = set(filter(None, map(failures.signature, errors)))
     why = "it met that error and mended it"

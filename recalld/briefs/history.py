@@ -77,7 +77,9 @@ def _cited(match: EpisodeMatch, fates: Fates, characters: int, *, overturned: bo
         told = label(commit.item.at, "unverified", f"commit {commit.item.name[:12]}")
         text, at = _message(commit) + _where_to_look(match.nearby), commit.item.at
         return Item("message", commit.id, Section.HISTORY, text, match.why, told, "commit", at)
-    text = _told(episode, _CHARACTERS if commit or match.answer else characters, match.shared)
+    if commit or match.answer or match.fix:
+        characters = _CHARACTERS
+    text = _told(episode, characters, match.shared)
     if new := [sentence for sentence in prose.sentences(match.answer) if sentence not in text]:
         text += f" Along the way: {' '.join(new)}"
     if commit:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from recalld.briefs.relevance import Topic
-from recalld.episodes.prose import QUESTION_MARKS, word_count
+from recalld.episodes.prose import word_count
 from recalld.search.embedders import ModelError
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import terms
@@ -39,17 +39,24 @@ _QUESTIONS = (
     "Remind me why we did this",
     "Why did we do it this way?",
     "What was the reason for that decision?",
+    "What is the story behind this?",
     "What did we decide last time?",
     "Have we tried this before?",
     "How did we fix this before?",
     "Do you remember what we did earlier?",
 )
 _CHORE_TERMS = frozenset(terms(" ".join(_CHORES)))
-_PAST_TERMS = frozenset(terms("remind remember recall reason decide decision earlier previously"))
+_PAST_TERMS = frozenset(
+    terms("remind remember recall reason rationale story behind decide decision earlier previously")
+)
 _PAST = re.compile(
     r"\b(?:remind me|do you (?:remember|recall)|last time"
-    r"|(?:why|when|how|what|where) did (?:we|i)\b"
-    r"|was there a reason|what was the reason|why (?:do|don't) we (?:use|have|need|keep)\b"
+    r"|(?:why|when|how|what|where|who) did (?:we|i)\b|what (?:led|made us)\b"
+    r"|didn't [^?]{1,40} use to\b"
+    r"|was there (?:a|any|some) (?:\w+ )?reason|why (?:do|don't) we (?:use|have|need|keep)\b"
+    r"|what was the (?:original )?(?:reason|rationale|thinking|idea|plan|purpose)"
+    r"|(?:story|history|background|reasoning|thinking|rationale) behind"
+    r"|what(?:'s| is) the (?:story|history|background|rationale)\b"
     r"|why we (?:\w+(?<!e)ed|chose|did|went|made|took)\b"
     r"|why (?:was|were) [^?]{1,80}ed\b"
     r"|(?:have|had|did|didn't|haven't) we (?:ever|already|tr))",
@@ -57,9 +64,8 @@ _PAST = re.compile(
 )
 _LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
 _REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
-_POLITE = re.compile(r"\b(?:can|could|would) (?:you|we|it)\b", re.IGNORECASE)
 _LEAD_IN_WORDS, _QUESTION_WORDS = 10, 40
-_NEAR_A_CHORE, _NEAR_A_QUESTION = 0.6, 0.58
+_NEAR_A_QUESTION = 0.58
 
 
 class Intent(NamedTuple):
@@ -72,8 +78,6 @@ class Intent(NamedTuple):
     about_the_past: bool
     is_reply: bool
     """It opens as an answer to the agent does: "No, ...", "B) ..."."""
-    is_request: bool
-    """It is short, and neither an answer nor a question."""
 
     @classmethod
     def of(cls, prompt: str, searcher: Searcher) -> "Intent":
@@ -87,9 +91,7 @@ class Intent(NamedTuple):
         subject = prompt if says_more else rest
         own = [term for term in Topic.of(subject).terms if not past or term not in _PAST_TERMS]
         quoted = [term for term in Topic.of(rest).terms if term in own]
-        answers = bool(_REPLY.match(prompt))
-        asks = prompt.rstrip().endswith(QUESTION_MARKS) and not _POLITE.search(prompt)
-        return cls(subject, own, quoted, past, answers, is_short and not (answers or asks))
+        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)))
 
     @property
     def particular_terms(self) -> list[str]:
@@ -104,8 +106,8 @@ def _asks_about_the_past(text: str, searcher: Searcher) -> bool:
     return vectors is not None and _nearest(searcher, _QUESTIONS, vectors[0]) >= _NEAR_A_QUESTION
 
 
-def is_near_a_chore(searcher: Searcher, vector: Array) -> bool:
-    return _nearest(searcher, _CHORES, vector) >= _NEAR_A_CHORE
+def nearest_chore(searcher: Searcher, vector: Array) -> float:
+    return _nearest(searcher, _CHORES, vector)
 
 
 def warm(searcher: Searcher) -> None:

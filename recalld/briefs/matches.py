@@ -9,7 +9,7 @@ import numpy as np
 
 from recalld.briefs.calls import Call
 from recalld.briefs.commit_matches import CapturedCommit, Nearby
-from recalld.briefs.intent import Intent, is_near_a_chore
+from recalld.briefs.intent import Intent, nearest_chore
 from recalld.episodes import failures
 from recalld.episodes.stored import StoredEpisode
 from recalld.search.embedders import ModelError
@@ -24,6 +24,7 @@ CERTAIN, STRONG, CLOSE = 1.0, 0.75, 0.6
 """Strengths."""
 
 _MOST_TERMS = 200
+_NEAR_A_CHORE = 0.6
 _VARYING_RARITY = 0.05
 
 
@@ -111,7 +112,10 @@ class WeighedPrompt:
         return (model.id, meaning.vector) if model else None
 
     @cached_property
+    def chore_likeness(self) -> float:
+        """Its cosine with the nearest chore. 0 with no model."""
+        return nearest_chore(self.searcher, self.meaning[1]) if self.meaning else 0
+
+    @property
     def is_chore(self) -> bool:
-        if self.intent.about_the_past or self.meaning is None:
-            return False
-        return is_near_a_chore(self.searcher, self.meaning[1])
+        return not self.intent.about_the_past and self.chore_likeness >= _NEAR_A_CHORE

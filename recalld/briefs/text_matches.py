@@ -1,44 +1,47 @@
-"""The episodes that are near a prompt in words and in meaning.
+"""The episodes that are near a prompt in words and in meaning, and whether the nearest would help.
 
-Being on topic is not enough, as in one project everything is. An episode must have much of what is
-rare in the prompt, and what would be cited of it must too. A question about the past asks for
-history, so it gets the best there is. The thresholds were set with `benchmarks.replay`.
+Being on topic is not enough, as in one project everything is. A question about the past asks for
+history, so it gets the best there is. For any other prompt the odds of helping are reckoned, with
+weights fitted by logistic regression to model-labelled pairs of real prompts and episodes.
 """
 
 import math
 import re
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from pgvector import HalfVector
 
 from recalld.briefs.commit_matches import SQL
-from recalld.briefs.matches import CERTAIN, CLOSE, STRONG, EpisodeMatch, WeighedPrompt
+from recalld.briefs.matches import CERTAIN, CLOSE, EpisodeMatch, WeighedPrompt
 from recalld.briefs.relevance import Topic
-from recalld.episodes import outcomes, stored
+from recalld.episodes import statements, stored
+from recalld.episodes.prose import word_count
 from recalld.search.query import Query
 
-_SHORTLIST, _READ, _REPLIES_READ = 12, 6, 3
+_SHORTLIST, _READ = 12, 6
 _WORDS, _WORDS_ALONE = 0.4, 0.85
 """What words count for in a strength: beside meaning, and with no model."""
-_LEAST_COSINE, _TASK_COSINE, _LEAST_ASKED_COSINE = 0.42, 0.58, 0.25
-_SAME_MEANING, _SOME_RARITY = 0.6, 0.9
-"""At this cosine, this much rarity is enough to name a subject."""
-_ASKED_RARITY = 0.25
-_TOLD_SHARE, _TOLD_RARITY = 0.25, 4
-"""What is cited has this share of the prompt's rarity, or of a long prompt this much."""
-_LITTLE_RARITY, _SAID_RARITY, _MUCH_RARITY, _MUCH_COSINE = 0.5, 1.2, 2.1, 0.66
+_LEAST_COSINE, _SOME_RARITY, _ASKED_RARITY = 0.25, 0.7, 0.25
 _SAME_ASK = 0.85
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
 _TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Za-z]{2,}-)(\d{2,6})\b"), 12
 """A short prompt with such a number is about that one, however like another it reads."""
-_ANSWER_CHARACTERS, _ANSWER_GAIN = 400, 0.3
+_SAMPLE, _IMAGINED, _USUAL_COSINE = 24, 6, 0.15
+"""How near the prompt is to any episode is taken from a sample, and from some imagined ones."""
+_OTHERS, _ABSENT, _FULL_LEAD, _SEVERAL, _FEW_SESSIONS = 3, 0.2, 0.25, 4, 10
+_NO_MEANING, _LEAST_ODDS = 1.0, 0.35
+"""In logs of odds: what meaning is taken to add where there is no model, and what it takes."""
+_REPLIES_READ, _ANSWER_CHARACTERS, _ANSWER_GAIN, _ANSWER_WORDS = 3, 420, 0.45, 6
 
 
 class _Evidence(NamedTuple):
+    session: int
     share: float
-    cosine: float
     shared: frozenset[str]
+    cosine: float
+    """Of its title and outcome, and of its nearest turns. NaN if none is embedded."""
 
     @property
     def strength(self) -> float:
@@ -53,71 +56,88 @@ class _Evidence(NamedTuple):
         return words if math.isnan(self.cosine) else words + near
 
 
-def find(prompt: WeighedPrompt, least: float) -> list[EpisodeMatch]:
-    """Those with at least this strength, the strongest first."""
-    shares = _shortlist(prompt)
-    if not shares or prompt.is_chore:
-        return []
-    near = {
-        prompt.corpus.ids[place]: found
-        for place, cosine in zip(shares, _cosines(prompt, list(shares)), strict=True)
-        if _is_near(prompt, found := _Evidence(shares[place], cosine, prompt.shared_with(place)))
-        and found.strength >= least
-    }
-    ids = sorted(near, key=lambda id: -near[id].strength)[:_READ]
-    asked, matches = prompt.intent.about_the_past, []
-    for episode in stored.by_ids(prompt.connection, [prompt.project], ids):
-        found, said = near[episode.id], prompt.terms_in(episode.title, episode.outcome)
-        strength = found.strength if asked else _for_a_task(prompt, episode, found, said, least)
-        if not (episode.outcome and strength):
-            continue
-        answer = "" if asked else nearest_answer(prompt, episode)
-        told = said | prompt.terms_in(answer)
-        enough = min(_TOLD_SHARE * prompt.weight(prompt.terms), _TOLD_RARITY)
-        if asked or strength > found.strength or prompt.weight(told) >= enough:
-            shared = told | prompt.terms_in(episode.ask)
-            matches.append(EpisodeMatch(episode, strength, found.why, shared, answer=answer))
-    return matches
+class Nearest:
+    """The episodes that have most of a prompt's rare terms."""
 
+    def __init__(self, prompt: WeighedPrompt) -> None:
+        self._prompt = prompt
+        shares = _shortlist(prompt)
+        cosines, self._usual = _cosines(prompt, list(shares))
+        corpus = prompt.corpus
+        found = {
+            corpus.ids[at]: _Evidence(corpus.sessions.item(at), share, prompt.shared_with(at), near)
+            for (at, share), near in zip(shares.items(), cosines, strict=True)
+        }
+        self._found = dict(sorted(found.items(), key=lambda item: -item[1].strength))
 
-def _for_a_task(
-    prompt: WeighedPrompt,
-    episode: stored.StoredEpisode,
-    found: _Evidence,
-    said: frozenset[str],
-    least: float,
-) -> float:
-    """Its strength, given the terms that its title and outcome have. 0 if they have too few."""
-    own = Topic.of(episode.ask).terms
-    if len(prompt.terms.intersection(own)) >= _SAME_ASK * max(len(own), len(prompt.terms)):
-        return CERTAIN
-    rarity = prompt.weight(said & prompt.particular)
-    if rarity >= _MUCH_RARITY and found.cosine >= _MUCH_COSINE:
-        # A plan or a pasted review has many other words, so its share is always small.
-        return max(found.strength, CLOSE)
-    if found.strength >= STRONG:
-        return found.strength
-    if rarity >= _SAID_RARITY:
-        return least if found.cosine < _TASK_COSINE else found.strength  # At most another's rival.
-    # A request in everyday words may be for work that was done. As a follow-up it seldom is.
-    done_before = prompt.intent.is_request and episode.files and found.cosine >= _SAME_MEANING
-    return min(found.strength, CLOSE) if done_before and rarity >= _LITTLE_RARITY else 0
+    def matches(self) -> list[EpisodeMatch]:
+        """The strongest first. One whose ask the prompt repeats is certain."""
+        prompt = self._prompt
+        ids = [id for id, found in self._found.items() if self._is_near(found)][:_READ]
+        matches = []
+        for episode in stored.by_ids(prompt.connection, [prompt.project], ids):
+            found, ask = self._found[episode.id], Topic.of(episode.ask).terms
+            same = prompt.terms.intersection(ask)
+            repeats = len(same) >= _SAME_ASK * max(len(ask), len(prompt.terms))
+            if episode.outcome:
+                strength = CERTAIN if repeats and prompt.names_a_subject(same) else found.strength
+                shared = same | prompt.terms_in(episode.title, episode.outcome)
+                matches.append(EpisodeMatch(episode, strength, found.why, shared))
+        return sorted(matches, key=lambda match: -match.strength)
+
+    def _is_near(self, found: _Evidence) -> bool:
+        prompt = self._prompt
+        if not (prompt.intent.about_the_past or prompt.names_a_subject(found.shared, _SOME_RARITY)):
+            return False
+        return math.isnan(found.cosine) or found.cosine >= _LEAST_COSINE or found.share >= CLOSE
+
+    def would_help(self, episode: stored.StoredEpisode, *, under_way: bool) -> bool:
+        prompt, found = self._prompt, self._found[episode.id]
+        meaning = 4.7 * (found.cosine - self._usual) - 2 * prompt.chore_likeness
+        odds = (
+            -3.3
+            + (_NO_MEANING if math.isnan(meaning) else meaning)
+            + 1.1 * found.share
+            + 5.1 * self._lead(episode)
+            + 0.5 * math.log(min(len(prompt.particular), 30))
+            + 0.75 * bool(episode.files)
+            - 0.3 * math.log1p(len(episode.detail.conclusions))
+            - 1.4 * under_way
+            # Among few sessions, fewer are near by chance.
+            + 0.4 * max(math.log(_FEW_SESSIONS / prompt.corpus.session_count), 0)
+        )
+        return odds >= _LEAST_ODDS
+
+    def _lead(self, episode: stored.StoredEpisode) -> float:
+        """How far it stands out from other sessions. Many may have said all that a prompt says."""
+        prompt, found = self._prompt, self._found[episode.id]
+        said = prompt.terms_in(episode.title, episode.outcome)
+        if len(said & prompt.particular) >= _SEVERAL and len(said) >= _SAME_ASK * len(prompt.terms):
+            return _FULL_LEAD
+        best_of = {each.session: each.strength for each in reversed(self._found.values())}
+        others = sorted(strength for at, strength in best_of.items() if at != found.session)
+        return min(found.strength - fmean([*[_ABSENT] * _OTHERS, *others][-_OTHERS:]), _FULL_LEAD)
 
 
 def nearest_answer(prompt: WeighedPrompt, episode: stored.StoredEpisode) -> str:
     """A long episode settles more things than its outcome has room for. Empty if that will do."""
-
-    def weight(text: str) -> float:
-        return prompt.weight(prompt.terms_in(text))
-
     rows = prompt.connection.execute(SQL["replies"], {"ids": list(episode.detail.conclusions)})
-    replies = sorted((text for (text,) in rows), key=weight, reverse=True)[:_REPLIES_READ]
-    least = weight(episode.outcome) + _ANSWER_GAIN
-    answers = (
-        outcomes.summary(text, _ANSWER_CHARACTERS) for text in replies if weight(text) > least
-    )
-    answer = max(answers, key=weight, default="")
-    return answer if weight(answer) > least else ""
+    told = prompt.terms_in(episode.title, episode.outcome)
+    replies = sorted((text for (text,) in rows), key=lambda r: -prompt.weight(prompt.terms_in(r)))
+    said = {
+        text: prompt.terms_in(text)
+        for reply in replies[:_REPLIES_READ]
+        for text in statements.texts(reply)
+        if word_count(text) > _ANSWER_WORDS
+    }
+    chosen: list[str] = []
+    # It must be about the prompt's subject, and not just have one more of its words.
+    for text in sorted(said, key=lambda text: -prompt.weight(said[text]))[:4]:
+        fits = len(" ".join([*chosen, text])) <= _ANSWER_CHARACTERS and len(said[text]) > 1
+        if fits and prompt.weight(said[text] - told) >= _ANSWER_GAIN:
+            chosen.append(text)
+            told |= said[text]
+    return " ".join(text for text in said if text in chosen)
 
 
 def _shortlist(prompt: WeighedPrompt) -> dict[int, float]:
@@ -126,12 +146,9 @@ def _shortlist(prompt: WeighedPrompt) -> dict[int, float]:
     shares = {place: prompt.shares.item(place) for place in places if prompt.shares[place]}
     if not prompt.intent.about_the_past:
         numbers = _TICKET.findall(prompt.call.prompt) if len(prompt.terms) <= _FEW_TERMS else []
-        return {
-            place: share
-            for place, share in shares.items()
-            if prompt.names_a_subject(shared := prompt.shared_with(place), _SOME_RARITY)
-            and (not numbers or not shared.isdisjoint(numbers))
-        }
+        if numbers:
+            return {at: s for at, s in shares.items() if prompt.shared_with(at) & set(numbers)}
+        return shares
     if prompt.weight(prompt.particular) < _ASKED_RARITY:
         return {}  # "Why did it fail?" is about what the context holds.
     for rank, (place, share) in enumerate(_searched(prompt), 1):
@@ -151,24 +168,24 @@ def _searched(prompt: WeighedPrompt) -> list[tuple[int, float]]:
     return [(holders[id], share) for id, share in shares.items() if id in holders]
 
 
-def _is_near(prompt: WeighedPrompt, found: _Evidence) -> bool:
-    unknown = math.isnan(found.cosine)
-    if prompt.intent.about_the_past:
-        return unknown or found.cosine >= _LEAST_ASKED_COSINE or found.share >= CLOSE
-    if prompt.names_a_subject(found.shared):
-        return unknown or found.cosine >= _LEAST_COSINE
-    return found.cosine >= _SAME_MEANING and found.strength >= CLOSE
-
-
-def _cosines(prompt: WeighedPrompt, places: list[int]) -> list[float]:
-    """The mean of the episode's own and of its nearest turn's. NaN if it has neither."""
-    if prompt.meaning is None:
-        return [math.nan] * len(places)
-    (model, vector), ids = prompt.meaning, [prompt.corpus.ids[place] for place in places]
-    whole = prompt.corpus.cosines(prompt.connection, model, vector, places)
+def _cosines(prompt: WeighedPrompt, places: list[int]) -> tuple[list[float], float]:
+    """Those of these episodes, and that of a usual one, which differs by project and by model."""
+    if not places or prompt.meaning is None:
+        return [math.nan] * len(places), math.nan
+    (model, vector), corpus = prompt.meaning, prompt.corpus
+    count, ids = len(corpus.ids), [corpus.ids[place] for place in places]
+    sample = [at for at in range(0, count, -(-count // _SAMPLE)) if at not in places[:3]]
+    whole, usual = np.split(
+        corpus.cosines(prompt.connection, model, vector, places + sample), [len(places)]
+    )
     wanted = {"ids": ids, "model": model, "vector": HalfVector(vector).to_text()}
-    rows = prompt.connection.execute(SQL["nearest_turns"], wanted)
-    nearest: dict[str, float] = dict(rows.fetchall())
-    turns = np.array([nearest.get(id, math.nan) for id in ids])
-    both = np.where(np.isnan(whole + turns), np.fmax(whole, turns), (whole + turns) / 2)
-    return list(map(float, both))
+    turns: dict[str, list[float]] = dict(
+        prompt.connection.execute(SQL["nearest_turns"], wanted).fetchall()
+    )
+    cosines = []
+    for id, own in zip(ids, whole.tolist(), strict=True):
+        nearest = sorted(turns.get(id, []) + [own] * (not math.isnan(own)))[-3:]
+        mean = fmean(nearest) if nearest else math.nan
+        cosines.append(mean if math.isnan(own) else (own + mean) / 2)
+    known = [*usual[~np.isnan(usual)].tolist(), *[_USUAL_COSINE] * _IMAGINED]
+    return cosines, fmean(known)

@@ -341,3 +341,14 @@ def test_stars_that_are_no_emphasis_stay_in_a_title_and_an_outcome(typed):
     [episode] = session.say(f"In **the build script**, {typed} is *never* expanded.").episodes()
     assert typed in episode.title
     assert episode.outcome == f"In the build script, {typed} is never expanded."
+
+
+def test_the_outcome_opens_with_the_main_work_and_not_with_the_talk_before_it():
+    session = Session().ask("Could the export to the warehouse time out?")
+    session.run("ls").say("The export would need a pool, and that could be added at some point.")
+    session.ask("yes").run("ls").edit("export.py", "", "pool = open_pool(size=10)\nuse_pool(pool)")
+    main = "The export now takes its warehouse connections from a pool, so it no longer times out."
+    session.run("pytest").say(f"All tests pass and the linter is clean.\n\n## Summary\n\n{main}")
+    session.ask("fix lint").edit("util.py", "import os", "").say("Removed an unused import there.")
+    outcome = session.only().outcome
+    assert outcome.startswith(main) and "linter" not in outcome and "would need" not in outcome

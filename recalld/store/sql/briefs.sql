@@ -43,8 +43,8 @@ SELECT EXISTS (
 );
 
 -- name: nearest_turns
--- For each episode, the cosine of its prompt or concluding reply that is nearest in meaning.
-SELECT replace(e.id::text, '-', ''), max(1 - (v.embedding <=> %(vector)s::halfvec))
+-- For each episode, the cosines of the passages of its prompts and concluding replies.
+SELECT replace(e.id::text, '-', ''), array_agg(1 - (v.embedding <=> %(vector)s::halfvec))
 FROM episodes e JOIN messages m ON m.session = e.session AND m.at BETWEEN e.started_at AND e.ended_at
     JOIN passages p ON p.model = %(model)s AND p.message = m.number
     JOIN vectors v ON (v.model, v.digest) = (p.model, p.digest)

@@ -192,3 +192,19 @@ def test_a_fate_that_is_late_is_unknown(shop, session, pipeline):
 
     assert [item.fate for item in session(deadline=0).start().items] == ["unknown"]
     assert [item.fate for item in session().start().items] == ["never_committed"]
+
+
+def test_a_subject_that_many_sessions_touch_alike_brings_none_of_them(session, pipeline):
+    outcome = "The warehouse feed drops pallets whose barcode has a leading zero."
+    session().talk("Why are some pallets missing?", outcome, **days_ago(1))
+    pipeline.sync()
+    prompt = "Pallets with a barcode are missing from the warehouse dashboard"
+    assert outcome in session().prompt(prompt).text
+
+    for thing in ("weight", "label", "owner", "route"):
+        answer = f"The warehouse feed now has the {thing} of pallets beside their barcode."
+        session().talk(f"The {thing} of pallets is missing", answer, **days_ago(2))
+    pipeline.sync()
+
+    assert session().prompt(prompt).text == ""
+    assert session().prompt(f"What's the story behind this: {prompt}").items

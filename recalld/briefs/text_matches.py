@@ -28,7 +28,7 @@ _SAME_ASK = 0.85
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
 _TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Za-z]{2,}-)(\d{2,6})\b"), 12
 """A short prompt with such a number is about that one, however like another it reads."""
-_SAMPLE, _IMAGINED, _USUAL_COSINE = 24, 6, 0.15
+_SAMPLE, _IMAGINED, _USUAL_COSINE, _LEAST_NEARER = 24, 6, 0.15, 0.33
 """How near the prompt is to any episode is taken from a sample, and from some imagined ones."""
 _OTHERS, _ABSENT, _FULL_LEAD, _SEVERAL, _FEW_SESSIONS = 3, 0.2, 0.25, 4, 10
 _NO_MEANING, _LEAST_ODDS = 1.0, 0.35
@@ -93,7 +93,9 @@ class Nearest:
 
     def would_help(self, episode: stored.StoredEpisode, *, under_way: bool) -> bool:
         prompt, found = self._prompt, self._found[episode.id]
-        meaning = 4.7 * (found.cosine - self._usual) - 2 * prompt.chore_likeness
+        if (nearer := found.cosine - self._usual) < _LEAST_NEARER:
+            return False
+        meaning = 4.7 * nearer - 2 * prompt.chore_likeness
         odds = (
             -3.3
             + (_NO_MEANING if math.isnan(meaning) else meaning)

@@ -16,16 +16,16 @@ Json = dict[str, Any]
 MAX_DEPTH = 200
 
 _PADDING = " \t\r\n\x00\ufeff"
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING = r'"(?>[^"\\]++|\\.)*+"'
 _SKIP = re.compile(f"[{_PADDING}]*+")
-_UP_TO_NUL = re.compile(rf'((?:[^"\x00]++|{_STRING})*+(?:".*)?)\x00*+', re.DOTALL)
+_UP_TO_NUL = re.compile(rf'((?>[^"\x00]++|{_STRING})*+(?:".*)?)\x00*+', re.DOTALL)
 _ANY_STRING = re.compile(_STRING, re.DOTALL)
 # In reversed text, a quote is escaped if an odd number of backslashes follows it.
 _BACKWARDS = re.compile(
-    r'(?:[^"{}]++|"(?:[^"]++|"(?=(?:\\\\)*+\\(?!\\)))*+")*+([{}])',
+    r'(?>[^"{}]++|"(?>[^"]++|"(?=(?>\\\\)*+\\(?!\\)))*+")*+([{}])',
     re.DOTALL,
 )
-_UNFINISHED = re.compile(rf'(?:[^"]++|{_STRING})*+', re.DOTALL)
+_UNFINISHED = re.compile(rf'(?>[^"]++|{_STRING})*+', re.DOTALL)
 # How Claude Code and Codex begin a record, and nothing that they put inside one.
 _RECORD_START = re.compile(
     r'\{ ?"(?:(parentUuid)"|(timestamp)": ?"[^"]{0,40}+",[^{]{0,100}"payload")'

@@ -25,7 +25,7 @@ _LONGEST_ANSWER = 64 * 1024
 _SHORT_WINDOW = 1000  # Smaller windows would spend the day's calls on one session.
 # The first branch steps over a member's string, where the tag is part of a quote.
 _END_OF_THOUGHT = re.compile(
-    r""""\s*:\s*"(?:[^"\\\n]|\\.)*+"(?=\s*[,}])|(?P<tag></think(?:ing)?>)"""
+    r""""\s*:\s*"(?>[^"\\\n]|\\.)*+"(?=\s*[,}])|(?P<tag></think(?:ing)?>)"""
 )
 _OBJECT = re.compile(r'\{\s*"')
 

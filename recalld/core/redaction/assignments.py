@@ -29,7 +29,7 @@ _OPERATOR = re.compile(
 )
 _OPENING = re.compile(rb"""[bru]?(\\{0,15}+)(["'`])""")
 _BARE = re.compile(
-    rb"""(?:[^\s"'`\\,;&]++|[,;&](?![\w.-]{1,40}+[=:]|[\s"'`\\&]|\Z)|\\++(?=\w))*+"""
+    rb"""(?>[^\s"'`\\,;&]++|[,;&](?![\w.-]{1,40}+[=:]|[\s"'`\\&]|\Z)|\\++(?=\w))*+"""
 )
 # Chinese, Japanese and Korean go on after a value without a space.
 _EAST_ASIAN = re.compile(rb"[\xe3-\xed\xef]")

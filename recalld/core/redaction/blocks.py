@@ -14,13 +14,13 @@ _MARKERS = compiled(TRIGGER)
 _LONGEST_KEY = 32 * 1024
 _KEY_ONLY = re.compile(rb"[\s\\]*+[A-Za-z0-9+/][A-Za-z0-9+/=\s\\.]*+")
 _KEY_LINE = re.compile(rb"[A-Za-z0-9+/]{32}")
-_HEADERS = re.compile(rb"(?:[\s\\]*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n]{0,200}+)*+")
+_HEADERS = re.compile(rb"(?>[\s\\]*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n]{0,200}+)*+")
 # Between two lines of a key there may be quotes, a diff's signs, or a listing's line numbers.
 _NEXT_LINE = re.compile(
-    rb"(?:[^A-Za-z0-9/]|[0-9]{1,6}+(?![A-Za-z0-9+/=])){0,64}+([A-Za-z0-9+/]++={0,2})"
+    rb"(?>[^A-Za-z0-9/]|[0-9]{1,6}+(?![A-Za-z0-9+/=])){0,64}+([A-Za-z0-9+/]++={0,2})"
 )
 _LINES_BACKWARDS = re.compile(
-    rb"[\s\\]*+(?:[A-Za-z0-9+/=]{1,39}+[\s\\]++)?(?:[\s\\]*+[A-Za-z0-9+/=]{40,}+)++"
+    rb"[\s\\]*+(?:[A-Za-z0-9+/=]{1,39}+[\s\\]++)?(?>[\s\\]*+[A-Za-z0-9+/=]{40,}+)++"
 )
 _COMMIT = re.compile(rb"[0-9a-f]{40}")
 _NOT_A_WORD = re.compile(rb".[A-Z]")

@@ -13,7 +13,7 @@ from recalld.core.redaction.catalogue import WINDOW, Catalogue
 from recalld.core.redaction.spans import Pattern, PatternError, Span, compiled, encode
 from recalld.core.redaction.view import UnescapedText
 
-REVISION = 3
+REVISION = 4
 """Raise it when a rule changes in a way that its trigger does not show."""
 
 _TRIGGERS = "|".join(f"(?:{rules.TRIGGER})" for rules in (blocks, tokens, assignments, phrases))

@@ -58,7 +58,7 @@ _TRIGGER = compiled(TRIGGER)
 _PREFIXES = re.compile("|".join(f"({token.prefix})" for token in TOKENS).encode())
 _BODIES = {token: re.compile(f"{token.alphabet}*".encode()) for token in TOKENS}
 _WORD_START = re.compile(rb"(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[bf])")
-_WORDS = re.compile(rb"(?:[a-z]{1,15}+[0-9]{0,2}+[-_.]|[0-9]{1,4}+[-_.])++[a-z0-9]{0,12}+")
+_WORDS = re.compile(rb"(?>[a-z]{1,15}+[0-9]{0,2}+[-_.]|[0-9]{1,4}+[-_.])++[a-z0-9]{0,12}+")
 _AWS_SECRET = re.compile(rb"[\s,:;|\"']{1,8}((?![0-9a-f]{40})[A-Za-z0-9/+]{40})(?![\w/+])")
 _BREAK = re.compile(rb'\\?(?:\s*+\Z|\{"|\xef\xbf\xbd)')
 """Where a damaged line stops short: at its end, at another record, or at unreadable bytes."""

@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.waiting import wait_for
 
 NAMES = (
+    "chromium-headless-shell",  # The same engine at half the CPU time, as it draws no windows.
     "chromium",
     "chromium-browser",
     "google-chrome",

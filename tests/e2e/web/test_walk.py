@@ -87,6 +87,7 @@ def walk(reader):
 def test_the_walk_on_a_phone_in_the_dark(page, visit):
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
+    page.context.grant_permissions(["clipboard-write"])  # The headless shell has no default.
     visit("timeline?project=mill&week=2026-03-02")
     walk(Reader(page.evaluate, page.keyboard.press, page.reload))
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 15, 18)"

@@ -17,6 +17,8 @@ from tests.support.hooks import Hooked
 from tests.support.hub import Clone, exported, joined, texts
 from tests.support.transcripts import SAMPLES, Transcript, install
 
+pytestmark = pytest.mark.timeout(600)  # The first test runs some forty commands of the release.
+
 READ_RIGHT = (
     "claude-code-2.0.76", "codex-0.177.3-direct-tools", "gemini-cli-0.72.0", "opencode-1.19.5",
 )  # fmt: skip

@@ -1,10 +1,8 @@
 """The released recalld, unpacked from git and run as a command."""
 
 import importlib.metadata
-import io
 import subprocess
 import sys
-import tarfile
 import tomllib
 from pathlib import Path
 
@@ -31,8 +29,8 @@ def unpack(folder):
             f"The upgrade test needs the released commit {COMMIT}. In a shallow clone, run"
             f" `git fetch --unshallow`. git said: {archive.stderr.decode().strip()}"
         )
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(folder, filter="data")
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", "-"], cwd=folder, input=archive.stdout, check=True)
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     if "{}.{}".format(*sys.version_info) not in SpecifierSet(project["requires-python"]):
         pytest.skip(f"the release runs on Python {project['requires-python']}")

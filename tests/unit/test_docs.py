@@ -1,4 +1,5 @@
 import re
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 PARSER = MarkdownIt("commonmark").enable("table")
 
 
+@cache
 def anchors(page):
     """As GitHub makes them: a repeated heading gets a number."""
     tokens, found = PARSER.parse(page.read_text()), set()

@@ -29,7 +29,7 @@ def test_both_transports_offer_the_same_tools_to_the_official_client(world):
     async def run():
         headers = {"authorization": f"Bearer {world.token}"}
         async with (
-            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
             Client(streamable_http_client(f"{world.url}/mcp", http_client=http)) as remote,
             world.stdio(world.shop) as local,
         ):

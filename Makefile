@@ -13,9 +13,9 @@ NEW_VENV := $(if $(VENV_WORKS),,venv)
 run: .venv/installed  ## capture this machine's history and report on it
 	@$(BIN)/recalld first-run
 
-# Tests wait a third of their time, so three keep two cores busy. A file's tests share its servers.
+# Tests spend much of their time waiting, so four keep two cores busy. conftest.py groups them.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-clients: .venv/installed-dev  ## the real agents, from npm, against a scripted model
 	$(BIN)/python -m tests.clients $(ARGS)

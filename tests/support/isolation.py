@@ -32,3 +32,11 @@ def scratch_environment(folder):
         "RECALLD_CACHE": str(CACHE),
         "GIT_CONFIG_NOSYSTEM": "1",
     }
+
+
+def isolate(folder):
+    """Make that this process's environment."""
+    environment = scratch_environment(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    return environment

@@ -186,7 +186,7 @@ def measure(instance: Instance, options: argparse.Namespace, half: str) -> list[
     labelled = read_lines(options.routine) if options.routine else []
     briefs = replay(instance, [options.transcripts / f"{name}.jsonl" for name in later], labelled)
     asked = [(kind, form, options.set / "queries.jsonl") for kind, form in WORDINGS.items()]
-    for kind, form, path in asked + [("request", "{}", path) for path in options.requests]:
+    for kind, form, path in asked + [(path.name, "{}", path) for path in options.requests]:
         for query in read_lines(path):
             wanted = [session for session in query["sessions"] if session in captured]
             if wanted and wanted[0] in captured[HALVES[half]]:
@@ -214,6 +214,7 @@ def figures(briefs: list[Brief]) -> dict[str, str]:
         return share([brief.names_its_session for brief in of(kind)])
 
     prompts = of("routine", "prompt")
+    files = dict.fromkeys(b.kind for b in briefs if b.wanted and b.kind not in WORDINGS)
     chores = [brief for brief in prompts if is_routine(brief.prompt or "")]
     short = [brief for brief in prompts if len(words(brief.prompt or "")) <= SHORT_WORDS]
     return {
@@ -225,7 +226,7 @@ def figures(briefs: list[Brief]) -> dict[str, str]:
         "Characters at a start": characters(of("start")),
         '"Remind me why" names the session (at least 75%)': named("why"),
         "A commit subject asked for again names it (at least 50%)": named("done"),
-        "A request of --requests names it": named("request"),
+        **{f"A prompt of {file} names it": named(file) for file in files},
         "Empty and late on every try, which spoils the above": share([b.late for b in briefs]),
     }
 

@@ -36,6 +36,7 @@ from recalld.store.queries import queries
 _SHARE_OF_A_CORE = 0.00125  # Postgres spends a third as much again.
 _LONGEST_PAUSE_SECONDS = 600
 _QUICK_SHARE = 0.01
+_APART_SECONDS = 0.02  # Jobs that fall together would each keep a connection, and its memory.
 
 log = structlog.get_logger()
 
@@ -94,9 +95,9 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
         super().__init__(timezone=UTC, job_defaults=defaults)
         self._running: set[str] = set()
         self._services, now = services, datetime.now(UTC)
-        for job in scheduled:
+        for turn, job in enumerate(scheduled):
             first = job.every if job.first is None else min(job.first, job.every)
-            start = now + timedelta(seconds=first)
+            start = now + timedelta(seconds=first + turn * _APART_SECONDS)
             self.add_job(
                 self._run, "interval", [job], id=job.name, seconds=job.every, next_run_time=start
             )
@@ -110,7 +111,7 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
         super().wakeup()
 
     async def _run(self, job: Job) -> None:
-        """Quick jobs keep their times, so those that fall together share one wake-up."""
+        """Quick jobs keep their times, so those that follow each other find warm caches."""
         if job.name in self._running:
             return
         self._running.add(job.name)

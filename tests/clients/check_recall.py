@@ -54,7 +54,8 @@ def agents_run(agents, untrusted):
         before = receipts()
         done = agents.run(agent, *arguments, **options)
         tool = CLIENTS[agent].tool
-        failures = agents.recalld.json("sync")["recall"]["tools"][tool]["failures"]
+        hooked = agents.recalld.json("sync")["recall"]["tools"]
+        failures = hooked[tool]["failures"] if tool in hooked else {}  # It may have fired none yet.
         assert failures == {}, "Is the machine too busy for the hook's deadline?"
         new = {marker: receipt for marker, receipt in receipts().items() if marker not in before}
         assert new.keys() == done.markers - before.keys()

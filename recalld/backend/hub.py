@@ -25,19 +25,11 @@ class HubBackend:
         if rules.reads_checkout:
             return use_case(hub_requests.checkout_context(instance, caller), *args, **kwargs)
         try:
-            result, json = hub_requests.call(instance, caller, use_case, *args, **kwargs)
+            return hub_requests.call(instance, caller, use_case, *args, **kwargs)
         except NotRunningError as away:
             if not rules.offline:
                 raise
             return use_case(offline_context(instance, caller, str(away)), *args, **kwargs)
-        if caller.folder and b'"fate":"' in json:
-            from recalld.backend import fates
-            from recalld.service.episode_work import episode_work
-
-            return fates.judged_here(
-                result, caller.folder, lambda ids: self.call(episode_work, ids)
-            )
-        return result
 
     def _stream(self, use_case: UseCase[..., Any]) -> Iterator[bytes]:
         assert self._instance.membership

@@ -6,6 +6,7 @@ Commands, MCP and hooks all reach the hub through here, where their text is reda
 import dataclasses
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -64,8 +65,8 @@ def ask(
 
 def call(
     instance: Instance, caller: Caller, use_case: UseCase[P, R], /, *args: P.args, **kw: P.kwargs
-) -> tuple[R, bytes]:
-    """A use case's result, and the JSON that it was read from."""
+) -> R:
+    """A use case's result, with the fates of its episodes as the caller's checkout has them."""
     body, rules = use_case.encode_arguments(*args, **kw), use_case.rules
     answer = ask(
         instance,
@@ -76,13 +77,21 @@ def call(
         writes=rules.writes,
         verbatim=rules.verbatim,
     )
-    return use_case.decode_result(answer.body), answer.body
+    result = use_case.decode_result(answer.body)
+    if caller.folder and b'"fate":"' in answer.body:
+        from recalld.client import fates  # Slow to import, and most answers have no episode.
+        from recalld.service.episode_work import episode_work
+
+        return fates.judged_here(
+            result, caller.folder, lambda ids: call(instance, caller, episode_work, ids)
+        )
+    return result
 
 
 def checkout_context(instance: Instance, caller: Caller) -> Context:
-    """For a use case that reads this machine's checkout, and asks the hub for the rest."""
+    """For a use case or tool that reads this machine's checkout, and asks the hub for the rest."""
     here = offline_context(instance, caller, "This machine has joined a hub, and has no database.")
-    return dataclasses.replace(here, hub=lambda *a, **kw: call(instance, caller, *a, **kw)[0])
+    return dataclasses.replace(here, hub=partial(call, instance, caller))
 
 
 def _typed_anchors(fields: Mapping[str, Any]) -> list[str]:

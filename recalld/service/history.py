@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 import msgspec
@@ -18,6 +18,7 @@ from recalld.service.use_case import Count, Offset, use_case
 from recalld.store.connection import Connection
 
 MOST_TEXTS = 1000
+_MOST_PASSAGES = 100
 _SHORTEST_ID = 4
 """Of an episode or a commit, as in git."""
 
@@ -90,9 +91,10 @@ def recent(
     offset: Offset = 0,
     *,
     everything: bool = False,
+    widen: bool = True,
 ) -> Recent:
     with context.connection() as connection:
-        scope = context.scope(connection, project, everything=everything)
+        scope = context.scope(connection, project, everything=everything, widen=widen)
         return latest(connection, scope, limit, offset)
 
 
@@ -170,8 +172,9 @@ def _find(
     )
 
 
+@use_case()
 def passages(context: Context, name: str, question: str) -> list[Passage]:
-    """What was said in a session or an episode, with what bears most on the question first."""
+    """What bears most on the question, of all said in a session or an episode. The best first."""
     with context.connection() as connection:
         found = _find(connection, context.access.projects, name)
         if isinstance(found, repository_items.Captured):
@@ -180,7 +183,8 @@ def passages(context: Context, name: str, question: str) -> list[Passage]:
         said = sessions.conversation(connection, ids)
         places = {message.hex: place for place, message in enumerate(ids) if message in said}
         messages = sessions.messages(connection, [message for message in ids if message in said])
-        return ranked({places[message.id]: message for message in messages}, question)
+        by_place = {places[message.id]: message for message in messages}
+        return ranked(by_place, question)[:_MOST_PASSAGES]
 
 
 def _messages(
@@ -212,6 +216,16 @@ def is_one_project(context: Context, project: str | None, *, everything: bool) -
     """Whether a read with these arguments leaves out projects that the caller may see."""
     with context.connection() as connection:
         return context.scope(connection, project, everything=everything) != context.access.projects
+
+
+@use_case()
+def projects_read(
+    context: Context, project: str | None, *, everything: bool
+) -> Literal["all", "one", "none"]:
+    """How many a read covers that does not widen when the caller's folder has no project."""
+    with context.connection() as connection:
+        scope = context.scope(connection, project, everything=everything, widen=False)
+    return "all" if scope == context.access.projects else "one" if scope else "none"
 
 
 @use_case()

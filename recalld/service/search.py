@@ -52,13 +52,26 @@ class Found(msgspec.Struct, frozen=True):
     episodes: bool = False
     """Whether `json` holds `EpisodeResults`."""
 
+    def decoded(self) -> Results | EpisodeResults:
+        from recalld.service.search_episodes import EpisodeResults
+        from recalld.service.search_results import Results
+
+        if self.episodes:
+            return msgspec.json.decode(bytes(self.json), type=EpisodeResults)
+        return msgspec.json.decode(bytes(self.json), type=Results)
+
 
 @use_case(needs_model=True)
 def search_memory(
-    context: Context, asked: Asked, project: str | None = None, *, everything: bool = False
+    context: Context,
+    asked: Asked,
+    project: str | None = None,
+    *,
+    everything: bool = False,
+    widen: bool = True,
 ) -> Found:
     find = episodes_in_scope if asked.episodes else search_in_scope
-    results, scope = find(context, asked, project, everything=everything, widen=True)
+    results, scope = find(context, asked, project, everything=everything, widen=widen)
     encoded = msgspec.Raw(msgspec.json.encode(results))
     return Found(encoded, scope != context.access.projects, asked.episodes)
 

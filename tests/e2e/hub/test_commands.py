@@ -196,6 +196,26 @@ def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
     hooked = Hooked(circle.laptop, "codex", circle.at_laptop.path)
     told = "fate standing | session with-an-edit"
     wait_for(lambda: told in hooked.start("clear"), "a fate that is known by the hook's deadline")
+    session.say("The rate now comes from the table. " * 100, role="assistant")
+    circle.laptop("sync")
+    ever = "2000-01-01..today"
+    searched, read, nothing, listed, reported = over_mcp(
+        circle.laptop,
+        circle.at_laptop.path,
+        ("memory_search", {"query": "rate table"}),
+        ("memory_session", {"session_id": "with-an-edit", "query": "rate"}),
+        ("memory_search", {"query": "rate", "branch": "no-such-branch"}),
+        ("memory_recent", {}),
+        ("memory_recent", {"period": ever}),
+    )
+    assert f"fate standing | episode {episode['id'][:12]}" in searched
+    assert f"episode {episode['id'][:12]} | fate standing" in read
+    assert "The rate now comes from the table." in read and "For all of them" in read
+    assert nothing.startswith("No results in this project.")
+    assert "session_id with-an-edit" in listed and "Done" in reported
+    path.unlink()
+    [reported] = over_mcp(circle.laptop, path.parent, ("memory_recent", {"period": ever}))
+    assert "Dropped" in reported and "Done" not in reported
 
 
 def test_a_session_of_the_hub_is_resumed_on_a_joined_machine(circle, hub, laptop):

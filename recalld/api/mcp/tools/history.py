@@ -1,4 +1,7 @@
-"""`memory_search`, `memory_recent` and `memory_session`."""
+"""`memory_search`, `memory_recent` and `memory_session`.
+
+They tell fates, so they run where the checkout is and reach the database through `context.ask`.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ from recalld.api.mcp.tools.tool import (
 )
 from recalld.core.text import counted, head_and_tail, one_line
 from recalld.service.context import Context
-from recalld.service.search import Asked, episodes_in_scope, search_in_scope
+from recalld.service.search import Asked, search_memory
 
 if TYPE_CHECKING:
     from recalld.episodes.passages import Passage
@@ -104,9 +107,10 @@ def _search(context: Context, asked: Search, *, by_episode: bool) -> str:
     start = asked.offset or 0
     end = start + (asked.limit or (_EPISODES if by_episode else _HITS))
     filters = {name: getattr(asked, name) for name in _FILTERS}
-    wanted = Asked(asked.query, end + 1, kind=[asked.kind], **filters)
-    find = episodes_in_scope if by_episode else search_in_scope
-    found, scope = find(context, wanted, asked.project, everything=asked.all_projects, widen=False)
+    wanted = Asked(asked.query, end + 1, kind=[asked.kind], episodes=by_episode, **filters)
+    found = context.ask(
+        search_memory, wanted, asked.project, everything=asked.all_projects, widen=False
+    ).decoded()
     hits = found.in_order()
     if by_episode and asked.episodes is UNSET and not hits:
         return _search(context, asked, by_episode=False)
@@ -114,7 +118,7 @@ def _search(context: Context, asked: Search, *, by_episode: bool) -> str:
     room = _SEARCH_BYTES if by_episode and not asked.limit else _PAGE_BYTES
     page = fitting(map(_hit, hits[start:end]), room)
     if not page:
-        return "\n".join([_nothing("results", context, scope, start), *warnings])
+        return "\n".join([_nothing("results", context, asked), *warnings])
     ending = "memory_session(session_id, around=MESSAGE) shows what surrounds a result."
     if by_episode:
         ending = (
@@ -130,17 +134,16 @@ def recent(context: Context, asked: RecentArguments) -> str:
     """List the latest coding sessions in this project and what came of them, newest first."""
     from recalld.service import digest, history, standup
 
-    with context.connection() as connection:
-        scope = context.scope(connection, asked.project, everything=asked.all_projects, widen=False)
-        found = history.latest(connection, scope, asked.limit, asked.offset)
-    if asked.period and scope != frozenset():
-        report = standup.read_standup(
-            context, asked.period, asked.project, everything=asked.all_projects
-        )
+    project, everything = asked.project, asked.all_projects
+    if asked.period and _projects_read(context, asked) != "none":
+        report = context.ask(standup.read_standup, asked.period, project, everything=everything)
         return f"{_RECORD}\n\n{quoted(digest.digest(report).markdown)}"
+    found = context.ask(
+        history.recent, project, asked.limit, asked.offset, everything=everything, widen=False
+    )
     page = fitting(map(_summary, found.sessions), _PAGE_BYTES)
     if not page:
-        return _nothing("sessions", context, scope, asked.offset)
+        return _nothing("sessions", context, asked)
     if found.next_offset or len(page) < len(found.sessions):
         page.append(f"There are more sessions: pass offset={asked.offset + len(page)}.")
     return "\n\n".join([_RECORD, *page])
@@ -155,16 +158,16 @@ def read(context: Context, asked: Read) -> str:
 
     paging = asked.offset is not UNSET or bool(asked.limit or asked.character or asked.around)
     if not paging:
-        opened = history.transcript(context, asked.session_id, _MESSAGES)
+        opened = context.ask(history.transcript, asked.session_id, _MESSAGES)
         whole = opened.transcript
         if whole and (whole.next_offset or size("".join(_page(whole, 0))) > _READ_BYTES // 2):
-            passages = history.passages(context, asked.session_id, asked.query)
+            passages = context.ask(history.passages, asked.session_id, asked.query)
             return "\n\n".join([_RECORD, *_abridged(whole, passages)])
     else:
         around = None if asked.offset else asked.around or None
         limit = asked.limit or _MESSAGES
-        opened = history.transcript(
-            context, asked.session_id, limit, asked.offset or 0, around, fates=False
+        opened = context.ask(
+            history.transcript, asked.session_id, limit, asked.offset or 0, around, fates=False
         )
     if opened.commit:
         return "\n\n".join([_RECORD, *_commit(opened.commit)])
@@ -220,14 +223,19 @@ def _commit(commit: Commit) -> Iterator[str]:
     yield from map(_episode, commit.episodes[:2])
 
 
-def _nothing(what: str, context: Context, scope: frozenset[str] | None, offset: int) -> str:
-    if offset:
+def _nothing(what: str, context: Context, asked: Search | RecentArguments) -> str:
+    if asked.offset:
         return f"No more {what}."
-    if scope == context.access.projects:
-        return f"No {what}."
-    if not scope:
-        return _NO_PROJECT
-    return f"No {what} in this project. Pass all_projects=true to look in every one."
+    in_one = f"No {what} in this project. Pass all_projects=true to look in every one."
+    return {"all": f"No {what}.", "one": in_one, "none": _NO_PROJECT}[
+        _projects_read(context, asked)
+    ]
+
+
+def _projects_read(context: Context, asked: Search | RecentArguments) -> str:
+    from recalld.service import history
+
+    return context.ask(history.projects_read, asked.project, everything=asked.all_projects)
 
 
 def _heading(*parts: str | None) -> str:
@@ -318,7 +326,7 @@ def _message(message: sessions.Message, place: int, start: int, room: int) -> st
 
 
 TOOLS = (
-    Tool("memory_search", Search, search),
-    Tool("memory_recent", RecentArguments, recent),
-    Tool("memory_session", Read, read),
+    Tool("memory_search", Search, search, reads_checkout=True),
+    Tool("memory_recent", RecentArguments, recent, reads_checkout=True),
+    Tool("memory_session", Read, read, reads_checkout=True),
 )

@@ -16,7 +16,6 @@ from recalld.episodes import views
 from recalld.episodes.fate import EpisodeEdits
 from recalld.episodes.views import Episode
 from recalld.service.search import Found
-from recalld.service.search_episodes import EpisodeResults
 
 T = TypeVar("T")
 
@@ -47,7 +46,7 @@ def _mapped(value: Any, change: Callable[[Episode], object]) -> Any:
     if isinstance(value, Episode):
         return change(value)
     if isinstance(value, Found) and value.episodes:
-        results = _mapped(msgspec.json.decode(bytes(value.json), type=EpisodeResults), change)
+        results = _mapped(value.decoded(), change)
         return replace(value, json=msgspec.Raw(msgspec.json.encode(results)))
     if isinstance(value, msgspec.Struct):
         return replace(value, **_mapped(asdict(value), change))

@@ -23,7 +23,6 @@ from recalld.notes.ranker import trigger_in
 from recalld.notes.signals import Signals
 from recalld.notes.states import NoteState
 from recalld.search.embedders import ModelError
-from recalld.search.index.segments import Array
 from recalld.search.index.terms import fold
 from recalld.search.query_text import Phrase
 from recalld.search.searcher import Searcher
@@ -32,8 +31,9 @@ from recalld.store.connection import Connection
 _MOST_CORRECTIONS = 20
 _MOST_NOTES = 4
 _SHORTEST_QUOTE = 8
-_LEADERS, _NEAR_THE_BEST = 4, 0.12
+_LEADERS, _NEAR_THE_BEST = 4, 4.0
 _POSSIBLE_COSINE = 0.3
+_IMAGINED_NOTES = 20  # Without them, a word that two of three notes have would be common.
 _SIDED, _SIDED_COSINE = 4, 0.1
 
 
@@ -131,19 +131,21 @@ def _candidates(
     found_in = zip(topic.terms, cache.counts(topic.terms), strict=True)
     held = {term: counts for term, counts in found_in if len(counts[0])}
     rarities = _rarities(connection, searcher, reader, list(held))
+    total = int(visible.sum()) + _IMAGINED_NOTES
     for (places, times), rarity in zip(held.values(), rarities, strict=True):
+        in_notes = 1 - math.log(int(visible[places].sum()) or 1, total)
         for at, count in zip(places.tolist(), times.tolist(), strict=True):
-            shared[at].append(Shared(count, rarity))
-    cosines = _nearest_sides(searcher, cache, signals, call.prompt) if searcher else signals.cosine
+            shared[at].append(Shared(count, rarity, in_notes))
+    sides = _side_cosines(searcher, cache, signals, call.prompt) if searcher else {}
     possible = cache.corrections | (signals.terms > 0) | (signals.meaning() > _POSSIBLE_COSINE)
     for at in np.flatnonzero(visible & possible).tolist():
-        note, cosine = cache.notes[at], cosines.item(at)
+        note, cosine = cache.notes[at], signals.cosine.item(at)
         named = _named(note, folded, bool(shared[at]))
         evidence = note_evidence(
             topic,
             shared[at],
             cache.lengths.item(at),
-            None if math.isnan(cosine) else cosine,
+            () if math.isnan(cosine) else (cosine, *sides.get(at, ())),
             correction=cache.corrections.item(at),
         )
         if named or evidence:
@@ -163,18 +165,19 @@ def _rarities(
     return list(map(float, rarity))
 
 
-def _nearest_sides(searcher: Searcher, cache: NoteCache, signals: Signals, prompt: str) -> Array:
-    """The cosines. A prompt is often near only a correction's mistake, or only its answer."""
-    cosines, meaning = signals.cosine.copy(), signals.meaning() * cache.corrections
+def _side_cosines(
+    searcher: Searcher, cache: NoteCache, signals: Signals, prompt: str
+) -> dict[int, list[float]]:
+    """Of the nearest corrections. A prompt is often near only the mistake, or only the answer."""
+    cosines, meaning = {}, signals.meaning() * cache.corrections
     places = [at for at in np.argsort(-meaning)[:_SIDED].tolist() if meaning[at] >= _SIDED_COSINE]
     try:
         query = searcher.embed([prompt]) if places else None
         for at in places:
             if query is not None and (fix := cache.notes[at].written.correction):
-                sides = embedded(searcher, (fix.wrong, fix.right))
-                cosines[at] = max(cosines[at], *(sides @ query[0]))
+                cosines[at] = (embedded(searcher, (fix.wrong, fix.right)) @ query[0]).tolist()
     except ModelError:  # The searcher has noted it, and the whole notes' cosines stand.
-        return signals.cosine
+        return {}
     return cosines
 
 

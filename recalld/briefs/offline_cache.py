@@ -70,6 +70,6 @@ def _matching(cards: list[Card], call: Call) -> list[Card]:
             return True
         own = terms(card.item.text) if topic.terms else []
         shared = [Shared(count) for term in topic.terms if (count := own.count(term))]
-        return bool(note_evidence(topic, shared, len(own), None, correction=True))
+        return bool(note_evidence(topic, shared, len(own), (), correction=True))
 
     return list(filter(matches, cards))

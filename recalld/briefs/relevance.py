@@ -1,6 +1,7 @@
 """Whether a note bears on a prompt enough to be injected unasked.
 
-The thresholds were set on the tuning half of the prompts in `benchmarks/prompts`.
+The weights were fitted by logistic regression to the tuning projects of `benchmarks/prompts`, with
+real prompts of another project as further negatives.
 """
 
 import math
@@ -21,9 +22,11 @@ _CHATTER = frozenset(
     )
 )
 _SHORT_PROMPT, _SHORT_NOTE = 10, 40
-_LEAST_COSINE, _SUBJECT_COSINE, _EVERYDAY = 0.17, 0.2, 0.1
-_LONG = 1.5
-_FULL_OVERLAP = 10
+_LEAST_COSINE = 0.2
+_CORRECTION_ODDS, _NOTE_ODDS = -1.0, 0.0
+"""In logs of odds, what it takes. Missing a correction costs more than missing a note."""
+_LEAST_OVERLAP, _ODDS_PER_TERM = 2, 3.3
+"""For words alone."""
 
 
 class Topic(NamedTuple):
@@ -38,6 +41,7 @@ class Topic(NamedTuple):
 
 class Relevance(NamedTuple):
     strength: float
+    """The log of the odds that it is relevant."""
     why: str
 
 
@@ -48,35 +52,43 @@ class Shared(NamedTuple):
     """How often the note has it. One that it repeats is its subject."""
     rarity: float = 1
     """In the project's history, from 0 to 1."""
+    rarity_in_notes: float = 1
 
 
 def note_evidence(
-    topic: Topic, shared: Sequence[Shared], length: int, cosine: float | None, *, correction: bool
+    topic: Topic,
+    shared: Sequence[Shared],
+    length: int,
+    cosines: Sequence[float],
+    *,
+    correction: bool,
 ) -> Relevance | None:
     """Why a note of `length` terms is relevant, if it is.
 
-    One shared word is no match: the meaning must be near too, if less so for a correction's
-    subject. Long texts share terms by chance, as do all texts the project's everyday words, so
-    those count for less. Missing a correction costs more than missing a note.
+    `cosines` are those of the whole note and of any sides. There are none without a model.
+    One shared word is no match: the meaning must be near too, if less so for a correction.
+    Long texts share terms by chance, as do all texts the project's everyday words, so those
+    count for less.
     """
     chance = max(len(topic.terms) / _SHORT_PROMPT, 1) * max(length / _SHORT_NOTE, 1)
-    weights = [min(term.times, 2) * (1 + term.rarity) / 2 for term in shared]
-    overlap = sum(weights) / math.sqrt(chance)
-    is_subject = correction and len(shared) == 1 and shared[0].times > 1 and chance <= _LONG
-    if cosine is None:
-        strength = overlap / _FULL_OVERLAP
-        passes = overlap >= 2 and (len(shared) > 1 or is_subject)
+    weights = [min(term.times, 2) * (1 + term.rarity) / 2 / math.sqrt(chance) for term in shared]
+    several = len(shared) > 1
+    if cosines:
+        overlap = sum(w * t.rarity_in_notes**2 for w, t in zip(weights, shared, strict=True))
+        odds = (
+            -7.6
+            + 8.8 * max(cosines)
+            + 5.3 * sum(cosines) / len(cosines)
+            + 4.2 * math.log1p(overlap) * (several or correction)
+        )
+        passes = odds >= (_CORRECTION_ODDS if correction else _NOTE_ODDS)
+        passes &= several or max(cosines) >= _LEAST_COSINE
     else:
-        strength = cosine + min(0.15 * overlap, 0.1 + 0.05 * overlap, 0.25)
-        if is_subject:
-            passes = cosine >= _SUBJECT_COSINE + _EVERYDAY * (1 - shared[0].rarity)
-        elif sum(term.rarity for term in shared) > 1 and overlap > 1:
-            passes = cosine >= _LEAST_COSINE and strength >= (0.44 if correction else 0.55)
-        else:
-            passes = cosine >= (0.35 if correction else 0.5)
-    return Relevance(strength, _explained(topic, len(shared), cosine)) if passes else None
+        odds = _ODDS_PER_TERM * (sum(weights) - _LEAST_OVERLAP)
+        passes = odds >= 0 and (several or correction)
+    return Relevance(odds, _explained(topic, len(shared), cosines)) if passes else None
 
 
-def _explained(topic: Topic, shared: int, cosine: float | None) -> str:
+def _explained(topic: Topic, shared: int, cosines: Sequence[float]) -> str:
     words = f"it has {shared} of the prompt's {len(topic.terms)} terms"
-    return words if cosine is None else f"{words} and is near in meaning (cosine {cosine:.2f})"
+    return f"{words} and is near in meaning (cosine {max(cosines):.2f})" if cosines else words

@@ -19,7 +19,7 @@ from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
 from recalld.search.episode_index import EpisodeIndex
 from recalld.search.index.reader import IndexReader
-from recalld.search.index.segments import Array
+from recalld.search.index.segments import SQL, Array
 from recalld.search.index.upkeep import snapshot
 from recalld.search.index.view import PROSE
 from recalld.search.lexical import Lexical
@@ -63,6 +63,7 @@ class Searcher:
                 log.warning("search is lexical for now", reason=str(error))
         if connection is not None:
             self.search(connection, Query("warm up"))
+            connection.execute(SQL["read_all_blocks"])
 
     def expect_prompts(self) -> None:
         """An agent is at work, and its next prompt should not wait for the model to load."""

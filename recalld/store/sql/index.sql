@@ -66,6 +66,10 @@ SELECT segment, block, (
 )
 FROM unnest(%(segments)s::bigint[], %(blocks)s::integer[]) AS wanted (segment, block);
 
+-- name: read_all_blocks
+-- It brings them into the page cache in order. A search reads hundreds, and one by one.
+SELECT sum(get_byte(data, 0)) FROM index_blocks;
+
 -- name: messages
 SELECT number, session, kind, at, convert_to(text, 'UTF8') AS text,
     subagent IS NOT NULL AS subagent, tool_name

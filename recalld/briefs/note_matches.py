@@ -24,6 +24,7 @@ from recalld.notes.signals import Signals
 from recalld.notes.states import NoteState
 from recalld.search.embedders import ModelError
 from recalld.search.index.terms import fold
+from recalld.search.language import is_english, reads_only_english
 from recalld.search.query_text import Phrase
 from recalld.search.searcher import Searcher
 from recalld.store.connection import Connection
@@ -138,8 +139,12 @@ def _candidates(
             shared[at].append(Shared(count, rarity, in_notes))
     sides = _side_cosines(searcher, cache, signals, call.prompt) if searcher else {}
     possible = cache.corrections | (signals.terms > 0) | (signals.meaning() > _POSSIBLE_COSINE)
+    unread = reads_only_english(reader.instance.settings.embeddings)
+    unread = unread and is_english(call.prompt) is False
     for at in np.flatnonzero(visible & possible).tolist():
         note, cosine = cache.notes[at], signals.cosine.item(at)
+        if unread and is_english(note.written.text) is False:
+            cosine = math.nan
         named = _named(note, folded, bool(shared[at]))
         evidence = note_evidence(
             topic,

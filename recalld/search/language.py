@@ -23,11 +23,16 @@ _OFTEN_ENGLISH = re.compile(r"\b(?:to|of|for|on|in|at|all|up)\b", re.I)
 
 def needs_multilingual_model(connection: Connection, settings: Embeddings) -> bool:
     """Whether the default model is in use, and most of the latest prompts are not English."""
-    if not settings.enabled or settings.url or settings.model != Embeddings().model:
+    if not reads_only_english(settings):
         return False
     rows = connection.execute(SQL["latest_prompts"], {"limit": _LATEST})
     judged = [verdict for (text,) in rows if (verdict := is_english(text)) is not None]
     return len(judged) >= _FEWEST and 2 * sum(judged) < len(judged)
+
+
+def reads_only_english(settings: Embeddings) -> bool:
+    """The default model does. To it, any two texts in another language are near."""
+    return settings.enabled and not settings.url and settings.model == Embeddings().model
 
 
 def is_english(prompt: str) -> bool | None:

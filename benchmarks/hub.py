@@ -18,6 +18,7 @@ from benchmarks.text import TRADE_WORDS, Writer, vocabulary
 
 TIMES = 10
 OF_A_KIND = 40
+FIRST_RECONCILE_SECONDS = 30  # By then it has begun, and it would count as the searches' work.
 
 
 def hub(bench: Bench) -> list[Figure]:
@@ -85,6 +86,7 @@ def _measure(recalld: Recalld) -> Iterator[tuple[str, tuple[float, float]]]:
     # This reads the project's episodes, which the start of a session would do.
     asked = {"q": "test", "project": project["name"], "episodes": True}
     recalld.http.get("/v1/search", params=asked, timeout=600).raise_for_status()
+    recalld.await_age(FIRST_RECONCILE_SECONDS)
     recalld.settle()
     common = writer.chance.sample(TRADE_WORDS.split()[: 2 * OF_A_KIND], 2 * OF_A_KIND)
     scopes = {"Search of all": {}, "Search of one project": {"project": project["name"]}}

@@ -111,9 +111,13 @@ class Recalld(Contender):
         self._json("distil", "--all")
         instance = Instance(self.environment)
         back_up_if_due(instance, instance.endpoints_file.load())
-        started = psutil.Process(self._status["pids"]["daemon"]).create_time()
-        time.sleep(max(started + FIRST_JOBS_SECONDS - time.time(), 0))
+        self.await_age(FIRST_JOBS_SECONDS)
         super().finish_upkeep()
+
+    def await_age(self, seconds: float) -> None:
+        """Return once the daemon has run for so long."""
+        started = psutil.Process(self._status["pids"]["daemon"]).create_time()
+        time.sleep(max(started + seconds - time.time(), 0))
 
     def stop(self) -> None:
         run([PROGRAM, "stop"], self.environment)

@@ -51,9 +51,9 @@ class Puller:
     async def pull(self) -> list[Msg]:
         """Wait for events. Raises an outage if the consumer has gone, as after a wipe.
 
-        A backfill's events are left to gather for a moment, so that they share a transaction.
+        A large event that closely follows another is a backfill's. It waits a moment for more, so
+        that they share a transaction.
         """
-        await asyncio.sleep(self._gather_until - time.monotonic())
         seconds = _IDLE_SECONDS
         while not (messages := await self._request(1, seconds)):
             seconds = _CALM_SECONDS if self._check_at else _IDLE_SECONDS
@@ -61,9 +61,13 @@ class Puller:
                 await self._check()
                 self._check_at = time.monotonic() + _CALM_CHECK_SECONDS
             seconds = seconds if self._stranded is None else _IDLE_SECONDS
-        if waiting := messages[0].metadata.num_pending:
+        waiting = messages[0].metadata.num_pending
+        if _is_large(messages[0]) and (rest := self._gather_until - time.monotonic()) > 0:
+            await asyncio.sleep(rest)
+            waiting = _BATCH
+        if waiting:
             messages += await self._request(min(waiting, _BATCH - 1), 0)
-        if len(messages) < _BATCH and any(len(each.data) > _BACKFILL_BYTES for each in messages):
+        if len(messages) < _BATCH and any(map(_is_large, messages)):
             self._gather_until = time.monotonic() + _GATHER_SECONDS
         return messages
 
@@ -107,6 +111,10 @@ class Puller:
             await jetstream.delete_consumer(queue.CAPTURE_STREAM, DURABLE)
             await jetstream.add_consumer(queue.CAPTURE_STREAM, _CONFIG)
             self._stranded = None
+
+
+def _is_large(event: Msg) -> bool:
+    return len(event.data) > _BACKFILL_BYTES
 
 
 def _expired(status: Msg) -> bool:

@@ -201,6 +201,24 @@ def test_events_that_the_queues_consumer_has_passed_over_are_delivered(nats_url,
     assert asyncio.run(asyncio.wait_for(scenario(), 30)) == [b"kept", b"kept"]
 
 
+def test_after_a_large_event_only_another_large_one_waits_for_more(nats_url, monkeypatch):
+    monkeypatch.setattr(queue_reader, "_GATHER_SECONDS", 600)
+    large = b"x" * 20_000
+
+    async def scenario():
+        client = await queue.connect(nats_url, "hub", patient=False)
+        async with client, queue_reader.puller(client) as puller:
+            publish = partial(client.jetstream().publish, "recalld.capture.m.codex")
+            for event in (large, b"a live line"):
+                await publish(event)
+                assert await pulled(puller, 1) == [event]
+            await publish(large)
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(puller.pull(), 0.3)
+
+    asyncio.run(asyncio.wait_for(scenario(), 30))
+
+
 def test_a_slow_consumer_keeps_its_events_and_a_dead_ones_go_to_another(nats_url, monkeypatch):
     monkeypatch.setattr(queue_reader, "_ACK_SECONDS", 0.3)
     monkeypatch.setattr(queue_reader, "_CONFIG", queue_reader._CONFIG.evolve(ack_wait=1.5))

@@ -1,6 +1,6 @@
 """The processes that project a backlog and make its episodes. `backlog_workers` starts the first.
 
-It forks the others once its modules are loaded, so that loading them is paid for once.
+On Linux it forks the others once its modules are loaded, so that loading them is paid for once.
 """
 
 import gc
@@ -19,6 +19,7 @@ from recalld.store.connection import Connection, RetryingConnection, hear
 _LINGER_SECONDS = 2  # The rest of a backfill may still be on its way.
 _MOST_WORKERS = 4
 _NICENESS = 5  # The one process that reads the files must not wait for the several that follow it.
+_FORKS = sys.platform == "linux"  # A fork with no exec is unsafe on macOS.
 
 
 def work(connection: Connection) -> None:
@@ -47,19 +48,20 @@ def _make_episodes(connection: Connection) -> bool:
 
 
 def _serve(url: str) -> None:
+    log_to_terminal()
+    gc.freeze()
+    gc.set_threshold(500_000)  # More objects than a step holds, and those are in no cycles.
     when_orphaned(lambda: os._exit(0))
     RetryingConnection(url, listen=project_stage.CHANNEL).run(work)
 
 
 def main() -> None:
-    log_to_terminal()
     os.nice(_NICENESS)
     url = sys.stdin.buffer.readline().decode().removesuffix("\n")
-    gc.freeze()
-    gc.set_threshold(500_000)  # More objects than a step holds, and those are in no cycles.
     # One to a core: each waits for Postgres at times, and the reading of the files ends first.
-    count, fork = min(os.cpu_count() or 1, _MOST_WORKERS), get_context("fork")
-    others = [fork.Process(target=_serve, args=[url]) for _ in range(count - 1)]
+    count = min(os.cpu_count() or 1, _MOST_WORKERS)
+    context = get_context("fork") if _FORKS else get_context("spawn")
+    others = [context.Process(target=_serve, args=[url]) for _ in range(count - 1)]
     for other in others:  # There is no thread and no connection yet.
         other.start()
     _serve(url)

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -63,6 +64,24 @@ def test_a_backlog_whose_workers_fail_goes_back_to_the_stage_and_that_is_logged(
     backlog_workers.BacklogWorkers(pipeline.instance, database_url).work_off(pipeline.connection)
 
     assert said in pipeline.evidence().outcomes["restarted"].detail
+
+
+def test_where_a_fork_is_unsafe_the_backlog_workers_start_afresh(
+    pipeline, home, database_url, monkeypatch
+):
+    code = (
+        "from recalld.consumers import backlog_worker as worker; import os;"
+        "del os.fork; worker._FORKS, worker._MOST_WORKERS = False, 2; worker.main()"
+    )
+    monkeypatch.setattr(backlog_workers, "_COMMAND", [sys.executable, "-c", code])
+    monkeypatch.setattr(backlog_workers, "_RECORDS", 0)
+    Transcript(home).say("one")
+    pipeline.tail()
+    pipeline.store()
+    backlog_workers.BacklogWorkers(pipeline.instance, database_url).work_off(pipeline.connection)
+
+    assert not projector.pending(pipeline.connection)
+    assert "restarted" not in pipeline.evidence().outcomes
 
 
 def test_a_projector_leaves_a_session_to_the_one_that_has_it(pipeline, home, database_url):

@@ -2,6 +2,7 @@
 
 The episode stage stores them when it has nothing else to do. Until then a reader makes its own.
 An episode's terms are ascending 64-bit keys, little-endian: a term's hash, above twice its weight.
+After a change to how they are made, raise `episodes.projection.VERSION`, or the stored ones stay.
 """
 
 import msgspec

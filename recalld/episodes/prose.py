@@ -134,10 +134,11 @@ def _contents(markdown: str) -> Iterator[tuple[str, list[str]]]:
     """The text of each block as it was written, with the blocks that it lies in.
 
     Emphasis is left to `plain`, since CommonMark finds some in `2*3*4` and `__init__`.
+    The parser is shown no `<`, or a line that opens with a tag would swallow the blocks below it.
     """
     source, inside = markdown.encode(errors="replace"), list[str]()
-    start = end = -1
-    events: Iterable[tuple[Any, Any]] = _markdown.events_with_range(source.decode())
+    untagged, start, end = source.decode().replace("<", "%"), -1, -1
+    events: Iterable[tuple[Any, Any]] = _markdown.events_with_range(untagged)
     for event, span in events:
         if isinstance(event, str):
             continue

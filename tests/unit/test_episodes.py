@@ -164,6 +164,13 @@ def test_a_question_that_led_to_a_change_is_titled_by_the_change():
     assert session.say(f"{report}.").only().title == report
 
 
+@pytest.mark.parametrize("tag", ["<details open>", "<summary>Cause</summary>", "<!-- cause"])
+def test_a_line_that_opens_with_a_tag_does_not_swallow_the_markdown_below_it(tag):
+    cause = "The export was slow because each `Row<Order>` opened a connection."
+    reply = f"{tag}\n```python\nopen(row)\n```\n## Cause\n{cause}"
+    assert Session().ask("why is the export slow?").say(reply).only().outcome == cause
+
+
 def test_a_power_is_no_emphasis():
     reply = "The **limit** of the cart is now 2**16 items, which fits the column."
     assert Session().ask("x").say(reply).only().outcome == reply.replace("**limit**", "limit")

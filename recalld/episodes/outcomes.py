@@ -39,6 +39,10 @@ _REASON = re.compile(
     r"|因为|原因|导致|而不是|ため|代わり|때문|원인|대신"
 )
 _CHECKS = re.compile(r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green)\b")
+_NOT_MENDED = re.compile(
+    r"\b(?:did(?:n't| not) (?:help|fix)|same (?:error|failure)|not the (?:cause|reason)"
+    r"|still (?:fail|crash|hang|broken|happen|tim\w+ out|(?:not|does(?:n't| not)) work))"
+)
 _FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
 _CODE = re.compile(r"`[^`]*`")
 _ADDRESSES = re.compile(r"\b[Yy]our?\b|^(?:And|Also|Or|Yeah)\b")
@@ -138,11 +142,14 @@ def turn_scores(
     for row in written:
         taken_back[row.message] += len(row.taken_back)
     edits = any(turn.edited for turn in turns)
+    telling = (at for at in reversed(range(len(turns))) if not _says_little(turns[at].conclusion))
+    last_telling = next(telling, 0)
     scores, later, whole = {}, sum(work), max(sum(work), 1)
     for index, turn in enumerate(turns):
         later -= work[index]
         lost = sum(taken_back[step.call.id] for step in turn.steps) if turn.edited else 0
-        if not (later and lost >= max(work[index], 1)):
+        refuted = index < last_telling and _NOT_MENDED.search(turns[index + 1].prompt[:200].lower())
+        if not (refuted or (later and lost >= max(work[index], 1))):
             scores[index] = (
                 0.24 * math.log1p(len(turn.steps))
                 - 0.24 * math.log1p(min(word_count(turn.prompt), 60))

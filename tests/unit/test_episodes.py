@@ -116,6 +116,17 @@ def test_an_attempt_that_was_taken_back_is_neither_the_outcome_nor_among_the_lin
     assert set(second.added) == lines.marks("  return   indexed( sku )")
 
 
+@pytest.mark.parametrize("complaint", ["That didn't help", "no, it still times out", "same error"])
+def test_a_theory_that_did_not_help_is_not_the_outcome_once_there_is_another(complaint):
+    theory = "The upload times out because its limit is too short for large images."
+    cause = "The real cause was the proxy, which buffered the whole request."
+    session = Session().ask("The upload times out on large images")
+    session.edit("upload.py", "", "UPLOAD_SECONDS = 300\nUPLOAD_RETRIES = 3").say(theory)
+    assert session.ask(complaint).only().outcome == theory
+    session.edit("upload.py", "buffer", "stream_request()").say(cause)
+    assert session.only().outcome == cause
+
+
 def test_an_edit_to_a_part_of_its_own_line_changes_that_line():
     session = Session().ask("x").edit("a.py", "", "TAX_RATE = 0.19").edit("a.py", "0.19", "0.21")
     added = {mark for row in session.only().written for mark in row.added}

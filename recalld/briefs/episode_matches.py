@@ -34,6 +34,8 @@ _ASKED = 0.33
 """The strength that a question about the past needs."""
 _RUNNER_UP, _SAME_SUBJECT = 0.75, 0.6
 """The share of the best one's strength that another needs, and of its terms to be its rival."""
+_FOLLOWS = 0.4
+"""The share of the best one's terms that a later one needs, whose words are its own."""
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
@@ -64,11 +66,12 @@ def for_prompt(
     if best.episode:
         best = best._replace(answer=text_matches.nearest_answer(prompt, best.episode))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
+    later = [match for match in rest if match not in rivals and _follows(prompt, match, best)]
     if not intent.about_the_past or (best.commit and best.episode):
-        return EpisodeMatches([best, *rivals], [])
+        return EpisodeMatches([best, *rivals], [], later=later[:_FEW])
     least = max(_ASKED, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
-    return EpisodeMatches([best, *rivals], others[:_FEW], asked=True)
+    return EpisodeMatches([best, *rivals], others[:_FEW], asked=True, later=later[:_FEW])
 
 
 def _is_wanted(
@@ -180,6 +183,13 @@ def _citable(prompt: WeighedPrompt, matches: list[EpisodeMatch]) -> list[Episode
             kept.append(match)
             left.remove(match.episode.id)
     return kept
+
+
+def _follows(prompt: WeighedPrompt, match: EpisodeMatch, best: EpisodeMatch) -> bool:
+    """A prompt that proposes a design again is nearer to the proposal than to its rejection."""
+    least = max(LEAST_RARITY, _FOLLOWS * prompt.weight(best.shared))
+    same = prompt.names_a_subject(match.shared & best.shared, least)
+    return same and match.at > best.at and match.strength >= _RUNNER_UP * _ASKED
 
 
 def _is_rival(prompt: WeighedPrompt, match: EpisodeMatch, best: EpisodeMatch) -> bool:

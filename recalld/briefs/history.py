@@ -1,12 +1,13 @@
 """How episodes are told: what came of each, whether it lasted, and which overturned which."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from recalld.briefs import fate_labels
 from recalld.briefs.commit_matches import CapturedCommit, Nearby
 from recalld.briefs.fate_labels import DROPPED
 from recalld.briefs.items import Item, Section, label
-from recalld.briefs.matches import CLOSE, EpisodeMatch, EpisodeMatches
+from recalld.briefs.matches import CLOSE, LEAST_TERMS, EpisodeMatch, EpisodeMatches
 from recalld.core.text import one_line
 from recalld.episodes import outcomes, prose
 from recalld.episodes.fate import Fate
@@ -20,6 +21,9 @@ _FIRST_CHARACTERS, _CHARACTERS, _COMMIT_CHARACTERS = 600, 300, 300
 _STEPS, _AS_NEAR = 3, 0.95
 _TRUST = "said in a session, never checked"
 _LASTED = (Fate.STANDING, Fate.CHANGED)
+_REJECTS = re.compile(
+    r"\b(?:rejected|abandoned|dropped|reverted|ruled out|decided against|not going with)\b", re.I
+)
 
 
 def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
@@ -27,13 +31,14 @@ def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
     if not found.rivals:
         return []
     best = found.rivals[0]
+    rivals = found.rivals + [match for match in found.later if _reverses(match, best, fates)]
 
     def rank(match: EpisodeMatch) -> tuple[int, float]:
         fate = _fate(match.episode, fates)
         lasted = fate in _LASTED or (fate not in DROPPED and (match.commit or match.fix))
         return (0, -match.strength) if lasted else (1, -match.at.timestamp())
 
-    first = min(found.rivals, key=rank)
+    first = min(rivals, key=rank)
     if found.asked:
         more = sorted(found.rivals + found.others, key=lambda match: -match.strength)
     else:
@@ -49,6 +54,17 @@ def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
         overturned = came_to_nothing and match in found.rivals and match.at < first.at
         items.append(_cited(match, fates, _CHARACTERS, overturned=overturned))
     return items
+
+
+def _reverses(later: EpisodeMatch, best: EpisodeMatch, fates: Fates) -> bool:
+    """Its work lasted where the other's was dropped, or it says that the subject was given up."""
+    fate = _fate(best.episode, fates)
+    if fate in _LASTED or later.episode is None:
+        return False
+    if fate in DROPPED and _fate(later.episode, fates) in _LASTED:
+        return True
+    rejections = filter(_REJECTS.search, prose.sentences(later.episode.outcome))
+    return any(len(best.shared.intersection(terms(said))) >= LEAST_TERMS for said in rejections)
 
 
 def at_start(episodes: Sequence[StoredEpisode], fates: Fates) -> list[Item]:

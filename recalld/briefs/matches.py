@@ -1,5 +1,6 @@
 """A prompt as it is weighed against a project's episodes, and what is found for it."""
 
+from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
 from datetime import datetime
 from functools import cached_property
@@ -61,10 +62,13 @@ class EpisodeMatches(NamedTuple):
     others: list[EpisodeMatch]
     asked: bool = False
     """The prompt asks about the past."""
+    later: Sequence[EpisodeMatch] = ()
+    """After the best and on its subject, but further from the prompt. Told only as its reversal."""
 
     @property
     def episodes(self) -> list[StoredEpisode]:
-        return [match.episode for match in self.rivals + self.others if match.episode]
+        further = [match for match in self.later if match not in self.others]
+        return [match.episode for match in self.rivals + self.others + further if match.episode]
 
 
 class WeighedPrompt:

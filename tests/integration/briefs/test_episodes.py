@@ -57,6 +57,38 @@ def test_what_lasted_comes_first_and_a_dropped_approach_is_told_as_dropped(shop,
         assert session().prompt(chore).text == ""
 
 
+def test_a_dropped_approach_that_is_asked_for_again_follows_what_replaced_it(
+    shop, session, pipeline
+):
+    dropped, lasted, ask = session(), session(), "Add polling for shipment tracking updates"
+    work(dropped, shop, ask, "poll.py", "Shipment tracking now polls the carrier every minute.", 3)
+    outcome = "Shipment tracking uses webhooks, because polling hit the carrier's rate limit."
+    line = work(lasted, shop, "The carrier throttles us", "hooks.py", outcome, 1)
+    commit(shop, "hooks.py", line, "Add hooks")
+    pipeline.sync()
+
+    first, second = session().prompt(ask).items
+
+    assert (first.id, second.id) == (lasted.id, dropped.id)
+    assert "earlier attempt" in second.label
+
+
+def test_a_design_that_is_asked_for_again_follows_its_rejection_and_no_mere_mention(
+    session, pipeline
+):
+    ask = "Design how we should cache product prices"
+    proposal = session().talk(ask, "I propose caching product prices in Redis.", **days_ago(9))
+    session().talk("Who is on call?", "Ada is, and knows the product price cache.", **days_ago(8))
+    pipeline.sync()
+    assert [item.id for item in session().prompt(ask).items] == [proposal.id]
+
+    outcome = "The product price cache is rejected, because checkout would show stale prices."
+    rejection = session().talk("We talked it over, and it is a no", outcome, **days_ago(7))
+    pipeline.sync()
+
+    assert [item.id for item in session().prompt(ask).items] == [rejection.id, proposal.id]
+
+
 def test_a_pasted_error_brings_the_commit_that_quotes_it_and_no_theory(
     instance, connection, shop, session, pipeline
 ):

@@ -40,15 +40,17 @@ def test_a_killed_nats_comes_back_with_its_queue_and_without_consumer_state(nats
     assert asyncio.run(visit(publish=False)) == (1, 0)
 
 
-def test_a_nats_that_stays_silent_is_ended_and_one_that_answers_is_not(nats_server, nats_url):
+def test_a_nats_that_stays_silent_is_ended_and_one_that_answers_is_not(
+    nats_server, nats_url, monkeypatch
+):
     pid = nats_server.slot.pid()
     for _ in range(4):
         nats_server.end_if_hung()
     os.kill(pid, signal.SIGSTOP)
     nats_server.end_if_hung()
     assert nats_server.slot.pid() == pid
-    for _ in range(2):
-        nats_server.end_if_hung()
+    monkeypatch.setattr("recalld.daemon.servers.nats.RETRY_SECONDS", 0.1)
+    nats_server.watch()
     assert wait_until(lambda: not nats_server.slot.pid(), 10)
     nats_server.ensure()
     nats_server.end_if_hung()

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 import structlog
 from prometheus_client import Histogram, Metric
+from psycopg.errors import QueryCanceled
 
 from recalld.agents import gathered
 from recalld.core.logs import without_passwords
@@ -27,7 +29,7 @@ SQL = queries("monitoring")
 # Together they stay under Prometheus's default time-out of ten seconds.
 ANSWER_SECONDS = 3.0
 READ_SECONDS = 5.0
-_GIVE_UP_SECONDS = 120
+_GLANCE_SECONDS, _GIVE_UP_SECONDS = 0.5, 120
 _SHARE = 0.002  # Of a core, for following writes that nobody is waiting to see.
 _LONGEST_PAUSE_SECONDS = 600
 
@@ -177,8 +179,7 @@ class Monitor:
 
     def _connect(self, patience: float) -> Connection:
         connection = connect(self._url)
-        limit = f"{patience * 1000:.0f}"
-        connection.execute("SELECT set_config('statement_timeout', %s, false)", (limit,))
+        _limit(connection, patience)
         return connection
 
     def _marker(self) -> _Marker:
@@ -189,9 +190,11 @@ class Monitor:
                 (settled := self._settled)
                 and (marker.events, marker.counted) == (settled.marker.events, [self._machine])
                 and marker.adds_a_report(settled.marker)
-                and self._findings(connection) == settled.findings
             ):
-                self._settled = settled._replace(marker=marker)
+                _limit(connection, _GLANCE_SECONDS)
+                with suppress(QueryCanceled):  # Slow figures are no outage. They are read anew.
+                    if self._findings(connection) == settled.findings:
+                        self._settled = settled._replace(marker=marker)
             return marker
 
     def _findings(self, connection: Connection) -> str:
@@ -241,6 +244,11 @@ class Monitor:
 
     def _rest_after(self, began: float) -> float:
         return self._clock() + min((time.monotonic() - began) / _SHARE, _LONGEST_PAUSE_SECONDS)
+
+
+def _limit(connection: Connection, seconds: float) -> None:
+    limit = f"{seconds * 1000:.0f}"
+    connection.execute("SELECT set_config('statement_timeout', %s, false)", (limit,))
 
 
 def _cause(error: Exception) -> str:

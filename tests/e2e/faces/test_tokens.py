@@ -53,6 +53,8 @@ def aims(world):
         "accept_candidate.id": candidate["id"],
         "reject_candidate.id": candidate["id"],
         "name": "memory_recent",
+        "passages.name": "vault-keys",
+        "question": "ledger",
         "agent": "claude-code",
         "repository": VAULT,
         "call": {"moment": "start", "tool": "codex", "at": noon().isoformat()},

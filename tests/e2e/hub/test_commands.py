@@ -1,6 +1,7 @@
 """On a joined machine, a command works through the hub or says that it belongs there."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -212,10 +213,16 @@ def test_a_fate_is_judged_in_the_checkout_of_the_machine_that_asks(circle):
     assert f"episode {episode['id'][:12]} | fate standing" in read
     assert "The rate now comes from the table." in read and "For all of them" in read
     assert nothing.startswith("No results in this project.")
-    assert "session_id with-an-edit" in listed and "Done" in reported
+
+    def told_as(report):
+        """Other tests' episodes are in the same report."""
+        before = report[: report.index("Read the rate from the table")]
+        return re.findall(r"- (Done|Dropped|Decided or found|Left open)\n", before)[-1]
+
+    assert "session_id with-an-edit" in listed and told_as(reported) == "Done"
     path.unlink()
     [reported] = over_mcp(circle.laptop, path.parent, ("memory_recent", {"period": ever}))
-    assert "Dropped" in reported and "Done" not in reported
+    assert told_as(reported) == "Dropped"
 
 
 def test_a_session_of_the_hub_is_resumed_on_a_joined_machine(circle, hub, laptop):

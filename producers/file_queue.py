@@ -69,6 +69,7 @@ class FileQueue:
         self._resting: dict[str, TranscriptFile] = {}
         self._rest_until: dict[str, float] = {}
         self._resend: list[TranscriptFile] = []
+        self._last_ids: frozenset[bytes] = frozenset()
         self._scan_wanted = True
         self._busy = True
         self._closed = False
@@ -98,6 +99,7 @@ class FileQueue:
             self._resend += [
                 TranscriptFile(tool, *map(os.fsdecode, paths)) for tool, *paths in order.resend
             ]
+            self._last_ids = frozenset(order.last_ids) or self._last_ids
             if order.look or order.resend:
                 self.look(None)
             return ProducerStatus(self._busy, self._steps, self._trouble)
@@ -191,7 +193,7 @@ class FileQueue:
             scan, self._scan_wanted = self._scan_wanted, False
             if tailer is None:
                 return False
-            resend, self._resend = self._resend, []
+            resend, self._resend, tailer.last_ids = self._resend, [], self._last_ids
         for file in resend:
             tailer.forget(file)
             self._begun.pop(file.path, None)

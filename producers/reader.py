@@ -7,7 +7,7 @@ import codecs
 import io
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import msgspec
@@ -60,6 +60,7 @@ class SourceReader:
         start: ReadPosition | None = None,
         *,
         content: bool,
+        torn: Container[bytes] = (),
     ) -> None:
         self.source = source
         self.seed = source.origin.id(instance.identity.owner).bytes
@@ -68,7 +69,7 @@ class SourceReader:
         """The last line is half written, and its writer may yet finish it."""
         self._key = instance.identity.key
         self._patience = instance.settings.capture.torn_line_seconds
-        self._content = content
+        self._content, self._torn = content, torn
 
     def __iter__(self) -> Iterator[Raw]:
         return self._lines() if self.source.stamp is None else self._rows()
@@ -134,7 +135,11 @@ class SourceReader:
             return
         if not raw.oversize and is_whole(raw.data):
             yield raw
-        elif raw.oversize or abs(time.time() - self.source.path.stat().st_mtime) >= self._patience:
+        elif (
+            raw.oversize
+            or raw.id in self._torn
+            or abs(time.time() - self.source.path.stat().st_mtime) >= self._patience
+        ):
             yield msgspec.structs.replace(raw, torn=True)
         else:
             self.waiting = True

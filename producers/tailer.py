@@ -1,7 +1,7 @@
 """Publishing what is new in one file."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Container, Generator, Iterator
 
 import structlog
 from msgspec.structs import replace
@@ -25,6 +25,8 @@ class Tailer:
         self._batcher = batcher
         self._checkpoints = checkpoints
         self._publish = publish
+        self.last_ids: Container[bytes] = ()
+        """Unfinished lines with these ids are not waited for."""
         # For the sources in use now: where each began, and which of its rows were sent.
         self._recent: OrderedDict[tuple[str, str], tuple[Location, set[bytes]]] = OrderedDict()
 
@@ -72,7 +74,9 @@ class Tailer:
         location, sent = self._recall(file, source)
         if location.excluded:
             return False
-        reading = SourceReader(self._batcher.instance, source, start, content=True)
+        reading = SourceReader(
+            self._batcher.instance, source, start, content=True, torn=self.last_ids
+        )
         for batch, cursor in self._batcher.batches(reading, location, sent):
             fingerprint = self._fingerprint(source, cursor)
             self._publish(batch)

@@ -73,9 +73,12 @@ def reconcile(
         gaps = gaps[:_RESEND_FILES]
         outdated = [source for source, entry in comparison.entries.items() if entry.outdated]
         wanted = [*gaps, *outdated][:_RESEND_FILES]
-        files = {file for source in wanted for file, _ in comparison.holders[source]}
+        files = {
+            file: claim.head for source in wanted for file, claim in comparison.holders[source]
+        }
         resend = tuple((f.tool, os.fsencode(f.root), os.fsencode(f.path)) for f in files)
-        if resend and probe.ask(ProducerRequest(resend=resend)).producers:
+        order = ProducerRequest(resend=resend, last_ids=tuple(files.values()))
+        if resend and probe.ask(order).producers:
             resent = [comparison.entries[source] for source in gaps]
 
     unclaimed = survey.unclaimed()

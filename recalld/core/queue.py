@@ -50,6 +50,8 @@ class ProducerRequest(msgspec.Struct, frozen=True):
     look: bool = False
     resend: tuple[tuple[str, bytes, bytes], ...] = ()
     """The tool, root and path of each file to publish again from its start."""
+    last_ids: tuple[bytes, ...] = ()
+    """Of those files. A line that the reconciler took for torn stays so if the clock goes back."""
 
 
 class ProducerStatus(msgspec.Struct, frozen=True):

@@ -1,8 +1,10 @@
 """What happens to files, and what must not happen to their records."""
 
 import os
+import time
 
 import pytest
+import time_machine
 
 from recalld.consumers import chain
 from recalld.core.compression import zstd
@@ -104,6 +106,19 @@ def test_a_half_written_line_waits_then_dies_then_resolves_itself(pipeline, home
     health = pipeline.sync()
     assert (health.ok, health.records.total, pipeline.dead()) == (True, 2, [])
     assert pipeline.texts() == ["one", "two"]
+
+
+def test_a_torn_line_that_was_lost_is_sent_again_after_the_clock_went_back(pipeline, home):
+    transcript = Transcript(home).say("one")
+    transcript.write(transcript.line("two")[:40])
+    with time_machine.travel(time.time() + 3600):
+        pipeline.tail()
+        pipeline.queue.clear()
+        assert pipeline.health().records.missing == 2
+
+    records = pipeline.sync().records
+
+    assert (records.missing, records.dead) == (0, 1)
 
 
 def test_long_tool_output_keeps_its_head_and_tail_and_is_counted(pipeline, home):

@@ -59,7 +59,7 @@ class Pipeline:
     def ask(self, order=None):
         """As `Probe.ask`, for producers that have nothing left to do."""
         if order and order.resend:
-            self.file_queue.answer(ProducerRequest(resend=order.resend))
+            self.file_queue.answer(ProducerRequest(resend=order.resend, last_ids=order.last_ids))
         return probe.Pipeline(ProducerStatus(busy=False, steps=0), len(self.queue))
 
     def evidence(self, *, repair=False, deep=False):

@@ -144,7 +144,7 @@ class Survey:
     def ids(self, file: TranscriptFile, claim: FileRecords) -> set[bytes]:
         """Read a claim's record ids again. What was added or rewritten since does not count."""
         source = Source(claim.origin, Path(file.root), Path(file.path), claim.stamp)
-        reading = SourceReader(self.instance, source, content=False)
+        reading = SourceReader(self.instance, source, content=False, torn=[claim.head])
         if (surveyed := self._row_ids.get((file.path, claim.origin))) is not None:
             return {raw.id for raw in reading}.intersection(split_ids(bytes(surveyed)))
         return {raw.id for raw in islice(reading, claim.summary.count)}

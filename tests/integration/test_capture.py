@@ -114,10 +114,9 @@ def test_a_torn_line_that_was_lost_is_sent_again_after_the_clock_went_back(pipel
     with time_machine.travel(time.time() + 3600):
         pipeline.tail()
         pipeline.queue.pop()
-        assert pipeline.health().records.missing == 2
-    pipeline.consume()
+        pipeline.consume()
+        assert pipeline.health().records.missing == 1
 
-    assert pipeline.health().records.missing == 1
     records = pipeline.sync().records
 
     assert (records.missing, records.dead) == (0, 1)

@@ -59,6 +59,8 @@ def for_prompt(
     if prompt.is_chore and not named:
         return EpisodeMatches([], [])
     nearest = text_matches.Nearest(prompt)
+    if not (named or intent.about_the_past or nearest.may_help()):
+        return EpisodeMatches([], [])
     matches = _citable(prompt, sorted(named + nearest.matches(), key=lambda m: -m.strength))
     if not matches or not _is_wanted(prompt, nearest, matches[0], prompted_before):
         return EpisodeMatches([], [])

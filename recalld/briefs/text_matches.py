@@ -31,8 +31,8 @@ _TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Za-z]{2,}-)(\d{2,6}
 _SAMPLE, _IMAGINED, _USUAL_COSINE, _LEAST_NEARER = 24, 6, 0.15, 0.33
 """How near the prompt is to any episode is taken from a sample, and from some imagined ones."""
 _OTHERS, _ABSENT, _FULL_LEAD, _SEVERAL, _FEW_SESSIONS = 3, 0.2, 0.25, 4, 10
-_NO_MEANING, _LEAST_ODDS = 1.0, 0.35
-"""In logs of odds: what meaning is taken to add where there is no model, and what it takes."""
+_NO_MEANING, _EDITED = 1.0, 0.75
+"""In logs of odds: what meaning is taken to add where there is no model, and what edits do."""
 _REPLIES_READ, _ANSWER_CHARACTERS, _ANSWER_GAIN, _ANSWER_WORDS = 3, 420, 0.45, 6
 
 
@@ -91,34 +91,50 @@ class Nearest:
             return False
         return math.isnan(found.cosine) or found.cosine >= _LEAST_COSINE or found.share >= CLOSE
 
+    def may_help(self) -> bool:
+        """Whether any is worth reading. For most prompts none is."""
+        return any(
+            self._has_all(found.shared) or self._odds(found, self._lead(found)) + _EDITED >= 0
+            for found in filter(self._is_near, self._found.values())
+        )
+
     def would_help(self, episode: stored.StoredEpisode, *, under_way: bool) -> bool:
         prompt, found = self._prompt, self._found[episode.id]
-        if (nearer := found.cosine - self._usual) < _LEAST_NEARER:
-            return False
-        meaning = 4.7 * nearer - 2 * prompt.chore_likeness
+        said = prompt.terms_in(episode.title, episode.outcome)
+        # Many sessions may have said all that a prompt says, and then none stands out.
+        answers = self._has_all(said) and len(said & prompt.particular) >= _SEVERAL
         odds = (
-            -3.3
-            + (_NO_MEANING if math.isnan(meaning) else meaning)
-            + 1.1 * found.share
-            + 5.1 * self._lead(episode)
-            + 0.5 * math.log(min(len(prompt.particular), 30))
-            + 0.75 * bool(episode.files)
+            self._odds(found, _FULL_LEAD if answers else self._lead(found))
+            + _EDITED * bool(episode.files)
             - 0.3 * math.log1p(len(episode.detail.conclusions))
             - 1.4 * under_way
+        )
+        return odds >= 0
+
+    def _odds(self, found: _Evidence, lead: float) -> float:
+        """Their log, less what it takes, as far as it is known before the episode is read."""
+        prompt = self._prompt
+        if (nearer := found.cosine - self._usual) < _LEAST_NEARER:
+            return -math.inf
+        meaning = 4.7 * nearer - 2 * prompt.chore_likeness
+        return (
+            -3.65
+            + (_NO_MEANING if math.isnan(meaning) else meaning)
+            + 1.1 * found.share
+            + 5.1 * lead
+            + 0.5 * math.log(min(len(prompt.particular), 30))
             # Among few sessions, fewer are near by chance.
             + 0.4 * max(math.log(_FEW_SESSIONS / prompt.corpus.session_count), 0)
         )
-        return odds >= _LEAST_ODDS
 
-    def _lead(self, episode: stored.StoredEpisode) -> float:
-        """How far it stands out from other sessions. Many may have said all that a prompt says."""
-        prompt, found = self._prompt, self._found[episode.id]
-        said = prompt.terms_in(episode.title, episode.outcome)
-        if len(said & prompt.particular) >= _SEVERAL and len(said) >= _SAME_ASK * len(prompt.terms):
-            return _FULL_LEAD
+    def _lead(self, found: _Evidence) -> float:
+        """How far it stands out from the other sessions' episodes."""
         best_of = {each.session: each.strength for each in reversed(self._found.values())}
         others = sorted(strength for at, strength in best_of.items() if at != found.session)
         return min(found.strength - fmean([*[_ABSENT] * _OTHERS, *others][-_OTHERS:]), _FULL_LEAD)
+
+    def _has_all(self, terms: frozenset[str]) -> bool:
+        return len(terms) >= _SAME_ASK * len(self._prompt.terms)
 
 
 def nearest_answer(prompt: WeighedPrompt, episode: stored.StoredEpisode) -> str:

@@ -106,7 +106,8 @@ def link_fault(instance: Instance) -> BaseException | None:
 
 def check_link(instance: Instance) -> None:
     """Return once the hub answers. A cluster may be slow to hear of a new user."""
-    wait_until(lambda: not link_fault(instance), _ADMISSION_SECONDS)
+    if wait_until(lambda: not link_fault(instance), _ADMISSION_SECONDS):
+        return
     if instance.membership and (fault := link_fault(instance)):
         servers = (url.rpartition("@")[2] for url in instance.membership.nats_url.split(","))
         raise UnavailableError(

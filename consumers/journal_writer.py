@@ -19,7 +19,7 @@ LOG_SQL = queries("log")
 
 
 def write(connection: Connection, source: UUID, results: list[Result]) -> Changes:
-    connection.execute(LOG_SQL["lock_journal"])
+    """The caller holds `lock_journal`."""
     changes = Changes()
     touched: dict[str, set[str]] = defaultdict(set)
     for result in results:
@@ -48,12 +48,8 @@ def write(connection: Connection, source: UUID, results: list[Result]) -> Change
 
 
 def _with_copies(connection: Connection, sources: set[UUID]) -> set[UUID]:
-    """An erasure names the sources that its author knew of. A fork may have come since.
-
-    Wait for the other projectors first, as one may be writing a fork without these tombstones.
-    """
+    """An erasure names the sources that its author knew of. A fork may have come since."""
     if not sources:
         return sources
-    connection.execute(LOG_SQL["await_projectors"])
     copies = connection.execute(LOG_SQL["sharing_messages"], {"sources": list(sources)})
     return sources | {source for (source,) in copies}

@@ -23,6 +23,7 @@ class Waiting(NamedTuple):
     source: UUID
     seq: int
     """Of the first of them."""
+    is_journal: bool
     share: float
     """How much of a step they are."""
 
@@ -42,7 +43,7 @@ def waiting(connection: Connection, only: UUID | None) -> list[Waiting]:
     """
     rows = connection.execute(SQL["pending_sources"], {"source": only}, binary=True)
     return [
-        Waiting(source, seq, 1 if is_journal else _share(records, size))
+        Waiting(source, seq, is_journal, 1 if is_journal else _share(records, size))
         for source, seq, is_journal, records, size in rows
     ]
 

@@ -80,6 +80,8 @@ def _step_alone(connection: Connection, waiting: Waiting) -> bool:
 def _step(connection: Connection, sources: list[Waiting]) -> bool:
     changes = Changes()
     with connection.transaction():
+        if sources[0].is_journal:  # Before the next lock, which an erasure waits for.
+            connection.execute(log.SQL["lock_journal"])
         connection.execute("LOCK sources IN ROW EXCLUSIVE MODE")
         if not (taken := pending_rows.take(connection, sources)):
             return False

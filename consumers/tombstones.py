@@ -41,7 +41,12 @@ def among(connection: Connection, ids: Iterable[UUID]) -> set[UUID]:
 
 
 def add(connection: Connection, entry: Entry) -> set[UUID]:
-    """Return the sources to project again; none if these tombstones were there already."""
+    """Return the sources to project again; none if these tombstones were there already.
+
+    It waits for the other projectors, as one may be writing a fork without these tombstones. That
+    comes first: they and the episode stage would otherwise wait in turn for the rows changed here.
+    """
+    connection.execute(SQL["await_projectors"])
     erasure = msgspec.convert(entry.body, Erasure)
     ids, sources = ([UUID(int=n) for n in numbers] for numbers in (erasure.ids, erasure.sources))
     if not connection.execute(SQL["add"], {"ids": ids}).rowcount:

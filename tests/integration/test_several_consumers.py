@@ -15,6 +15,7 @@ from recalld.consumers import (
     embedder,
     erasure_plan,
     intake,
+    log,
     projector,
     queue_reader,
     tombstones,
@@ -128,6 +129,47 @@ def test_consumers_that_race_over_repeated_and_shuffled_events_make_what_one_mak
     assert shared == pipeline.export()
 
 
+def erasure_of(plan):
+    erasure = {"ids": [i.int for i in plan.ids], "sources": [s.int for s in plan.sources]}
+    return Entry(tombstones.TOPIC, "0" * 32, "forgotten", erasure)
+
+
+def is_waited_for(connection):
+    waiting = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+    return connection.execute(waiting).rowcount
+
+
+def test_an_erasure_holds_no_row_while_it_waits_for_the_episode_stage(pipeline, home, database_url):
+    Transcript(home).say("kept", "the hunter2 secret")
+    pipeline.sync()
+    erasure = erasure_of(erasure_plan.of_text(pipeline.connection, "hunter2"))
+    with connect(database_url) as other, ThreadPoolExecutor() as pool:
+        with other.transaction():
+            writer.step(other)
+            erasing = pool.submit(
+                recorder.record, pipeline.instance, pipeline.connection, [erasure]
+            )
+            wait_for(lambda: is_waited_for(other))
+            assert other.execute("SELECT FROM sessions FOR UPDATE NOWAIT").rowcount == 1
+        erasing.result()
+    assert pipeline.texts() == ["kept"]
+
+
+def test_a_projector_that_waits_its_turn_at_the_journal_keeps_no_erasure_waiting(
+    pipeline, home, database_url
+):
+    recorder.record(pipeline.instance, None, [Entry("unknown", "0" * 32, "written", {})])
+    pipeline.tail()
+    pipeline.store()
+    with connect(database_url) as other, ThreadPoolExecutor() as pool:
+        with other.transaction():
+            other.execute(log.SQL["lock_journal"])
+            projecting = pool.submit(projector.step, pipeline.connection)
+            wait_for(lambda: is_waited_for(other))
+            other.execute("LOCK sources IN SHARE ROW EXCLUSIVE MODE NOWAIT")
+        assert projecting.result()
+
+
 @pytest.mark.parametrize("fork_is", ["projected since the preview", "being projected"])
 def test_an_erasure_reaches_a_fork_that_another_consumer_has(pipeline, home, database_url, fork_is):
     connection = pipeline.connection
@@ -141,9 +183,7 @@ def test_an_erasure_reaches_a_fork_that_another_consumer_has(pipeline, home, dat
     pipeline.store()
 
     def erase():
-        erasure = {"ids": [i.int for i in plan.ids], "sources": [s.int for s in plan.sources]}
-        entry = Entry(tombstones.TOPIC, "0" * 32, "forgotten", erasure)
-        recorder.record(pipeline.instance, connection, [entry])
+        recorder.record(pipeline.instance, connection, [erasure_of(plan)])
         projector.drain(connection)
         writer.drain(connection)
 
@@ -152,8 +192,7 @@ def test_an_erasure_reaches_a_fork_that_another_consumer_has(pipeline, home, dat
             with other.transaction():
                 assert projector.step(other)
                 erasing = pool.submit(erase)
-                blocked = "SELECT FROM pg_locks WHERE NOT granted"
-                wait_for(lambda: erasing.done() or other.execute(blocked).rowcount)
+                wait_for(lambda: erasing.done() or is_waited_for(other))
             erasing.result()
         else:
             projector.drain(other)

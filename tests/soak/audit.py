@@ -45,6 +45,7 @@ def _healing(subject, oracle, patience):
                 if is_green(health):
                     return
                 state = f"{len(absent)} marks are absent, and health has {health['problems']}"
+                state += f"; waiting for locks: {traces.waits(subject.database_url)}"
         time.sleep(1)
     yield Violation("stuck", f"after {patience} seconds of calm, {state}")
 

@@ -59,7 +59,10 @@ def faketime_library():
 
 
 class Clock:
-    """The wall clock of the processes that are started with `environment`."""
+    """The wall clock of the processes that are started with `environment`.
+
+    While it is ahead, Postgres breaks no deadlock: libfaketime shows its alarm the real time.
+    """
 
     def __init__(self, library, folder):
         folder.mkdir()

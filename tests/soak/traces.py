@@ -14,6 +14,9 @@ _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")
 _ITEMS = """
     SELECT session_id, left(text, 1000) FROM messages UNION ALL SELECT NULL, text FROM notes
 """
+_WAITS = """
+    SELECT pid, query, pg_blocking_pids(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'
+"""
 
 
 def items(url):
@@ -26,6 +29,12 @@ def newest(url):
     with psycopg.connect(url, connect_timeout=10, autocommit=True) as connection:
         query = "SELECT left(text, 1000) FROM messages ORDER BY number DESC LIMIT 1"
         return "".join(text for (text,) in connection.execute(query))
+
+
+def waits(url):
+    """Each backend that waits for a lock, with its statement and those that it waits for."""
+    with psycopg.connect(url, connect_timeout=10, autocommit=True) as connection:
+        return connection.execute(_WAITS).fetchall()
 
 
 def tables(url):

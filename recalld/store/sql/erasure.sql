@@ -4,6 +4,10 @@ SELECT EXISTS (SELECT FROM tombstones);
 -- name: among
 SELECT id FROM tombstones WHERE id = ANY (%(ids)b::uuid[]);
 
+-- name: await_projectors
+-- Each holds a weaker lock on this table for the length of its step.
+LOCK sources IN SHARE ROW EXCLUSIVE MODE;
+
 -- name: add
 INSERT INTO tombstones SELECT unnest(%(ids)b::uuid[]) ON CONFLICT DO NOTHING;
 

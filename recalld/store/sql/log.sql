@@ -70,10 +70,6 @@ DELETE FROM waiting_events WHERE seq = (
 -- Two projectors must not each miss the other's entry about one subject.
 SELECT pg_advisory_xact_lock(5, 0);
 
--- name: await_projectors
--- Each holds a weaker lock on this table for the length of its step.
-LOCK sources IN SHARE ROW EXCLUSIVE MODE;
-
 -- name: sharing_messages
 -- The sources that repeat any message of these.
 WITH held AS (SELECT unnest(messages) AS id FROM receipts WHERE source = ANY (%(sources)s::uuid[]))

@@ -75,6 +75,8 @@ def _change_of_work(turn: Turn, recent: list[Turn]) -> float:
     if turn.steps and not turn.file_names and any(t.edited for t in recent):
         # It checks the work before it, or hands it in.
         return -3.0 if commits.made_by(turn.steps) or commits.opened_by(turn.steps) else -1.5
+    if turn.only_tests and recent[-1].edited and not recent[-1].only_tests:
+        return -1.5  # It tests the work before it.
     files = _union(t.file_names for t in recent)
     return (
         1.7 * _unshared(turn.file_names, files, usual=0.5, enough=2)

@@ -1,14 +1,14 @@
 """An episode's outcome: the agent's own sentences that best tell what came of it.
 
-A sentence's score is the log of the odds that a reader would pick it. The weights were fitted by
-logistic regression to model-labelled sentences of real episodes. Most go by where a sentence
+It is told from one reply, that of the first turn to do much of the work, since later turns mostly
+adjust it. Other turns add a sentence each. Most of a sentence's score goes by its form, where it
 stands and what it shares with the rest, so a language that the patterns lack still gets an outcome.
 """
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -22,38 +22,63 @@ from recalld.episodes.turns import Turn
 
 LIMIT = 600
 _SHORTEST, _MOST = 4, 4
-_TURNS_READ, _RECORDS_READ, _STATEMENTS_READ = 4, 3, 16
+_TURNS_READ, _RECORDS_READ, _STATEMENTS_READ = 4, 3, 10
+_CAUSE_READ = 3000
+_MINOR = 1.5
+"""A reply whose turn scores this far below the best is not read."""
 _FULL_REPLY = 10
 """A reply with fewer terms, such as "Done.", is less worth reading."""
-_NEARLY, _LITTLE_SAID, _FOR_LITTLE = 1.2, 140, 0.8
+_NEARLY, _LITTLE_SAID, _FOR_LITTLE = 1.2, 140, 0.9
 """How far a further sentence may score below the best, and how much more while little is said."""
+_GOOD = 2.6
+"""A sentence with this score is worth telling, however good the best is."""
 _BRIEF, _REPEATS = 2, 0.6
 """A reply of so few sentences is quoted whole. This share of known terms makes one a repeat."""
-_REMARK, _RECORD = -0.8, 0.3
-_FORMS: dict[Form, float] = {"sentence": 0.7, "lead": 0.55, "detail": -0.55}
+_MUCH = 0.25
+"""A turn did much of the work if it wrote this share of what the busiest turn did."""
+_REMARK, _RECORD = -0.5, 0.7
+_LISTED = ("item", "detail")
+_FORMS: dict[Form, float] = {
+    "sentence": 0.8,
+    "lead": 0.7,
+    "list": 0.2,
+    "item": -0.3,
+    "detail": -1.3,
+}
 
-_REASON = re.compile(
-    r"\b(?:because|caus(?:e|ed|es|ing)|instead|rather than|no longer|so that|reverted|dropped"
-    r"|the (?:issue|problem|bug|fix|reason)|problem:|solution:|fix:"
-    r"|weil|statt|ursache|porque|causa|en lugar|parce|au lieu|perché|потому|причин\w+|вместо)\b"
-    r"|因为|原因|导致|而不是|ため|代わり|때문|원인|대신"
+_CAUSE = re.compile(
+    r"\b(?:because|caus(?:e|ed|es|ing)|the (?:\w+ )?(?:issue|problem|bug|reason) (?:is|was)"
+    r"|weil|ursache|porque|causa|parce|perché|потому|причин\w+)\b|因为|原因|导致|ため|때문|원인"
 )
-_CHECKS = re.compile(r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green)\b")
+_CHOICE = re.compile(
+    r"\b(?:instead|rather than|no longer|so that|reverted|dropped|the (?:issue|problem|bug|fix)"
+    r"|statt|en lugar|au lieu|вместо)\b|\b(?:problem|solution|fix):|而不是|代わり|대신"
+)
+_CHECKS = re.compile(
+    r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green|not run)\b"
+)
+ANY_WORK = terms(
+    "issue problem change task file feature implementation refactoring have been both that found"
+    " plan made fixed fixes complete verified updated addressed resolved working successfully fully"
+)
+"""A sentence with no other terms says only that the work is done."""
 _NOT_MENDED = re.compile(
     r"\b(?:did(?:n't| not) (?:help|fix)|same (?:error|failure)|not the (?:cause|reason)"
     r"|still (?:fail|crash|hang|broken|happen|tim\w+ out|(?:not|does(?:n't| not)) work))"
 )
-_FILE_LABEL = re.compile(r"(?:\w+ )?`?[\w/.-]+\.\w+[:\d-]*`?(?: \([^)]*\))?(?::| -)")
+_LABELLED = re.compile(r"(?:\S+ ){1,5}[-\u2014\u2192] |(?:\S+ ){0,4}\S*`: ")
 _CODE = re.compile(r"`[^`]*`")
-_ADDRESSES = re.compile(r"\b[Yy]our?\b|^(?:And|Also|Or|Yeah)\b")
-_MODAL = re.compile(r" (?:would|could|should|might|needs? to)\b|'d ")
+_ADDRESSES = re.compile(r"\b[Yy]our?\b|^Yeah\b|\b(?:above|below)\W*$|!$")
+_MODAL = re.compile(r" (?:would|could|should|might|needs? to|can just)\b|'d |^We ")
 _CHANGED = re.compile(
-    r"(?:I(?:'ve| have)? (?:\w+ly )?\w+ed|[A-Z][a-z]+[^e]ed|Made|Now|The (?:fix|change))\b"
+    r"(?:I(?:'ve| have)? (?:\w+ly )?\w+ed|[A-Z][a-z]+[^e]ed|Made|Now|The (?:fix|change)"
+    r"|(?:Fix|Solution|After)(?=:))\b"
 )
+_IS_CHANGED = re.compile(r" (?:now|no longer|ha(?:s|ve) been) ")
 _HEADINGS = (
     (re.compile("cause|problem|bug|issue|fix|solution|why"), 0.35),
     (re.compile("summary|result"), 0.5),
-    (re.compile("test|verif"), -0.45),
+    (re.compile("test|verif|validation|next step"), -0.6),
 )
 _TESTS = frozenset(terms("test tests testing"))
 
@@ -64,6 +89,8 @@ class _Source(NamedTuple):
     """What each of its sentences starts with."""
     asked: set[str]
     """The terms of the prompt that it answers."""
+    early: bool = False
+    """It was said before the work."""
 
 
 class _Sentence(NamedTuple):
@@ -72,6 +99,7 @@ class _Sentence(NamedTuple):
     place: int
     text: str
     terms: set[str]
+    form: Form
 
 
 def outcome(
@@ -83,7 +111,7 @@ def outcome(
     sources = list(_replies(turns, scores))
     sources += [_Source(statements.of(r.body), _RECORD, set()) for r in records[-_RECORDS_READ:]]
     chosen = _chosen(sources, turns[0].asked, LIMIT)
-    if word_count(joined(chosen)) < _SHORTEST:
+    if _says_little(joined(chosen)):
         return _chosen([*_other_sources(turns), *sources], turns[0].asked, LIMIT)
     return chosen
 
@@ -104,20 +132,21 @@ def finding(remark: str) -> str:
 
 def stands_alone(sentence: str) -> bool:
     """Whether a chosen sentence is clear to a reader who has neither the ask nor the rest."""
-    listed = sentence.count("; ") > 1 or _FILE_LABEL.match(sentence) or sentence.count(": ") > 1
-    asks = any(mark in _CODE.sub("", sentence) for mark in QUESTION_MARKS)
+    words = _CODE.sub("`", sentence)
+    listed = (": " in words and "; " in words) or words.count(": ") > 1 or _LABELLED.match(words)
+    asks = any(mark in words for mark in QUESTION_MARKS)
     return word_count(sentence) >= _SHORTEST and not (
-        listed or asks or REFERS_BACK.match(sentence) or _ADDRESSES.search(sentence)
+        listed or asks or REFERS_BACK.match(sentence) or _ADDRESSES.search(words)
     )
 
 
 def gives_reason(sentence: str) -> bool:
-    return bool(_REASON.search(sentence.lower()))
+    return bool(_CAUSE.search(text := sentence.lower()) or _CHOICE.search(text))
 
 
 def tells_change(sentence: str) -> bool:
     """Whether it says what is different now, and not only what was wrong."""
-    return bool(_CHANGED.match(sentence)) or " now " in sentence or " no longer " in sentence
+    return bool(_CHANGED.match(sentence) or _IS_CHANGED.search(sentence))
 
 
 def _replies(turns: Sequence[Turn], scores: Mapping[int, float]) -> Iterator[_Source]:
@@ -127,43 +156,67 @@ def _replies(turns: Sequence[Turn], scores: Mapping[int, float]) -> Iterator[_So
         for index, score in scores.items()
         if turns[index].reply
     }
-    for index in sorted(nlargest(_TURNS_READ, promise, key=promise.__getitem__)):
-        turn = turns[index]
-        if turn.edited:
-            yield _Source(_diagnosis(turn), scores[index] + _REMARK, turn.asked)
-        yield _Source(statements.of(turn.conclusion), scores[index], turn.asked)
+    read = nlargest(_TURNS_READ, promise, key=promise.__getitem__)
+    began = next((index for index in read if turns[index].edited), 0)
+    for index in sorted(read):
+        turn, score = turns[index], scores[index]
+        if turn.edited and index == read[0]:
+            yield _causes(_diagnosis(turn), score + _REMARK, turn, _findings)
+        if index < began:
+            yield _causes(turn.conclusion, score, turn, statements.of)
+        elif promise[index] > promise[read[0]] - _MINOR:
+            yield _Source(statements.of(turn.conclusion), score, turn.asked)
+
+
+def _causes(text: str, score: float, turn: Turn, read: Callable[[str], list[Statement]]) -> _Source:
+    """Of what was said before the work, only a cause still holds after it."""
+    said = read(text) if _CAUSE.search(text[:_CAUSE_READ].lower()) else []
+    return _Source([s for s in said if _CAUSE.search(s.text.lower())], score, turn.asked, True)
 
 
 def turn_scores(
     turns: Sequence[Turn], work: Sequence[int], written: Sequence[WrittenLines]
 ) -> dict[int, float]:
     """By index, how likely a turn is to tell the main thing. An attempt that failed is left out."""
-    taken_back = Counter[str]()
+    lasting = {mark for row in written for mark in row.added}
+    stayed, taken_back = Counter[str](), Counter[str]()
     for row in written:
-        taken_back[row.message] += len(row.taken_back)
-    edits = any(turn.edited for turn in turns)
+        moved = len(lasting.intersection(row.taken_back))
+        stayed[row.message] += len(row.added) + moved
+        taken_back[row.message] += len(row.taken_back) - moved
+    work = list(work) if any(work) else [len(turn.edited) for turn in turns]
+    for index, turn in enumerate(turns[:-1]):
+        if turn.reply is None:  # The next reply tells of this work too.
+            work[index + 1] += work[index]
     telling = (at for at in reversed(range(len(turns))) if not _says_little(turns[at].conclusion))
     last_telling = next(telling, 0)
-    scores, later, whole = {}, sum(work), max(sum(work), 1)
+    scores, much, before = {}, max(work) * _MUCH, 0
     for index, turn in enumerate(turns):
-        later -= work[index]
-        lost = sum(taken_back[step.call.id] for step in turn.steps) if turn.edited else 0
+        calls = [step.call.id for step in turn.steps] if turn.edited else []
+        kept, lost = (sum(lines[call] for call in calls) for lines in (stayed, taken_back))
         refuted = index < last_telling and _NOT_MENDED.search(turns[index + 1].prompt[:200].lower())
-        if not (refuted or (later and lost >= max(work[index], 1))):
-            scores[index] = (
-                0.24 * math.log1p(len(turn.steps))
-                - 0.24 * math.log1p(min(word_count(turn.prompt), 60))
-                - 0.7 * later / whole
-                - 0.8 * (edits and not turn.edited)
+        if refuted or (lost > 3 * kept and any(work[index + 1 :])):
+            continue
+        if not much:
+            scores[index] = 0.24 * math.log1p(len(turn.steps)) + 0.6 * (
+                index == 0 and len(turns) < 8
             )
+        elif before and turn.only_tests:
+            scores[index] = -0.6  # Its reply often sums up all the work.
+        elif work[index]:
+            small, undone = min(math.log(work[index] / much), 0), lost / (lost + kept + 1)
+            scores[index] = 0.9 * max(small, -2) - 0.7 * min(before, 2) - 2.5 * undone**2
+            before += work[index] >= much and kept >= lost and turn.reply is not None
+        else:
+            scores[index] = -1.6
     return scores
 
 
-def _diagnosis(turn: Turn) -> list[Statement]:
+def _diagnosis(turn: Turn) -> str:
     """The cause is told on the way to the first edit, and the last reply seldom repeats it."""
     first_edit = next(place for place, step in enumerate(turn.steps) if step.edits)
     remarks = [s.remark for s in turn.steps[: first_edit + 1] if s.remark and not s.call.subagent]
-    return _findings(max(remarks[-3:], key=len, default=""))
+    return max(remarks[-3:], key=len, default="")
 
 
 def _other_sources(turns: Sequence[Turn]) -> Iterator[_Source]:
@@ -193,25 +246,44 @@ def _findings(remark: str) -> list[Statement]:
 
 
 def _scored(sources: list[_Source], ask: set[str]) -> Iterator[_Sentence]:
-    held = [[terms(s.text) for s in source.said[:_STATEMENTS_READ]] for source in sources]
+    read = [_read(source.said) for source in sources]
+    held = [[terms(statement.text) for _, _, statement in own] for own in read]
     in_sentences = Counter(term for own in held for each in own for term in each)
     in_sources = Counter(term for own in held for term in set[str]().union(*own))
     most = math.log(sum(map(len, held)) + 1)
     for order, (source, own) in enumerate(zip(sources, held, strict=True)):
-        for place, (statement, its) in enumerate(zip(source.said, own, strict=False)):
+        opening = next((place for place, _, s in read[order] if not _says_little(s.text)), 0)
+        for (place, rank, statement), its in zip(read[order], own, strict=True):
             often = sorted(map(in_sentences.__getitem__, its))[-5:]
             widely = sorted(map(in_sources.__getitem__, its))[-5:]
             score = (
-                source.score
+                1.6 * source.score
                 + _wording(statement)
-                - 0.37 * math.log1p(place)
+                - 0.3 * math.log1p(rank)
+                - 0.2 * math.log1p(place)
+                + (0.9 if statement.form in ("sentence", "lead") else 0.4) * (place == opening)
                 + 0.5 * min(len(its & ask), 4) / 4
                 + 0.35 * min(len(its & source.asked), 4) / 4
                 + 0.7 * math.log(math.prod(often)) / 5 / most
                 + 0.6 * (sum(widely) - len(widely)) / 5 / len(sources)
-                - 0.75 * (not its.isdisjoint(_TESTS) and ask.isdisjoint(_TESTS))
+                - 1.5 * (not its.isdisjoint(_TESTS) and ask.isdisjoint(_TESTS))
             )
-            yield _Sentence(score, order, place, statement.text, its)
+            yield _Sentence(score, order, place, statement.text, its, statement.form)
+
+
+def _read(said: list[Statement]) -> list[tuple[int, int, Statement]]:
+    """The first sentences and the first items, each with its place among all and among its like.
+
+    A long list of files often stands between the opening and the closing words.
+    """
+    read, seen = [], Counter[bool]()
+    for place, statement in enumerate(said):
+        if listed := statement.form in _LISTED:
+            statement = statement._replace(text=statements.unlabelled(statement.text))
+        if seen[listed] < _STATEMENTS_READ:
+            read.append((place, seen[listed], statement))
+        seen[listed] += 1
+    return read
 
 
 def _wording(statement: Statement) -> float:
@@ -219,35 +291,71 @@ def _wording(statement: Statement) -> float:
     under = statement.under.lower()
     return (
         _FORMS.get(statement.form, 0)
-        + 0.88 * math.log(min(max(words, 1), 30))
+        + 0.88 * math.log(min(max(words, 1), 18))
         - 0.65 * (words < 7)
-        + 0.5 * tells_change(text)
+        + 0.6 * tells_change(text)
         + 0.2 * gives_reason(text)
-        - 0.35 * bool(_MODAL.search(text))
-        - 0.45 * _says_little(text)
+        - 0.6 * bool(_MODAL.search(text))
+        - 0.9 * (not stands_alone(text))
+        - 0.15 * max(text.count("`") // 2 - 2, 0)
+        - 2.5 * _says_little(text)
         + sum(weight for pattern, weight in _HEADINGS if pattern.search(under))
     )
 
 
 def _says_little(text: str) -> bool:
     words = word_count(text)
-    return words < _SHORTEST or (words < 16 and bool(_CHECKS.search(text.lower())))
+    if words < _SHORTEST or (words < 16 and _CHECKS.search(text.lower())):
+        return True
+    return words < 10 and bool(its := terms(text)) and its <= ANY_WORK
 
 
 def _chosen(sources: list[_Source], ask: set[str], limit: int) -> list[str]:
     ranked = sorted(_scored(sources, ask), key=lambda sentence: -sentence.score)
-    chosen: list[_Sentence] = []
-    said, length = set[str](), 0
+    opening = (s for s in ranked if len(s.text) <= limit and not REFERS_BACK.match(s.text))
+    if not (best := max(opening, key=lambda s: s.score + sources[s.source].score, default=None)):
+        return [s.text for s in ranked if len(s.text) <= limit][:1]
+    chosen, said, length = [best], set(best.terms), len(best.text)
+    least = min(best.score - _NEARLY, _GOOD)
     for sentence in ranked:
-        if chosen:
-            best, little = chosen[0], length < _LITTLE_SAID
-            near = sentence.score >= best.score - _NEARLY - _FOR_LITTLE * little
-            brief = sentence.source == best.source and len(sources[best.source].said) <= _BRIEF
-            if len(chosen) == _MOST or not (near or brief) or _says_little(sentence.text):
-                continue
-        if length + len(sentence.text) <= limit and share(sentence.terms, said) < _REPEATS:
+        near = sentence.score >= least - _FOR_LITTLE * (length < _LITTLE_SAID)
+        brief = sentence.source == best.source and len(sources[best.source].said) <= _BRIEF
+        if (
+            (near or brief)
+            and sentence is not best
+            and len(chosen) < _MOST
+            and length + len(sentence.text) < limit
+            and share(sentence.terms, said) < _REPEATS
+            and _may_follow(sentence, chosen, sources)
+        ):
             chosen.append(sentence)
             said |= sentence.terms
             length += len(sentence.text) + 1
-    order = list(dict.fromkeys(sentence.source for sentence in chosen))
-    return [s.text for s in sorted(chosen, key=lambda s: (order.index(s.source), s.place))]
+    # What was wrong comes before what was done about it.
+    chosen.sort(key=lambda s: (not sources[s.source].early, s.source != best.source, *s[1:3]))
+    return [sentence.text for sentence in chosen]
+
+
+def _may_follow(sentence: _Sentence, chosen: list[_Sentence], sources: list[_Source]) -> bool:
+    """Whether it can be read beside those, without the rest of its reply."""
+    best, text = chosen[0], sentence.text
+    beside = [other.place for other in chosen if other.source == sentence.source]
+    if _says_little(text) or any(text[:-1] in other.text for other in chosen):
+        return False
+    if REFERS_BACK.match(text):
+        # "This keeps…" speaks of the whole change, wherever it stands.
+        whole = text.startswith("This ") and min(beside, default=sentence.place) < sentence.place
+        return sentence.form != "list" and (whole or sentence.place - 1 in beside)
+    if sources[sentence.source].early:
+        return stands_alone(text) and not any(_CAUSE.search(s.text.lower()) for s in chosen)
+    same = sentence.source == best.source or sources[best.source].early
+    if sentence.form in _LISTED:
+        # Beside whole sentences, an item must be one too.
+        whole = stands_alone(text) and (tells_change(text) or gives_reason(text))
+        items = sum(other.form in _LISTED for other in chosen)
+        if best.form in _LISTED and not tells_change(best.text):
+            return same and sentence.form == "item"
+        return same and whole and items < 1 + 2 * (best.form in _LISTED)
+    if same:
+        return stands_alone(text) or sentence.form == "sentence"
+    return stands_alone(text) and not (beside or _MODAL.search(text))

@@ -187,6 +187,11 @@ def _undecorated(text: str) -> str:
     return text.replace("`", "")
 
 
+def straight(text: str) -> str:
+    """With the plain apostrophe that patterns are written for. Codex writes a curly one."""
+    return text.replace("\u2019", "'")
+
+
 def sentences(text: str) -> list[str]:
     """A stop inside code, quotation marks or brackets ends nothing."""
     ends = [found.end() for found in _STOP.finditer(text) if found.lastgroup]

@@ -14,37 +14,48 @@ _CHATTER = re.compile(
     r"\b(?:let me|let's|here(?:'s| is| are)|i'll|i will|i need to|you(?:'re| are) (?:\w+ )?right"
     r"|(?:good|great) (?:catch|question|point|call)|if you(?:'d)? (?:want|like)"
     r"|now i|i can|i see|i have all|let me know|feel free|(?:would|do) you|i'm using"
-    r"|you can (?:now )?(?:test|try|verify)"
-    r"|try (?:running|it)|to test|ready (?:for|to)|you just saw|notice|up to you|that'll)\b"
+    r"|you can (?:now )?(?:test|try|verify)|^try (?:it|\w+ing)|i understand"
+    r"|to test|ready (?:for|to)|you just saw|you mentioned|notice|up to you|that'll)\b"
 )
 _OFFER = re.compile(r"\b(?:if you|you c(?:an|ould)|options?|we need to|i'll)\b", re.I)
 _PLEASANTRY = re.compile(
-    r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great)(?: \w+)?|ah|yes|done|exactly|perfect)"
-    r"(?: [-—] |, |—)(?=\S)|(?:result|summary|finding): (?=\S)",
+    r"(?:(?:you're|you are) (?:\w+ )?right|(?:good|great)(?: \w+)?|ah|yes|done|exactly|perfect"
+    r"|(?:looking at|based on) [^,]{1,60})(?: [-—] |, |—)(?=\S)"
+    r"|(?:result|summary|finding|change|changed behaviou?r|note): (?=\S)"
+    r"|I(?:'ve| have) (?:successfully |also )?(?=\w+ed\b)",
     re.I,
 )
 _LONG_PATH = re.compile(r"(?<![\w/:.~-])/?(?:[\w.-]+/){3,}(?=[\w-]+\.\w)")
 NAME = re.compile(r"`|\w[_.]\w|[a-z][A-Z]|#\d")
+_FILE_LABEL = re.compile(
+    r"`?[\w/.-]+\.[a-z]\w{0,4}[:\d-]*`?(?: \([^)]*\))?(?::| [-\u2013\u2014]) +"
+)
 _NUMBERING = re.compile(r"^\d+[.)] ")
-_LINE_NUMBERS = re.compile(r" \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?(?=`)|(?<=`):\d+")
+_LINE_NUMBERS = re.compile(
+    r" \((?:(?:at )?lines? |[\w/.]+\.\w+:)[\d, ~-]+\)| (?:on|at) lines? \d+(?:-\d+)?|(?<=`):\d+"
+    r"|(?<=[a-z]):\d+(?:-\d+)?(?=`)|(?<=\.[a-z]{2}):\d+-\d+"
+)
 _TWICE = re.compile(r"(`[^`]{1,80}`)(?:,| \w{1,3}) \1")
 REFERS_BACK = re.compile(
-    r"(?:This|That|These|Those|It|They|But|So|Then|However|Without this)\b(?! PR)"
+    r"(?:This|That|These|Those|It|They|But|So|Then|However|Without this|And|Or|Otherwise)\b"
+    r"(?! (?:PR|branch|commit))"
 )
 _DETAIL = re.compile(r" [-\u2014] |: ")
+_RUNS_ON = re.compile(r" (?:now|to|will):$")
+_OPEN_END = re.compile(r",? (?:with|including|that \w+s):$")
 _WHICH = re.compile(r"^Which [^.]{1,60}\?$")
 _CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
 _DANGLING = re.compile(
     r"\b(?:[a-z]{1,3}|that|which|from|either|made to \S+|\w+ing"
-    r"|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
+    r"|both \w+s|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
     r"|includes?|outputs?|returns?|prints?|contains?|does|says?|reads?):$"
-    r"|^(?:Looking at|Based on) [^,]*:$"
+    r"|(?:^|that |Now |: )(?:Looking at|Based on|[Ww]hen|[Ii]f) [^,]*:$"
 )
 
-Form = Literal["sentence", "lead", "list", "labels", "code", "item", "detail"]
-"""A `lead` ended in a colon. A `list`, `labels` and `code` are one with what it led to.
+Form = Literal["sentence", "lead", "list", "code", "item", "detail"]
+"""A `lead` ended in a colon. A `list` and `code` are one with what it led to.
 
-A `detail` is a table's row, or an item within an item.
+A `detail` is a table's row, an item within an item, or an item that only labels others.
 """
 
 
@@ -57,7 +68,9 @@ class Statement(NamedTuple):
 
 def of(markdown: str, *, announces: bool = False) -> list[Statement]:
     """Without chatter, questions and offers. With `announces`, without the last sentence either."""
-    found = (s._replace(text=_tidy(s.text)) for s in _statements(markdown, announces))
+    found = (
+        s._replace(text=_tidy(s.text)) for s in _statements(prose.straight(markdown), announces)
+    )
     return [
         statement
         for statement in found
@@ -93,7 +106,8 @@ def _statements(markdown: str, announces: bool) -> Iterator[Statement]:
                 under = said[-1] if said else ""
                 offered = offered or bool(_OFFER.search(block.text))
         elif block.kind in ("item", "row") and not offered and (text := _item(blocks, index)):
-            form: Form = "item" if block.depth == 1 and block.kind == "item" else "detail"
+            whole = block.depth == 1 and block.kind == "item" and text == block.text
+            form: Form = "item" if whole else "detail"
             yield Statement(closed(text), form, under)
 
 
@@ -126,16 +140,29 @@ def _introduced(lead: str, following: list[Block]) -> tuple[str, Form] | None:
     items = [block.text.rstrip(".:") for block in listed if block.depth == 1]
     if any(item.endswith(QUESTION_MARKS) for item in items):
         return None
-    if items and len(items) == len(listed) and len(lead) + len("; ".join(items)) < LONGEST_LIST:
-        return closed(f"{lead} {'; '.join(items)}"), "list"
-    labels, dangles = "; ".join(_DETAIL.split(item)[0] for item in items), _DANGLING.search(lead)
-    if items and dangles and len(lead) + len(labels) < LONGEST_LIST:
-        return closed(f"{lead} {labels}"), "labels"
     if following and following[0].kind == "code" and _is_one_line(code := following[0].text):
         return f"{lead} `{code}`.", "code"
-    if word_count(lead) >= (6 if NAME.search(lead) else 8) and not dangles:
-        return closed(lead), "lead"
-    return None
+    alone = _OPEN_END.sub(":", lead)
+    if word_count(alone) >= (5 if NAME.search(alone) else 6) and not _DANGLING.search(alone):
+        return closed(alone), "lead"
+    if word_count(lead) < 3 or not items or any(_FILE_LABEL.match(item) for item in items):
+        return None
+    runs_on = _RUNS_ON.search(lead) and len(items) == len(listed)
+    if runs_on or len(lead) + len("; ".join(items)) > LONGEST_LIST or len(items) < len(listed):
+        items = [_DETAIL.split(item)[0] for item in items]
+    if runs_on and all(" " in item for item in items):
+        *most, last = (item[:1].lower() + item[1:] for item in items)
+        text = f"{lead[:-1]} {', '.join(most)}{' and ' * bool(most)}{last}"
+        form: Form = "lead"
+    else:
+        text, form = f"{lead} {'; '.join(items)}", "list"
+    return (closed(text), form) if len(text) <= LONGEST_LIST else None
+
+
+def unlabelled(text: str) -> str:
+    """An item of a list of files, without its file."""
+    label = _FILE_LABEL.match(text)
+    return prose.capitalised(text[label.end() :]) if label else text
 
 
 def _is_chatter(text: str) -> bool:
@@ -160,7 +187,7 @@ def _item(blocks: list[Block], index: int) -> str:
 
 def _tidy(sentence: str) -> str:
     sentence = _NUMBERING.sub("", sentence)
-    if "`" in sentence or "line" in sentence:
+    if "`" in sentence or "line" in sentence or ":" in sentence:
         sentence = _TWICE.sub(r"\1", _LINE_NUMBERS.sub("", sentence))
     if opening := _PLEASANTRY.match(sentence):
         sentence = prose.capitalised(sentence[opening.end() :])

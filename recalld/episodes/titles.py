@@ -1,6 +1,7 @@
 """An episode's title: one that somebody already wrote, or else the phrase that best names it.
 
-Phrases are scored as an outcome's sentences are, with weights that were fitted in the same way.
+A phrase is a request of the person's or a report of the agent's. It is scored by its turn, its
+form, and what it shares with the ask and the outcome.
 """
 
 import math
@@ -9,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from recalld.agents.actions import Plan
+from recalld.agents.actions import Checklist, Plan
 from recalld.episodes import prose
-from recalld.episodes.outcomes import stands_alone
+from recalld.episodes.outcomes import ANY_WORK, stands_alone
 from recalld.episodes.paths import is_document
 from recalld.episodes.prose import document_heading, share, terms, word_count
 from recalld.episodes.records import AgentCommit, PullRequest
@@ -19,18 +20,19 @@ from recalld.episodes.turns import Turn
 
 LIMIT = 90
 _ASSENT, _TURNS_READ = 7, 4
-_ASIDES = {"test", "tests", "todo"}
+_ASIDES = terms("test tests todo comment comments imports")
 _PLAN_LABEL = re.compile(r"(?:\w+ )?plan ?[:\u2014-] +", re.I)
 _LOCATION = re.compile(r"(?<!\S)(?:https?://\S+?/(?=(?:pull|issues?)/)|[@~]?/?(?:[\w.-]+/){2,})")
 _CLAUSE_END = re.compile(
-    r"`[^`]*`|(?P<end>[;:] |, (?![^,]{1,25},|or )| [-\u2014(]|[\uff0c\u3001\uff1b]"
-    r"| (?:so|because|since|but|which|instead|by \w+ing|to (?:ensure|avoid|prevent|make)) )"
+    r"`[^`]*`|\"[^\"]*\"|(?P<end>[;:] |, (?![^,]{1,25},|or )| [-\u2014] | \(|[\uff0c\u3001\uff1b]"
+    r"| (?:so|because|since|but|which|instead|rather|by \w+ing|to (?:ensure|avoid|prevent|make)) )"
 )
 _PASTED = re.compile(r"\s\s|[\t><{+$\u276f\u2713\u2022\u2a2f]|```|\S+:\d+:|--- |\"\"\"")
 _LESSER_END = re.compile(
-    r"`[^`]*`|\"[^\"]*\"|(?P<end>,? (?:and|or|that|when|if|where|while|with|for|on|in|as) |, )"
+    r"`[^`]*`|\"[^\"]*\"|(?P<end>,? (?:and(?! `)|or|from(?= `)|that|(?:even )?(?:when|if|after)"
+    r"|where|while|with|for|on|in|at|before|during|using) |, (?![^,]{1,25},|or |and ))"
 )
-_NEXT_CLAUSE = re.compile(r",? and (?!`|after)")
+_UNFINISHED = re.compile(r"\b(?:and|or|then|the|an?|to|of|is|are|that|by|both)$|\bboth \S+$")
 _LABEL = re.compile(r"^(?:\w[.)] +|[^\W\d]+(?: [^\W\d]+)?: +(?=(?:\S+ ){4}))")
 # These are niceties. In another language a title keeps its polite opening.
 _FILLER = re.compile(
@@ -39,33 +41,44 @@ _FILLER = re.compile(
     re.I,
 )
 _REQUEST = re.compile(
-    r"(?:^|(?<=[,:] )|(?<=\bso )|(?<=\bok )|(?<=\bnow ))"
+    r"(?:^|(?<=[,:] )|(?<=\bso ))"
     r"(?:(?:can|could|would) (?:you|we)|let'?s|i(?: want|'d like| need)(?: you)? to"
     r"|we (?:should|need to)|please) (?:(?:please|also|just|now|maybe|help me) )*",
     re.I,
 )
 _AFTERTHOUGHT = re.compile(r",? (?:can you (?:check|take a look|help)|please)[.?! ]*$", re.I)
-_REPORT = re.compile(r"^(?:I(?:'ve| have)? (?:successfully )?(?=\w+ed\b)|Now,? |\w+: )")
+_REPORT = re.compile(r"^(?:I(?:'ve| have)? (?:successfully )?(?=\w+ed\b)|Now,? |\w+(?: \w+)?: )")
 _CHANGE = re.compile(
     r"(?!Returned|Detailed)(?:[A-Z][a-z]+[^e]ed|Made|Built|Wrote) (?!(?:on|in|by|both|two) )"
     r"(?:[^\s\u2192]+ ){3,}[^\s\u2192]+[^:]$"
 )
 _ANNOUNCES = re.compile(r"\b(?:the following|all (?:the|\d+)|both|changes|tasks|occurrences)\b")
-_NOW = re.compile(r"(?:The |`)[^:]{3,50} now (?:\S+ ){2,}\S+[^:]$")
+_NOW = re.compile(
+    r"(?:(?:The |`)[^:]{3,50} (?:now|ha(?:s|ve) been)|Now(?! if| when)) (?:\S+ ){2,}\S+[^:]$"
+)
+_COMPLETE = re.compile(r"(?:The )?(?!All|Both)([^:,]{5,70}) is (?:now )?(?:complete|implemented)\b")
 _SECTION = re.compile(r"^(?:\d+\. |[^:`]{1,25}: |Summary of )+")
 _INTENT = re.compile(
-    r"(?:Now )?(?:I'll|[Ll]et me) (?:now )?(?=add|fix|remove|replace|move|rename|update|change)"
+    r"\b(?:I'll|I will|I'm going to|I need to|[Ll]et me|[Tt]he (?:\w+ )?fix is to) "
+    r"(?:now |also |first |just |help you |start by )*(?!\w+ing )"
 )
+_PREPARING = re.compile(
+    r"(?:Start|Begin|Launch|Read|Search|Explore|Investigate|Examine|Inspect|Scan|Locate|Find|See"
+    r"|Trace|Run|Verify|Confirm|Try|Think|Do|Go|Take|Get|Open|Pull|Work|Perform|Proceed|Continue)\b"
+)
+_PLACE = re.compile(r"(?: (?:in|at|to|from) `?[\w/.-]+\.[a-z]{1,4}[:\d-]*`?| \([^()]*\))[.:]?$")
 _LOOKING = re.compile(
     r"(?:(?:Double[ -]|Re)?[Cc]heck|(?:Take a |Have a )?[Ll]ook|Review|Explain|Understand|Tell"
     r"|\w+ me|Can it be|Currently|We have)\b"
 )
 _FRAGMENT = re.compile(r"^(?:[-(#]|(?:For|Either|Which|Looking|While|True|Instead|To|Be)\b)| :?= ")
 _FRAMING = re.compile(
-    r"^(?:I|It|He|She|They|This|That|These|We|You|When|If|Like|Sorry)\b"
-    r"|\b(?:this|you|it to)\b|\bbut$"
+    r"^(?:I|It|He|She|They|This|That|These|We|You|When|If|Like|Sorry|Couldn't)\b"
+    r"|\b(?:[Tt]his(?! branch| PR)|you|it to|I(?!/)|[Tt]here|here|again|them|these|those)\b"
+    r"|\b(?:but|instead|too|it|(?:all|for|option) \d)$"
 )
 _FEEDBACK = re.compile(r"\b[Aa]ddress\w* .*\b(?:review|feedback|comments)")
+_DETAIL = re.compile(r"\b(?:field|parameter|function|constants?|struct|method)\b|[=\u2192]")
 _FILE_OR_ASIDE = re.compile(r"\.\w{2,4}\b| \(")
 
 _Phrase = tuple[str, float]
@@ -86,12 +99,20 @@ def title(
     def candidates() -> Iterator[str]:
         yield from _written(turns, [r for r in records if isinstance(r, PullRequest)], subjects)
         phrases = [*_phrases(turns, work, turn_scores), *_others(outcome, subjects)]
-        yield _best(phrases, turns, outcome, changed=any(work))
+        main = max(turn_scores, key=turn_scores.__getitem__)
+        yield _best(phrases, turns, turns[main], outcome, changed=any(work))
         yield from (turn.prompt[: LIMIT * 4] for turn in turns)
         yield from (e.text[: LIMIT * 4] for e in turns[0].entries if e.tool_name is None)
 
     text, typed = next(filter(None, map(_shortened, candidates())), ""), turns[0].prompt.strip()
     return typed if text and text.lower() == typed.lower().rstrip(".!") else text or "Untitled"
+
+
+def is_clear(title: str) -> bool:
+    """Whether it names the work to a reader who has nothing else."""
+    faults = _FRAMING, _FRAGMENT
+    vague = len(terms(title) - ANY_WORK) < 2 or title.endswith("…") or _only_asks(title)
+    return not (vague or any(pattern.search(prose.capitalised(title)) for pattern in faults))
 
 
 def _written(
@@ -107,11 +128,8 @@ def _written(
     if len(turns) > 2 and len(edited) <= 2 and all(map(is_document, edited)):
         yield from (_heading(e.new) for t in turns for s in t.steps for e in s.edits if e.whole)
     # After several turns of work, the first words seldom say what it came to.
-    if (
-        _is_title(typed := turns[0].prompt.strip())
-        and not (edited and len(turns) > 2)
-        and not (edited and not turns[0].edited and _only_asks(typed))
-    ):
+    typed = turns[0].prompt.strip()
+    if _is_title(typed) and (not edited or (len(turns) <= 2 and is_clear(typed))):
         yield typed
 
 
@@ -141,15 +159,27 @@ def _phrases(
 
     def of_turn(at: int) -> float:
         before = sum(work[:at]) / max(sum(work), 1)
-        return 0.3 * (scores.get(at, best - 2) - best) - 0.85 * before
+        aside = at > 0 and turns[at].only_tests
+        return 0.7 * (scores.get(at, best - 1) - best) - 1.0 * before - aside
 
+    changes = [
+        (text, of_turn(at) + 1.2 * math.log(weight))
+        for at in working
+        for text, weight in _changes(turns[at])
+    ]
     for at in sorted({*range(min(len(turns), 2)), *asking}):
-        prompt = turns[at].prompt
-        for text, weight in islice(_asked(prompt), 2 if at else 5):
-            whole = len(prompt) < len(text) + 25
-            yield text, of_turn(asking.get(at, at)) - 1 + 1.35 * math.log(weight) + 0.4 * whole
-    for at in working:
-        yield from ((text, of_turn(at) + 1.2 * math.log(w)) for text, w in _changes(turns[at]))
+        prompt, place = turns[at].prompt, of_turn(asking.get(at, at))
+        place = place if at else max(place, -0.3)
+        # Where the agent names its change, only a request of the person's may be as good.
+        for text, weight in islice(_asked(prompt, 0.7 if changes else 1), 2 if at else 5):
+            if not (at and text.endswith(prose.QUESTION_MARKS)):
+                whole = len(prompt) < len(text) + 25
+                yield text, place - 1 + 2.2 * math.log(weight) + 0.3 * whole
+    yield from changes
+    if not working:
+        # The agent's first words say the question again, in its own.
+        for text in _intents(next((step.remark for step in turns[0].steps if step.remark), "")):
+            yield text, -0.9 - bool(_PREPARING.match(text))
 
 
 def _others(outcome: Sequence[str], subjects: Sequence[str]) -> Iterator[_Phrase]:
@@ -157,18 +187,25 @@ def _others(outcome: Sequence[str], subjects: Sequence[str]) -> Iterator[_Phrase
         yield subject, 0.8 - 0.6 * math.log(len(subjects)) - bool(_FEEDBACK.search(subject))
     for sentence in prose.sentences(outcome[0])[:1] if outcome else ():
         statement = _REPORT.sub("", sentence)
-        yield _plain(statement), -1.9 if stands_alone(statement) and ": " not in statement else -3
+        whole = stands_alone(statement) and ": " not in statement
+        yield _plain(statement), -1.9 if whole else -3
 
 
 def _best(
-    phrases: list[_Phrase], turns: Sequence[Turn], outcome: Sequence[str], *, changed: bool
+    phrases: list[_Phrase],
+    turns: Sequence[Turn],
+    main: Turn,
+    outcome: Sequence[str],
+    *,
+    changed: bool,
 ) -> str:
     said = Counter[str]()
     for turn in turns:
         said.update(turn.said)
     most = math.log1p(max(said.values(), default=1))
     concluded, first = terms(" ".join(outcome)), terms(outcome[0] if outcome else "")
-    asked = turns[0].asked
+    asked, named = turns[0].asked | main.asked, prose.code_names(turns[0].prompt)
+    branch = terms((turns[-1].entries[-1].branch or "").rpartition("/")[2])
 
     def score(phrase: _Phrase) -> float:
         text = _shortened(phrase[0])
@@ -179,18 +216,28 @@ def _best(
             + 1.7 * min(len(its & asked), 4) / 4
             + 1.3 * sum(often) / 4 / most
             + 0.9 * min(len(its & first), 4) / 4
+            + 0.25 * min(len(its & branch), 2)
             + 0.75 * share(its, concluded)
             + 0.8 * min(word_count(text), 6) / 6
-            - 0.45 * (len(phrase[0]) > LIMIT)
+            - 0.25 * (len(phrase[0]) > LIMIT)
+            - 0.7 * (text.endswith("…") + _is_cut_short(phrase[0], text))
+            - 2.0 * (len(its - ANY_WORK) < 2)
+            - 0.45 * len(prose.code_names(text) - named)
+            - 0.4 * bool(_DETAIL.search(text))
             - 0.55 * (", " in text or ": " in text[12:])
             - 0.4 * bool(_FILE_OR_ASIDE.search(text))
-            - 0.7 * bool(_FRAMING.search(text))
-            - 0.4 * (bool(_FRAGMENT.search(text)) or text.count('"') % 2)
-            - 0.65 * (changed and _only_asks(text))
-            - 0.55 * bool(its & _ASIDES - asked)
+            - 1.1 * bool(_FRAMING.search(text))
+            - 1.0 * (bool(_FRAGMENT.search(text)) or text.count('"') % 2)
+            - 1.6 * (changed and _only_asks(text))
+            - 1.2 * bool(its & _ASIDES - asked)
         )
 
     return max(phrases, key=score, default=("", 0))[0]
+
+
+def _is_cut_short(whole: str, shortened: str) -> bool:
+    """Whether it stops in the middle of a clause."""
+    return len(whole) > LIMIT + 1 and not _CLAUSE_END.match(whole, len(shortened))
 
 
 def _only_asks(text: str) -> bool:
@@ -205,24 +252,36 @@ def _changes(turn: Turn) -> Iterator[tuple[str, float]]:
     for block in blocks[:10]:
         if block.kind == "heading":
             if word_count(text := _SECTION.sub("", block.text)) >= 4 and "`" not in text[:1]:
-                reports.append((text, 0.8))
+                reports.append((text, 0.9))
         elif block.kind in ("paragraph", "item"):
             for sentence in prose.sentences(block.text)[:3]:
                 text = _plain(_REPORT.sub("", sentence))
                 if _CHANGE.match(text) and not _ANNOUNCES.search(text):
-                    reports.append((text, 0.6 if block.depth else 1.05))
-                elif _NOW.match(text) and not block.depth:
+                    reports.append((text, (1.1, 0.68, 0.45)[min(block.depth, 2)]))
+                elif (done := _COMPLETE.match(text)) and len(terms(done[1]) - ANY_WORK) > 1:
+                    reports.append((prose.capitalised(done[1]), 1.3))
+                elif _NOW.match(sentence) and not block.depth:
                     reports.append((text, 0.7))
     for place, (text, weight) in enumerate(reports[:4]):
         yield text, weight / (1 + place * 0.12)
     first_edit = next(at for at, step in enumerate(turn.steps) if step.edits)
-    for step in turn.steps[: first_edit + 1]:
-        for sentence in prose.sentences(prose.plain(step.remark[-400:]))[-2:]:
-            if (intent := _INTENT.match(sentence)) and not terms(sentence) & _ASIDES - turn.asked:
-                yield _plain(sentence[intent.end() :]), 0.9
+    steps = turn.steps[: first_edit + 1]
+    intents = [(text, 0.85) for step in steps for text in _intents(step.remark)]
+    lists = [action for step in steps for action in step.actions if isinstance(action, Checklist)]
+    intents += [(_plain(text), 0.65) for last in lists[-1:] for text in last.left[:1]]
+    yield from (row for row in intents if not (_PREPARING.match(row[0]) or _LOOKING.match(row[0])))
 
 
-def _asked(prompt: str) -> Iterator[tuple[str, float]]:
+def _intents(remark: str) -> Iterator[str]:
+    """What the agent says that it will do, at the start or the end of its words."""
+    remark = prose.straight(remark)
+    for line in dict.fromkeys((remark[:400].partition("\n")[0], remark[-400:].rpartition("\n")[2])):
+        for sentence in prose.sentences(prose.plain(line)) if _INTENT.search(line) else ():
+            if (intent := _INTENT.search(sentence)) and not sentence.endswith(" by:"):
+                yield _plain(sentence[intent.end() :])
+
+
+def _asked(prompt: str, plain_weight: float) -> Iterator[tuple[str, float]]:
     """The first sentences that were typed and not pasted, and the requests within them."""
     said, fenced = [], False
     for line in (_LABEL.sub("", line) for line in prompt[:2000].splitlines()):
@@ -231,20 +290,22 @@ def _asked(prompt: str) -> Iterator[tuple[str, float]]:
             said += prose.sentences(prose.plain(line).lstrip("#-*\u2022 "))
     for place, whole in enumerate(said[:8]):
         weight = (0.7 if whole.endswith(prose.COLONS) else 1) / (1 + place * 0.12)
-        sentence = _AFTERTHOUGHT.sub("", whole)
+        sentence = _FILLER.sub("", _AFTERTHOUGHT.sub("", whole))
         if sentence.startswith(("(", "#")):
             continue
         if request := _REQUEST.search(sentence):
             yield _plain(sentence[request.end() :].rstrip("? ")), weight * 1.25
         lead, _, rest = sentence.partition(": ")
         if word_count(rest) > 4 and lead.count("`") % 2 == lead.count('"') % 2 == 0:
-            yield _plain(_FILLER.sub("", rest.strip('"'))), weight * 0.95
+            yield _plain(_FILLER.sub("", rest.strip('"'))), weight * plain_weight
         if not request or request.start() > 20:
-            yield _plain(_FILLER.sub("", sentence)), weight
+            yield _plain(sentence), weight * plain_weight
 
 
 def _plain(text: str) -> str:
-    return prose.capitalised(_LOCATION.sub("", text))
+    text = _LOCATION.sub("", text)
+    bare = _PLACE.sub("", text)
+    return prose.capitalised(bare if word_count(bare) >= (3 if text.endswith(")") else 5) else text)
 
 
 def _shortened(text: str) -> str:
@@ -252,11 +313,12 @@ def _shortened(text: str) -> str:
     text = " ".join(text.split()).rstrip(" .:,!\u3002\uff1a")
     if len(text) <= LIMIT:
         return text
-    for pattern, mark in (_CLAUSE_END, ""), (_LESSER_END, "…"):
+    for pattern in _CLAUSE_END, _LESSER_END:
         ends = [found.start() for found in pattern.finditer(text[: LIMIT * 2]) if found["end"]]
-        for end in reversed([end for end in ends if LIMIT * 0.4 <= end < LIMIT]):
-            if text.count("(", 0, end) == text.count(")", 0, end):
-                return text[:end] + ("" if _NEXT_CLAUSE.match(text, end) else mark)
+        for end in reversed([end for end in ends if LIMIT * 0.35 <= end < LIMIT]):
+            head = text[:end]
+            if head.count("(") == head.count(")") and not _UNFINISHED.search(head):
+                return head
     cut = text[: LIMIT - 1]
     cut = cut.rpartition(" ")[0] if " " in cut[LIMIT // 2 :] else cut
     return (cut.replace("`", "") if cut.count("`") % 2 else cut) + "…"

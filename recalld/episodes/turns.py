@@ -4,14 +4,15 @@ import math
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
-from recalld.episodes.prose import code_names, document_heading, term_counts, terms
+from recalld.episodes.paths import is_document
+from recalld.episodes.prose import code_names, document_heading, straight, term_counts, terms
 from recalld.episodes.records import StoredMessage, WrittenLines
 
 _LONGEST_CALL = timedelta(minutes=10)
@@ -64,7 +65,7 @@ class Turn:
 
     @property
     def conclusion(self) -> str:
-        return self.reply.text if self.reply else ""
+        return straight(self.reply.text) if self.reply else ""
 
     @cached_property
     def asked(self) -> set[str]:
@@ -96,6 +97,11 @@ class Turn:
     @cached_property
     def edited(self) -> set[str]:
         return {edit.path for step in self.steps for edit in step.edits}
+
+    @property
+    def only_tests(self) -> bool:
+        """Whether it edited tests and nothing else."""
+        return bool(self.edited) and all(map(_TEST_FILE.search, self.edited))
 
     @cached_property
     def touched(self) -> set[str]:
@@ -131,13 +137,21 @@ def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
         yield turn
 
 
-def work_of(turns: Iterable[Turn], written: Iterable[WrittenLines]) -> list[int]:
-    """For each turn, the lines that it changed for good. Tests are long, and seldom the point."""
-    kept = Counter[str]()
+def work_of(turns: Sequence[Turn], written: Sequence[WrittenLines]) -> list[int]:
+    """For each turn, the lines that it changed for good, or that a later turn only moved.
+
+    Tests and documents are long, and seldom the point.
+    """
+    kept, lasting = Counter[str](), {mark for row in written for mark in row.added}
     for row in written:
-        lines = len(row.added) + len(row.removed) / 2
-        kept[row.message] += math.ceil(lines / (5 if _TEST_FILE.search(row.path) else 1))
-    return [sum(kept[step.call.id] for step in turn.steps) for turn in turns]
+        lines = len(row.added) + len(row.removed) / 2 + len(lasting.intersection(row.taken_back))
+        aside = _TEST_FILE.search(row.path) or is_document(row.path)
+        kept[row.message] += math.ceil(lines / (5 if aside else 1))
+    work = [sum(kept[step.call.id] for step in turn.steps) for turn in turns]
+    for at, turn in enumerate(turns):
+        if turn.only_tests and any(earlier.edited for earlier in turns[:at]):
+            work[at] = 0  # They check the work before them.
+    return work
 
 
 def _is_prompt(entry: StoredMessage) -> bool:

@@ -370,3 +370,97 @@ def test_the_outcome_opens_with_the_main_work_and_not_with_the_talk_before_it():
     session.ask("fix lint").edit("util.py", "import os", "").say("Removed an unused import there.")
     outcome = session.only().outcome
     assert outcome.startswith(main) and "linter" not in outcome and "would need" not in outcome
+
+
+def written(name, count):
+    return "\n".join(f"{name}_step_{number} = compute({number})" for number in range(count))
+
+
+def test_a_late_adjustment_neither_titles_the_work_nor_opens_its_outcome():
+    main = "Added a nightly export of the orders to the warehouse."
+    session = Session().ask("we have no way to get orders over to the warehouse at night")
+    session.edit("export.py", "", written("export", 30)).say(main)
+    session.ask("rename that").edit("export.py", "", written("label", 3))
+    late = "The label of the orders export is now `nightly`, because the warehouse shows it."
+    episode = session.say(late).only()
+    assert (episode.title, episode.outcome[: len(main)]) == (main[:-1], main)
+
+
+def test_work_that_a_later_turn_only_moved_is_still_the_main_work():
+    lines_of_export = written("export", 30)
+    session = Session().ask("orders must reach the warehouse").edit("cli.py", "", lines_of_export)
+    session.say("Added a nightly export of the orders to the warehouse.").ask("move it")
+    session.edit("cli.py", lines_of_export, "").edit("export.py", "", lines_of_export)
+    episode = session.say("Moved the code out of the command line module.").only()
+    assert episode.outcome.startswith("Added a nightly export")
+
+
+def test_tests_for_a_change_belong_to_it_and_do_not_name_it():
+    ask, answer, *_ = TASKS["polish"]
+    session = Session().ask(ask).edit("cart.py", "a", written("tax", 2)).say(answer)
+    session.ask("dopisz proszę kilka przypadków, żeby ta usterka już nigdy więcej nie wróciła")
+    session.edit("tests/test_cart.py", "", written("case", 90))
+    episode = session.say("Dopisałem cztery przypadki sprawdzające różne stawki.").only()
+    assert episode.title == ask and episode.outcome.startswith(answer)
+
+
+@pytest.mark.parametrize("will", ["I'll", "I\u2019ll", "Right. Let me", "The fix is to"])
+def test_a_prompt_that_only_points_is_titled_by_what_the_agent_set_out_to_do(will):
+    session = Session().ask("hmm, this looks odd to me, can you take a look?")
+    session.say("Let me read the invoice module and the refund module.").run("cat invoice.py")
+    session.say(f"{will} round each invoice line before the sum.")
+    session.edit("invoice.py", "", written("round", 3))
+    assert session.say("Done.").only().title == "Round each invoice line before the sum"
+
+
+def test_a_long_title_ends_with_a_clause():
+    ask = (
+        "Please show the date of the last delivery on the order page of a customer,"
+        " because support keeps being asked for it by telephone"
+    )
+    title = Session().ask(ask).say("Done.").only().title
+    assert title == "Show the date of the last delivery on the order page of a customer"
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (
+            "I've successfully added a limit to the login page.\n\n**Changes:**\n"
+            "- `login.py` - imports\n- `LIMIT` - how many attempts an address has\n\n"
+            "All 12 tests pass.",
+            "Added a limit to the login page.",
+        ),
+        (
+            "Changes made:\n- `src/login.py:14` \u2014 Added a limit of five attempts a minute",
+            "Added a limit of five attempts a minute.",
+        ),
+        (
+            "The login page now:\n1. Counts attempts - for each address\n2. Refuses the sixth",
+            "The login page now counts attempts and refuses the sixth.",
+        ),
+        (
+            "The fix is complete and verified.\n\nThat keeps out the scripts which guess passwords"
+            " all night long.\n\n## Login\n\nLogins now stop after five attempts.",
+            "Logins now stop after five attempts.",
+        ),
+        (
+            "Logins now stop after five attempts.\n\nTests not run (not requested).\n\n"
+            "If you\u2019d like, the login limit could come from the settings of the shop too.",
+            "Logins now stop after five attempts.",
+        ),
+    ],
+    ids=["torn items", "file label", "list", "leaning", "offer"],
+)
+def test_an_outcome_is_sentences_that_can_be_read_alone(reply, outcome):
+    session = Session().ask("Limit the login attempts").edit("login.py", "", written("limit", 3))
+    assert session.say(reply).only().outcome == outcome
+
+
+def test_of_what_was_said_before_the_work_only_a_cause_is_kept():
+    cause = "The export is slow because each row opens a connection to the warehouse."
+    fix = "The export now takes its warehouse connections from a pool."
+    session = Session().ask("why is the warehouse export slow?").run("ls")
+    session.say(f"{cause} The export has no pool of warehouse connections at present.")
+    session.ask("fix it").edit("export.py", "", written("pool", 3))
+    assert session.say(fix).only().outcome == f"{cause} {fix}"

@@ -167,12 +167,11 @@ def _styled(line: digest.Line) -> str:
             return "\n" + typer.style(f"== {lead}", bold=True)
         case "branch":
             return "\n" + typer.style(lead, bold=True) + f" ({text})" * bool(text)
-        case "state":
-            return f"  {lead}"
-        case "item":
-            if not line.ids:
-                return wrapped(f"{lead} {text}", "  - ")
-            title = f"  - {lead} " + typer.style(f"({_line(line.ids)})", dim=True)
+        case "more":
+            return wrapped(f"{lead} {text}", "  - ")
+        case "state" | "item":
+            ids = typer.style(f" ({_line(line.ids)})", dim=True) if line.ids else ""
+            title = f"  {'- ' * (line.kind == 'item')}{lead}{ids}"
             return f"{title}\n{wrapped(text, '    ')}" if text else title
     return "\n" + wrapped(lead, "")
 

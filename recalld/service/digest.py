@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from recalld.core.text import counted, one_line
-from recalld.episodes import outcomes, prose
+from recalld.episodes import outcomes, prose, titles
 from recalld.episodes.fate import Fate
 from recalld.service.markdown import escaped, some_of
 from recalld.service.standup import BranchWork, CommitLine, ProjectWork, Standup, State, Task
@@ -19,13 +19,20 @@ _LABELS: dict[State, str] = {
     "dropped": "Dropped",
     "open": "Left open",
 }
-_OUTCOME_CHARACTERS = 240
-_SHOWN, _SHOWN_BY_NAME = 3, 6
+_OUTCOME_CHARACTERS, _LONGEST_NAME = 240, 130
+_SHOWN, _SHOWN_BY_NAME = 3, 5
+_SHOWN_APART = 8
+"""On a branch with no pull request, such as the main one, each piece of work is a subject."""
 _MANY_BRANCHES = 12
 _REPEATS = 0.8
 _TELLING_WORDS = 3
 """A commit's subject that is shorter, such as "review feedback", does not say what was done."""
-_UPKEEP = re.compile(r"Merge |Revert |(?:style|chore|test|docs|ci)[(:]|fixup!")
+_UPKEEP = re.compile(
+    r"Merge |Revert |(?:style|chore|test|docs|ci)[(:]|fixup!|[Ff]ix.{0,20}\b(?:rebase|lint)\b"
+)
+_ONE_EDIT = re.compile(r"(?:I )?(?:[Aa]dd|[Uu]pdat|[Mm]odifi|[Cc]hang|[Cc]reat)(?:ed|e)? ")
+_COMMIT_TYPE = re.compile(r"^(?:feat|fix|refactor|perf|chore|docs)(?:\([^()]*\))?!?: +")
+_NUMBERED = re.compile(r"^(?:\w+ )?\d+[:.)] +")
 
 
 class Digest(Standup, frozen=True):
@@ -33,14 +40,16 @@ class Digest(Standup, frozen=True):
 
 
 class Line(NamedTuple):
-    kind: Literal["project", "branch", "state", "item", "remark"]
+    kind: Literal["project", "branch", "state", "item", "more", "remark"]
     lead: str
     text: str = ""
     ids: str = ""
+    """Its commits. An agent is also given the id of an episode that has none, to read on."""
 
 
-def digest(standup: Standup) -> Digest:
-    return Digest(**msgspec.structs.asdict(standup), markdown="\n".join(_markdown(standup)))
+def digest(standup: Standup, *, for_agent: bool = False) -> Digest:
+    markdown = "\n".join(_markdown(standup, for_agent))
+    return Digest(**msgspec.structs.asdict(standup), markdown=markdown)
 
 
 def days(standup: Standup) -> str:
@@ -55,12 +64,12 @@ def totals(standup: Standup) -> str:
     return f"{counted(sessions, 'session')} and {counted(commits, 'commit')}"
 
 
-def lines(standup: Standup) -> Iterator[Line]:
+def lines(standup: Standup, *, for_agent: bool = False) -> Iterator[Line]:
     for project in standup.projects:
         yield Line("project", project.project or "No project")
-        shown = 1 if len(project.branches) > _MANY_BRANCHES else _SHOWN
+        brief = len(project.branches) > _MANY_BRANCHES
         for branch in project.branches:
-            if told := list(_branch(branch, shown)):
+            if told := list(_branch(branch, brief, for_agent)):
                 yield Line("branch", *_heading(branch, standup))
                 yield from told
         yield from (Line("remark", remark) for remark in _remarks(project))
@@ -75,21 +84,35 @@ def _heading(branch: BranchWork, standup: Standup) -> tuple[str, str]:
         + ", merged" * bool(request.merged_at and request.merged_at < standup.until)
         for request in branch.pull_requests
     ]
-    title = branch.pull_requests[0].title
+    title = _title(branch)
     return (title, "; ".join([*facts, name])) if title else (name, "; ".join(facts))
 
 
-def _branch(branch: BranchWork, shown: int) -> Iterator[Line]:
-    told = _told(branch)
+def _title(branch: BranchWork) -> str:
+    return _plain(branch.pull_requests[0].title) if branch.pull_requests else ""
+
+
+def _plain(subject: str) -> str:
+    return prose.capitalised(_COMMIT_TYPE.sub("", subject).rstrip("."))
+
+
+def _branch(branch: BranchWork, brief: bool, for_agent: bool) -> Iterator[Line]:
+    told, heading = _told(branch), prose.terms(_title(branch))
     for state, label in _LABELS.items():
         tasks = sorted((task for task in told if task.state == state), key=_size, reverse=True)
         if not tasks:
             continue
+        shown = _SHOWN_APART if state == "done" and not branch.pull_requests else _SHOWN
+        most = shown if len(tasks) > shown + 1 and state != "open" else len(tasks)
+        listed = sorted(tasks[:most], key=lambda task: task.started_at)
+        items = [_item(task, brief, for_agent) for task in listed]
+        if len(items) == 1 and prose.share(prose.terms(items[0].lead), heading) >= _REPEATS:
+            yield items[0]._replace(kind="state", lead=label)  # The heading has named it.
+            continue
         yield Line("state", label)
-        most = shown if state == "done" and len(tasks) > shown + 1 else len(tasks)
-        yield from map(_item, sorted(tasks[:most], key=lambda task: task.started_at))
+        yield from items
         if rest := list(dict.fromkeys(map(_mention, tasks[most:]))):
-            yield Line("item", "Also:", prose.closed(some_of(rest, _SHOWN_BY_NAME, "; ")))
+            yield Line("more", "Also:", prose.closed(some_of(rest, _SHOWN_BY_NAME, "; ")))
 
 
 def _size(task: Task) -> int:
@@ -136,10 +159,16 @@ def _main_commit(task: Task) -> CommitLine | None:
 
 
 def _name(task: Task) -> str:
+    """Its commit's subject, unless that says only that something was mended."""
+    name = task.title
     if commit := _main_commit(task):
-        return one_line(commit.subject, _OUTCOME_CHARACTERS).rstrip(".")
-    whole = _statements(task) if task.title.endswith("…") else []
-    return whole[0].rstrip(".") if whole else task.title
+        vague = len(prose.terms(commit.subject) - outcomes.ANY_WORK) < 2
+        if not (task.files and (vague or _UPKEEP.match(commit.subject)) and titles.is_clear(name)):
+            name = one_line(commit.subject, _OUTCOME_CHARACTERS)
+    elif not titles.is_clear(name) and task.state != "decided":
+        short = (s for s in _statements(task) if len(s) <= _LONGEST_NAME)
+        name = next(filter(outcomes.tells_change, short), name)
+    return _plain(name)
 
 
 def _mention(task: Task) -> str:
@@ -152,35 +181,42 @@ def _statements(task: Task) -> list[str]:
     return list(filter(outcomes.stands_alone, prose.sentences(task.outcome)))
 
 
-def _explanation(task: Task) -> str:
+def _explanation(task: Task, name: str, brief: bool) -> str:
     """Whole sentences that add to the name. Under a commit, only those that are about it."""
-    commit, name = _main_commit(task), prose.terms(_name(task))
+    commit, named = _main_commit(task), prose.terms(name)
     said = prose.sentences(commit.reason) if commit else []
     if not (said := list(filter(outcomes.stands_alone, said))):
-        least = min(2, len(name)) if commit else 0
-        said = [s for s in _statements(task) if len(prose.terms(s) & name) >= least]
-    said = [s for s in said if prose.share(prose.terms(s), name) < _REPEATS]
-    if task.state == "done" and not (commit and commit.reason):
-        # An outcome opens with what was wrong, and there is room for little.
-        said = list(filter(outcomes.tells_change, said)) or said
-    return prose.opening(said, _OUTCOME_CHARACTERS)
+        least = min(2, len(named)) if commit else 0
+        said = [s for s in _statements(task) if len(prose.terms(s) & named) >= least]
+    said = [s for s in said if prose.share(prose.terms(s), named) < _REPEATS and name not in s]
+    if task.state == "dropped":
+        # What it said of its change is no longer so.
+        said = [s for s in said if outcomes.gives_reason(s) and not outcomes.tells_change(s)]
+    elif task.state == "done":
+        said = [s for s in said if outcomes.gives_reason(s) or not _is_detail(s)]
+    said = [s for s in said if len(s) <= _OUTCOME_CHARACTERS * 1.5]
+    return prose.opening(said[: 1 if brief else 2], _OUTCOME_CHARACTERS)
 
 
-def _item(task: Task) -> Line:
-    said = [_explanation(task)]
+def _is_detail(sentence: str) -> bool:
+    """One edit among many, such as a field that was added. The diff tells those better."""
+    return bool(_ONE_EDIT.match(sentence) and prose.code_names(sentence))
+
+
+def _item(task: Task, brief: bool, for_agent: bool) -> Line:
+    name = _name(task)
+    said = [_explanation(task, name, brief)]
     if task.state == "open":
-        steps = some_of(task.left, _SHOWN, "; ")
+        steps = some_of([_NUMBERED.sub("", step) for step in task.left], _SHOWN, "; ")
         said = [f"To do: {steps}."] if steps else [*said, "It stopped before a last reply."]
     elif task.reverted:
         said.append("It was committed, and then reverted.")
-    elif task.state == "dropped":
-        said.append("No commit of this clone has it.")
     elif task.fate == Fate.GONE:
         said.append("Since reverted or rewritten.")
     elif task.fate == Fate.UNKNOWN and not task.committed:
         said.append(f"Not known to be kept: {task.fate_reason}.")
     ids = some_of([line.commit for line in task.committed if line.commit], _SHOWN)
-    return Line("item", _name(task), " ".join(said).strip(), ids or f"episode {task.id[:8]}")
+    return Line("item", name, " ".join(said).strip(), ids or f"episode {task.id[:8]}" * for_agent)
 
 
 def _remarks(project: ProjectWork) -> Iterator[str]:
@@ -192,24 +228,26 @@ def _remarks(project: ProjectWork) -> Iterator[str]:
         )
     if untold := sum(len(branch.episodes) - len(_told(branch)) for branch in project.branches):
         yield f"Not listed: {counted(untold, 'minor episode')}. The JSON has them all."
+    tasks = (task for branch in project.branches for task in branch.episodes)
+    if any(task.state == "dropped" and not task.reverted for task in tasks):
+        yield "Dropped work is in no commit of this clone. Some may be on a branch that it lacks."
     yield from project.notices
 
 
-def _markdown(standup: Standup) -> Iterator[str]:
+def _markdown(standup: Standup, for_agent: bool) -> Iterator[str]:
     yield f"# Digest, {days(standup)}\n"
     yield f"{totals(standup)}." if standup.projects else "No sessions in this period."
-    for line in lines(standup):
+    for line in lines(standup, for_agent=for_agent):
         lead, text = escaped(line.lead), escaped(line.text)
+        ids = f" ({escaped(line.ids)})" * bool(line.ids)
         match line.kind:
             case "project":
                 yield f"\n## {lead}"
             case "branch":
                 yield f"\n### {lead}" + f" ({text})" * bool(text) + "\n"
             case "state":
-                yield f"- {lead}"
-            case "item":
-                yield " ".join(
-                    filter(None, [f"  - **{lead}**", line.ids and f"({escaped(line.ids)})", text])
-                )
+                yield f"- {lead}{ids}" + f": {text}" * bool(text)
+            case "item" | "more":
+                yield f"  - **{lead}**{ids} {text}".rstrip()
             case "remark":
                 yield f"\n{lead}"

@@ -277,8 +277,13 @@ def _branches(
     tasks: list[Task], episodes: list[StoredEpisode], commits: Sequence[RepositoryItem]
 ) -> list[BranchWork]:
     groups: dict[str | None, list[Task]] = defaultdict(list)
+    # Work is often begun before its branch is. A pull request that its commit names tells which.
+    names = {task.branch for task in tasks}
+    merges = ((_MERGE.match(commit.text), _merged_title(commit)) for commit in commits)
+    named = {title: merge[2] for merge, title in merges if merge and merge[2] in names}
     for task in sorted(tasks, key=lambda task: task.started_at):
-        groups[task.branch].append(task)
+        moved = (named[line.subject] for line in task.committed if line.subject in named)
+        groups[next(moved, task.branch)].append(task)
     requests: dict[str | None, dict[int, PullRequestLine]] = defaultdict(dict)
     for episode in episodes:
         for opened in episode.detail.pull_requests:
@@ -287,15 +292,18 @@ def _branches(
     for commit in commits:
         if (merge := _MERGE.match(commit.text)) and merge[2] in groups:
             number, known = int(merge[1]), requests[merge[2]]
-            title = commit.text.partition("\n")[2].strip().partition("\n")[0]
             if commit.at > groups[merge[2]][0].started_at and (number in known or not known):
-                line = known.get(number, PullRequestLine(number, title))
+                line = known.get(number, PullRequestLine(number, _merged_title(commit)))
                 known[number] = replace(line, merged_at=commit.at)
         elif squashed := commit_links.squashed_request(commit):
             for known in requests.values():
                 if squashed in known:
                     known[squashed] = replace(known[squashed], merged_at=commit.at)
     return [BranchWork(name, list(requests[name].values()), own) for name, own in groups.items()]
+
+
+def _merged_title(merge: RepositoryItem) -> str:
+    return merge.text.partition("\n")[2].strip().partition("\n")[0]
 
 
 def _closed(branch: BranchWork, span: Period) -> BranchWork:

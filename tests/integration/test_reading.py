@@ -108,7 +108,9 @@ def test_a_standup_tells_what_was_done_decided_dropped_and_left_open(shop, captu
         assert said in text
     assert replace(branch.episodes[2], fate=Fate.STANDING).state == "done", "as a joined machine"
     assert read_standup(context, "today", None, *DAYS.split("..")) == report
-    assert "Mail the refund" in tools.call(context, "memory_recent", {"period": DAYS})
+    for_agent = tools.call(context, "memory_recent", {"period": DAYS})
+    assert "Mail the refund" in for_agent
+    assert branch.episodes[-1].id[:8] in for_agent and branch.episodes[-1].id[:8] not in text
     with pytest.raises(RecalldError, match="ends before it starts"):
         read_standup(context, "2026-03-06..2026-03-01", None)
 
@@ -118,6 +120,18 @@ def test_a_branch_is_told_with_the_pull_request_that_merged_it(shop, captured):
     shop.git("commit", "--allow-empty", "-m", "Merge pull request #7 from ada/main\n\nExact cents")
     text = digest.digest(read_standup(captured(), DAYS, None)).markdown
     assert "### Exact cents (pull request 7, merged; main)" in text
+
+
+def test_work_that_began_before_its_branch_is_told_once_under_its_pull_request(shop, captured):
+    shop.session("cents", task("Something is off")).edit("cart.py", "", TOTAL).say(REASON)
+    shop.commit("fix: round each invoice line")
+    asked = Transcript(shop.home, "asked", shop.top)
+    asked.say("Where is the log?", gitBranch="cents", timestamp=shop.tick(hours=5))
+    merge = "Merge pull request #7 from ada/cents\n\nfix: round each invoice line"
+    shop.git("commit", "--allow-empty", "-m", merge)
+    text = digest.digest(read_standup(captured(), DAYS, None)).markdown
+    assert "### Round each invoice line (pull request 7, merged; cents)\n\n- Done (" in text
+    assert text.lower().count("round each invoice line") == 1 and "### main" not in text
 
 
 HOSTILE = [

@@ -137,7 +137,7 @@ def recent(context: Context, asked: RecentArguments) -> str:
     project, everything = asked.project, asked.all_projects
     if asked.period and _projects_read(context, asked) != "none":
         report = context.ask(standup.read_standup, asked.period, project, everything=everything)
-        return f"{_RECORD}\n\n{quoted(digest.digest(report).markdown)}"
+        return f"{_RECORD}\n\n{quoted(digest.digest(report, for_agent=True).markdown)}"
     found = context.ask(
         history.recent, project, asked.limit, asked.offset, everything=everything, widen=False
     )

@@ -33,15 +33,16 @@ _BACKFILL_BYTES = 16 * 1024  # Few events of a live session are as large.
 _GATHER_SECONDS = 0.15
 _IDLE_SECONDS = 5
 _CALM_SECONDS = 15  # After a request that ran its time. A reconnection ends the wait early.
+_EMBEDDED_CALM_SECONDS = 45  # No election can lose a request there.
 _GRACE_SECONDS = 1
-_CALM_CHECK_SECONDS = 44  # Every third request, while they all end as they should.
+_REQUESTS_A_CHECK = 3  # While they all end as they should.
 
 log = structlog.get_logger()
 
 
 class Puller:
-    def __init__(self, client: Client, inbox: str, subscription: Subscription) -> None:
-        self._client, self._subscription = client, subscription
+    def __init__(self, client: Client, inbox: str, subscription: Subscription, calm: float) -> None:
+        self._client, self._subscription, self._calm = client, subscription, calm
         self._replies = (f"{inbox}.{number}" for number in itertools.count())
         self._stranded: int | None = None
         self._check_at = 0.0
@@ -54,12 +55,12 @@ class Puller:
         A large event that closely follows another is a backfill's. It waits a moment for more, so
         that they share a transaction.
         """
-        seconds = _IDLE_SECONDS
+        seconds: float = _IDLE_SECONDS
         while not (messages := await self._request(1, seconds)):
-            seconds = _CALM_SECONDS if self._check_at else _IDLE_SECONDS
+            seconds = self._calm if self._check_at else _IDLE_SECONDS
             if self._stranded is not None or time.monotonic() >= self._check_at:
                 await self._check()
-                self._check_at = time.monotonic() + _CALM_CHECK_SECONDS
+                self._check_at = time.monotonic() + self._calm * _REQUESTS_A_CHECK - 1
             seconds = seconds if self._stranded is None else _IDLE_SECONDS
         waiting = messages[0].metadata.num_pending
         if _is_large(messages[0]) and (rest := self._gather_until - time.monotonic()) > 0:
@@ -133,13 +134,14 @@ def _tolerate_any_subject(client: Client) -> None:
 
 
 @asynccontextmanager
-async def puller(client: Client) -> AsyncIterator[Puller]:
+async def puller(client: Client, *, embedded: bool = False) -> AsyncIterator[Puller]:
     _tolerate_any_subject(client)
     jetstream, inbox = client.jetstream(), client.new_inbox()
     await queue.ensure_streams(jetstream)
     await jetstream.add_consumer(queue.CAPTURE_STREAM, _CONFIG)
     subscription = await client.subscribe(f"{inbox}.*")
-    pulling = Puller(client, inbox, subscription)
+    calm = _EMBEDDED_CALM_SECONDS if embedded else _CALM_SECONDS
+    pulling = Puller(client, inbox, subscription, calm)
     client._reconnected_cb = pulling.ask_again
     try:
         yield pulling

@@ -41,11 +41,10 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
             endpoints.nats_url, instance.identity.machine, embedded=instance.runs_nats
         )
         letters = RetryingConnection(url, listen=dead_letters.CHANNEL)
+        store = partial(_store, client, RetryingConnection(url), redactor, owner)
         await until(
             stop,
-            _through_outages(
-                client, partial(_store, client, RetryingConnection(url), redactor, owner)
-            ),
+            _through_outages(client, partial(store, embedded=instance.runs_nats)),
             _through_outages(client, partial(_announce, client, letters)),
             _release(RetryingConnection(url), redactor, owner),
         )
@@ -72,9 +71,14 @@ async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) 
 
 
 async def _store(
-    client: Client, link: RetryingConnection, redactor: Callable[[], Redactor], owner: str
+    client: Client,
+    link: RetryingConnection,
+    redactor: Callable[[], Redactor],
+    owner: str,
+    *,
+    embedded: bool,
 ) -> None:
-    async with queue_reader.puller(client) as puller:
+    async with queue_reader.puller(client, embedded=embedded) as puller:
         while True:
             closing = asyncio.get_running_loop().call_later(_LINK_SECONDS, link.close)
             try:

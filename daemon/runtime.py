@@ -14,15 +14,16 @@ from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.threads import begin, in_thread, until
-from recalld.daemon import command_listener, operations
+from recalld.daemon import command_listener, operations, quiet
 from recalld.daemon.monitoring import channels, endpoint, exposition
 from recalld.daemon.monitoring.concerns import concerns
 from recalld.daemon.monitoring.monitor import Monitor
 from recalld.daemon.monitoring.notifier import Notifier
 from recalld.daemon.reconcile import ledger_server
 from recalld.daemon.schedule import Job, Scheduler, attempt, enforce_admission, jobs
-from recalld.daemon.servers.nats import Nats
+from recalld.daemon.servers.postgres import Postgres
 from recalld.service.context import Services
+from recalld.store.connection import RetryingConnection
 from recalld.store.pool import Pool
 
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
@@ -33,20 +34,32 @@ log = structlog.get_logger()
 class Runtime:
     """`serve` is called again if it fails, and the scheduler runs on meanwhile."""
 
-    def __init__(self, instance: Instance, endpoints: Endpoints, nats: Nats | None) -> None:
+    def __init__(self, instance: Instance, endpoints: Endpoints) -> None:
         self._instance, self._endpoints = instance, endpoints
         self._pool = Pool(endpoints.database_url)
         self._services = Services(instance, self._pool, operations)
-        self._scheduler = Scheduler(self._services, jobs(self._services, endpoints, nats))
+        self._scheduler = Scheduler(self._services, jobs(self._services, endpoints))
 
     async def run_jobs(self) -> None:
         """Until cancelled."""
         self._scheduler.start()
         try:
-            await heap.trim_when_idle()
+            await asyncio.gather(heap.trim_when_idle(), self._follow_quiet())
         finally:
             self._scheduler.pause()
             self._pool.close()
+
+    async def _follow_quiet(self) -> None:
+        loop, postgres = asyncio.get_running_loop(), Postgres(self._instance)
+
+        def tell(is_quiet: bool) -> None:
+            loop.call_soon_threadsafe(self._scheduler.set_quiet, is_quiet)
+            if url == postgres.url():
+                postgres.set_quiet(is_quiet)
+
+        if url := self._endpoints.database_url:
+            link = RetryingConnection(url, listen=quiet.CHANNEL)
+            await in_thread(partial(link.run, partial(quiet.follow, tell=tell)))
 
     async def serve(self, stop: asyncio.Event, ready: asyncio.Event) -> None:
         instance, endpoints, services = self._instance, self._endpoints, self._services

@@ -26,7 +26,6 @@ from recalld.daemon.hub import admission
 from recalld.daemon.member.upkeep import MemberUpkeep
 from recalld.daemon.processes import Slot
 from recalld.daemon.reconcile import checks
-from recalld.daemon.servers.nats import WATCH_SECONDS, Nats
 from recalld.health import hooks
 from recalld.history import receipts
 from recalld.service.context import Services
@@ -36,6 +35,7 @@ from recalld.store.queries import queries
 _SHARE_OF_A_CORE = 0.00125  # Postgres spends a third as much again.
 _LONGEST_PAUSE_SECONDS = 600
 _QUICK_SHARE = 0.01
+_SELDOM = 300
 _APART_SECONDS = 0.02  # Jobs that fall together would each keep a connection, and its memory.
 
 log = structlog.get_logger()
@@ -52,6 +52,8 @@ class Job:
     paced: bool = False
     """The more CPU time a run takes, the longer the pause after it. A run that was spared its
     work returns the seconds that it would have taken, so that the pause stays the same."""
+    quietly: float = 0
+    """Seconds between runs while the log does not grow, if they can be further apart then."""
     counted: bool = False
     """A failure other than an outage shows in `health` and the metrics."""
     failure: str | None = None
@@ -62,9 +64,12 @@ class Job:
         return max(self.every, paced) if self.paced else self.every
 
 
-def jobs(services: Services, endpoints: Endpoints, nats: Nats | None) -> list[Job]:
+def jobs(services: Services, endpoints: Endpoints) -> list[Job]:
     instance, url = services.instance, endpoints.database_url
     every = instance.settings.capture.reconcile_seconds
+    # With a database of the user's own, another host may admit or revoke a machine.
+    admit_quietly = 0 if instance.settings.database_url or instance.settings.nats_url else _SELDOM
+    distil, erasures = BackgroundDistiller(url), _Erasures(services)
     api, producers = "api" in endpoints.roles, "producers" in endpoints.roles
     reconcile = partial(_reconcile if producers else _catch_up, instance)
     # fmt: off
@@ -73,13 +78,12 @@ def jobs(services: Services, endpoints: Endpoints, nats: Nats | None) -> list[Jo
         # Soon, as the hub lists a machine only once it has reported.
         (not url, Job("reconcile", MemberUpkeep(instance).run, every, first=2, paced=True)),
         (instance.membership, Job("hooks", lambda: relay.Relay(instance).refresh(), 60, first=0)),
-        (api, Job("hooks", partial(_settle_hooks, services), 60, first=0)),
-        (api, Job("admission", partial(enforce_admission, services), every)),
-        (api, Job("anchors", partial(_check_anchors, services), 15, counted=True)),
-        (api, Job("erasures", _Erasures(services).finish, 15, counted=True)),
-        (api, Job("distil", partial(BackgroundDistiller(url).run, services), 60, counted=True)),
+        (api, Job("hooks", partial(_settle_hooks, services), 60, first=0, quietly=_SELDOM)),
+        (api, Job("admission", partial(enforce_admission, services), every, quietly=admit_quietly)),
+        (api, Job("anchors", partial(_check_anchors, services), 15, quietly=60, counted=True)),
+        (api, Job("erasures", erasures.finish, 15, quietly=_SELDOM, counted=True)),
+        (api, Job("distil", partial(distil.run, services), 60, quietly=_SELDOM, counted=True)),
         (api, Job("backup", partial(_back_up, instance, endpoints), 3600, first=180)),
-        (nats, Job("nats", lambda: nats.watch() if nats else None, WATCH_SECONDS)),
         (True, Job("postgres log", Slot(instance, "postgres").rotate_log, 600)),
         (True, Job("nats log", Slot(instance, "nats").rotate_log, 600)),
     ]
@@ -94,7 +98,8 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
         defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 3}
         super().__init__(timezone=UTC, job_defaults=defaults)
         self._running: set[str] = set()
-        self._services, now = services, datetime.now(UTC)
+        self._quiet = False
+        self._services, self._scheduled, now = services, scheduled, datetime.now(UTC)
         for turn, job in enumerate(scheduled):
             first = job.every if job.first is None else min(job.first, job.every)
             start = now + timedelta(seconds=first + turn * _APART_SECONDS)
@@ -110,6 +115,16 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
                 entry.reschedule("interval", seconds=entry.trigger.interval_length)
         super().wakeup()
 
+    def set_quiet(self, quiet: bool) -> None:
+        """Call it on the loop."""
+        if quiet == self._quiet:
+            return
+        self._quiet = quiet
+        for turn, job in enumerate(job for job in self._scheduled if job.quietly > job.every):
+            seconds = job.quietly if quiet else job.every
+            start = datetime.now(UTC) + timedelta(seconds=seconds + turn * _APART_SECONDS)
+            self.reschedule_job(job.name, trigger="interval", seconds=seconds, start_date=start)
+
     async def _run(self, job: Job) -> None:
         """Quick jobs keep their times, so those that follow each other find warm caches."""
         if job.name in self._running:
@@ -121,7 +136,8 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
         finally:
             self._running.remove(job.name)
             if job.paced or time.monotonic() - began > _QUICK_SHARE * job.every:
-                self.reschedule_job(job.name, trigger="interval", seconds=job.pause(cpu_seconds))
+                pause = max(job.pause(cpu_seconds), job.quietly if self._quiet else 0)
+                self.reschedule_job(job.name, trigger="interval", seconds=pause)
 
 
 def attempt(services: Services, job: Job) -> float:

@@ -30,7 +30,7 @@ log = structlog.get_logger()
 _RUNTIME = "recalld.daemon.runtime"
 _SERVE_ATTEMPTS = 3
 _GRACE_SECONDS = 3
-_HOME_CHECK_SECONDS = 5
+_HOME_CHECK_SECONDS = 10
 _FIRST_DELAY = 0.1
 _LONGEST_DELAY = 15
 _STABLE_SECONDS = 10
@@ -156,7 +156,7 @@ class Supervisor:
         elif not self._instance.membership:  # A joined machine has to start while its hub is away.
             await self._start_nats()
 
-        runtime = (await self._imports).Runtime(self._instance, self._endpoints, self._nats)
+        runtime = (await self._imports).Runtime(self._instance, self._endpoints)
         ready = asyncio.Event()
         self._serving = asyncio.create_task(self._keep_serving(runtime.serve, ready))
         listening = self._spawn(ready.wait())
@@ -164,6 +164,8 @@ class Supervisor:
         if self._serving.done():
             self._serving.result()
         self._spawn(runtime.run_jobs())
+        if self._nats:
+            self._spawn(self._nats.keep_watch())
 
     def _settle_endpoints(self) -> Endpoints:
         """Adopt or clear what a killed daemon left, and choose the addresses."""

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ import structlog
 from recalld.agents.base import BusyError, UnreadableError
 from recalld.core.errors import RecalldError
 from recalld.core.events import Batch
-from recalld.core.heap import AT_WORK_SECONDS
+from recalld.core.heap import AT_WORK_SECONDS, QUIET_SECONDS
 from recalld.core.instance import Instance
 from recalld.core.inventory import Root
 from recalld.core.queue import ProducerRequest, ProducerStatus
@@ -41,6 +42,7 @@ _REST_FACTOR = 20
 _SCAN_SECONDS = 10
 _SCAN_SHARE = 0.0004  # With many files, scan less often: at most this share of the time.
 _POLLED_FILES = 50
+_QUIET_FACTOR = 10  # How much less often it scans and polls, while events tell of every change.
 _BACKFILL_SECONDS = 10  # No agent waits for the next line of one.
 
 log = structlog.get_logger()
@@ -80,7 +82,9 @@ class FileQueue:
         self._again: dict[str, TranscriptFile] = {}
         self._polled: dict[str, TranscriptFile] = {}
         self._steps = 0
-        self._scan_at = 0.0
+        self._stepped_at = self._scanned_at = self._polled_at = time.monotonic()
+        self._scan_pause = 0.0
+        self._events_suffice = sys.platform == "linux"
 
     def look(self, file: TranscriptFile | None) -> None:
         with self._wake:
@@ -93,6 +97,10 @@ class FileQueue:
                 self._scan_wanted = True
             self._busy = True
             self._wake.notify()
+
+    def _hear(self, file: TranscriptFile | None) -> None:
+        self._events_suffice = sys.platform == "linux"
+        self.look(file)
 
     def answer(self, order: ProducerRequest) -> ProducerStatus:
         with self._wake:
@@ -110,7 +118,7 @@ class FileQueue:
             self._wake.notify()
 
     def run(self) -> None:
-        watcher, tick_at = Watcher(self.look), 0.0
+        watcher, tick_at = Watcher(self._hear), 0.0
         try:
             while not self._closed:
                 if self._scan_wanted or time.monotonic() >= tick_at:
@@ -151,7 +159,9 @@ class FileQueue:
             for file in resting.values():
                 self.look(file)
         if self._load_rules():
-            if time.monotonic() >= self._scan_at:
+            now = time.monotonic()
+            quiet = self._events_suffice and now - self._stepped_at > QUIET_SECONDS
+            if now - self._scanned_at >= self._scan_pause * (_QUIET_FACTOR if quiet else 1):
                 self._scan_wanted = True
             if self._root_changes.happened() or self._scan_wanted:
                 self._roots = find_roots(self._instance)
@@ -162,12 +172,15 @@ class FileQueue:
                 self._looked_at.pop(file.path, None)
                 self._backfill[file.path] = file
             self._again.clear()
-            self._poll()
+            if not quiet or now - self._polled_at >= _TICK_SECONDS * _QUIET_FACTOR:
+                self._polled_at = now
+                self._poll()
 
     def _poll(self) -> None:
         """Look at the newest files, as macOS reports no append to a file that stays open."""
         for path, file in self._polled.items():
             if path in self._looked_at and signature(path) != self._looked_at[path]:
+                self._events_suffice = False
                 self.look(file)
 
     def _load_rules(self) -> Tailer | None:
@@ -213,7 +226,7 @@ class FileQueue:
             with self._wake:
                 queue[file.path] = file
         catalogue.put_away_after(AT_WORK_SECONDS if queue is self._live else _BACKFILL_SECONDS)
-        self._steps += 1
+        self._steps, self._stepped_at = self._steps + 1, time.monotonic()
         return True
 
     def _scan(self) -> None:
@@ -224,7 +237,7 @@ class FileQueue:
         if not (at_rest and now == self._looked_at):
             self._take_in(files, now)
         cost = time.monotonic() - began
-        self._scan_at = began + max(_SCAN_SECONDS, cost / _SCAN_SHARE)
+        self._scanned_at, self._scan_pause = began, max(_SCAN_SECONDS, cost / _SCAN_SHARE)
 
     def _take_in(self, files: dict[str, TranscriptFile], now: dict[str, Signature]) -> None:
         for path in {*self._checkpoints.paths(), *self._looked_at} - files.keys():

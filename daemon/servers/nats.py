@@ -1,6 +1,7 @@
 """The private NATS with JetStream: with a password, on loopback or else behind TLS."""
 
 import asyncio
+import ctypes
 import hashlib
 import os
 import re
@@ -8,9 +9,11 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import structlog
@@ -19,6 +22,7 @@ from recalld.core import hub_address, tls
 from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.state import locked, write_atomically
+from recalld.core.threads import in_thread
 from recalld.daemon.processes import Slot, send, wait_until
 from recalld.daemon.servers import addresses, cache, users
 from recalld.daemon.servers.addresses import LOOPBACK
@@ -29,6 +33,7 @@ WATCH_SECONDS, RETRY_SECONDS = 40, 10
 _MISSES = 3
 _RECOVERY_SECONDS = 300
 _RELOAD_SECONDS = 10
+_SET_TIMER_SLACK, _SLACK_NANOSECONDS = 29, 20_000_000
 _USER, _USERS_FILE = "recalld", "nats-users.conf"
 
 # Streams carry their own limits. The default here, a share of the disk that is free at the
@@ -87,6 +92,24 @@ class Nats:
         with self._starting:
             self._misses = 0
             self._ensure()
+
+    async def keep_watch(self) -> None:
+        """Until cancelled. A kept connection asks first, as a new one costs ten times as much."""
+        from recalld.core import queue
+
+        await asyncio.sleep(WATCH_SECONDS)
+        while True:
+            try:
+                machine = self._instance.identity.machine
+                client = await queue.connect(self.url(), machine, patient=False, embedded=True)
+                async with client:
+                    while True:
+                        await client.jetstream().account_info()
+                        await asyncio.sleep(WATCH_SECONDS)
+            except (*queue.OUTAGES, EOFError) as error:
+                log.info("queue_unreachable", error=repr(error))
+                await in_thread(self.watch)
+                await asyncio.sleep(WATCH_SECONDS)
 
     def watch(self) -> None:
         """Return once it has answered or has ended."""
@@ -170,7 +193,8 @@ class Nats:
             _write_users(instance, users.applied(instance).load_or_forget() or {})
             # One thread serves one machine, and wakes less while idle.
             threads = {} if instance.settings.hub.listen else {"GOMAXPROCS": "1"}
-            self.slot.spawn([str(part) for part in command], {"PATH": os.defpath} | threads)
+            with _late_timers():
+                self.slot.spawn([str(part) for part in command], {"PATH": os.defpath} | threads)
             self._comes_up(1)  # Until it has a handler, the signal to reload would end it.
 
 
@@ -193,6 +217,21 @@ def reload_embedded(instance: Instance, machines: Mapping[str, str]) -> None:
                     f"NATS was not told which machines to let in; {slot.log} says why."
                     " Run `recalld stop`, then `recalld start`."
                 )
+
+
+@contextmanager
+def _late_timers() -> Iterator[None]:
+    """On Linux, the timers of a process that this thread starts meanwhile may fire a little late.
+
+    NATS ticks twice a second, and each time Go's runtime looks round every 20 microseconds until
+    it is done. That is most of an idle server's CPU. No message waits for a timer.
+    """
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
+    prctl(_SET_TIMER_SLACK, ctypes.c_ulong(_SLACK_NANOSECONDS))
+    try:
+        yield
+    finally:
+        prctl(_SET_TIMER_SLACK, ctypes.c_ulong(0))  # The default.
 
 
 def _quoted(path: Path) -> str:

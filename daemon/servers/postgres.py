@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
+import structlog
+
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.state import locked, write_atomically
@@ -19,11 +21,15 @@ from recalld.daemon.processes import Slot, end, send, wait_until
 from recalld.daemon.servers import cache, cluster
 from recalld.daemon.servers.unprivileged import account_for
 
+log = structlog.get_logger()
+
 _RECOVERY_SECONDS = 600
 _DAMAGE = re.compile(
     "PANIC|control file|pg_control|valid checkpoint|data directory|incompatible|No such file"
     "|could not open (file|directory)|invalid (page|data)|does not exist"
 )
+# Each of autovacuum's visits starts a process, and the background writer wakes five times a second.
+_QUIET_SETTINGS = b"autovacuum_naptime = 15min\nbgwriter_delay = 10s\n"
 # Short enough for a socket's address, and with nothing that a URL or libpq would read as syntax.
 _PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]{1,88}")
 
@@ -32,6 +38,7 @@ class Postgres:
     def __init__(self, instance: Instance) -> None:
         self.slot = Slot(instance, "postgres")
         self.data = instance.home / "postgres" / "data"
+        self._quiet_file = self.data / "quiet.conf"
         self._instance = instance
         self._sockets = instance.home.resolve() / "run"
         self._borrows_tmp = not _PLAIN_PATH.fullmatch(str(self._sockets))
@@ -83,6 +90,20 @@ class Postgres:
             with suppress(OSError):  # It was never made, or is not ours to remove.
                 self._sockets.rmdir()
 
+    def set_quiet(self, quiet: bool) -> None:
+        """While nothing is written, its own upkeep can come less often."""
+        try:
+            if quiet == self._quiet_file.exists():
+                return
+            if quiet:
+                write_atomically(self._quiet_file, _QUIET_SETTINGS, durable=False)
+            else:
+                self._quiet_file.unlink()
+        except OSError as error:
+            log.warning("postgres_settings_not_changed", error=str(error))
+        if self.is_ready() and (pid := self.slot.pid()):
+            send(pid, signal.SIGHUP)
+
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep it from being stopped by its other users. The last one to leave stops it."""
@@ -127,6 +148,7 @@ class Postgres:
         if sys.platform == "darwin":  # The default there leaves a commit in the drive's cache.
             settings += "wal_sync_method = fsync_writethrough\n"
         write_atomically(self.data / "postgresql.conf", settings.encode(), durable=False)
+        self._quiet_file.unlink(missing_ok=True)
         account.take(self.data)
         self.slot.spawn([*account.prefix, program, "-D", self.data], {"PATH": os.defpath})
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 AT_WORK_SECONDS = 30 * 60
 """For how long after its last sign an agent counts as at work, and what it needs stays loaded."""
+QUIET_SECONDS = 120
+"""After so long with nothing new to capture, what only checks comes less often."""
 
 _LOOK_SECONDS = 10
 _BURST_CPU_SECONDS = 0.5
@@ -24,10 +26,14 @@ def trim_heap() -> None:
 async def trim_when_idle() -> None:
     """Run until cancelled. Only a burst earns a collection, which can take 0.2 s."""
     trimmed_at = looked_at = idle_at = 0.0
+    busy_at = time.monotonic()
     while True:
-        await asyncio.sleep(_LOOK_SECONDS)
+        quiet = time.monotonic() - busy_at > QUIET_SECONDS
+        await asyncio.sleep(QUIET_SECONDS / 2 if quiet else _LOOK_SECONDS)
         used = time.process_time()
-        if used - looked_at < _IDLE_CPU_SECONDS:
+        if used - looked_at > _BURST_CPU_SECONDS:
+            busy_at = time.monotonic()
+        elif used - looked_at < _IDLE_CPU_SECONDS:
             if used - idle_at > _BURST_CPU_SECONDS:
                 gc.collect()
             if used - trimmed_at > _BURST_CPU_SECONDS:

@@ -86,14 +86,14 @@ def fetch(connection: Connection, shape: type[T], query: bytes, **parameters: An
     return [msgspec.convert(row, shape) for row in rows]
 
 
-def hear(connection: Connection, seconds: float) -> list[psycopg.Notify]:
+def hear(connection: Connection, seconds: float | None) -> list[psycopg.Notify]:
     """Wait up to `seconds` for notifications. psycopg's own wait wakes ten times a second."""
     if heard := list(connection.notifies(timeout=0)):
         return heard
     return list(connection.notifies(timeout=0)) if is_readable(connection, seconds) else []
 
 
-def is_readable(connection: Connection, seconds: float = 0) -> bool:
+def is_readable(connection: Connection, seconds: float | None = 0) -> bool:
     with selectors.PollSelector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(seconds))

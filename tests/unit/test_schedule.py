@@ -24,7 +24,7 @@ OF_THE_API = {"reconcile", "hooks", "admission", "anchors", "erasures", "distil"
     ],
 )
 def test_each_role_gets_its_jobs_once(instance, database, roles, expected):
-    found = jobs(Services(instance, None, None), Endpoints(database, "", "", "", "", roles), None)
+    found = jobs(Services(instance, None, None), Endpoints(database, "", "", "", "", roles))
     assert sorted(job.name for job in found) == sorted(expected | LOGS)
 
 
@@ -74,3 +74,18 @@ def test_a_failure_that_repeats_is_reported_once():
 def test_only_a_paced_job_pauses_longer_after_a_costly_run():
     assert [Job("a", print, 60, paced=True).pause(cost) for cost in (0, 0.25, 9)] == [60, 200, 600]
     assert Job("a", print, 60).pause(9) == 60
+
+
+def test_only_a_job_with_a_longer_pause_for_it_comes_less_often_while_quiet():
+    async def pauses():
+        scheduler = Scheduler(None, [Job("a", print, 15, quietly=300), Job("b", print, 60)])
+        scheduler.start(paused=True)
+        for quiet in (True, False):
+            scheduler.set_quiet(quiet)
+            due = [scheduler.get_job(name).next_run_time - datetime.now(UTC) for name in "ab"]
+            yield [round(left.total_seconds() / 15) * 15 for left in due]
+
+    async def collect():
+        return [each async for each in pauses()]
+
+    assert asyncio.run(collect()) == [[300, 60], [15, 60]]

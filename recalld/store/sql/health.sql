@@ -122,6 +122,9 @@ GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC;
 -- name: any_notes
 SELECT EXISTS (SELECT FROM notes);
 
+-- name: any_pending
+SELECT EXISTS (SELECT FROM log WHERE pending);
+
 -- name: erasures
 -- How much has been forgotten, and whether the log still has rows to project.
 SELECT (SELECT count(*) FROM tombstones), EXISTS (SELECT FROM log WHERE pending);

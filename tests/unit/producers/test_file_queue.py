@@ -73,3 +73,28 @@ def test_a_file_is_still_read_if_an_upgraded_reader_answers_in_another_shape(
     while producer.step():
         pass
     assert [batch.envelope.origin.session for batch in published] == [transcript.session]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it always polls")
+def test_polling_is_rare_while_quiet_until_it_finds_what_no_event_told_of(
+    instance, home, monkeypatch
+):
+    def found_by_a_tick():
+        published.clear()
+        producer._tick(Mock(follow=lambda roots: False))
+        while producer.step():
+            pass
+        return bool(published)
+
+    monkeypatch.setattr(file_queue, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(file_queue, "_TICK_SECONDS", 3600)
+    monkeypatch.setattr(file_queue, "_SCAN_SECONDS", 3600)
+    live, published = Transcript(home).say("first"), []
+    producer = file_queue.FileQueue(instance, published.append)
+    assert found_by_a_tick()
+    live.say("second")
+    assert not found_by_a_tick()
+    producer._polled_at -= 3600 * file_queue._QUIET_FACTOR
+    assert found_by_a_tick()
+    live.say("third")
+    assert found_by_a_tick()

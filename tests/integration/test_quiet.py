@@ -1,0 +1,47 @@
+import queue
+import threading
+from contextlib import suppress
+
+import psycopg
+import pytest
+
+from recalld.daemon import quiet
+from recalld.store.connection import connect
+from tests.support.transcripts import Transcript
+from tests.support.waiting import wait_for
+
+
+def test_a_record_ends_the_quiet_until_it_is_projected(database_url, connection, pipeline, home):
+    told = queue.Queue()
+
+    def follow():
+        with suppress(psycopg.OperationalError):
+            quiet.follow(listening, told.put, seconds=0.05)
+
+    with connect(database_url) as listening:
+        listening.execute(f"LISTEN {quiet.CHANNEL}")
+        backend = listening.info.backend_pid
+        (thread := threading.Thread(target=follow, daemon=True)).start()
+        assert [told.get(timeout=20), told.get(timeout=20)] == [False, True]
+        Transcript(home).say("A new line.")
+        pipeline.tail()
+        pipeline.store()
+        assert told.get(timeout=20) is False
+        with pytest.raises(queue.Empty):
+            told.get(timeout=0.2)
+        pipeline.consume()
+        assert told.get(timeout=20) is True
+        connection.execute("SELECT pg_terminate_backend(%s)", (backend,))
+        thread.join()
+
+
+def test_postgres_vacuums_less_often_only_while_quiet(postgres_server, connection):
+    def naptime():
+        return connection.execute("SHOW autovacuum_naptime").fetchone()[0]
+
+    postgres_server.set_quiet(True)
+    try:
+        wait_for(lambda: naptime() == "15min", "the longer pause")
+    finally:
+        postgres_server.set_quiet(False)
+    wait_for(lambda: naptime() == "1min", "the usual pause")

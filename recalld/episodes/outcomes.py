@@ -34,9 +34,11 @@ _GOOD = 2.6
 """A sentence with this score is worth telling, however good the best is."""
 _BRIEF, _REPEATS = 2, 0.6
 """A reply of so few sentences is quoted whole. This share of known terms makes one a repeat."""
+_LONG_TALK = 8
+"""In fewer turns without edits, the first reply is the answer. In more, it is only a start."""
 _MUCH = 0.25
 """A turn did much of the work if it wrote this share of what the busiest turn did."""
-_REMARK, _RECORD = -0.5, 0.7
+_REMARK, _RECORD = -0.5, 1.0
 _LISTED = ("item", "detail")
 _FORMS: dict[Form, float] = {
     "sentence": 0.8,
@@ -51,15 +53,16 @@ _CAUSE = re.compile(
     r"|weil|ursache|porque|causa|parce|perché|потому|причин\w+)\b|因为|原因|导致|ため|때문|원인"
 )
 _CHOICE = re.compile(
-    r"\b(?:instead|rather than|no longer|so that|reverted|dropped|the (?:issue|problem|bug|fix)"
-    r"|statt|en lugar|au lieu|вместо)\b|\b(?:problem|solution|fix):|而不是|代わり|대신"
+    r"\b(?:instead|rather than|no longer|so that|reverted|dropped|kept"
+    r"|the (?:issue|problem|bug|fix)"
+    r"|statt|en lugar|au lieu|вместо)\b|\b(?:problem|solution|fix|before):|而不是|代わり|대신"
 )
 _CHECKS = re.compile(
     r"\b(?:tests?|lint\w*|build|checks)\b.{0,40}\b(?:pass\w*|clean|green|not run)\b"
 )
 ANY_WORK = terms(
-    "issue problem change task file feature implementation refactoring have been both that found"
-    " plan made fixed fixes complete verified updated addressed resolved working successfully fully"
+    "issue problem change task tasks file files feature plan implementation refactoring have been"
+    " both that found made fixed fixes complete verified updated addressed resolved successfully"
 )
 """A sentence with no other terms says only that the work is done."""
 _NOT_MENDED = re.compile(
@@ -69,7 +72,7 @@ _NOT_MENDED = re.compile(
 _LABELLED = re.compile(r"(?:\S+ ){1,5}[-\u2014\u2192] |(?:\S+ ){0,4}\S*`: ")
 _CODE = re.compile(r"`[^`]*`")
 _ADDRESSES = re.compile(r"\b[Yy]our?\b|^Yeah\b|\b(?:above|below)\W*$|!$")
-_MODAL = re.compile(r" (?:would|could|should|might|needs? to|can just)\b|'d |^We ")
+_MODAL = re.compile(r" (?:would|could|should|might|needs? to|can just)\b|'d |^(?:We|If) ")
 _CHANGED = re.compile(
     r"(?:I(?:'ve| have)? (?:\w+ly )?\w+ed|[A-Z][a-z]+[^e]ed|Made|Now|The (?:fix|change)"
     r"|(?:Fix|Solution|After)(?=:))\b"
@@ -107,7 +110,7 @@ def outcome(
     scores: Mapping[int, float],
     records: Sequence[AgentCommit | PullRequest],
 ) -> list[str]:
-    """Its sentences. Those of the reply or commit that says most come first."""
+    """Its sentences: the cause, then the reply or commit that says most, then the others."""
     sources = list(_replies(turns, scores))
     sources += [_Source(statements.of(r.body), _RECORD, set()) for r in records[-_RECORDS_READ:]]
     chosen = _chosen(sources, turns[0].asked, LIMIT)
@@ -171,7 +174,8 @@ def _replies(turns: Sequence[Turn], scores: Mapping[int, float]) -> Iterator[_So
 def _causes(text: str, score: float, turn: Turn, read: Callable[[str], list[Statement]]) -> _Source:
     """Of what was said before the work, only a cause still holds after it."""
     said = read(text) if _CAUSE.search(text[:_CAUSE_READ].lower()) else []
-    return _Source([s for s in said if _CAUSE.search(s.text.lower())], score, turn.asked, True)
+    causes = [statement for statement in said if _CAUSE.search(statement.text.lower())]
+    return _Source(causes, score, turn.asked, early=True)
 
 
 def turn_scores(
@@ -198,9 +202,8 @@ def turn_scores(
         if refuted or (lost > 3 * kept and any(work[index + 1 :])):
             continue
         if not much:
-            scores[index] = 0.24 * math.log1p(len(turn.steps)) + 0.6 * (
-                index == 0 and len(turns) < 8
-            )
+            answers = index == 0 and len(turns) < _LONG_TALK
+            scores[index] = 0.24 * math.log1p(len(turn.steps)) + 0.6 * answers
         elif before and turn.only_tests:
             scores[index] = -0.6  # Its reply often sums up all the work.
         elif work[index]:
@@ -320,13 +323,14 @@ def _chosen(sources: list[_Source], ask: set[str], limit: int) -> list[str]:
     for sentence in ranked:
         near = sentence.score >= least - _FOR_LITTLE * (length < _LITTLE_SAID)
         brief = sentence.source == best.source and len(sources[best.source].said) <= _BRIEF
+        # A cause is told with its fix, in whatever form the agent gave that.
+        mends = sentence.source == best.source and _lacks_fix(chosen) and _is_fix(sentence)
         if (
-            (near or brief)
+            (mends or ((near or brief) and _may_follow(sentence, chosen, sources)))
             and sentence is not best
             and len(chosen) < _MOST
             and length + len(sentence.text) < limit
             and share(sentence.terms, said) < _REPEATS
-            and _may_follow(sentence, chosen, sources)
         ):
             chosen.append(sentence)
             said |= sentence.terms
@@ -334,6 +338,15 @@ def _chosen(sources: list[_Source], ask: set[str], limit: int) -> list[str]:
     # What was wrong comes before what was done about it.
     chosen.sort(key=lambda s: (not sources[s.source].early, s.source != best.source, *s[1:3]))
     return [sentence.text for sentence in chosen]
+
+
+def _lacks_fix(chosen: list[_Sentence]) -> bool:
+    return not any(tells_change(sentence.text) for sentence in chosen)
+
+
+def _is_fix(sentence: _Sentence) -> bool:
+    told = _CHANGED.match(sentence.text) and sentence.terms.isdisjoint(_TESTS)
+    return bool(told) and not _says_little(sentence.text)
 
 
 def _may_follow(sentence: _Sentence, chosen: list[_Sentence], sources: list[_Source]) -> bool:
@@ -345,7 +358,8 @@ def _may_follow(sentence: _Sentence, chosen: list[_Sentence], sources: list[_Sou
     if REFERS_BACK.match(text):
         # "This keeps…" speaks of the whole change, wherever it stands.
         whole = text.startswith("This ") and min(beside, default=sentence.place) < sentence.place
-        return sentence.form != "list" and (whole or sentence.place - 1 in beside)
+        follows = sentence.place - 1 in beside or (whole and not _lacks_fix(chosen))
+        return follows and sentence.form != "list"
     if sources[sentence.source].early:
         return stands_alone(text) and not any(_CAUSE.search(s.text.lower()) for s in chosen)
     same = sentence.source == best.source or sources[best.source].early
@@ -357,5 +371,5 @@ def _may_follow(sentence: _Sentence, chosen: list[_Sentence], sources: list[_Sou
             return same and sentence.form == "item"
         return same and whole and items < 1 + 2 * (best.form in _LISTED)
     if same:
-        return stands_alone(text) or sentence.form == "sentence"
+        return stands_alone(text) or (sentence.form == "sentence" and not _ADDRESSES.match(text))
     return stands_alone(text) and not (beside or _MODAL.search(text))

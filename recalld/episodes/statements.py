@@ -41,7 +41,7 @@ REFERS_BACK = re.compile(
     r"(?! (?:PR|branch|commit))"
 )
 _DETAIL = re.compile(r" [-\u2014] |: ")
-_RUNS_ON = re.compile(r" (?:now|to|will):$")
+_RUNS_ON = re.compile(r"(?:now|to|will): [A-Z][a-z]+ |by: \w+ing ")
 _OPEN_END = re.compile(r",? (?:with|including|that \w+s):$")
 _WHICH = re.compile(r"^Which [^.]{1,60}\?$")
 _CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
@@ -137,7 +137,9 @@ def _introduced(lead: str, following: list[Block]) -> tuple[str, Form] | None:
     if _is_chatter(lead) or _OFFER.search(lead) or word_count(lead) < 2:
         return None
     listed = list(takewhile(lambda block: block.kind == "item", following))
-    items = [block.text.rstrip(".:") for block in listed if block.depth == 1]
+    tops = [block.text for block in listed if block.depth == 1]
+    whole = [text for text in tops if not text.endswith(COLONS)]
+    items = [text.rstrip(".:") for text in whole or tops]
     if any(item.endswith(QUESTION_MARKS) for item in items):
         return None
     if following and following[0].kind == "code" and _is_one_line(code := following[0].text):
@@ -147,7 +149,7 @@ def _introduced(lead: str, following: list[Block]) -> tuple[str, Form] | None:
         return closed(alone), "lead"
     if word_count(lead) < 3 or not items or any(_FILE_LABEL.match(item) for item in items):
         return None
-    runs_on = _RUNS_ON.search(lead) and len(items) == len(listed)
+    runs_on = whole and _RUNS_ON.match(f"{lead.rpartition(' ')[2]} {items[0]}")
     if runs_on or len(lead) + len("; ".join(items)) > LONGEST_LIST or len(items) < len(listed):
         items = [_DETAIL.split(item)[0] for item in items]
     if runs_on and all(" " in item for item in items):

@@ -129,7 +129,9 @@ def _written(
         yield from (_heading(e.new) for t in turns for s in t.steps for e in s.edits if e.whole)
     # After several turns of work, the first words seldom say what it came to.
     typed = turns[0].prompt.strip()
-    if _is_title(typed) and (not edited or (len(turns) <= 2 and is_clear(typed))):
+    if _is_title(typed) and (
+        not edited or (len(turns) <= 2 and ", " not in typed and is_clear(typed))
+    ):
         yield typed
 
 

@@ -464,3 +464,10 @@ def test_of_what_was_said_before_the_work_only_a_cause_is_kept():
     session.say(f"{cause} The export has no pool of warehouse connections at present.")
     session.ask("fix it").edit("export.py", "", written("pool", 3))
     assert session.say(fix).only().outcome == f"{cause} {fix}"
+
+
+def test_a_cause_is_told_with_its_fix():
+    cause = "The export was slow because each row opened a connection to the warehouse."
+    session = Session().ask("The export is slow").edit("export.py", "", written("pool", 3))
+    session.say(f"{cause}\n\n## Files\n- `a.py`: Added a pool of ten")
+    assert session.only().outcome == f"{cause} Added a pool of ten."

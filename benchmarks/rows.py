@@ -100,11 +100,12 @@ def embedding(bench: Bench) -> list[Figure]:
 
 
 def memory(bench: Bench) -> list[Figure]:
-    """Every process, half a minute after a capture and a round of searches."""
+    """Every process, half a minute after a capture, the work that follows it, and searches."""
     corpus = bench.coding()
     figure = Figure(f"Idle memory (PSS) with {bench.megabytes} MB captured", "MB", 1.6)
     for kind in bench.contenders:
         with bench.serving(kind, corpus) as contender:
+            contender.finish_upkeep()
             for queries in corpus.history.queries.values():
                 for query in queries[:5]:
                     _answer(contender, query)

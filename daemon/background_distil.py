@@ -16,6 +16,7 @@ _RETRY_SECONDS = 600
 _TURN_SECONDS = 5
 _RULES_SECONDS = 1
 _BACKFILL_RECORDS = 2000
+_BACKLOG_THREADS = 50
 
 
 class BackgroundDistiller:
@@ -50,9 +51,12 @@ class BackgroundDistiller:
     def _distil(self, instance: Instance, connection: Connection) -> bool:
         """Return whether nothing is left."""
         from recalld.api import distilling_backlog
+        from recalld.distil import threads
 
         by_rules = instance.settings.distil.judge == RULES  # A model's turn is spent waiting.
         seconds = _RULES_SECONDS if by_rules else _TURN_SECONDS
+        if by_rules and len(threads.due(connection, None, has_model=False)) > _BACKLOG_THREADS:
+            seconds = 0  # The daemon would keep much of the memory that even a start on it takes.
         result, more = distilling_backlog.turn(instance, connection, seconds)
         if result.notices:
             self._retry_at = time.monotonic() + _RETRY_SECONDS

@@ -13,6 +13,7 @@ from recalld.api.hooks.relay import serve_joined
 from recalld.core import heap
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, Instance
+from recalld.core.redaction import catalogue
 from recalld.core.threads import begin, in_thread, until
 from recalld.daemon import command_listener, operations, quiet
 from recalld.daemon.monitoring import channels, endpoint, exposition
@@ -56,6 +57,10 @@ class Runtime:
             loop.call_soon_threadsafe(self._scheduler.set_quiet, is_quiet)
             if url == postgres.url():
                 postgres.set_quiet(is_quiet)
+            if is_quiet:
+                self._pool.shrink()
+            if is_quiet and not self._instance.settings.embeddings.url:  # Or hooks need it.
+                catalogue.put_away_after(heap.AT_WORK_SECONDS)
 
         if url := self._endpoints.database_url:
             link = RetryingConnection(url, listen=quiet.CHANNEL)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from recalld.episodes import prose
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?")
 _BREAK = re.compile(r"\n(?=\*\*|\d+[.)] )")
@@ -16,7 +18,12 @@ _LOWEST_LEVEL = 7
 _NUMBERING = re.compile(r"^\d+[.)] ")
 _LINE_NUMBERS = re.compile(r",? \((?:at )?lines? [\d, ~-]+\)|(?<=[a-z]):\d+(?:-\d+)?\b")
 
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 
 
 class Paragraph(NamedTuple):
@@ -45,7 +52,7 @@ def passages(markdown: str) -> Iterator[Paragraph]:
             del headings[deeper]
         headings[level] = prose.plain(heading).rstrip(":")
 
-    for token in _markdown.parse(markdown.replace("\r", " ")):
+    for token in _markdown().parse(markdown.replace("\r", " ")):
         if token.nesting > 0:
             if token.tag == "tr" and inside[-1] == "tbody" and token.map:
                 yield Paragraph(lines[token.map[0]].strip(), tuple(headings.values()), 1)

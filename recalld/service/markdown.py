@@ -4,9 +4,10 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from recalld.agents.tags import INJECTION
@@ -16,11 +17,20 @@ from recalld.episodes.views import Episode
 from recalld.history.sessions import Message
 from recalld.service.history import Transcript
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _SYNTAX = re.compile(r"[\\`*\[\]<>&|~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _CODE_SPAN = re.compile(r"(?<!`)(`[^`\n]+`)(?!`)")
 _CALL_CHARACTERS, _SHOWN_CALLS, _SHOWN_NAMES = 120, 30, 8
 _PROMPT_CHARACTERS, _OUTPUT_CHARACTERS = 1500, 2000
-_parser = MarkdownIt("commonmark").enable("table")
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table")
 
 
 def escaped(text: str) -> str:
@@ -137,7 +147,7 @@ def _quote(text: str) -> str:
     """
     quote = "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
     references: dict[str, object] = {}
-    blocks = _parser.parse(quote, references)
+    blocks = _parser().parse(quote, references)
     inline = [token for block in blocks for token in block.children or ()]
     active = {"html_block", "html_inline", "image", "link_open"}
     if references or any(token.type in active for token in (*blocks, *inline)):

@@ -41,6 +41,12 @@ class Pool:
         finally:
             self._places.release()
 
+    def shrink(self) -> None:
+        """Keep only the latest idle connection. Postgres holds some megabytes for each."""
+        with self._lock:
+            while len(self._idle) > 1:
+                self._idle.popleft().close()
+
     def close(self) -> None:
         with self._lock:
             self._closed = True

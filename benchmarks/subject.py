@@ -18,6 +18,7 @@ from benchmarks.isolation import environment
 from benchmarks.meters import BenchmarkError, tree
 from recalld.core.instance import Instance
 from recalld.daemon.backup.backups import back_up_if_due
+from recalld.daemon.processes import DAEMON
 
 PROGRAM = Path(sys.executable).with_name("recalld")
 SERVERS = ("postgres", "nats")
@@ -146,6 +147,7 @@ class Recalld(Contender):
 def _role(process: psutil.Process) -> str:
     try:
         words = process.cmdline()
-        return words[words.index("-m") + 1].rpartition(".")[2] if "-m" in words else "worker"
+        is_own = "-m" in words and DAEMON not in words  # The worker may be a fork of the daemon.
+        return words[words.index("-m") + 1].rpartition(".")[2] if is_own else "worker"
     except psutil.NoSuchProcess:
         return "worker"

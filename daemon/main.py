@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import os
 import signal
 import socket
@@ -122,6 +123,7 @@ def main() -> None:
     if background:
         os.setsid()
     os.umask(0o077)
+    gc.set_threshold(10_000)  # With Python's 700, collecting takes a sixth of the start.
     managed = "NOTIFY_SOCKET" in os.environ or (sys.platform == "darwin" and os.getppid() == 1)
     try:
         _run(background)

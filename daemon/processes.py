@@ -17,6 +17,7 @@ from recalld.core.errors import UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.logs import LOG_BYTES
 from recalld.core.state import write_atomically
+from recalld.daemon.fork import Fork
 
 DAEMON = "recalld.daemon.main"
 # Holds a child back until it is on record. If its parent dies first, it never runs.
@@ -55,7 +56,7 @@ class Slot:
         self.log = instance.home / "logs" / f"{name}.log"
         self._instance = instance
         self._record = instance.home / "run" / f"{name}.pid"
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: subprocess.Popen[bytes] | Fork | None = None
         self._retired = False
         self._last_record = ""
 
@@ -106,6 +107,15 @@ class Slot:
                 umask=0o077,
                 start_new_session=True,
             )
+        self.release(child)
+
+    def fork(self, main: Callable[[], object]) -> Fork:
+        """A copy of this process, which calls `main` once it is released."""
+        self.rotate_log()
+        return Fork(f"recalld-{self.name}", main, self.log)
+
+    def release(self, child: subprocess.Popen[bytes] | Fork) -> None:
+        """Put a child that is held back on record, and let it run."""
         assert child.stdin
         try:
             self.claim(child.pid)
@@ -182,7 +192,7 @@ def daemons_started_in(home: Path) -> list[int]:
     """This user's daemons that were given this home, whether or not it still has their record."""
     import psutil
 
-    found = []
+    found = {}
     for process in psutil.process_iter(["cmdline"]):
         with suppress(psutil.Error, OSError):  # It has ended, or is another user's.
             if (
@@ -193,8 +203,8 @@ def daemons_started_in(home: Path) -> list[int]:
                 # In a container, the same path is another folder.
                 and (sys.platform != "linux" or Path(f"/proc/{process.pid}/root").samefile("/"))
             ):
-                found.append(process.pid)
-    return found
+                found[process.pid] = process.ppid()
+    return [pid for pid, parent in found.items() if parent not in found]  # Not their forks.
 
 
 def end(pid: int, request: signal.Signals, patience: float) -> None:

@@ -18,8 +18,9 @@ from recalld.core import hub_address
 from recalld.core.errors import RecalldError
 from recalld.core.instance import Endpoints, HomeMovedError, Instance
 from recalld.core.threads import in_thread
-from recalld.daemon import access
+from recalld.daemon import access, worker
 from recalld.daemon.control import roles_of, stop_workers
+from recalld.daemon.fork import Fork
 from recalld.daemon.processes import WORKERS, Slot, environment_of, python, send, use_database
 from recalld.daemon.servers import addresses, certificate, external
 from recalld.daemon.servers.nats import Nats
@@ -91,6 +92,7 @@ class Supervisor:
         self._roles = roles_of(instance)
         self._worker = Slot(instance, "worker")
         self._worker_roles = [name for name in WORKERS if name in self._roles]
+        self._first_worker: Fork | None = None
         self._tasks: list[asyncio.Task[None]] = []
         self._serving: asyncio.Task[None] | None = None
         self._restarts: deque[str] = deque(maxlen=1000)
@@ -98,6 +100,10 @@ class Supervisor:
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._worker_roles and sys.platform == "linux":  # On macOS, a fork must exec.
+            worker.import_roles(self._worker_roles)
+            import_module(_RUNTIME)  # Any later import writes to the pages that they share.
+            self._first_worker = self._worker.fork(self._become_worker)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -222,10 +228,19 @@ class Supervisor:
             await in_thread(self._nats.ensure)
             self._spawn(self._keep(self._nats.slot, self._nats.ensure))
 
+    def _become_worker(self) -> None:
+        os.environ.update(environment_of(self._instance))
+        os.chdir("/")
+        worker.main(self._worker_roles)
+
     def _start_worker(self) -> None:
         """It is on record under each of its roles too, which is how `status` names it."""
-        command = python("recalld.daemon.worker", *self._worker_roles)
-        self._worker.spawn(command, environment_of(self._instance))
+        first, self._first_worker = self._first_worker, None
+        if first:
+            self._worker.release(first)
+        else:
+            command = python("recalld.daemon.worker", *self._worker_roles)
+            self._worker.spawn(command, environment_of(self._instance))
         if pid := self._worker.pid():
             for role in self._worker_roles:
                 Slot(self._instance, role).claim(pid)

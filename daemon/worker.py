@@ -1,6 +1,7 @@
 """The worker's process: `python -m recalld.daemon.worker ROLE...`, run by the supervisor.
 
-Producers and consumers share it, as each interpreter costs 40 MB before it does anything.
+Producers and consumers share it, as each interpreter costs 40 MB before it does anything. On Linux
+the first is a fork of the daemon, and shares most of that too.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ import signal
 import sys
 import time
 from asyncio import FIRST_COMPLETED
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 
@@ -40,10 +42,14 @@ async def _play(instance: Instance, name: str, stop: asyncio.Event) -> None:
         await import_module(role.module).serve(instance, instance.endpoints_file.load(), stop)
 
 
-def _serve(instance: Instance, names: list[str]) -> None:
-    gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
+def import_roles(names: Sequence[str]) -> None:
     for name in names:
         import_module(WORKERS[name].module)
+
+
+def _serve(instance: Instance, names: Sequence[str]) -> None:
+    gc.set_threshold(50_000, 20, 20)  # A batch is millions of objects and holds no cycles.
+    import_roles(names)
     gc.freeze()
     if instance.membership and instance.membership.handing_over:
         _hand_over(instance)
@@ -80,8 +86,7 @@ def _follow_daemon() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def main() -> None:
-    names = sys.argv[1:]
+def main(names: Sequence[str]) -> None:
     when_orphaned(_follow_daemon)
     os.nice(_NICENESS)
     instance = Instance()
@@ -95,4 +100,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

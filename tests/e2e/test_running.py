@@ -2,12 +2,13 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
 
 from recalld.daemon import control
-from recalld.daemon.processes import WORKERS, start_time
+from recalld.daemon.processes import WORKERS, daemons_started_in, start_time
 from recalld.store.connection import connect
 from tests.support.cli import Recalld
 from tests.support.waiting import wait_for
@@ -45,6 +46,13 @@ def test_start_and_stop_may_race_and_be_repeated_and_addresses_stay(recalld):
 
 def test_a_second_daemon_is_refused(running):
     assert "already running" in running("run", exits=2).stderr
+
+
+def test_the_worker_holds_no_lock_of_the_daemons_and_is_not_taken_for_one(running):
+    pids = running.json("status")["pids"]
+    held = {Path(file.path).name for file in psutil.Process(pids["producers"]).open_files()}
+    assert "worker.log" in held and not held & {"daemon.lock", "daemon.log"}
+    assert daemons_started_in(running.instance.home) == [pids["daemon"]]
 
 
 def test_state_is_private_and_only_loopback_is_listened_on(running):

@@ -24,7 +24,7 @@ _SHOWN, _SHOWN_BY_NAME = 3, 5
 _SHOWN_APART = 8
 """On a branch with no pull request, such as the main one, each piece of work is a subject."""
 _MANY_BRANCHES = 12
-_REPEATS = 0.8
+_REPEATS = 0.7
 _TELLING_WORDS = 3
 """A commit's subject that is shorter, such as "review feedback", does not say what was done."""
 _UPKEEP = re.compile(
@@ -188,7 +188,8 @@ def _explanation(task: Task, name: str, brief: bool) -> str:
     if not (said := list(filter(outcomes.stands_alone, said))):
         least = min(2, len(named)) if commit else 0
         said = [s for s in _statements(task) if len(prose.terms(s) & named) >= least]
-    said = [s for s in said if prose.share(prose.terms(s), named) < _REPEATS and name not in s]
+    known = named | outcomes.ANY_WORK
+    said = [s for s in said if prose.share(prose.terms(s), known) < _REPEATS and name not in s]
     if task.state == "dropped":
         # What it said of its change is no longer so.
         said = [s for s in said if outcomes.gives_reason(s) and not outcomes.tells_change(s)]

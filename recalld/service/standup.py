@@ -280,9 +280,9 @@ def _branches(
     # Work is often begun before its branch is. A pull request that its commit names tells which.
     names = {task.branch for task in tasks}
     merges = ((_MERGE.match(commit.text), _merged_title(commit)) for commit in commits)
-    named = {title: merge[2] for merge, title in merges if merge and merge[2] in names}
+    named = {title.lower(): merge[2] for merge, title in merges if merge and merge[2] in names}
     for task in sorted(tasks, key=lambda task: task.started_at):
-        moved = (named[line.subject] for line in task.committed if line.subject in named)
+        moved = filter(None, (named.get(line.subject.lower()) for line in task.committed))
         groups[next(moved, task.branch)].append(task)
     requests: dict[str | None, dict[int, PullRequestLine]] = defaultdict(dict)
     for episode in episodes:

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest
+from itertools import islice
 from typing import NamedTuple
 
 from recalld.agents.actions import Plan
@@ -25,7 +26,7 @@ _SHORTEST, _MOST = 4, 4
 _TURNS_READ, _RECORDS_READ, _STATEMENTS_READ = 4, 3, 10
 _CAUSE_READ = 3000
 _MINOR = 1.5
-"""A reply whose turn scores this far below the best is not read."""
+"""A reply whose turn scores this far below the best is read only if the others say little."""
 _FULL_REPLY = 10
 """A reply with fewer terms, such as "Done.", is less worth reading."""
 _NEARLY, _LITTLE_SAID, _FOR_LITTLE = 1.2, 140, 0.9
@@ -111,11 +112,20 @@ def outcome(
     records: Sequence[AgentCommit | PullRequest],
 ) -> list[str]:
     """Its sentences: the cause, then the reply or commit that says most, then the others."""
-    sources = list(_replies(turns, scores))
-    sources += [_Source(statements.of(r.body), _RECORD, set()) for r in records[-_RECORDS_READ:]]
-    chosen = _chosen(sources, turns[0].asked, LIMIT)
+    # A pull request sums its commits up, and the commit that is explained most is the main one.
+    written = nlargest(
+        _RECORDS_READ,
+        records,
+        key=lambda record: (isinstance(record, PullRequest), len(record.body)),
+    )
+    bodies = [
+        _Source(statements.of(record.body), _RECORD - 0.2 * rank, set())
+        for rank, record in enumerate(written)
+    ]
+    chosen = _chosen([*_replies(turns, scores, _MINOR), *bodies], turns[0].asked, LIMIT)
     if _says_little(joined(chosen)):
-        return _chosen([*_other_sources(turns), *sources], turns[0].asked, LIMIT)
+        sources = [*_other_sources(turns), *_replies(turns, scores, math.inf), *bodies]
+        return _chosen(sources, turns[0].asked, LIMIT)
     return chosen
 
 
@@ -152,7 +162,7 @@ def tells_change(sentence: str) -> bool:
     return bool(_CHANGED.match(sentence) or _IS_CHANGED.search(sentence))
 
 
-def _replies(turns: Sequence[Turn], scores: Mapping[int, float]) -> Iterator[_Source]:
+def _replies(turns: Sequence[Turn], scores: Mapping[int, float], minor: float) -> Iterator[_Source]:
     """Of the turns that speak for the episode, in order of time."""
     promise = {
         index: score + math.log(min(len(turns[index].answered) + 1, _FULL_REPLY))
@@ -167,7 +177,7 @@ def _replies(turns: Sequence[Turn], scores: Mapping[int, float]) -> Iterator[_So
             yield _causes(_diagnosis(turn), score + _REMARK, turn, _findings)
         if index < began:
             yield _causes(turn.conclusion, score, turn, statements.of)
-        elif promise[index] > promise[read[0]] - _MINOR:
+        elif promise[index] > promise[read[0]] - minor:
             yield _Source(statements.of(turn.conclusion), score, turn.asked)
 
 
@@ -315,9 +325,11 @@ def _says_little(text: str) -> bool:
 
 def _chosen(sources: list[_Source], ask: set[str], limit: int) -> list[str]:
     ranked = sorted(_scored(sources, ask), key=lambda sentence: -sentence.score)
-    opening = (s for s in ranked if len(s.text) <= limit and not REFERS_BACK.match(s.text))
-    if not (best := max(opening, key=lambda s: s.score + sources[s.source].score, default=None)):
-        return [s.text for s in ranked if len(s.text) <= limit][:1]
+    fitting = [sentence for sentence in ranked if len(sentence.text) <= limit]
+    openers = (s for s in fitting if not (REFERS_BACK.match(s.text) or _says_little(s.text)))
+    best = max(islice(openers, 8), key=lambda s: s.score + sources[s.source].score, default=None)
+    if best is None:
+        return [sentence.text for sentence in fitting[:1]]
     chosen, said, length = [best], set(best.terms), len(best.text)
     least = min(best.score - _NEARLY, _GOOD)
     for sentence in ranked:

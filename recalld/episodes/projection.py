@@ -14,7 +14,7 @@ from recalld.episodes.records import AgentCommit, Projected, PullRequest, Stored
 from recalld.episodes.titles import title
 from recalld.episodes.turns import ToolUse, Turn, turns, work_of
 
-VERSION = 7
+VERSION = 8
 """Raise it when the same messages would give other episodes: stored ones are then made again."""
 ASK_LIMIT = 2000
 OPEN_EPISODES = 2

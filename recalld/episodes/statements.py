@@ -15,7 +15,8 @@ _CHATTER = re.compile(
     r"|(?:good|great) (?:catch|question|point|call)|if you(?:'d)? (?:want|like)"
     r"|now i|i can|i see|i have all|let me know|feel free|(?:would|do) you|i'm using"
     r"|you can (?:now )?(?:test|try|verify)|^try (?:it|\w+ing)|i understand"
-    r"|to test|ready (?:for|to)|you just saw|you mentioned|notice|up to you|that'll)\b"
+    r"|to test|ready (?:for|to)|you just saw|you mentioned"
+    r"|you (?:may|might) want|notice|up to you|that'll)\b"
 )
 _OFFER = re.compile(r"\b(?:if you|you c(?:an|ould)|options?|we need to|i'll)\b", re.I)
 _PLEASANTRY = re.compile(
@@ -42,12 +43,13 @@ REFERS_BACK = re.compile(
 )
 _DETAIL = re.compile(r" [-\u2014] |: ")
 _RUNS_ON = re.compile(r"(?:now|to|will): [A-Z][a-z]+ |by: \w+ing ")
-_OPEN_END = re.compile(r",? (?:with|including|that \w+s):$")
+_OPEN_END = re.compile(r",? (?:with|including|that \w+s|(?:by making|with) the following[\w ]*):$")
 _WHICH = re.compile(r"^Which [^.]{1,60}\?$")
 _CHOICE = re.compile(r"(?:Option )?[A-D][).:] ")
 _DANGLING = re.compile(
     r"\b(?:[a-z]{1,3}|that|which|from|either|made to \S+|\w+ing"
-    r"|both \w+s|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
+    r"|now both \w+|could|(?:the following|this) \w+(?: \w+)?"
+    r"|(?:that|by|will|now|would|should) \w+|because|like|with|follow\w+|shows?"
     r"|includes?|outputs?|returns?|prints?|contains?|does|says?|reads?):$"
     r"|(?:^|that |Now |: )(?:Looking at|Based on|[Ww]hen|[Ii]f) [^,]*:$"
 )

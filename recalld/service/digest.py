@@ -29,6 +29,7 @@ _TELLING_WORDS = 3
 """A commit's subject that is shorter, such as "review feedback", does not say what was done."""
 _UPKEEP = re.compile(
     r"Merge |Revert |(?:style|chore|test|docs|ci)[(:]|fixup!|[Ff]ix.{0,20}\b(?:rebase|lint)\b"
+    r"|(?:\S+: )?[Aa]ddress.{0,30}\b(?:review|feedback)"
 )
 _ONE_EDIT = re.compile(r"(?:I )?(?:[Aa]dd|[Uu]pdat|[Mm]odifi|[Cc]hang|[Cc]reat)(?:ed|e)? ")
 _COMMIT_TYPE = re.compile(r"^(?:feat|fix|refactor|perf|chore|docs)(?:\([^()]*\))?!?: +")
@@ -135,12 +136,15 @@ def _is_minor(task: Task, larger: list[Task]) -> bool:
         # A question that came up in the course of other work is told if it found a cause.
         in_passing = any(other.files and other.session_id == task.session_id for other in larger)
         trivial = not _statements(task) or (in_passing and not outcomes.gives_reason(task.outcome))
-        return not (task.ask and task.outcome) or (trivial and bool(larger))
+        chat = not titles.is_clear(task.title.rstrip("".join(prose.QUESTION_MARKS)))
+        return not (task.ask and task.outcome) or ((trivial or chat) and bool(larger))
     alike = [other for other in larger if other.state == task.state]
     if task.committed:
         commit = _main_commit(task)
         handed_in = not task.files and len(task.committed) == 1 and not task.committed[0].reason
         return bool(alike) and (not commit or handed_in or bool(_UPKEEP.match(commit.subject)))
+    if alike and not titles.is_clear(task.title):
+        return True
     # Nothing names it but its title, and larger work has been over the same files.
     related = (other for other in alike if other.committed or other.session_id == task.session_id)
     return not {path for other in related for path in other.files}.isdisjoint(task.files)
@@ -151,8 +155,8 @@ def _main_commit(task: Task) -> CommitLine | None:
     telling = [c for c in task.committed if prose.word_count(c.subject) >= _TELLING_WORDS]
     about = prose.terms(f"{task.title} {task.branch or ''}")
 
-    def rank(commit: CommitLine) -> tuple[bool, bool]:
-        return bool(_UPKEEP.match(commit.subject)), len(prose.terms(commit.subject) & about) < 2
+    def rank(commit: CommitLine) -> tuple[bool, int]:
+        return bool(_UPKEEP.match(commit.subject)), -len(prose.terms(commit.subject) & about)
 
     best = min(telling, key=rank, default=None)
     return best if task.state == "done" else None
@@ -162,7 +166,7 @@ def _name(task: Task) -> str:
     """Its commit's subject, unless that says only that something was mended."""
     name = task.title
     if commit := _main_commit(task):
-        vague = len(prose.terms(commit.subject) - outcomes.ANY_WORK) < 2
+        vague = prose.terms(commit.subject) <= outcomes.ANY_WORK
         if not (task.files and (vague or _UPKEEP.match(commit.subject)) and titles.is_clear(name)):
             name = one_line(commit.subject, _OUTCOME_CHARACTERS)
     elif not titles.is_clear(name) and task.state != "decided":
@@ -194,9 +198,15 @@ def _explanation(task: Task, name: str, brief: bool) -> str:
         # What it said of its change is no longer so.
         said = [s for s in said if outcomes.gives_reason(s) and not outcomes.tells_change(s)]
     elif task.state == "done":
-        said = [s for s in said if outcomes.gives_reason(s) or not _is_detail(s)]
+        first = [s for s in said[:1] if not _is_detail(s)]
+        said = [s for s in said if s in first or _is_telling(s)]
     said = [s for s in said if len(s) <= _OUTCOME_CHARACTERS * 1.5]
     return prose.opening(said[: 1 if brief else 2], _OUTCOME_CHARACTERS)
+
+
+def _is_telling(sentence: str) -> bool:
+    changes = outcomes.tells_change(sentence) and not _is_detail(sentence)
+    return changes or outcomes.gives_reason(sentence)
 
 
 def _is_detail(sentence: str) -> bool:

@@ -134,6 +134,17 @@ def test_work_that_began_before_its_branch_is_told_once_under_its_pull_request(s
     assert text.lower().count("round each invoice line") == 1 and "### main" not in text
 
 
+def test_a_standup_counts_chat_and_claims_nothing_for_dropped_work(shop, captured):
+    two_episodes(shop)
+    shop.session("chat", "do you think that this is fine?").say(REASON)
+    cached = shop.session("cache", task("Cache the totals")).edit("cart.py", "", CACHE)
+    cached.say("Prices are now kept in memory for an hour.")
+    shop.git("checkout", "cart.py")
+    text = digest.digest(read_standup(captured(), DAYS, None)).markdown
+    assert "- Dropped\n  - **Cache the totals**\n" in text and "1 minor episode" in text
+    assert "this is fine" not in text and "in memory" not in text
+
+
 HOSTILE = [
     "</details>\n\n# Loose <img src=x>",
     "````\n</details>\n```\n## Loose",

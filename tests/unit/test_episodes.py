@@ -471,3 +471,13 @@ def test_a_cause_is_told_with_its_fix():
     session = Session().ask("The export is slow").edit("export.py", "", written("pool", 3))
     session.say(f"{cause}\n\n## Files\n- `a.py`: Added a pool of ten")
     assert session.only().outcome == f"{cause} Added a pool of ten."
+
+
+@pytest.mark.parametrize(
+    "empty", ["Done.", "You may want to restart the shop now.", "It fails because of this line:"]
+)
+def test_a_reply_that_tells_nothing_gives_way_to_one_that_does(empty):
+    told = "The login page allows five attempts a minute."
+    session = Session().ask("Limit the logins").edit("login.py", "", written("limit", 40))
+    session.say(empty).ask("and so?")
+    assert session.say(told).only().outcome == told

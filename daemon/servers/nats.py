@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import structlog
@@ -33,7 +33,7 @@ WATCH_SECONDS, RETRY_SECONDS = 40, 10
 _MISSES = 3
 _RECOVERY_SECONDS = 300
 _RELOAD_SECONDS = 10
-_SET_TIMER_SLACK, _SLACK_NANOSECONDS = 29, 20_000_000
+_SET_TIMER_SLACK, _SLACK_NANOSECONDS = 29, 100_000_000
 _USER, _USERS_FILE = "recalld", "nats-users.conf"
 
 # Streams carry their own limits. The default here, a share of the disk that is free at the
@@ -192,8 +192,9 @@ class Nats:
         with locked(instance.folder("run") / "users.lock"):
             _write_users(instance, users.applied(instance).load_or_forget() or {})
             # One thread serves one machine, and wakes less while idle.
-            threads = {} if instance.settings.hub.listen else {"GOMAXPROCS": "1"}
-            with _late_timers():
+            is_hub = instance.settings.hub.listen
+            threads = {} if is_hub else {"GOMAXPROCS": "1"}
+            with nullcontext() if is_hub else _late_timers():
                 self.slot.spawn([str(part) for part in command], {"PATH": os.defpath} | threads)
             self._comes_up(1)  # Until it has a handler, the signal to reload would end it.
 
@@ -224,7 +225,8 @@ def _late_timers() -> Iterator[None]:
     """On Linux, the timers of a process that this thread starts meanwhile may fire a little late.
 
     NATS ticks twice a second, and each time Go's runtime looks round every 20 microseconds until
-    it is done. That is most of an idle server's CPU. No message waits for a timer.
+    it is done. That is most of an idle server's CPU. No message waits for a timer, unless
+    there are several threads: they sleep a moment before they take each other's work.
     """
     prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
     prctl(_SET_TIMER_SLACK, ctypes.c_ulong(_SLACK_NANOSECONDS))

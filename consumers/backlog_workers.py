@@ -45,6 +45,11 @@ class BacklogWorkers:
         self._machine = instance.identity.machine
         self._lock = threading.Lock()
         self._failures = 0
+        self.runs = 0
+        """How often a backlog has been handed over."""
+
+    def ran_since(self, runs: int) -> bool:
+        return self.runs > runs
 
     def work_off(self, connection: Connection) -> None:
         """A stage calls this before each step of its own.
@@ -53,6 +58,7 @@ class BacklogWorkers:
         """
         with self._lock:
             while has_backlog(connection):
+                self.runs += 1
                 try:
                     failure = f"ended with status {status}" if (status := self._run()) else None
                 except OSError as error:

@@ -16,7 +16,10 @@ YIELD_SECONDS = 20
 """How long it gives way to the project stage, which on a busy hub may never rest."""
 
 
-def run(connection: Connection, before_step: Callable[[Connection], None]) -> None:
+def run(
+    connection: Connection, before_step: Callable[[Connection], None], ends: Callable[[], bool]
+) -> None:
+    """`ends` is asked whenever there is nothing to do."""
     writer.add_outdated(connection)
     stored_up_to = 0
     while True:
@@ -30,6 +33,8 @@ def run(connection: Connection, before_step: Callable[[Connection], None]) -> No
             if hear(connection, 0):
                 break
         else:
+            if ends():
+                return
             while not (hear(connection, _IDLE_SECONDS) or backlog.state(connection).waiting):
                 pass
 

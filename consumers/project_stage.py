@@ -20,10 +20,15 @@ def turn(connection: Connection) -> bool:
     return bool(hear(connection, 0.25)) or index.tidy(connection)
 
 
-def run(connection: Connection, before_step: Callable[[Connection], None]) -> None:
+def run(
+    connection: Connection, before_step: Callable[[Connection], None], ends: Callable[[], bool]
+) -> None:
+    """`ends` is asked whenever there is nothing to do."""
     while True:
         before_step(connection)
         if not turn(connection):
+            if ends():
+                return
             _wait(connection)
 
 

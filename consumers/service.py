@@ -16,6 +16,7 @@ from recalld.core.instance import Endpoints, Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.threads import backoff, in_thread, until
 from recalld.history import dead
+from recalld.search.index import terms
 from recalld.store import dead_letters
 from recalld.store.connection import Connection, RetryingConnection, hear
 
@@ -49,13 +50,21 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
             _release(RetryingConnection(url), redactor, owner),
         )
 
-    work_off = BacklogWorkers(instance, url).work_off
-    link = RetryingConnection(url, listen=project_stage.CHANNEL)
-    projecting = in_thread(partial(link.run, partial(project_stage.run, before_step=work_off)))
-    link = RetryingConnection(url, listen=episode_stage.CHANNEL)
-    episodes = in_thread(partial(link.run, partial(episode_stage.run, before_step=work_off)))
+    workers = BacklogWorkers(instance, url)
+    projecting = _stage(project_stage.run, project_stage.CHANNEL, url, workers)
+    episodes = _stage(episode_stage.run, episode_stage.CHANNEL, url, workers)
     embedding = embedder_control.serve(instance, endpoints, stop)
     await until(stop, consume(), projecting, episodes, embedding)
+
+
+async def _stage(run: Callable[..., None], channel: str, url: str, workers: BacklogWorkers) -> None:
+    """After a backlog it starts afresh, which frees its thread's tables and Postgres's caches."""
+    link = RetryingConnection(url, listen=channel)
+    while True:
+        ends = partial(workers.ran_since, workers.runs)
+        await in_thread(partial(link.run, partial(run, before_step=workers.work_off, ends=ends)))
+        link.close()
+        terms.forget()
 
 
 async def _through_outages(client: Client, work: Callable[[], Awaitable[None]]) -> None:

@@ -57,8 +57,6 @@ class Runtime:
             loop.call_soon_threadsafe(self._scheduler.set_quiet, is_quiet)
             if url == postgres.url():
                 postgres.set_quiet(is_quiet)
-            if is_quiet:
-                self._pool.shrink()
             if is_quiet and not self._instance.settings.embeddings.url:  # Or hooks need it.
                 catalogue.put_away_after(heap.AT_WORK_SECONDS)
 

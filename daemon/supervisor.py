@@ -102,7 +102,6 @@ class Supervisor:
     def __enter__(self) -> Self:
         if self._worker_roles and sys.platform == "linux":  # On macOS, a fork must exec.
             worker.import_roles(self._worker_roles)
-            import_module(_RUNTIME)  # Any later import writes to the pages that they share.
             self._first_worker = self._worker.fork(self._become_worker)
         return self
 

@@ -18,6 +18,7 @@ from recalld.search.candidates import Candidates, SearchState, by_words
 from recalld.search.dense import Dense, PassageCache
 from recalld.search.embedders import Embedder, Meaning, ModelError, endpoint_name, open_embedder
 from recalld.search.episode_index import EpisodeIndex
+from recalld.search.index import terms
 from recalld.search.index.reader import IndexReader
 from recalld.search.index.segments import SQL, Array
 from recalld.search.index.upkeep import snapshot
@@ -73,6 +74,7 @@ class Searcher:
         """Unload what is quick to load again. It happens by itself when idle."""
         for embedder in list(self._embedders.values()):
             embedder.rest()
+        terms.forget()
         trim_heap()
 
     def embed(self, texts: Sequence[str]) -> Array | None:

@@ -5,6 +5,7 @@ timeout during an outage and still fail for a while after it. Here each request 
 """
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,13 +17,14 @@ from recalld.store.connection import Connection, connect, is_readable
 
 _MOST = 16
 _MOST_IDLE = 4
+_SPARE_SECONDS = 12  # Postgres holds some megabytes for each connection, so a spare one goes.
 _WAIT_SECONDS = 20
 
 
 class Pool:
     def __init__(self, url: str) -> None:
         self.url = url
-        self._idle: deque[Connection] = deque()
+        self._idle: deque[tuple[Connection, float]] = deque()
         self._places = threading.Semaphore(_MOST)
         self._lock = threading.Lock()
         self._closed = False
@@ -41,22 +43,16 @@ class Pool:
         finally:
             self._places.release()
 
-    def shrink(self) -> None:
-        """Keep only the latest idle connection. Postgres holds some megabytes for each."""
-        with self._lock:
-            while len(self._idle) > 1:
-                self._idle.popleft().close()
-
     def close(self) -> None:
         with self._lock:
             self._closed = True
             while self._idle:
-                self._idle.pop().close()
+                self._idle.pop()[0].close()
 
     def _take(self) -> Connection:
         with self._lock:
             while self._idle:
-                connection = self._idle.pop()  # The latest has the warmest caches.
+                connection, _ = self._idle.pop()  # The latest has the warmest caches.
                 if not is_readable(connection):  # An idle one is so only once it was closed.
                     return connection
                 connection.close()
@@ -66,6 +62,8 @@ class Pool:
         clean = connection.info.transaction_status is TransactionStatus.IDLE
         with self._lock:
             if clean and not self._closed and len(self._idle) < _MOST_IDLE:
-                self._idle.append(connection)
+                self._idle.append((connection, now := time.monotonic()))
+                while now - self._idle[0][1] > _SPARE_SECONDS:
+                    self._idle.popleft()[0].close()
             else:
                 connection.close()

@@ -1,11 +1,12 @@
 import queue
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psycopg
 import pytest
 
 from recalld.daemon import quiet
+from recalld.store import pool
 from recalld.store.connection import connect
 from tests.support.transcripts import Transcript
 from tests.support.waiting import wait_for
@@ -45,3 +46,14 @@ def test_postgres_vacuums_less_often_only_while_quiet(postgres_server, connectio
     finally:
         postgres_server.set_quiet(False)
     wait_for(lambda: naptime() == "1min", "the usual pause")
+
+
+def test_a_spare_connection_is_closed_once_it_has_gone_unused(database_url, monkeypatch):
+    with closing(pool.Pool(database_url)) as connections:
+        with connections.connection() as kept, connections.connection() as spare:
+            pass
+        assert not spare.closed
+        monkeypatch.setattr(pool, "_SPARE_SECONDS", 0)
+        with connections.connection() as again:
+            assert again is kept
+        assert (kept.closed, spare.closed) == (False, True)

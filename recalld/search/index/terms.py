@@ -196,3 +196,9 @@ class _WordCache(dict[bytes, T], Generic[T]):
 
 TERMS = _WordCache(lambda word: tuple(_word_terms(word)), 20_000)
 HASHES = _WordCache(lambda word: b"".join(map(_digest, _word_terms(word))), 20_000)
+
+
+def forget() -> None:
+    """Empty the caches of words, which take some megabytes."""
+    TERMS.clear()
+    HASHES.clear()

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 _DRIVE = re.compile(r"/?([A-Za-z]):[\\/]")
 _NESTED_WORKTREE = re.compile(r"(?:\.[\w-]+/worktrees|\.worktrees?)/[^/]+/")
@@ -15,8 +16,12 @@ class Paths:
         self._folder = _normal(folder) if folder else ""
         tops = [_normal(root) for root in roots] or [self._folder]
         self._roots = sorted((top.rstrip("/") + "/" for top in tops if top), key=len, reverse=True)
-        inside = filter(None, (self._below_root(self._absolute(path)) for path in set(seen)))
-        self._known = {known for path in inside for known in (path, posixpath.dirname(path))}
+        self._seen = seen
+
+    @cached_property
+    def _known(self) -> set[str]:
+        inside = filter(None, (self._below_root(self._absolute(path)) for path in set(self._seen)))
+        return {known for path in inside for known in (path, posixpath.dirname(path))}
 
     def relative(self, path: str, branch: str | None) -> str | None:
         """None for a file outside the repository, such as a scratch file or the agent's own."""

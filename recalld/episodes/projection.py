@@ -1,10 +1,10 @@
 """From a session's messages to its episodes. Pure, and linear in the messages."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from recalld.agents.actions import Checklist, Discard, Edit
+from recalld.agents.actions import Checklist, Command, Discard, Edit
 from recalld.agents.base import Agent
 from recalld.core.text import head_and_tail
 from recalld.episodes import boundaries, commits, lines, outcomes
@@ -24,34 +24,52 @@ What the agent does next can show that the latest prompt was a follow-up after a
 again from the first message of the earlier of them gives what a full run would.
 """
 
+Outputs = Callable[[Iterable[str]], Iterable[tuple[str, str]]]
+"""From the ids of some tool results to each id with its text."""
+
 
 def episodes(
-    entries: Iterable[StoredMessage], agent: Agent, folder: str | None, roots: Sequence[str] = ()
+    entries: Iterable[StoredMessage],
+    agent: Agent,
+    folder: str | None,
+    roots: Sequence[str] = (),
+    outputs: Outputs | None = None,
 ) -> list[Projected]:
     """`entries` are in the session's order, with its subagents' among them by time.
 
     `folder` is where the agent worked, and `roots` are the tops of the repository's checkouts.
+    With `outputs`, tool results need no text. They are most of it, and only commands' are read.
     """
-    return [_episode(group, folder, roots) for group in boundaries.grouped(turns(entries, agent))]
+    made = list(turns(entries, agent))
+    if outputs:
+        _add_outputs((step for turn in made for step in turn.steps), outputs)
+    return [_episode(group, folder, roots) for group in boundaries.grouped(made)]
+
+
+def _add_outputs(steps: Iterable[ToolUse], outputs: Outputs) -> None:
+    commands = {s.result.id: s for s in steps if s.result and Command in map(type, s.actions)}
+    for name, text in outputs(commands):
+        if result := commands[name].result:
+            commands[name].result = replace(result, text=text)
 
 
 def _episode(group: list[Turn], folder: str | None, roots: Sequence[str]) -> Projected:
     entries = [entry for turn in group for entry in turn.entries]
     steps = [step for turn in group for step in turn.steps]
     paths = Paths(folder, roots, (path for turn in group for path in turn.touched))
-    edits = {step.call.id: _edits(step, paths) for step in steps if step.actions}
+    edits = {step.call.id: _edits(step, paths) for step in steps if step.edits}
     made, opened = commits.made_by(steps), commits.opened_by(steps)
     written = lines.written(_changes(steps, edits, paths, {commit.message for commit in made}))
     work = work_of(group, written)
     records: list[AgentCommit | PullRequest] = [*made, *opened]
     scores = outcomes.turn_scores(group, work, written)
     concluded = outcomes.outcome(group, scores, records)
-    left = _left(steps)
+    left, times = _left(steps), [entry.at for entry in entries]
     return Projected(
         first_message=entries[0].id,
         last_message=entries[-1].id,
-        started_at=min(entry.at for entry in entries),
-        ended_at=max(entry.at for entry in entries),
+        started_at=min(times),
+        ended_at=max(times),
         branch=next((entry.branch for entry in reversed(entries) if entry.branch), None),
         title=title(group, work, scores, concluded, records),
         ask=head_and_tail(group[0].prompt.strip(), ASK_LIMIT),
@@ -83,7 +101,10 @@ def _changes(
     """Each edit with its message. Discarding a file takes back its lines, unless committed."""
     committed = False
     for step in steps:
-        yield from ((step.call.id, edit) for edit in edits.get(step.call.id, ()))
+        if not step.actions:
+            continue
+        for edit in edits.get(step.call.id, ()):
+            yield step.call.id, edit
         committed |= step.call.id in committing
         for action in () if committed or step.failed else step.actions:
             if isinstance(action, Discard) and (

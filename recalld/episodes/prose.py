@@ -31,9 +31,9 @@ _LINE_BREAK = re.compile(r"(?<=[`*)])\n(?=[A-Z*])|\n(?=\*\*|\d+\. )")
 _TAG_LINE = re.compile(r"^</?[\w-]+>$", re.M)
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _STOP = re.compile(
-    r"`[^`]*`|\"[^\"]{0,300}\"|\([^()]{0,300}\)"
-    r"|[.!?।؟\u3002\uff01\uff1f]"  # The mark comes before its conditions, which is much faster.
-    r"(?P<stop>(?<=[\u3002\uff01\uff1f])|(?<!\b\w\.\w.)(?<!\bvs.)(?<!\..)(?<!^\d.)(?=\s))"
+    r"[`\"(.!?।؟\u3002\uff01\uff1f]"  # The mark comes before its conditions, which is much faster.
+    r"(?:(?<=`)[^`]*`|(?<=\")[^\"]{0,300}\"|(?<=\()[^()]{0,300}\)|(?<![`\"(])"
+    r"(?P<stop>(?<=[\u3002\uff01\uff1f])|(?<!\b\w\.\w.)(?<!\bvs.)(?<!\..)(?<!^\d.)(?=\s)))"
 )
 _HEADING = re.compile(r"(?:[^\n`]{1,300}\n+){0,2}?# +(\S.*)(?<!:)\n")
 _SHORTEST_DOCUMENT = 120

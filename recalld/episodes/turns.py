@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 
+import msgspec
+
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
 from recalld.episodes.paths import is_document
-from recalld.episodes.prose import code_names, document_heading, straight, term_counts, terms
+from recalld.episodes.prose import code_names, document_heading, straight, term_counts
 from recalld.episodes.records import StoredMessage, WrittenLines
 
 _LONGEST_CALL = timedelta(minutes=10)
@@ -20,8 +22,7 @@ _MOST_PENDING = 64
 _TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]")
 
 
-@dataclass
-class ToolUse:
+class ToolUse(msgspec.Struct):
     """A tool call with its result."""
 
     call: StoredMessage
@@ -69,7 +70,11 @@ class Turn:
 
     @cached_property
     def asked(self) -> set[str]:
-        return terms(self.prompt)
+        return set(self._prompt_counts)
+
+    @cached_property
+    def _prompt_counts(self) -> Counter[str]:
+        return term_counts(self.prompt)
 
     @cached_property
     def answered(self) -> Counter[str]:
@@ -77,7 +82,7 @@ class Turn:
 
     @cached_property
     def said(self) -> Counter[str]:
-        counts = term_counts(self.prompt)
+        counts = self._prompt_counts.copy()
         counts.update(self.answered)
         return counts
 
@@ -111,18 +116,7 @@ class Turn:
 def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
     turn, pending, remarks = Turn(), list[ToolUse](), dict[str | None, str]()
     for entry in entries:
-        if entry.kind == Kind.SYSTEM:
-            continue
-        if _is_prompt(entry) and turn.entries and not _steers(entry, turn, pending):
-            yield turn
-            turn, pending, remarks = Turn(), [], {}
-        turn.entries.append(entry)
-        if entry.kind == Kind.REPLY:
-            remarks[entry.subagent] = entry.text
-            # A short reply straight after a long one adds to it, and does not replace it.
-            if not entry.subagent and len(entry.text) * 3 > len(turn.conclusion):
-                turn.reply = entry
-        elif entry.kind == Kind.TOOL_CALL:
+        if entry.kind == Kind.TOOL_CALL:
             actions = agent.actions(entry.tool_name or "", entry.text, entry.files)
             turn.steps.append(ToolUse(entry, actions, remarks.pop(entry.subagent, "")))
             pending = [*pending[-_MOST_PENDING:], turn.steps[-1]]
@@ -133,6 +127,17 @@ def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
                 if _answers(entry, step.call):
                     pending.pop(index).result = entry
                     break
+        elif entry.kind == Kind.REPLY:
+            remarks[entry.subagent] = entry.text
+            # A short reply straight after a long one adds to it, and does not replace it.
+            if not entry.subagent and len(entry.text) * 3 > len(turn.conclusion):
+                turn.reply = entry
+        elif entry.kind == Kind.SYSTEM:
+            continue
+        elif _is_prompt(entry) and turn.entries and not _steers(entry, turn, pending):
+            yield turn
+            turn, pending, remarks = Turn(), [], {}
+        turn.entries.append(entry)
     if turn.entries:
         yield turn
 

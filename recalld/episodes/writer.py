@@ -8,16 +8,15 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
 import psycopg
 import structlog
-from msgspec.structs import replace
 
 from recalld.agents import registry
-from recalld.agents.actions import Command
 from recalld.agents.base import Agent, Kind
 from recalld.core.text import storable_json
 from recalld.episodes import projection, repeats
@@ -47,8 +46,10 @@ class Setting(NamedTuple):
         # An export may hold sessions of a tool that this build has no module for.
         return registry.agent(self.tool if registry.is_known(self.tool) else "generic")
 
-    def episodes(self, entries: Iterable[StoredMessage]) -> list[Projected]:
-        return projection.episodes(entries, self.agent, self.folder, self.roots)
+    def episodes(
+        self, entries: Iterable[StoredMessage], outputs: projection.Outputs | None = None
+    ) -> list[Projected]:
+        return projection.episodes(entries, self.agent, self.folder, self.roots, outputs)
 
 
 def setting(connection: Connection, session: int) -> Setting | None:
@@ -108,30 +109,22 @@ def _replace(connection: Connection, session: int, earlier: int, held: int) -> N
     if held:
         connection.execute(SQL["delete"], which | {"ordinal": first})
     if place := setting(connection, session):
-        where = {"session": session, "since": since, "tools": _command_tools(entries, place.agent)}
-        outputs = dict[str, str](connection.execute(SQL["outputs"], where, binary=True).fetchall())
-        entries = [replace(e, text=outputs[e.id]) if e.id in outputs else e for e in entries]
-        made = {episode_id(place.session_id, e.first_message): e for e in place.episodes(entries)}
+        episodes = place.episodes(entries, partial(_outputs, connection))
+        made = {episode_id(place.session_id, e.first_message): e for e in episodes}
         _insert(connection, session, first, made)
 
 
 def _entries(connection: Connection, session: int, since: datetime | None) -> list[StoredMessage]:
     rows = connection.execute(SQL["entries"], {"session": session, "since": since}, binary=True)
     return ordering.merged(
-        [StoredMessage(name, _KINDS[kind], *rest) for _, name, kind, *rest in file]
-        for _, file in groupby(rows.fetchall(), key=lambda row: row[0])
+        [StoredMessage(row[1], _KINDS[row[2]], *row[3:]) for row in file]
+        for _, file in groupby(rows.fetchall(), key=itemgetter(0))
     )
 
 
-def _command_tools(entries: list[StoredMessage], agent: Agent) -> list[str]:
-    """The tools that ran a command. Episodes read no other's output, which is most of the text."""
-    tools: set[str] = set()
-    for call in entries:
-        if call.kind is Kind.TOOL_CALL and (tool := call.tool_name) and tool not in tools:
-            actions = agent.actions(tool, call.text, call.files)
-            if actions and any(isinstance(action, Command) for action in actions):
-                tools.add(tool)
-    return sorted(tools)
+def _outputs(connection: Connection, ids: Iterable[str]) -> list[tuple[str, str]]:
+    which = {"ids": arrays.Uuids(map(bytes.fromhex, ids))}
+    return connection.execute(SQL["outputs"], which, binary=True).fetchall()
 
 
 def _answers_earlier_call(entries: list[StoredMessage]) -> bool:

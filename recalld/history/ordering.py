@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable
 from datetime import datetime
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 
@@ -19,7 +20,7 @@ _Row = TypeVar("_Row", bound=_Ordered)
 
 
 def merged(files: Iterable[Iterable[_Row]]) -> list[_Row]:
-    return list(heapq.merge(*map(_results_under_calls, files), key=lambda row: row.at))
+    return list(heapq.merge(*map(_results_under_calls, files), key=attrgetter("at")))
 
 
 def _results_under_calls(rows: Iterable[_Row]) -> list[_Row]:

@@ -67,7 +67,7 @@ FROM sessions s WHERE number = %(session)s;
 
 -- name: entries
 -- Nothing reads the middle of a long prompt. `outputs` has the text of the results that matter.
-SELECT source, replace(id::text, '-', ''), kind,
+SELECT uuid_send(source), encode(uuid_send(id), 'hex'), kind,
     CASE WHEN kind = 'prompt' AND octet_length(text) > 80000 THEN left(text, 10000) || right(text, 10000)
         WHEN kind = 'system' OR kind = 'tool_result' AND tool_name IS NOT NULL THEN '' ELSE text END,
     at, subagent, branch, tool_name, files, exit_code, call, failed
@@ -75,9 +75,8 @@ FROM messages WHERE session = %(session)s AND at >= coalesce(%(since)s::timestam
 ORDER BY source, position;
 
 -- name: outputs
-SELECT replace(id::text, '-', ''), text FROM messages
-WHERE session = %(session)s AND at >= coalesce(%(since)s::timestamptz, '-infinity')
-    AND kind = 'tool_result' AND tool_name = ANY (%(tools)s::text[]);
+SELECT encode(uuid_send(id), 'hex'), text FROM messages
+WHERE id = ANY (%(ids)s::uuid[]) AND tool_name IS NOT NULL;
 
 -- name: delete
 WITH gone AS (

@@ -27,7 +27,7 @@ class ClaudeCodeFacts(AgentFacts):
         "User has approved",
     )
     version = 2
-    parser_version = 2
+    parser_version = 3
     variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
 
     def roots(self, home: Path, environ: Mapping[str, str]) -> list[Path]:

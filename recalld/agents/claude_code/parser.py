@@ -45,6 +45,7 @@ class ClaudeState(msgspec.Struct, forbid_unknown_fields=True):
     unnamed: int = 0
     """How many messages had no id of their own."""
     title_rank: int = 0
+    last_turn: str | None = None
     started: bool = False
     has_turns: bool = False
     opened_at: datetime | None = None
@@ -85,6 +86,8 @@ class TranscriptParser:
             return self._parsed(value, [Part(Kind.SYSTEM, text_of(content_of(value)))])
         if kind == "queue-operation":
             return self._queue_operation(value)
+        if kind == "summary" and value.get("leafUuid") != self._state.last_turn:
+            return NOTHING  # A file also holds the summaries of the project's other sessions.
         if kind in _TITLES:
             return self._title(value, *_TITLES[kind])
         return unknown("record", kind, value)
@@ -93,7 +96,7 @@ class TranscriptParser:
         state, content = self._state, content_of(value)
         if not isinstance(content, str | list | dict):
             raise UnreadableError(Reason.UNEXPECTED_SHAPE, f"a {kind} record has no content")
-        state.has_turns = True
+        state.has_turns, state.last_turn = True, as_text(value.get("uuid"))
         if kind == "assistant":
             if not value.get("isSidechain"):
                 state.queue.answered()

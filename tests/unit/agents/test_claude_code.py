@@ -151,6 +151,13 @@ def test_interleaved_inline_subagents_stay_apart_and_a_warmup_yields_nothing():
     assert found == [("one", "a"), ("two", "b"), ("first", "a"), ("Warmup", None)]
 
 
+def test_a_summary_of_another_session_is_not_the_title():
+    own, other = ({"type": "summary", "summary": leaf, "leafUuid": leaf} for leaf in ("own", "x"))
+    turn = assistant(uuid="own")
+    assert read(other, turn, other).titles == {}
+    assert read(other, turn, own, other).titles == {"s": "own"}
+
+
 def test_a_chosen_title_outranks_a_generated_one():
     chosen = {"type": "custom-title", "customTitle": "mine"}
     assert read(chosen, {"type": "ai-title", "aiTitle": "its"}).titles == {"s": "mine"}

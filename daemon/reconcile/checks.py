@@ -1,5 +1,6 @@
 """`health` and `sync`: a reconcile now, and the waiting around it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +31,6 @@ from recalld.store.connection import Connection
 from recalld.store.ledger import DatabaseLedger
 
 PATIENCE_SECONDS = 60
-_COMMIT_SECONDS = 2
 _EPISODE_SECONDS = 2
 _FAR_RECORDS = 5000
 _FAR_SESSIONS = 25
@@ -154,9 +154,7 @@ class _StallTimer:
         return time.monotonic() - self._moved_at
 
 
-def sync(
-    instance: Instance, show: Callable[[int, int], None], commit_seconds: float = _COMMIT_SECONDS
-) -> Health:
+def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
     """Return once nothing is pending or missing. `show` hears the records done, and the total."""
     _require_producers(instance)
     timer, total, cause = _StallTimer(), None, "The pipeline does not move."
@@ -179,7 +177,7 @@ def sync(
         else:
             timer.see(mending=found.mending, episodes=found.episodes_behind)
             if found.settled and not {p.code for p in found.problems} & _UNSURE:
-                if _gather_commits(instance, commit_seconds):
+                if _gather_commits(instance):
                     _wait_until_quiet(instance, timer, show, total)
                 remote_checks.erase_from_old_database(instance)
                 _refresh_offline_cache(instance)
@@ -215,15 +213,15 @@ def _refresh_offline_cache(instance: Instance) -> None:
         Relay(instance).refresh()
 
 
-def _gather_commits(instance: Instance, seconds: float) -> bool:
+def _gather_commits(instance: Instance) -> bool:
     """Return whether any went by the queue, and so are still on their way."""
     if is_remote(instance):
         with probing_hub(instance) as probe:
-            return remote_checks.send_commits(instance, probe, thorough=True, seconds=seconds)
+            return remote_checks.send_commits(instance, probe, thorough=True, seconds=math.inf)
     from recalld.service import repositories
 
     with access.database(instance) as connection:
-        repositories.commits(instance, connection, seconds=seconds)
+        repositories.commits(instance, connection, seconds=math.inf)
     return False
 
 

@@ -1,6 +1,5 @@
 """`distil`, `inbox`, `scan` and `profile`: finding decisions, and ruling on them."""
 
-import math
 import sys
 from typing import Annotated
 
@@ -64,7 +63,7 @@ def _capture(project: str | None, everything: bool) -> None:
         if project:
             connect(working_folder()).call(check_project, project)
         with progress("Capturing") as show:
-            checks.sync(instance, show, commit_seconds=math.inf)
+            checks.sync(instance, show)
     else:
         tell("The daemon is not running, so only what was captured so far is read.")
 

@@ -3,12 +3,13 @@
 A commit, a pull request or an error that the prompt names settles it. Otherwise the text decides.
 """
 
+import math
 import re
 import threading
 from collections.abc import Callable
 
 from recalld.agents.values import remember
-from recalld.briefs import commit_matches, text_matches
+from recalld.briefs import answers, commit_matches, text_matches
 from recalld.briefs.calls import Call
 from recalld.briefs.commit_matches import SQL, CapturedCommit
 from recalld.briefs.intent import Intent
@@ -36,10 +37,12 @@ _RUNNER_UP, _SAME_SUBJECT = 0.75, 0.6
 """The share of the best one's strength that another needs, and of its terms to be its rival."""
 _FOLLOWS = 0.4
 """The share of the best one's terms that a later one needs, whose words are its own."""
+_UNDER_WAY, _DROPPED = 1.4, 0.8
+"""In logs of odds, how much more it takes after the first prompt, and to tell of dropped work."""
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
-_FEW, _CONTEXTS, _SHORT_HASH = 3, 500, 7
+_FEW, _CONTEXTS = 3, 500
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
 _prompted: dict[str, bool] = {}
@@ -62,33 +65,33 @@ def for_prompt(
     if not (named or intent.about_the_past or nearest.may_help()):
         return EpisodeMatches([], [])
     matches = _citable(prompt, sorted(named + nearest.matches(), key=lambda m: -m.strength))
-    if not matches or not _is_wanted(prompt, nearest, matches[0], prompted_before):
+    if not matches or (spare := _spare_odds(prompt, nearest, matches[0], prompted_before)) < 0:
         return EpisodeMatches([], [])
     best, *rest = matches
     if best.episode:
-        best = best._replace(answer=text_matches.nearest_answer(prompt, best.episode))
+        best = best._replace(answer=answers.to(prompt, best.episode, by_meaning=not best.commit))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
     later = [match for match in rest if match not in rivals and _follows(prompt, match, best)]
     if not intent.about_the_past or (best.commit and best.episode):
-        return EpisodeMatches([best, *rivals], [], later=later[:_FEW])
+        return EpisodeMatches([best, *rivals], [], later=later[:_FEW], doubtful=spare < _DROPPED)
     least = max(_ASKED, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
     return EpisodeMatches([best, *rivals], others[:_FEW], asked=True, later=later[:_FEW])
 
 
-def _is_wanted(
+def _spare_odds(
     prompt: WeighedPrompt, nearest: text_matches.Nearest, best: EpisodeMatch, prompted_before: bool
-) -> bool:
+) -> float:
+    """By how much the best match passes, in logs of odds. Below 0 it does not."""
     if best.episode is None or best.strength >= CERTAIN or prompt.intent.about_the_past:
-        return best.strength >= _ASKED
-    if not nearest.would_help(best.episode, under_way=False):
-        return False
-    if nearest.would_help(best.episode, under_way=True) or document_heading(prompt.call.prompt):
-        return True
+        return math.inf if best.strength >= _ASKED else -math.inf
+    odds = nearest.odds(best.episode)
+    if odds < 0 or document_heading(prompt.call.prompt):
+        return odds
     if prompted_before or prompt.intent.is_reply:
-        return False
+        return odds - _UNDER_WAY
     [(answered,)] = prompt.connection.execute(SQL["under_way"], prompt.call.context)
-    return not answered
+    return odds - _UNDER_WAY if answered else odds
 
 
 def _prompted_before(call: Call) -> bool:
@@ -160,7 +163,7 @@ def _by_error(prompt: WeighedPrompt, checkout: FindCheckout) -> list[EpisodeMatc
         return []
     commit = commit_matches.quoting(connection, project, errors, is_rare)
     # A pasted `git log` has a commit's words too, with its hash.
-    if commit and commit.item.name[:_SHORT_HASH] not in prompt.call.prompt:
+    if commit and commit.item.name[: stored.SHORT_HASH] not in prompt.call.prompt:
         return _makers(prompt, commit, "its commit quotes the error", checkout)[:1]
     signatures = set(filter(None, map(failures.signature, errors)))
     why = "it met that error and mended it"

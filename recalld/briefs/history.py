@@ -39,6 +39,8 @@ def for_prompt(found: EpisodeMatches, fates: Fates, limit: int) -> list[Item]:
         return (0, -match.strength) if lasted else (1, -match.at.timestamp())
 
     first = min(rivals, key=rank)
+    if found.doubtful and _fate(first.episode, fates) in DROPPED:
+        return []
     if found.asked:
         more = sorted(found.rivals + found.others, key=lambda match: -match.strength)
     else:

@@ -64,6 +64,8 @@ class EpisodeMatches(NamedTuple):
     """The prompt asks about the past."""
     later: Sequence[EpisodeMatch] = ()
     """After the best and on its subject, but further from the prompt. Told only as its reversal."""
+    doubtful: bool = False
+    """The best is only just near enough, and not worth telling if it was dropped."""
 
     @property
     def episodes(self) -> list[StoredEpisode]:

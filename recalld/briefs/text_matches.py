@@ -16,8 +16,7 @@ from pgvector import HalfVector
 from recalld.briefs.commit_matches import SQL
 from recalld.briefs.matches import CERTAIN, CLOSE, EpisodeMatch, WeighedPrompt
 from recalld.briefs.relevance import Topic
-from recalld.episodes import statements, stored
-from recalld.episodes.prose import word_count
+from recalld.episodes import stored
 from recalld.search.query import Query
 
 _SHORTLIST, _READ = 12, 6
@@ -33,7 +32,6 @@ _SAMPLE, _IMAGINED, _USUAL_COSINE, _LEAST_NEARER = 24, 6, 0.15, 0.33
 _OTHERS, _ABSENT, _FULL_LEAD, _SEVERAL, _FEW_SESSIONS = 3, 0.2, 0.25, 4, 10
 _NO_MEANING, _EDITED = 1.0, 0.75
 """In logs of odds: what meaning is taken to add where there is no model, and what edits do."""
-_REPLIES_READ, _ANSWER_CHARACTERS, _ANSWER_GAIN, _ANSWER_WORDS = 3, 420, 0.45, 6
 
 
 class _Evidence(NamedTuple):
@@ -98,21 +96,20 @@ class Nearest:
             for found in filter(self._is_near, self._found.values())
         )
 
-    def would_help(self, episode: stored.StoredEpisode, *, under_way: bool) -> bool:
+    def odds(self, episode: stored.StoredEpisode) -> float:
+        """The log of the odds that it helps with a session's first prompt, less what it takes."""
         prompt, found = self._prompt, self._found[episode.id]
         said = prompt.terms_in(episode.title, episode.outcome)
         # Many sessions may have said all that a prompt says, and then none stands out.
         answers = self._has_all(said) and len(said & prompt.particular) >= _SEVERAL
-        odds = (
+        return (
             self._odds(found, _FULL_LEAD if answers else self._lead(found))
             + _EDITED * bool(episode.files)
             - 0.3 * math.log1p(len(episode.detail.conclusions))
-            - 1.4 * under_way
         )
-        return odds >= 0
 
     def _odds(self, found: _Evidence, lead: float) -> float:
-        """Their log, less what it takes, as far as it is known before the episode is read."""
+        """As far as they are known before the episode is read."""
         prompt = self._prompt
         if (nearer := found.cosine - self._usual) < _LEAST_NEARER:
             return -math.inf
@@ -135,27 +132,6 @@ class Nearest:
 
     def _has_all(self, terms: frozenset[str]) -> bool:
         return len(terms) >= _SAME_ASK * len(self._prompt.terms)
-
-
-def nearest_answer(prompt: WeighedPrompt, episode: stored.StoredEpisode) -> str:
-    """A long episode settles more things than its outcome has room for. Empty if that will do."""
-    rows = prompt.connection.execute(SQL["replies"], {"ids": list(episode.detail.conclusions)})
-    told = prompt.terms_in(episode.title, episode.outcome)
-    replies = sorted((text for (text,) in rows), key=lambda r: -prompt.weight(prompt.terms_in(r)))
-    said = {
-        text: prompt.terms_in(text)
-        for reply in replies[:_REPLIES_READ]
-        for text in statements.texts(reply)
-        if word_count(text) > _ANSWER_WORDS
-    }
-    chosen: list[str] = []
-    # It must be about the prompt's subject, and not just have one more of its words.
-    for text in sorted(said, key=lambda text: -prompt.weight(said[text]))[:4]:
-        fits = len(" ".join([*chosen, text])) <= _ANSWER_CHARACTERS and len(said[text]) > 1
-        if fits and prompt.weight(said[text] - told) >= _ANSWER_GAIN:
-            chosen.append(text)
-            told |= said[text]
-    return " ".join(text for text in said if text in chosen)
 
 
 def _shortlist(prompt: WeighedPrompt) -> dict[int, float]:

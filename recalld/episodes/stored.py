@@ -19,7 +19,7 @@ from recalld.store.ids import prefix_range, the_one
 from recalld.store.queries import queries
 
 SQL = queries("episodes")
-_SHORT_HASH = 7
+SHORT_HASH = 7
 _COMMIT_BEFORE, _COMMIT_AFTER = timedelta(days=1), timedelta(days=14)
 _FILTERS = ("sessions", "ids", "low", "high", "keys", "branch", "since", "until", "limit")
 
@@ -79,7 +79,7 @@ def episode_id(session_id: str, first_message: str) -> UUID:
 
 
 def key(kind: Literal["file", "error", "hash", "subject", "misuse"], value: str) -> int:
-    value = value[:_SHORT_HASH].lower() if kind == "hash" else value
+    value = value[:SHORT_HASH].lower() if kind == "hash" else value
     return int(fingerprint(kind, value), 16) - 2**63
 
 

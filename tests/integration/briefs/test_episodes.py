@@ -191,6 +191,39 @@ def test_a_follow_up_needs_more_than_a_first_prompt_even_with_no_transcript(sess
     assert under_way.prompt(prompt).text == ""
 
 
+def test_dropped_work_is_told_only_to_a_prompt_that_is_plainly_about_it(shop, session, pipeline):
+    ask, outcome = "Keep the export queue in Redis streams", "Jobs for export now wait in Redis."
+    line = work(earlier := session(), shop, ask, "streams.py", outcome, 3)
+    pipeline.sync()
+    aside = "Show how long the export queue is on the dashboard"
+
+    assert [item.id for item in session().prompt("Use Redis for the export queue").items] == [
+        earlier.id
+    ]
+    assert session().prompt(aside).text == ""
+    commit(shop, "streams.py", line, "Add it")
+    assert [item.id for item in session().prompt(aside).items] == [earlier.id]
+
+
+def test_a_long_episode_adds_what_bears_on_the_prompt_and_not_what_repeats_it(
+    shop, session, pipeline
+):
+    prompt = "Why did we stop printing labels for pallets with a zero barcode?"
+    answer = "A zero barcode on pallets crashes the scanner in the Leeds depot, by its firmware."
+    echo = "We stop printing labels for pallets with a zero barcode."
+    main = (
+        "The warehouse feed now runs hourly, because a nightly run left the stock counts stale."
+        " It reads only the rows that have changed since the last run, so that it stays quick."
+    )
+    work(earlier := session(), shop, "Make the warehouse feed run hourly", "feed.py", main, 1)
+    earlier.talk("ok, and that one?", f"{echo}\n\n{answer}", **days_ago(1))
+    pipeline.sync()
+
+    [item] = session().prompt(prompt).items
+
+    assert item.text.endswith(f"Along the way: {answer}") and echo not in item.text
+
+
 def test_episodes_are_chosen_in_other_languages(session, pipeline):
     russian = session().talk("Почему счета округляются вниз?", "Счета округляются вниз по закону.")
     chinese = session().talk("退款的税额如何取整", "退款的税额向下取整。这是审计的要求。")

@@ -8,6 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper
+from psycopg.types.string import BytesBinaryDumper
 
 _TYPES = psycopg.postgres.types
 _BIGINT = struct.Struct("!iq")
@@ -31,6 +32,8 @@ class _UuidsDumper(Dumper):
 
 def register(connection: psycopg.Connection[Any]) -> None:
     connection.adapters.register_dumper(Uuids, _UuidsDumper)
+    # For a `bytea` column of a COPY, psycopg would pick a dumper that is written in Python.
+    connection.adapters.register_dumper(None, BytesBinaryDumper)
 
 
 def texts(items: Iterable[str]) -> bytes:

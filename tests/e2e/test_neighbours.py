@@ -11,11 +11,13 @@ from pathlib import Path
 import httpx
 import pytest
 
+from recalld.core.redaction import current
 from tests.soak.subject import TREE
 from tests.support.isolation import CACHE
 from tests.support.transcripts import Transcript
 
 SYSTEM_PYTHON = Path(f"/usr/bin/python{sysconfig.get_python_version()}")
+PACKAGES = Path(httpx.__file__).parents[1]
 SOURCE = ("recalld", "daemon", "producers", "consumers", "deploy")
 
 # What a neighbour tries with the addresses that `ps` and a port scan would give away.
@@ -44,16 +46,21 @@ for name, attempt in attempts.items():
 class User:
     """An ordinary user with no `config.toml` and no RECALLD_HOME, whose home anyone may enter."""
 
-    def __init__(self, folder, uid):
+    def __init__(self, folder, uid, *, own_cache):
         self.uid, self.home = uid, folder / str(uid)
         Transcript(self.home).say(f"The door of user{uid}x")
+        cache = self.home / "cache" if own_cache else CACHE
+        if own_cache:  # With another's cache, the catalogue of secrets takes long to compile.
+            shutil.copytree(CACHE / "kingfisher", cache / "kingfisher")
         for path in (self.home, *self.home.rglob("*")):
             os.chown(path, uid, uid)
+        for shared in ("servers", "models") if own_cache else ():
+            (cache / shared).symlink_to(CACHE / shared)
         self._environment = {
             "HOME": str(self.home),
             "PATH": os.defpath,
-            "PYTHONPATH": f"{folder}:{sysconfig.get_path('purelib')}",
-            "RECALLD_CACHE": str(CACHE),
+            "PYTHONPATH": f"{folder}:{PACKAGES}",
+            "RECALLD_CACHE": str(cache),
             "HF_HUB_OFFLINE": "1",
         }
 
@@ -77,11 +84,11 @@ class User:
 
 
 @pytest.fixture
-def users(postgres_server, nats_server):
+def users(postgres_server, nats_server, instance):
     """The servers' fixtures fill the cache, which these users can only read."""
-    packages = Path(sysconfig.get_path("purelib"))
+    current.redactor(instance).text("This compiles the catalogue of secrets.")
     readable = all(
-        p.stat().st_mode & 1 for p in (packages, *packages.parents, CACHE, *CACHE.parents)
+        p.stat().st_mode & 1 for p in (PACKAGES, *PACKAGES.parents, CACHE, *CACHE.parents)
     )
     if os.geteuid() or not (SYSTEM_PYTHON.exists() and readable):
         pytest.skip(f"it needs root, {SYSTEM_PYTHON}, and packages that other users can read")
@@ -89,7 +96,7 @@ def users(postgres_server, nats_server):
         (folder := Path(name)).chmod(0o755)
         for part in SOURCE:
             shutil.copytree(TREE / part, folder / part, symlinks=True)
-        users = [User(folder, uid) for uid in (61001, 61002)]
+        users = [User(folder, 61001, own_cache=False), User(folder, 61002, own_cache=True)]
         yield users
         for user in users:
             user.python("-m", "recalld", "stop")

@@ -50,17 +50,18 @@ class Recalld:
         """Run the command. `env` adds variables; `exits` is a code, several, or None for any."""
         words = list(map(str, arguments))
         env = self.env | {name: str(value) for name, value in (env or {}).items()}
-        run = partial(subprocess.run, capture_output=True, encoding="utf-8")
-        if self.command == (COMMAND,) and forked.will_do(words, env):
-            run = forked.run
-        result = run(
-            [*self.command, *words], cwd=cwd or self.home, env=env, input=input or "", timeout=240
-        )
+        result = self._run(words, cwd or self.home, env, input or "")
         if exits is not None:
             assert result.returncode in (exits if isinstance(exits, tuple) else (exits,)), (
                 f"{arguments} exited {result.returncode}\n{result.stdout}\n{result.stderr}"
             )
         return result
+
+    def _run(self, words, cwd, env, input):
+        run = partial(subprocess.run, capture_output=True, encoding="utf-8")
+        if self.command == (COMMAND,) and forked.will_do(words, env):
+            run = forked.run
+        return run([*self.command, *words], cwd=cwd, env=env, input=input, timeout=240)
 
     def json(self, *arguments, **options):
         end = arguments.index("--") if "--" in arguments else len(arguments)

@@ -18,6 +18,17 @@ RUN_FOLDER = "PYTEST_RECALLD_RUN"
 """The variable that names a folder which all processes of one test run share."""
 
 _READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "COVERAGE_")
+# In these, how the daemon starts and what it loads when is part of what is tested.
+_REAL_DAEMONS = tuple(
+    f"tests/e2e/{name}"
+    for name in (
+        "test_running",
+        "test_service",
+        "test_hooks",
+        "faces/test_serving",
+        "hub/test_roles",
+    )
+)
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 _POLLING = threading.Lock()  # Starting a process polls the others, which is not safe in threads.
@@ -44,7 +55,9 @@ def run(command, *, cwd, env, input, timeout):
     """As `subprocess.run` with text and captured output."""
     (stdin, feed), (out, stdout), (err, stderr) = (_CONTEXT.Pipe(duplex=False) for _ in range(3))
     ends = stdin, stdout, stderr
-    process = _CONTEXT.Process(target=_become, args=(command, os.fspath(cwd), env, ends))
+    real_daemon = os.environ.get("PYTEST_CURRENT_TEST", "").startswith(_REAL_DAEMONS)
+    given = command, os.fspath(cwd), env, ends, real_daemon
+    process = _CONTEXT.Process(target=_become, args=given)
     with _POLLING:
         process.start()
     for end in ends:
@@ -77,7 +90,7 @@ def _read(end):
         return pipe.read()
 
 
-def _become(command, cwd, env, ends):
+def _become(command, cwd, env, ends, real_daemon):
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         os.dup2(ends[number].fileno(), number)
         ends[number].close()
@@ -92,5 +105,8 @@ def _become(command, cwd, env, ends):
     sys.argv = list(map(str, command))
 
     from recalld.cli.main import main
+    from tests.support import forked_daemon
 
+    if not (real_daemon or Path(env.get("RECALLD_HOME", ""), "run/ready.pid").exists()):
+        forked_daemon.prepare()
     main()

@@ -1,6 +1,7 @@
 """The released recalld, unpacked from git and run as a command."""
 
 import importlib.metadata
+import json
 import subprocess
 import sys
 import tomllib
@@ -55,6 +56,19 @@ class Released(Recalld):
     def __init__(self, folder, code):
         super().__init__(folder)
         self.env["PYTHONPATH"] = str(code)
+        self._server = None
+        if sys.platform == "linux":
+            server = [sys.executable, "-P", Path(__file__).with_name("release_server.py")]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._server = subprocess.Popen(server, env=self.env, text=True, **pipes)
 
     def __exit__(self, *_):
         self("stop", exits=None)
+        if self._server:
+            self._server.communicate()
+
+    def _run(self, words, cwd, env, input):
+        if not self._server:
+            return super()._run(words, cwd, env, input)
+        print(json.dumps([words, str(cwd), env, input]), file=self._server.stdin, flush=True)
+        return subprocess.CompletedProcess(words, *json.loads(self._server.stdout.readline()))

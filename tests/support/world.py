@@ -25,9 +25,10 @@ def noon(days_ago=0):
 
 
 class World:
-    def __init__(self, recalld):
+    def __init__(self, recalld, client):
         self.recalld = recalld
         self.shop, self.vault = (self._repository(name) for name in ("shop", "vault"))
+        self._client = client
         self.history = recalld.home / "history"
         self.history.mkdir()
         recalld.configure(f"[roots]\ngeneric = [{json.dumps(str(self.history))}]")
@@ -43,8 +44,8 @@ class World:
         """`token=""` sends none."""
         token = self.token if token is None else token
         headers = ({"authorization": f"Bearer {token}"} if token else {}) | dict(headers)
-        with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
-            return client.request(method, self.url + path, headers=headers, **options)
+        self._client.cookies.clear()
+        return self._client.request(method, self.url + path, headers=headers, **options)
 
     def get(self, path, **parameters):
         response = self.request("GET", path, params=parameters)
@@ -138,6 +139,8 @@ class World:
 
 @contextmanager
 def running_world(folder):
-    with Recalld(folder) as recalld:
+    limits = httpx.Limits(keepalive_expiry=1)  # The server hangs up after five seconds.
+    client = httpx.Client(trust_env=False, verify=False, timeout=60, limits=limits)
+    with Recalld(folder) as recalld, client:
         recalld.env["TZ"] = "UTC"
-        yield World(recalld)
+        yield World(recalld, client)

@@ -36,13 +36,20 @@ def typed_prompts(transcript: Path) -> Iterator[str]:
             yield text
 
 
+def span(transcript: Path) -> tuple[datetime, datetime]:
+    """From its first record to its last."""
+    times = [
+        datetime.fromisoformat(r["timestamp"]) for r in records(transcript) if "timestamp" in r
+    ]
+    return min(times), max(times)
+
+
 def end_of_work(transcripts: list[Path]) -> datetime:
-    times = (r["timestamp"] for path in transcripts for r in records(path) if "timestamp" in r)
-    return max(map(datetime.fromisoformat, times)) + TIME_TO_COMMIT
+    return max(span(path)[1] for path in transcripts) + TIME_TO_COMMIT
 
 
 def check_out(clone: Path, checkout: Path, before: datetime | None) -> None:
-    """The repository as it was at a moment, holding no later commit.
+    """The repository as it was at a moment, holding no later commit. It can be moved on.
 
     Commits that were made by then and merged only later become branches.
     """
@@ -54,8 +61,8 @@ def check_out(clone: Path, checkout: Path, before: datetime | None) -> None:
     [head] = git(clone, *earlier, "--first-parent", "--max-count=1")
     unmerged = git(clone, *earlier, f"^{head}")
     tips = git(clone, "merge-base", "--independent", *unmerged) if unmerged else []
-    branches = [f"{head}:refs/heads/main", *(f"{tip}:refs/heads/open-{tip[:8]}" for tip in tips)]
-    checkout.mkdir(parents=True)
+    branches = [f"+{head}:refs/heads/main", *(f"{tip}:refs/heads/open-{tip[:8]}" for tip in tips)]
+    checkout.mkdir(parents=True, exist_ok=True)
     git(checkout, "init", "--initial-branch=main")
     git(checkout, "fetch", "--quiet", "--no-tags", "--update-head-ok", str(clone), *branches)
     git(checkout, "reset", "--hard")
@@ -78,6 +85,6 @@ def relocated(transcript: bytes, clone: Path, checkout: Path) -> bytes:
 
 def write_transcripts(sources: list[Path], clone: Path, checkout: Path, home: Path) -> None:
     folder = home / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(checkout))
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for source in sources:
         (folder / source.name).write_bytes(relocated(source.read_bytes(), clone, checkout))

@@ -3,7 +3,8 @@
 SET holds `sessions.jsonl` and `queries.jsonl` as `benchmarks.recall` reads them, oldest session
 first, with commit subjects as the queries. TRANSCRIPTS holds each session's whole Claude Code
 transcript as ID.jsonl, and CLONE is the repository that they worked on. Sessions alternate between
-a tuning half and a held-out half, and a query belongs to the half of its session.
+a tuning half and a held-out half, and a query belongs to the half of its session. With `--half
+growing`, every session is replayed against all that had ended, in the repository as it then was.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from benchmarks.meters import BenchmarkError, p95
 from benchmarks.subject import PROGRAM
 
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2)}
+GROWING = "growing"
 WORDINGS = {"why": "Remind me why we did this: {}", "done": "Please make this change: {}"}
 CITED_CHARACTERS = 13
 SHORT_WORDS = 6
@@ -88,6 +90,9 @@ class Instance:
 
     def ask(self, *arguments: str) -> Any:
         return json.loads(run([self.program, *arguments, "--json"], self.environment))
+
+    def sync(self, *, embeddings: bool) -> Any:
+        return self.ask("sync", *(["--embeddings"] if embeddings else []))
 
     def serve(self) -> None:
         self.http.base_url = self.ask("status")["api_url"]
@@ -160,7 +165,7 @@ def capture(instance: Instance, options: argparse.Namespace, transcripts: list[P
     (instance.state / "config.toml").write_text(config)
     if options.rebuild:
         instance.ask("rebuild")
-    health = instance.ask("sync", *(["--embeddings"] if options.embeddings else []))
+    health = instance.sync(embeddings=options.embeddings)
     print(f"{len(earlier)} sessions captured; records: {health['records']}", flush=True)
 
 
@@ -175,6 +180,22 @@ def replay(instance: Instance, transcripts: list[Path], labelled: Collection[str
     return briefs
 
 
+def replay_growing(
+    instance: Instance, options: argparse.Namespace, later: list[Path], labelled: Collection[str]
+) -> list[Brief]:
+    spans, briefs = {path: real_history.span(path) for path in later}, []
+    waiting = set(later)
+    for transcript in sorted(later, key=spans.__getitem__):
+        start = spans[transcript][0]
+        ended = [path for path in waiting if spans[path][1] < start]
+        waiting.difference_update(ended)
+        real_history.check_out(options.clone, instance.checkout, start)
+        real_history.write_transcripts(ended, options.clone, instance.checkout, instance.home)
+        instance.sync(embeddings=options.embeddings)
+        briefs += replay(instance, [transcript], labelled)
+    return briefs
+
+
 def question(instance: Instance, kind: str, prompt: str, wanted: list[str]) -> Brief:
     return Brief(kind, "new", prompt, *instance.inject(str(uuid.uuid4()), prompt), wanted)
 
@@ -182,9 +203,11 @@ def question(instance: Instance, kind: str, prompt: str, wanted: list[str]) -> B
 def measure(instance: Instance, options: argparse.Namespace, half: str) -> list[Brief]:
     sessions = [session["id"] for session in read_lines(options.set / "sessions.jsonl")]
     captured = sessions[: options.captured]
-    later = sessions[options.captured :][HALVES[half]]
+    later = [options.transcripts / f"{name}.jsonl" for name in sessions[options.captured :]]
     labelled = read_lines(options.routine) if options.routine else []
-    briefs = replay(instance, [options.transcripts / f"{name}.jsonl" for name in later], labelled)
+    if half == GROWING:
+        return replay_growing(instance, options, later, labelled)
+    briefs = replay(instance, later[HALVES[half]], labelled)
     asked = [(kind, form, options.set / "queries.jsonl") for kind, form in WORDINGS.items()]
     for kind, form, path in asked + [(path.name, "{}", path) for path in options.requests]:
         for query in read_lines(path):
@@ -273,7 +296,7 @@ def parse() -> argparse.Namespace:
     for name in ("set", "transcripts", "clone"):
         add(name, type=path, metavar=name.upper())
     add("--captured", type=positive, default=90, help="with none left to replay, only capture")
-    add("--half", choices=[*HALVES, "both"], default="tuning")
+    add("--half", choices=[*HALVES, "both", GROWING], default="tuning")
     add("--requests", type=path, action="append", default=[], help="more queries, sent as they are")
     add("--routine", type=path, help="more prompts to count as routine, a JSON string on each line")
     add("--briefs", type=path, default="briefs", metavar="FOLDER", help="where to write them all")

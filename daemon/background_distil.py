@@ -51,12 +51,13 @@ class BackgroundDistiller:
     def _distil(self, instance: Instance, connection: Connection) -> bool:
         """Return whether nothing is left."""
         from recalld.api import distilling_backlog
-        from recalld.distil import threads
 
         by_rules = instance.settings.distil.judge == RULES  # A model's turn is spent waiting.
+        if by_rules and distilling_backlog.size(connection) > _BACKLOG_THREADS:
+            # The daemon would keep much of the memory that even a start on it takes.
+            distilling_backlog.work_off(instance, self._url)
+            return False
         seconds = _RULES_SECONDS if by_rules else _TURN_SECONDS
-        if by_rules and len(threads.due(connection, None, has_model=False)) > _BACKLOG_THREADS:
-            seconds = 0  # The daemon would keep much of the memory that even a start on it takes.
         result, more = distilling_backlog.turn(instance, connection, seconds)
         if result.notices:
             self._retry_at = time.monotonic() + _RETRY_SECONDS

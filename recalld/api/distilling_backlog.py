@@ -15,6 +15,7 @@ from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
 from recalld.core.logs import log_to_terminal
 from recalld.core.threads import when_orphaned
+from recalld.distil import threads
 from recalld.service.distil import Distilled, fold_due
 from recalld.store.connection import Connection, connect
 from recalld.store.queries import queries
@@ -23,6 +24,12 @@ _RESTED = timedelta(minutes=5)
 _TURN_SECONDS = 5  # Between turns `recalld distil` can have the lock.
 _NICENESS = 10
 _OUTAGE = 3
+
+
+def size(connection: Connection) -> int:
+    """How many threads the rules could fold now."""
+    before = datetime.now(UTC) - _RESTED
+    return sum(thread.is_ripe(before) for thread in threads.due(connection, None, has_model=False))
 
 
 def turn(instance: Instance, connection: Connection, seconds: float) -> tuple[Distilled, bool]:

@@ -53,6 +53,10 @@ class Thread(msgspec.Struct, frozen=True):
             return None
         return Repository(self.project, self.project_name or "", self.project_folder or "")
 
+    def is_ripe(self, before: datetime | None) -> bool:
+        """A session that went on after `before` is not."""
+        return not (before and self.session and before < self.at)
+
     @property
     def label(self) -> str:
         if self.session is not None:

@@ -114,7 +114,7 @@ def fold_due(
     with holding(connection, *_LOCK):
         distiller = Distiller(instance, connection, redactor(instance))
         due = threads.due(connection, projects, has_model=distiller.model is not None)
-        ripe = [t for t in due if not (before and t.session and before < t.at)]
+        ripe = [thread for thread in due if thread.is_ripe(before)]
         result = _fold(distiller, ripe, show, until)
         unchecked = fates.check(connection, projects, until)
     records = not (instance.settings.distil.review or unchecked)

@@ -216,6 +216,26 @@ def test_what_one_turn_cannot_finish_goes_to_a_child_process(shop, database_url,
     assert distil.fold_due(shop.pipeline.instance, shop.connection, None).folded == 1
 
 
+def test_the_daemon_folds_nothing_of_a_backlog_itself(shop, database_url, monkeypatch):
+    monkeypatch.setattr(background_distil, "_BACKLOG_THREADS", 1)
+    monkeypatch.setattr(distilling_backlog, "fold_due", lambda *_, **__: pytest.fail("folded"))
+    shop.session(CENTS), shop.session(EARLIER)
+    shop.pipeline.sync()
+    BackgroundDistiller(database_url).work(shop.pipeline.instance, shop.connection)
+    assert sorted(shop.quotes()) == sorted([CENTS, EARLIER])
+
+
+def test_sessions_that_are_under_way_are_no_backlog(shop, database_url, monkeypatch):
+    monkeypatch.setattr(background_distil, "_BACKLOG_THREADS", 1)
+    monkeypatch.setattr(background_distil, "_RULES_SECONDS", 60)
+    monkeypatch.setattr(distilling_backlog, "work_off", lambda *_: pytest.fail("a child started"))
+    for text in (CENTS, EARLIER):
+        shop.session().say(text, timestamp=soon())
+    shop.pipeline.sync()
+    BackgroundDistiller(database_url).work(shop.pipeline.instance, shop.connection)
+    assert shop.quotes() == []
+
+
 def test_a_child_that_cannot_reach_the_database_is_an_outage(shop, tmp_path):
     with pytest.raises(UnavailableError):
         distilling_backlog.work_off(shop.pipeline.instance, f"host={tmp_path}")

@@ -62,7 +62,13 @@ class Runtime:
 
         if url := self._endpoints.database_url:
             link = RetryingConnection(url, listen=quiet.CHANNEL)
-            await in_thread(partial(link.run, partial(quiet.follow, tell=tell)))
+            while True:
+                try:
+                    await in_thread(partial(link.run, partial(quiet.follow, tell=tell)))
+                except Exception:
+                    log.exception("quiet_not_followed")
+                    self._scheduler.set_quiet(False)
+                    await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
 
     async def serve(self, stop: asyncio.Event, ready: asyncio.Event) -> None:
         instance, endpoints, services = self._instance, self._endpoints, self._services

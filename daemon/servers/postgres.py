@@ -99,10 +99,10 @@ class Postgres:
                 write_atomically(self._quiet_file, _QUIET_SETTINGS, durable=False)
             else:
                 self._quiet_file.unlink()
+            if self.is_ready() and (pid := self.slot.pid()):
+                send(pid, signal.SIGHUP)
         except OSError as error:
             log.warning("postgres_settings_not_changed", error=str(error))
-        if self.is_ready() and (pid := self.slot.pid()):
-            send(pid, signal.SIGHUP)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -1,11 +1,15 @@
+import asyncio
+import errno
 import queue
 import threading
 from contextlib import closing, suppress
 
 import psycopg
 import pytest
+from structlog.testing import capture_logs
 
-from recalld.daemon import quiet
+from recalld.core.instance import Endpoints
+from recalld.daemon import quiet, runtime
 from recalld.store import pool
 from recalld.store.connection import connect
 from tests.support.transcripts import Transcript
@@ -34,6 +38,30 @@ def test_a_record_ends_the_quiet_until_it_is_projected(database_url, connection,
         assert told.get(timeout=20) is True
         connection.execute("SELECT pg_terminate_backend(%s)", (backend,))
         thread.join()
+
+
+def test_the_jobs_go_on_when_following_the_quiet_fails(instance, database_url, monkeypatch):
+    failures, resumed = [OSError(errno.EMFILE, "Too many open files")], threading.Event()
+    ended = threading.Event()
+
+    def follow(connection, tell):
+        if failures:
+            raise failures.pop()
+        connection.close()
+        resumed.set()
+        ended.wait()
+
+    async def goes_on():
+        endpoints = Endpoints(database_url, "", "", "", "", ("consumers",))
+        jobs = asyncio.create_task(runtime.Runtime(instance, endpoints).run_jobs())
+        return await asyncio.to_thread(resumed.wait, 10) and not jobs.done()
+
+    monkeypatch.setattr(quiet, "follow", follow)
+    monkeypatch.setattr(runtime, "_LONGEST_PAUSE_SECONDS", 0)
+    with capture_logs() as logs:
+        assert asyncio.run(goes_on())
+    ended.set()
+    assert "quiet_not_followed" in [entry["event"] for entry in logs]
 
 
 def test_postgres_vacuums_less_often_only_while_quiet(postgres_server, connection):

@@ -94,22 +94,28 @@ class Nats:
             self._ensure()
 
     async def keep_watch(self) -> None:
-        """Until cancelled. A kept connection asks first, as a new one costs ten times as much."""
+        """Until cancelled."""
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            try:
+                await self._ask_until_unanswered()
+                await in_thread(self.watch)
+            except Exception:
+                log.exception("queue_not_watched")
+
+    async def _ask_until_unanswered(self) -> None:
+        """It keeps its connection, as a new one costs ten times as much."""
         from recalld.core import queue
 
-        await asyncio.sleep(WATCH_SECONDS)
-        while True:
-            try:
-                machine = self._instance.identity.machine
-                client = await queue.connect(self.url(), machine, patient=False, embedded=True)
-                async with client:
-                    while True:
-                        await client.jetstream().account_info()
-                        await asyncio.sleep(WATCH_SECONDS)
-            except (*queue.OUTAGES, EOFError) as error:
-                log.info("queue_unreachable", error=repr(error))
-                await in_thread(self.watch)
-                await asyncio.sleep(WATCH_SECONDS)
+        try:
+            machine = self._instance.identity.machine
+            client = await queue.connect(self.url(), machine, patient=False, embedded=True)
+            async with client:
+                while True:
+                    await client.jetstream().account_info()
+                    await asyncio.sleep(WATCH_SECONDS)
+        except (*queue.OUTAGES, EOFError) as error:
+            log.info("queue_unreachable", error=repr(error))
 
     def watch(self) -> None:
         """Return once it has answered or has ended."""

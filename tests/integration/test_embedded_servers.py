@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import os
 import signal
 import socket
@@ -6,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import nats
 import pytest
+from structlog.testing import capture_logs
 
 from recalld.core import queue
 from recalld.core.errors import RecalldError, UnavailableError
 from recalld.core.instance import Instance
+from recalld.core.threads import until
 from recalld.daemon import access
 from recalld.daemon.processes import wait_until
 from recalld.daemon.servers import cache, cluster, unprivileged
@@ -55,6 +58,26 @@ def test_a_nats_that_stays_silent_is_ended_and_one_that_answers_is_not(
     nats_server.ensure()
     nats_server.end_if_hung()
     assert nats_server.is_ready()
+
+
+def test_the_watch_on_nats_goes_on_after_it_fails(nats_server, monkeypatch):
+    watches, enough = [], asyncio.Event()
+
+    async def refuse(*_, **__):
+        if len(watches) > 1:
+            enough.set()
+        raise ConnectionRefusedError
+
+    def fail():
+        watches.append(1)
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr("recalld.daemon.servers.nats.WATCH_SECONDS", 0.01)
+    monkeypatch.setattr(queue, "connect", refuse)
+    monkeypatch.setattr(nats_server, "watch", fail)
+    with capture_logs() as logs:
+        asyncio.run(asyncio.wait_for(until(enough, nats_server.keep_watch()), 20))
+    assert "queue_not_watched" in [entry["event"] for entry in logs]
 
 
 def test_commands_share_a_postgres_that_the_last_one_stops(environment, tmp_path):

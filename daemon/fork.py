@@ -4,7 +4,9 @@ import gc
 import logging
 import os
 import signal
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -26,6 +28,8 @@ class Fork:
                 _leave_parent(name, held, output)
                 if os.read(0, 1):
                     main()
+            except BaseException:  # noqa: BLE001 - the parent counts the exit, and restarts it
+                traceback.print_exc()
             finally:
                 os._exit(1)
         os.close(held)
@@ -56,4 +60,5 @@ def _leave_parent(name: str, stdin: int, output: int) -> None:
     for standard, descriptor in enumerate((stdin, output, output)):
         os.dup2(descriptor, standard)
     os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)  # noqa: PTH208
-    Path("/proc/self/comm").write_text(name)  # Its command line stays the parent's.
+    with suppress(OSError):  # The name is only for `ps`, and a sandbox may refuse it.
+        Path("/proc/self/comm").write_text(name)  # Its command line stays the parent's.

@@ -121,7 +121,8 @@ class Slot:
             self.claim(child.pid)
             if self._retired:
                 raise UnavailableError(f"{self.name} was not started, as the daemon is stopping.")
-            child.stdin.write(b"\n")
+            with suppress(BrokenPipeError):  # It has ended already, and `reap` tells how.
+                child.stdin.write(b"\n")
         except BaseException:
             child.communicate()
             raise

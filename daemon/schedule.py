@@ -109,9 +109,9 @@ class Scheduler(AsyncIOScheduler):  # type: ignore[misc]
 
     def wakeup(self) -> None:
         """APScheduler goes by the wall clock. Setting that back must not hold the jobs up."""
-        now = datetime.now(UTC)
+        staggered = datetime.now(UTC) + timedelta(seconds=len(self._scheduled) * _APART_SECONDS)
         for entry in self.get_jobs():
-            if entry.next_run_time and entry.next_run_time > now + entry.trigger.interval:
+            if entry.next_run_time and entry.next_run_time > staggered + entry.trigger.interval:
                 entry.reschedule("interval", seconds=entry.trigger.interval_length)
         super().wakeup()
 

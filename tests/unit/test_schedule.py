@@ -89,3 +89,19 @@ def test_only_a_job_with_a_longer_pause_for_it_comes_less_often_while_quiet():
         return [each async for each in pauses()]
 
     assert asyncio.run(collect()) == [[300, 60], [15, 60]]
+
+
+def test_jobs_that_fall_together_stay_apart_once_the_scheduler_wakes():
+    async def gaps():
+        scheduler = Scheduler(None, [Job(name, print, 15, quietly=300) for name in "ab"])
+        scheduler.start()
+        found = []
+        for quiet in (False, True, False):
+            scheduler.set_quiet(quiet)
+            await asyncio.sleep(0)
+            first, second = (scheduler.get_job(name).next_run_time for name in "ab")
+            found.append(abs(second - first))
+        return found
+
+    with time_machine.travel(datetime.now(UTC), tick=False):
+        assert all(asyncio.run(gaps()))

@@ -40,7 +40,7 @@ def episodes(
     `folder` is where the agent worked, and `roots` are the tops of the repository's checkouts.
     With `outputs`, tool results need no text. They are most of it, and only commands' are read.
     """
-    made = list(turns(entries, agent))
+    made = list(turns(entries, agent, Paths(folder, roots, ())))
     if outputs:
         _add_outputs((step for turn in made for step in turn.steps), outputs)
     return [_episode(group, folder, roots) for group in boundaries.grouped(made)]

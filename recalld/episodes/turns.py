@@ -13,13 +13,14 @@ import msgspec
 
 from recalld.agents.actions import Action, Edit
 from recalld.agents.base import Agent, Kind
-from recalld.episodes.paths import is_document
+from recalld.episodes.paths import Paths, is_document
 from recalld.episodes.prose import code_names, document_heading, straight, term_counts
 from recalld.episodes.records import StoredMessage, WrittenLines
 
 _LONGEST_CALL = timedelta(minutes=10)
 _MOST_PENDING = 64
 _TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]")
+_NO_FOLDER = Paths(None, (), ())
 
 
 class ToolUse(msgspec.Struct):
@@ -54,6 +55,7 @@ class Turn:
     steps: list[ToolUse] = field(default_factory=list)
     reply: StoredMessage | None = None
     """The main agent's conclusion. Words that a tool call follows are narration."""
+    paths: Paths = _NO_FOLDER
 
     @cached_property
     def prompt(self) -> str:
@@ -103,18 +105,25 @@ class Turn:
     def edited(self) -> set[str]:
         return {edit.path for step in self.steps for edit in step.edits}
 
-    @property
+    @cached_property
     def only_tests(self) -> bool:
-        """Whether it edited tests and nothing else."""
-        return bool(self.edited) and all(map(_TEST_FILE.search, self.edited))
+        """Whether it edited tests and nothing else. Folders outside the repository do not count."""
+        names = (
+            self.paths.relative(edit.path, step.call.branch) or posixpath.basename(edit.path)
+            for step in self.steps
+            for edit in step.edits
+        )
+        return bool(self.edited) and all(map(_TEST_FILE.search, names))
 
     @cached_property
     def touched(self) -> set[str]:
         return {path for step in self.steps for path in step.call.files} | self.edited
 
 
-def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
-    turn, pending, remarks = Turn(), list[ToolUse](), dict[str | None, str]()
+def turns(
+    entries: Iterable[StoredMessage], agent: Agent, paths: Paths = _NO_FOLDER
+) -> Iterator[Turn]:
+    turn, pending, remarks = Turn(paths=paths), list[ToolUse](), dict[str | None, str]()
     for entry in entries:
         if entry.kind == Kind.TOOL_CALL:
             actions = agent.actions(entry.tool_name or "", entry.text, entry.files)
@@ -136,7 +145,7 @@ def turns(entries: Iterable[StoredMessage], agent: Agent) -> Iterator[Turn]:
             continue
         elif _is_prompt(entry) and turn.entries and not _steers(entry, turn, pending):
             yield turn
-            turn, pending, remarks = Turn(), [], {}
+            turn, pending, remarks = Turn(paths=paths), [], {}
         turn.entries.append(entry)
     if turn.entries:
         yield turn

@@ -404,6 +404,19 @@ def test_tests_for_a_change_belong_to_it_and_do_not_name_it():
     assert episode.title == ask and episode.outcome.startswith(answer)
 
 
+@pytest.mark.parametrize("folder", ["/home/dev/test/app", "/home/dev/load_test"])
+@pytest.mark.parametrize("second", ["refunds.py", "tests/refunds.py"])
+def test_the_folders_above_a_repository_do_not_make_its_files_tests(folder, second):
+    def told(session):
+        ask, answer, *_ = TASKS["polish"]
+        session.ask(ask).edit("cart.py", "a", written("tax", 2)).say(answer)
+        session.ask("dopisz proszę kilka przypadków, żeby ta usterka już nigdy więcej nie wróciła")
+        session.edit(second, "", written("case", 90))
+        return session.say("Dopisałem cztery przypadki sprawdzające różne stawki.").episodes()
+
+    assert told(Session(folder)) == told(Session())
+
+
 @pytest.mark.parametrize("will", ["I'll", "I\u2019ll", "Right. Let me", "The fix is to"])
 def test_a_prompt_that_only_points_is_titled_by_what_the_agent_set_out_to_do(will):
     session = Session().ask("hmm, this looks odd to me, can you take a look?")

@@ -68,6 +68,7 @@ def _reproject_session(connection: Connection, source: UUID, parsers: str) -> No
     """In one transaction, so a reader finds the session as it was or as it will be."""
     execute = connection.execute
     with connection.transaction():
+        execute("LOCK sources IN ROW EXCLUSIVE MODE")  # First, or it deadlocks with an erasure.
         execute(projector.SQL["lock"], {"source": source})
         together = execute(SQL["together"], {"source": source, "parsers": parsers})
         if not (sources := [name for (name,) in together]):

@@ -1,6 +1,7 @@
 """What is stored catches up with corrected parsers and slimmers, and with new redaction rules."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import psycopg
@@ -9,7 +10,7 @@ import pytest
 from recalld.agents.base import Kind
 from recalld.agents.claude_code import ClaudeCodeFacts
 from recalld.agents.registry import agent
-from recalld.consumers import projector, repairs
+from recalld.consumers import projector, repairs, tombstones
 from recalld.consumers.projections import reset_everything
 from recalld.core.redaction import current
 from recalld.daemon.backup import rescrub
@@ -19,6 +20,7 @@ from recalld.service import forget
 from recalld.store.connection import connect
 from tests.support.pipeline import dump
 from tests.support.transcripts import Transcript
+from tests.support.waiting import wait_for
 
 CLAUDE = type(agent("claude-code"))
 PATTERN = "[redaction]\npatterns = ['ACME-\\d+']"
@@ -95,6 +97,26 @@ def test_a_corrected_parser_mends_messages_sessions_and_titles_with_no_file(
     assert pipeline.texts() == ["Tidy the imports", "And the tests"]
     assert [i["title"] for i in pipeline.export() if i["type"] == "session"] == ["Tidy the imports"]
     assert "Phantom" not in dump(pipeline.connection)
+
+
+def test_mending_holds_nothing_while_it_waits_for_an_erasure(
+    pipeline, home, older_parser, database_url
+):
+    release = older_parser(with_a_phantom)
+    Transcript(home).say("Tidy the imports")
+    pipeline.sync()
+    release.undo()
+    backend = pipeline.connection.info.backend_pid
+    locks = "SELECT locktype, granted FROM pg_locks WHERE pid = %s"
+    with connect(database_url) as eraser, ThreadPoolExecutor() as pool:
+        with eraser.transaction():
+            eraser.execute(tombstones.SQL["await_projectors"])
+            mending = pool.submit(repairs.reproject, pipeline.connection)
+            wait_for(lambda: ("relation", False) in eraser.execute(locks, [backend]))
+            assert ("advisory", True) not in eraser.execute(locks, [backend]).fetchall()
+            eraser.execute("SELECT FROM sessions FOR UPDATE NOWAIT")
+        mending.result()
+    assert pipeline.texts() == ["Tidy the imports"]
 
 
 def test_a_session_reads_as_before_while_it_is_mended_and_after_a_crash(

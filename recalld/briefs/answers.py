@@ -81,8 +81,8 @@ def _scores(
 ) -> dict[_Sentence, float]:
     scores = np.array([sentence.weight for sentence in sentences])
     scores /= scores.max(initial=0) or 1
-    if by_meaning and sentences and prompt.meaning:
-        vectors, query = prompt.searcher.embed([s.text for s in sentences]), prompt.meaning[1]
+    if by_meaning and sentences and (query := prompt.vector) is not None:
+        vectors = prompt.searcher.embed([s.text for s in sentences])
         if vectors is not None and vectors.shape[1] == len(query):  # The model may have changed.
             scores = _WORDS_WEIGHT * scores + (1 - _WORDS_WEIGHT) * (vectors @ query)
     return {s: score + s.bonus for s, score in zip(sentences, scores.tolist(), strict=True)}

@@ -17,6 +17,7 @@ from recalld.search.embedders import ModelError
 from recalld.search.index.segments import Array
 from recalld.search.index.terms import terms
 from recalld.search.searcher import Searcher
+from recalld.search.vectors import EmbeddingModel
 from recalld.store.connection import Connection
 
 LEAST_TERMS, LEAST_RARITY = 2, 1.5
@@ -109,18 +110,25 @@ class WeighedPrompt:
         return len(particular) >= LEAST_TERMS and self.weight(particular) >= rarity
 
     @cached_property
-    def meaning(self) -> tuple[int, Array] | None:
-        """The model's id and the subject's vector."""
+    def meaning(self) -> tuple[EmbeddingModel, Array] | None:
+        """The subject's vector, from the model whose stored vectors serve best."""
         try:
             model, meaning = self.searcher.understand(self.connection, self.intent.subject)
         except ModelError:  # Words alone decide. `health` says why.
             return None
-        return (model.id, meaning.vector) if model else None
+        return (model, meaning.vector) if model else None
+
+    @property
+    def vector(self) -> Array | None:
+        """To compare with what is embedded now. None while a former model answers."""
+        if self.meaning and self.searcher.embeds_with(self.meaning[0]):
+            return self.meaning[1]
+        return None
 
     @cached_property
     def chore_likeness(self) -> float:
         """Its cosine with the nearest chore. 0 with no model."""
-        return nearest_chore(self.searcher, self.meaning[1]) if self.meaning else 0
+        return 0 if self.vector is None else nearest_chore(self.searcher, self.vector)
 
     @property
     def is_chore(self) -> bool:

@@ -170,9 +170,9 @@ def _cosines(prompt: WeighedPrompt, places: list[int]) -> tuple[list[float], flo
     count, ids = len(corpus.ids), [corpus.ids[place] for place in places]
     sample = [at for at in range(0, count, -(-count // _SAMPLE)) if at not in places[:3]]
     whole, usual = np.split(
-        corpus.cosines(prompt.connection, model, vector, places + sample), [len(places)]
+        corpus.cosines(prompt.connection, model.id, vector, places + sample), [len(places)]
     )
-    wanted = {"ids": ids, "model": model, "vector": HalfVector(vector).to_text()}
+    wanted = {"ids": ids, "model": model.id, "vector": HalfVector(vector).to_text()}
     turns: dict[str, list[float]] = dict(
         prompt.connection.execute(SQL["nearest_turns"], wanted).fetchall()
     )

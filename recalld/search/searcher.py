@@ -86,6 +86,9 @@ class Searcher:
             self._note_failure(self._settings, error)
             return None
 
+    def embeds_with(self, model: vectors.EmbeddingModel) -> bool:
+        return model.is_named_by(self._settings)
+
     def search(self, connection: Connection, query: Query) -> HistoryResults:
         """Raises `QueryError` for a bad query. A failure is raised too, never an empty list."""
         query.check()

@@ -1,10 +1,18 @@
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
+from recalld.agents.hooks.contract import Moment
+from recalld.briefs import answers
+from recalld.briefs.calls import Call
+from recalld.briefs.intent import Intent
+from recalld.briefs.matches import WeighedPrompt
 from recalld.consumers import projections
 from recalld.core.settings import Embeddings
 from recalld.daemon import control
+from recalld.episodes import stored
+from recalld.history import projects
 from recalld.search import vectors
 from recalld.search.embedders import ModelError, open_embedder
 from recalld.search.embedders.remote import RemoteEmbedder
@@ -143,6 +151,29 @@ def test_the_former_model_answers_until_the_new_one_has_caught_up(history, endpo
     assert history.texts("automobile") == [CAR]
     stored = "SELECT DISTINCT model, vector_dims(embedding) FROM vectors"
     assert history.connection.execute(stored).fetchall() == [(model, 500)]
+
+
+def test_a_prompt_is_not_compared_with_what_another_model_embeds(history, endpoint):
+    text, cause = "Why will my car not start?", "The car did not start as frost had drained a cell."
+    history.add("garage", {"kind": "reply", "text": cause}, days_ago=2)
+    endpoint.models["twin"] = endpoint.models["small"]
+    history.use(url=endpoint.url, model="small")
+    history.embed()
+    connection = history.connection
+    sessions = [number for (number,) in connection.execute("SELECT number FROM sessions")]
+    [episode] = [e for e in stored.of_sessions(connection, sessions) if e.detail.conclusions]
+    call = Call(moment=Moment.PROMPT, tool="codex", at=datetime.now(UTC), session="s", prompt=text)
+
+    def compared(model):
+        history.use(url=endpoint.url, model=model)
+        project, intent = projects.scope(connection, "shop"), Intent.of(text, history.searcher)
+        prompt = WeighedPrompt(connection, history.searcher, project, call, intent)
+        assert prompt.meaning
+        endpoint.texts.clear()
+        answers.to(prompt, episode, by_meaning=True)
+        return cause in endpoint.texts, prompt.chore_likeness != 0
+
+    assert [compared("small"), compared("twin")] == [(True, True), (False, False)]
 
 
 def test_other_weights_under_the_same_name_are_noticed(history, endpoint):

@@ -27,6 +27,7 @@ class Recalld:
     """One instance below `folder`. Leaving the `with` block stops all that it started."""
 
     command = (COMMAND,)
+    timeout = 240
 
     def __init__(self, folder):
         self.env = scratch_environment(Path(folder))
@@ -61,7 +62,7 @@ class Recalld:
         run = partial(subprocess.run, capture_output=True, encoding="utf-8")
         if self.command == (COMMAND,) and forked.will_do(words, env):
             run = forked.run
-        return run([*self.command, *words], cwd=cwd, env=env, input=input, timeout=240)
+        return run([*self.command, *words], cwd=cwd, env=env, input=input, timeout=self.timeout)
 
     def json(self, *arguments, **options):
         end = arguments.index("--") if "--" in arguments else len(arguments)

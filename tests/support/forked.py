@@ -25,6 +25,7 @@ _REAL_DAEMONS = tuple(
         "test_running",
         "test_service",
         "test_hooks",
+        "test_outages",
         "faces/test_serving",
         "hub/test_roles",
     )

@@ -2,6 +2,9 @@
 
 import importlib.metadata
 import json
+import os
+import select
+import signal
 import subprocess
 import sys
 import tomllib
@@ -60,7 +63,9 @@ class Released(Recalld):
         if sys.platform == "linux":
             server = [sys.executable, "-P", Path(__file__).with_name("release_server.py")]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self._server = subprocess.Popen(server, env=self.env, text=True, **pipes)
+            self._server = subprocess.Popen(
+                server, env=self.env, text=True, start_new_session=True, **pipes
+            )
 
     def __exit__(self, *_):
         self("stop", exits=None)
@@ -71,4 +76,9 @@ class Released(Recalld):
         if not self._server:
             return super()._run(words, cwd, env, input)
         print(json.dumps([words, str(cwd), env, input]), file=self._server.stdin, flush=True)
+        if not select.select([self._server.stdout], [], [], self.timeout)[0]:
+            server, self._server = self._server, None
+            os.killpg(server.pid, signal.SIGKILL)  # With the command, which is its child.
+            server.communicate()
+            raise subprocess.TimeoutExpired(words, self.timeout)
         return subprocess.CompletedProcess(words, *json.loads(self._server.stdout.readline()))

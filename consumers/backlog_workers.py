@@ -23,6 +23,7 @@ _COMMAND = (sys.executable, "-P", "-m", "recalld.consumers.backlog_worker")
 # Less than this is done sooner than a process starts.
 _RECORDS = 2000
 _SESSIONS = 250
+_RECENT_SECONDS = 2
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # Its other threads would spin, and get no work.
     # glibc would give each large array back to the kernel, which then has to clear the next one.
@@ -45,6 +46,7 @@ class BacklogWorkers:
         self._machine = instance.identity.machine
         self._lock = threading.Lock()
         self._failures = 0
+        self._recent: list[tuple[float, int]] = []
         self.runs = 0
         """How often a backlog has been handed over."""
 
@@ -57,7 +59,7 @@ class BacklogWorkers:
         It returns after a failure too, so that work goes on even if no process can be started.
         """
         with self._lock:
-            while has_backlog(connection):
+            while self._is_due(connection):
                 self.runs += 1
                 try:
                     failure = f"ended with status {status}" if (status := self._run()) else None
@@ -70,6 +72,20 @@ class BacklogWorkers:
                     outcomes.record(connection, self._machine, LoggedOutcome.RESTARTED, detail)
                     time.sleep(backoff(self._failures))
                     return
+
+    def _is_due(self, connection: Connection) -> bool:
+        """Records that the stage has lately taken count too.
+
+        It shares an interpreter with the reading of the files. So it can slow that down until it
+        keeps up, and no backlog would ever form while the other cores idle.
+        """
+        now = time.monotonic()
+        self._recent = [each for each in self._recent if now - each[0] < _RECENT_SECONDS]
+        self._recent.append((now, projector.pending(connection)))
+        if sum(records for _, records in self._recent) > _RECORDS:
+            self._recent.clear()
+            return True
+        return backlog.state(connection).waiting > _SESSIONS
 
     def _run(self) -> int:
         """The URL goes by standard input, which then stays open to show that the parent lives."""

@@ -20,7 +20,6 @@ def run(
     connection: Connection, before_step: Callable[[Connection], None], ends: Callable[[], bool]
 ) -> None:
     """`ends` is asked whenever there is nothing to do."""
-    writer.add_outdated(connection)
     stored_up_to = 0
     while True:
         _give_way(connection)

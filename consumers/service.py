@@ -15,6 +15,7 @@ from recalld.core import queue
 from recalld.core.instance import Endpoints, Instance
 from recalld.core.redaction import Redactor, current
 from recalld.core.threads import backoff, in_thread, until
+from recalld.episodes import writer
 from recalld.history import dead
 from recalld.search.index import terms
 from recalld.store import dead_letters
@@ -52,9 +53,17 @@ async def serve(instance: Instance, endpoints: Endpoints, stop: asyncio.Event) -
 
     workers = BacklogWorkers(instance, url)
     projecting = _stage(project_stage.run, project_stage.CHANNEL, url, workers)
-    episodes = _stage(episode_stage.run, episode_stage.CHANNEL, url, workers)
+    episodes = _episodes(url, workers)
     embedding = embedder_control.serve(instance, endpoints, stop)
     await until(stop, consume(), projecting, episodes, embedding)
+
+
+async def _episodes(url: str, workers: BacklogWorkers) -> None:
+    """Failed sessions are tried again only here. After each backlog, they would make the next."""
+    link = RetryingConnection(url)
+    await in_thread(partial(link.run, writer.add_outdated))
+    link.close()
+    await _stage(episode_stage.run, episode_stage.CHANNEL, url, workers)
 
 
 async def _stage(run: Callable[..., None], channel: str, url: str, workers: BacklogWorkers) -> None:

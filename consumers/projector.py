@@ -7,6 +7,7 @@ point leaves them pending. Replay and rebuild are this same code, run again.
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
@@ -57,7 +58,9 @@ def step(connection: Connection, only: UUID | None = None) -> bool:
     """Project a bounded amount in one transaction. Return whether there was any to do."""
     sources = pending_rows.waiting(connection, only)
     try:
-        return bool(sources) and _step(connection, sources)
+        # Journals take a lock that all projectors share, so nothing else is done under it.
+        groups = groupby(sources, attrgetter("is_journal"))
+        return any(_step(connection, list(group)) for _, group in groups)
     except psycopg.Error as error:
         # If no one record can be blamed, the source waits and the others go on.
         alone = () if len(sources) == 1 or is_outage(error) else sources

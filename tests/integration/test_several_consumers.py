@@ -13,11 +13,14 @@ import pytest
 from recalld.consumers import (
     backlog_workers,
     embedder,
+    episode_stage,
     erasure_plan,
     intake,
     log,
+    messages,
     projector,
     queue_reader,
+    service,
     tombstones,
 )
 from recalld.consumers.projections import reset_everything
@@ -25,7 +28,7 @@ from recalld.core import queue
 from recalld.core.journal import Entry
 from recalld.core.redaction import Redactor
 from recalld.core.settings import Embeddings
-from recalld.episodes import writer
+from recalld.episodes import projection, writer
 from recalld.search import index, vectors
 from recalld.service import recorder
 from recalld.store.connection import RetryingConnection, connect
@@ -65,6 +68,50 @@ def test_a_backlog_whose_workers_fail_goes_back_to_the_stage_and_that_is_logged(
     backlog_workers.BacklogWorkers(pipeline.instance, database_url).work_off(pipeline.connection)
 
     assert said in pipeline.evidence().outcomes["restarted"].detail
+
+
+def test_records_that_come_fast_are_handed_over_though_the_stage_keeps_up(
+    pipeline, home, database_url, monkeypatch
+):
+    monkeypatch.setattr(backlog_workers, "_RECORDS", 5)
+    monkeypatch.setattr(backlog_workers, "_RECENT_SECONDS", 3600)
+    monkeypatch.setattr(backlog_workers, "_COMMAND", ["true"])
+    workers = backlog_workers.BacklogWorkers(pipeline.instance, database_url)
+    transcript, runs = Transcript(home), []
+    for _ in range(3):
+        transcript.say("one", "two")
+        pipeline.tail()
+        pipeline.store()
+        workers.work_off(pipeline.connection)
+        projector.drain(pipeline.connection)
+        runs.append(workers.runs)
+    assert runs == [0, 0, 1]
+
+
+def test_sessions_whose_episodes_fail_are_not_handed_over_again_and_again(
+    pipeline, home, database_url, monkeypatch
+):
+    class EnoughError(Exception):
+        pass
+
+    def work_off(connection):
+        if backlog_workers.has_backlog(connection):
+            workers.runs += 1
+            writer.drain(connection)
+        looks.append(workers.runs)
+        if len(looks) == 4:
+            raise EnoughError
+
+    Transcript(home).say("one")
+    monkeypatch.setattr(projection, "episodes", None)
+    pipeline.sync()
+    monkeypatch.setattr(backlog_workers, "_SESSIONS", 0)
+    monkeypatch.setattr(episode_stage, "hear", lambda _, seconds: seconds > 10)
+    workers, looks = backlog_workers.BacklogWorkers(pipeline.instance, database_url), []
+    workers.work_off = work_off
+    with pytest.raises(EnoughError):
+        asyncio.run(service._episodes(database_url, workers))
+    assert looks == [1, 1, 1, 1]
 
 
 def test_where_a_fork_is_unsafe_the_backlog_workers_start_afresh(
@@ -168,6 +215,28 @@ def test_a_projector_that_waits_its_turn_at_the_journal_keeps_no_erasure_waiting
             wait_for(lambda: is_waited_for(other))
             other.execute("LOCK sources IN SHARE ROW EXCLUSIVE MODE NOWAIT")
         assert projecting.result()
+
+
+def test_a_projector_that_waited_in_vain_for_the_journal_lets_go_of_it(
+    pipeline, home, database_url, monkeypatch
+):
+    def write(*arguments):
+        free.extend(other.execute("SELECT pg_try_advisory_xact_lock(5, 0)"))
+        return original(*arguments)
+
+    recorder.record(pipeline.instance, None, [Entry("unknown", "0" * 32, "written", {})])
+    Transcript(home).say("one")
+    pipeline.tail()
+    pipeline.store()
+    original, free = messages.write, []
+    monkeypatch.setattr(messages, "write", write)
+    with connect(database_url) as other, ThreadPoolExecutor() as pool:
+        with other.transaction():
+            assert projector.step(other)
+            projecting = pool.submit(projector.step, pipeline.connection)
+            wait_for(lambda: is_waited_for(other))
+        assert projecting.result()
+    assert free == [(True,)]
 
 
 @pytest.mark.parametrize("fork_is", ["projected since the preview", "being projected"])

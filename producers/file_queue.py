@@ -42,7 +42,7 @@ _REST_FACTOR = 20
 _SCAN_SECONDS = 10
 _SCAN_SHARE = 0.0004  # With many files, scan less often: at most this share of the time.
 _POLLED_FILES = 50
-_QUIET_FACTOR = 10  # How much less often it scans and polls, while events tell of every change.
+_QUIET_FACTOR = 10  # How much less often it polls, while events tell of every change.
 _BACKFILL_SECONDS = 10  # No agent waits for the next line of one.
 
 log = structlog.get_logger()
@@ -160,8 +160,7 @@ class FileQueue:
                 self.look(file)
         if self._load_rules():
             now = time.monotonic()
-            quiet = self._events_suffice and now - self._stepped_at > QUIET_SECONDS
-            if now - self._scanned_at >= self._scan_pause * (_QUIET_FACTOR if quiet else 1):
+            if now - self._scanned_at >= self._scan_pause:
                 self._scan_wanted = True
             if self._root_changes.happened() or self._scan_wanted:
                 self._roots = find_roots(self._instance)
@@ -172,6 +171,7 @@ class FileQueue:
                 self._looked_at.pop(file.path, None)
                 self._backfill[file.path] = file
             self._again.clear()
+            quiet = self._events_suffice and now - self._stepped_at > QUIET_SECONDS
             if not quiet or now - self._polled_at >= _TICK_SECONDS * _QUIET_FACTOR:
                 self._polled_at = now
                 self._poll()

@@ -14,6 +14,7 @@ from benchmarks.meters import BenchmarkError, cpu_seconds, wait_until
 
 RESULTS_ASKED = 10
 QUIET_CORES = 0.05
+FIRST_JOBS_SECONDS = 65  # The first run of a scheduled job loads its modules.
 
 
 def run(command: Sequence[str | Path], environment: Mapping[str, str]) -> str:
@@ -96,7 +97,8 @@ class Contender(ABC):
         wait_until(lambda: self.cores_used(2) < QUIET_CORES, f"{self.name} to go quiet", 600)
 
     def finish_upkeep(self) -> None:
-        """Do now what a capture leaves to be done once, minutes later."""
+        """Wait for what a capture leaves to be done once, minutes later."""
+        time.sleep(FIRST_JOBS_SECONDS)
         self.settle()
 
     def _ask(self, path: str, query: str, **options: str) -> Any:

@@ -15,14 +15,14 @@ from benchmarks import blending
 from benchmarks.contender import Contender, run
 from benchmarks.history import write_prose_history
 from benchmarks.isolation import environment
-from benchmarks.meters import BenchmarkError, tree
+from benchmarks.meters import BenchmarkError, tree, wait_until
+from recalld.api import distilling_backlog
 from recalld.core.instance import Instance
 from recalld.daemon.backup.backups import back_up_if_due
 from recalld.daemon.processes import DAEMON
 
 PROGRAM = Path(sys.executable).with_name("recalld")
 SERVERS = ("postgres", "nats")
-FIRST_JOBS_SECONDS = 65  # The first run of a scheduled job loads its modules.
 
 
 class Recalld(Contender):
@@ -109,11 +109,16 @@ class Recalld(Contender):
         return int(size)
 
     def finish_upkeep(self) -> None:
-        self._json("distil", "--all")
+        super().finish_upkeep()
+        wait_until(self._is_distilled, "the daemon to distil the history", 3600)
         instance = Instance(self.environment)
         back_up_if_due(instance, instance.endpoints_file.load())
-        self.await_age(FIRST_JOBS_SECONDS)
-        super().finish_upkeep()
+        self.settle()
+
+    def _is_distilled(self) -> bool:
+        time.sleep(2)  # Asking takes CPU from the work.
+        with psycopg.connect(self.database_url) as connection:
+            return not distilling_backlog.size(connection)
 
     def await_age(self, seconds: float) -> None:
         """Return once the daemon has run for so long."""

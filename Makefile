@@ -1,5 +1,7 @@
+# The system's Python comes first: it is built with profile-guided optimisation, and pyenv's is not.
 # 3.14 comes last, as onnxruntime has no wheel for it on older Macs.
-PYTHON ?= python3.11 python3.12 python3.13 python3 python3.14
+PYTHON ?= $(filter /usr/bin/python3,$(subst :,/python3 ,$(PATH):)) \
+	python3.11 python3.12 python3.13 python3 python3.14
 BIN := .venv/bin
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
 

@@ -43,7 +43,8 @@ def to(prompt: WeighedPrompt, episode: StoredEpisode, *, by_meaning: bool) -> st
     least = max(_LEAST, _NEAR_THE_BEST * max(scores.values(), default=0))
     chosen: list[str] = []
     for sentence in sorted(compared, key=lambda sentence: -scores[sentence]):
-        is_new = not any(map(sentence.repeats, known))
+        lists_one = any(text.rstrip(".") in sentence.text for text in chosen)
+        is_new = not (lists_one or any(map(sentence.repeats, known)))
         fits = len(chosen) < _CHOSEN and len(" ".join([*chosen, sentence.text])) <= _CHARACTERS
         if is_new and fits and scores[sentence] >= least:
             chosen.append(sentence.text)

@@ -224,6 +224,24 @@ def test_a_long_episode_adds_what_bears_on_the_prompt_and_not_what_repeats_it(
     assert item.text.endswith(f"Along the way: {answer}") and echo not in item.text
 
 
+def test_an_item_of_a_list_is_not_told_again_with_its_list(shop, session, pipeline):
+    prompt = "Why did we stop printing labels for pallets with a zero barcode?"
+    item = "Skip a zero barcode on pallets, which crashes the scanner"
+    other = "Warn the night shift at the Leeds depot"
+    main = (
+        "The warehouse feed now runs hourly, because a nightly run left the stock counts stale."
+        " It reads only the rows that have changed since the last run, so that it stays quick."
+    )
+    work(earlier := session(), shop, "Make the warehouse feed run hourly", "feed.py", main, 1)
+    reply = f"In the depot:\n\n- {item}\n- {other}\n\n{item}."
+    earlier.talk("ok, and that one?", reply, **days_ago(1))
+    pipeline.sync()
+
+    [told] = session().prompt(prompt).items
+
+    assert told.text.count(item) == 1
+
+
 def test_episodes_are_chosen_in_other_languages(session, pipeline):
     russian = session().talk("Почему счета округляются вниз?", "Счета округляются вниз по закону.")
     chinese = session().talk("退款的税额如何取整", "退款的税额向下取整。这是审计的要求。")

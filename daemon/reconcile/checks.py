@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psycopg
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from recalld.health.hooks import collect_failures
 from recalld.health.observations import Observations, beyond_capture, gather
 from recalld.health.problems import Problem
 from recalld.health.reports import Health, Sources, judge
+from recalld.history import repository_items
 from recalld.search import vectors
 from recalld.search.embedders import downloading
 from recalld.store.connection import Connection
@@ -172,13 +174,14 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
                 timer.see(total=total)
             _wait_until_quiet(instance, timer, show, total)
             found = health(instance, repair=True)
+            if settled := found.settled and not {p.code for p in found.problems} & _UNSURE:
+                wait = partial(_wait_until_quiet, instance, timer, show, total)
+                found = _with_commits(instance, found, wait)
         except (psycopg.OperationalError, UnavailableError) as error:
             cause = str(error).strip()
         else:
             timer.see(mending=found.mending, episodes=found.episodes_behind)
-            if found.settled and not {p.code for p in found.problems} & _UNSURE:
-                if _gather_commits(instance):
-                    _wait_until_quiet(instance, timer, show, total)
+            if settled:
                 remote_checks.erase_from_old_database(instance)
                 _refresh_offline_cache(instance)
                 return found
@@ -213,16 +216,19 @@ def _refresh_offline_cache(instance: Instance) -> None:
         Relay(instance).refresh()
 
 
-def _gather_commits(instance: Instance) -> bool:
-    """Return whether any went by the queue, and so are still on their way."""
+def _with_commits(instance: Instance, found: Health, wait: Callable[[], None]) -> Health:
+    """Gather them, and bring the report up to date. `wait` is for those that go by the queue."""
     if is_remote(instance):
         with probing_hub(instance) as probe:
-            return remote_checks.send_commits(instance, probe, thorough=True, seconds=math.inf)
+            if not remote_checks.send_commits(instance, probe, thorough=True, seconds=math.inf):
+                return found
+        wait()
+        return replace(found, repositories=health(instance).repositories)
     from recalld.service import repositories
 
     with access.database(instance) as connection:
         repositories.commits(instance, connection, seconds=math.inf)
-    return False
+        return replace(found, repositories=tuple(repository_items.coverage(connection)))
 
 
 def embed(instance: Instance, show: Callable[[int, int, int | None], None]) -> None:

@@ -78,6 +78,12 @@ def test_distil_fills_the_inbox_and_leaves_the_sessions_exact(running):
     running("distil", "--project", "nowhere", exits=2)
 
 
+def test_sync_gathers_the_commits_of_a_clone_and_counts_them(running):
+    repo, _ = project(running, "counted", "What is in here?")
+    [clone] = [r for r in running.json("sync")["repositories"] if r["place"] == str(repo.path)]
+    assert (clone["total"], clone["missing"]) == (1, 0)
+
+
 def test_one_key_accepts_edits_or_rejects(running):
     repo, _ = project(running, "keys", *RULES)
     running("distil", cwd=repo.path)

@@ -226,8 +226,8 @@ def test_a_long_episode_adds_what_bears_on_the_prompt_and_not_what_repeats_it(
 
 def test_an_item_of_a_list_is_not_told_again_with_its_list(shop, session, pipeline):
     prompt = "Why did we stop printing labels for pallets with a zero barcode?"
-    item = "Skip a zero barcode on pallets, which crashes the scanner"
-    other = "Warn the night shift at the Leeds depot"
+    item = "Print no labels for pallets with a zero barcode, as old scanner firmware crashes"
+    other = "Warn the night shift at the Leeds depot by email every morning"
     main = (
         "The warehouse feed now runs hourly, because a nightly run left the stock counts stale."
         " It reads only the rows that have changed since the last run, so that it stays quick."

@@ -39,6 +39,8 @@ _FOLLOWS = 0.4
 """The share of the best one's terms that a later one needs, whose words are its own."""
 _UNDER_WAY, _DROPPED = 1.4, 0.8
 """In logs of odds, how much more it takes after the first prompt, and to tell of dropped work."""
+_POINTED = 1.4
+"""And for a prompt that points at code. The agent will read that, and history seldom adds to it."""
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
@@ -85,7 +87,7 @@ def _spare_odds(
     """By how much the best match passes, in logs of odds. Below 0 it does not."""
     if best.episode is None or best.strength >= CERTAIN or prompt.intent.about_the_past:
         return math.inf if best.strength >= _ASKED else -math.inf
-    odds = nearest.odds(best.episode)
+    odds = nearest.odds(best.episode) - _POINTED * prompt.intent.points_at_code
     if odds < 0 or document_heading(prompt.call.prompt):
         return odds
     if prompted_before or prompt.intent.is_reply:

@@ -64,6 +64,9 @@ _PAST = re.compile(
 )
 _LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
 _REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
+_PLACE_IN_CODE = re.compile(
+    r"\w\w\.(?!(?:md|rst|txt|json|ya?ml|toml|com|org|io)\b)[a-z]{1,4}(?![\w(/]|\.\w)|\blines? \d"
+)
 _LEAD_IN_WORDS, _QUESTION_WORDS = 10, 40
 _NEAR_A_QUESTION = 0.58
 
@@ -78,6 +81,8 @@ class Intent(NamedTuple):
     about_the_past: bool
     is_reply: bool
     """It opens as an answer to the agent does: "No, ...", "B) ..."."""
+    points_at_code: bool
+    """It names a source file or a line."""
 
     @classmethod
     def of(cls, prompt: str, searcher: Searcher) -> "Intent":
@@ -91,7 +96,8 @@ class Intent(NamedTuple):
         subject = prompt if says_more else rest
         own = [term for term in Topic.of(subject).terms if not past or term not in _PAST_TERMS]
         quoted = [term for term in Topic.of(rest).terms if term in own]
-        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)))
+        points = bool(_PLACE_IN_CODE.search(prompt))
+        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)), points)
 
     @property
     def particular_terms(self) -> list[str]:

@@ -102,11 +102,8 @@ class Nearest:
         said = prompt.terms_in(episode.title, episode.outcome)
         # Many sessions may have said all that a prompt says, and then none stands out.
         answers = self._has_all(said) and len(said & prompt.particular) >= _SEVERAL
-        return (
-            self._odds(found, _FULL_LEAD if answers else self._lead(found))
-            + _EDITED * bool(episode.files)
-            - 0.3 * math.log1p(len(episode.detail.conclusions))
-        )
+        lead = _FULL_LEAD if answers else self._lead(found)
+        return self._odds(found, lead) + _EDITED * bool(episode.files)
 
     def _odds(self, found: _Evidence, lead: float) -> float:
         """As far as they are known before the episode is read."""
@@ -115,7 +112,7 @@ class Nearest:
             return -math.inf
         meaning = 4.7 * nearer - 2 * prompt.chore_likeness
         return (
-            -3.65
+            -4.1
             + (_NO_MEANING if math.isnan(meaning) else meaning)
             + 1.1 * found.share
             + 5.1 * lead

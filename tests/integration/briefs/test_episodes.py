@@ -191,6 +191,19 @@ def test_a_follow_up_needs_more_than_a_first_prompt_even_with_no_transcript(sess
     assert under_way.prompt(prompt).text == ""
 
 
+@pytest.mark.parametrize(
+    ("place", "told"),
+    [("views/py", True), ("example.com", True), ("notes.md", True), ("views.py", False)],
+)
+def test_a_prompt_that_points_at_code_needs_a_nearer_episode(shop, session, pipeline, place, told):
+    ask, outcome = "Keep the export queue in Redis streams", "Jobs for export now wait in Redis."
+    commit(shop, "streams.py", work(session(), shop, ask, "streams.py", outcome, 3), "Add it")
+    pipeline.sync()
+
+    assert bool(session().prompt(f"Show the export queue's jobs in {place}").items) == told
+    assert session().prompt(f"Keep jobs for export in a queue of Redis streams, in {place}").items
+
+
 def test_dropped_work_is_told_only_to_a_prompt_that_is_plainly_about_it(shop, session, pipeline):
     ask, outcome = "Keep the export queue in Redis streams", "Jobs for export now wait in Redis."
     line = work(earlier := session(), shop, ask, "streams.py", outcome, 3)

@@ -41,6 +41,11 @@ class CapturedCommit(NamedTuple):
     def body(self) -> str:
         return _TRAILER.sub("", self.item.text.partition("\n")[2])
 
+    @property
+    def message(self) -> str:
+        """Without what conventions add."""
+        return f"{_KIND.sub('', self.subject)}\n{self.body}"
+
 
 class Nearby(NamedTuple):
     episode: StoredEpisode
@@ -55,7 +60,7 @@ def named(
 ) -> list[CapturedCommit]:
     """Those whose subject says what the prompt says. `rarity` has the prompt's terms."""
     shares = []
-    for commit in _having(connection, project, list(rarity), min(len(rarity), 2)):
+    for commit in having(connection, project, list(rarity), min(len(rarity), 2)):
         own = Topic.of(_KIND.sub("", commit.subject)).terms
         shared = [term for term in own if term in rarity]
         of_prompt = sum(map(rarity.__getitem__, shared)) / sum(rarity.values())
@@ -73,7 +78,7 @@ def quoting(
         words = failures.lasting_words(line)
         found = [
             commit
-            for commit in _having(connection, project, Topic.of(" ".join(words)).terms, 2)
+            for commit in having(connection, project, Topic.of(" ".join(words)).terms, 2)
             if (quote := _quote(words, commit)) and is_rare(quote)
         ]
         if found:
@@ -91,9 +96,10 @@ def _quote(words: list[str], commit: CapturedCommit) -> str | None:
     return quote if telling and failures.signature(quote) else None
 
 
-def _having(
+def having(
     connection: Connection, project: str, wanted: list[str], least: int
 ) -> list[CapturedCommit]:
+    """Those with most of these terms, and at least `least`."""
     rows = connection.execute(
         SQL["commits_with"], {"project": project, "terms": wanted, "least": least}
     )

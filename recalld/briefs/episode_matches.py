@@ -7,6 +7,8 @@ import math
 import re
 import threading
 from collections.abc import Callable
+from heapq import nlargest
+from operator import itemgetter
 
 from recalld.agents.values import remember
 from recalld.briefs import answers, commit_matches, text_matches
@@ -44,6 +46,9 @@ _POINTED = 1.4
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
+_REWORDED_RARITY, _REWORDED_SHARE, _MEANS_THE_SAME = 1.0, 0.25, 0.88
+"""What a commit's message must have of a prompt; and then their cosine, plus half of that share."""
+_EMBEDDED = 400
 _FEW, _CONTEXTS = 3, 500
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
@@ -63,6 +68,8 @@ def for_prompt(
         return EpisodeMatches(mended, [])  # Whatever else was said of the error is a theory.
     if prompt.is_chore and not named:
         return EpisodeMatches([], [])
+    if not named and (commit := _reworded(prompt, prompted_before)):
+        named = _makers(prompt, commit, "its commit means what the prompt means", checkout)
     nearest = text_matches.Nearest(prompt)
     if not (named or intent.about_the_past or nearest.may_help()):
         return EpisodeMatches([], [])
@@ -88,12 +95,17 @@ def _spare_odds(
     if best.episode is None or best.strength >= CERTAIN or prompt.intent.about_the_past:
         return math.inf if best.strength >= _ASKED else -math.inf
     odds = nearest.odds(best.episode) - _POINTED * prompt.intent.points_at_code
-    if odds < 0 or document_heading(prompt.call.prompt):
-        return odds
+    return odds - _UNDER_WAY if odds >= 0 and _is_follow_up(prompt, prompted_before) else odds
+
+
+def _is_follow_up(prompt: WeighedPrompt, prompted_before: bool) -> bool:
+    """A plan sets a new task, wherever it stands."""
+    if document_heading(prompt.call.prompt):
+        return False
     if prompted_before or prompt.intent.is_reply:
-        return odds - _UNDER_WAY
+        return True
     [(answered,)] = prompt.connection.execute(SQL["under_way"], prompt.call.context)
-    return odds - _UNDER_WAY if answered else odds
+    return bool(answered)
 
 
 def _prompted_before(call: Call) -> bool:
@@ -142,6 +154,24 @@ def _described(prompt: WeighedPrompt, wanted: frozenset[str]) -> list[CapturedCo
         return []
     rarity = {term: prompt.rarity[term] for term in wanted}
     return commit_matches.named(prompt.connection, prompt.project, rarity, least)[:2]
+
+
+def _reworded(prompt: WeighedPrompt, prompted_before: bool) -> CapturedCommit | None:
+    """The commit whose message says in other words what a new task or a question is about."""
+    if prompt.vector is None or (
+        not prompt.intent.about_the_past and _is_follow_up(prompt, prompted_before)
+    ):
+        return None
+    found = commit_matches.having(prompt.connection, prompt.project, list(prompt.terms), 2)
+    whole = prompt.weight(prompt.terms)
+    weighed = [(prompt.weight(prompt.terms_in(commit.message)), commit) for commit in found]
+    likely = [pair for pair in weighed if pair[0] >= max(_REWORDED_RARITY, _REWORDED_SHARE * whole)]
+    likely = nlargest(_FEW, likely, key=itemgetter(0))
+    vectors = prompt.searcher.embed([commit.message[:_EMBEDDED] for _, commit in likely])
+    if not likely or vectors is None:
+        return None
+    scores = vectors @ prompt.vector + [weight / whole / 2 for weight, _ in likely]
+    return likely[scores.argmax()][1] if scores.max() >= _MEANS_THE_SAME else None
 
 
 def _by_pull_request(prompt: WeighedPrompt) -> list[EpisodeMatch]:

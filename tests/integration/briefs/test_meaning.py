@@ -5,6 +5,8 @@ import pytest
 from recalld.consumers.embedder import catch_up
 from recalld.search import vectors
 from recalld.search.embedders import open_embedder
+from recalld.service import repositories
+from tests.integration.briefs.work import commit, work
 
 WORK = {
     "Charge VAT on shipping": "Shipping costs now carry VAT at the rate of the dearest item.",
@@ -47,6 +49,25 @@ def test_finished_work_is_found_in_other_words_and_shared_words_alone_are_not(se
 
     assert item.id == mailer.id and "near in meaning" in item.why
     assert session().prompt("Sort the product page by payment method and order date").text == ""
+
+
+def test_a_new_task_finds_the_commit_that_did_it_in_other_words(
+    instance, connection, shop, session, embed
+):
+    for ask, outcome in WORK.items():
+        session().talk(ask, outcome)
+    line = work(maker := session(), shop, "Go through the review", "stock.py", "All is done.", 0)
+    commit(shop, "stock.py", line, "fix(stock): guard the reservation cache with a mutex")
+    embed()
+    repositories.commits(instance, connection, 60)
+    request = "Parallel checkouts race on the reservation cache, so put a mutex around it"
+
+    [item] = session().prompt(request).items
+
+    assert item.id == maker.id and "guard the reservation cache" in item.text
+    assert session().prompt("Chart the reservation cache's size on the admin page").text == ""
+    (under_way := session()).prompt("Add a sitemap for the blog")
+    assert under_way.prompt(request).text == ""
 
 
 def test_texts_in_a_language_that_the_model_lacks_are_matched_by_words(desk, session, embed):

@@ -46,7 +46,7 @@ _POINTED = 1.4
 _COMMIT_RARITY, _ERROR_RARITY = 0.6, 1.0
 _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
-_REWORDED_RARITY, _REWORDED_SHARE, _MEANS_THE_SAME = 1.0, 0.25, 0.88
+_REWORDED_RARITY, _REWORDED_SHARE, _MEANS_THE_SAME = 1.0, 0.25, 0.8
 """What a commit's message must have of a prompt; and then their cosine, plus half of that share."""
 _EMBEDDED = 400
 _FEW, _CONTEXTS = 3, 500

@@ -65,9 +65,13 @@ def rules_out(group: FindingGroup, found: Fate | None) -> bool:
 def check(connection: Connection, projects: Collection[str] | None, until: float) -> int:
     """Look again where the checkout has changed. Return how many there was no time for.
 
-    `until` is on the monotonic clock. With a limit, what was seen lately is left as it is.
+    `until` is on the monotonic clock, but looking gets at least as long as grouping took. With a
+    limit, what was seen lately is left as it is.
     """
+    began = time.monotonic()
     seen, groups = known(connection), grouped(connection, projects)
+    if began < until:  # Grouping a large history can take all the time of every turn.
+        until = max(until, 2 * time.monotonic() - began)
     wanted = {
         _name(finding): (finding, group.project)
         for group in groups

@@ -116,8 +116,9 @@ def fold_due(
         due = threads.due(connection, projects, has_model=distiller.model is not None)
         ripe = [thread for thread in due if thread.is_ripe(before)]
         result = _fold(distiller, ripe, show, until)
-        unchecked = fates.check(connection, projects, until)
-    records = not (instance.settings.distil.review or unchecked)
+        late = result.left and time.monotonic() >= until  # Checking begins by reading everything.
+        unchecked = 0 if late else fates.check(connection, projects, until)
+    records = not (instance.settings.distil.review or late or unchecked)
     recorded = _record(instance, connection, projects) if records else 0
     left = result.left + len(due) - len(ripe)
     return replace(result, left=left, recorded=recorded, unchecked=unchecked)

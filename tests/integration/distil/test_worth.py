@@ -1,10 +1,13 @@
 """Checking candidates against what happened next, ranking them, and letting them age out."""
 
 import json
+import time
 from datetime import timedelta
+from types import SimpleNamespace
 
-from recalld.distil import inbox, review
+from recalld.distil import fates, inbox, review
 from recalld.distil.estimate import estimate
+from recalld.distil.finding_groups import grouped
 from tests.support.distilling import EARLIER, LATER, long_session, material
 
 CODE = "def rows(text):\n    cleaned = text.replace(NUL, '')\n    return csv.reader(cleaned)\n"
@@ -30,6 +33,21 @@ def test_what_was_decided_in_work_that_is_gone_leaves_the_inbox_and_a_rule_stays
     shop.distil()
     shop.rebuild()
     assert ([c.text for c in shop.inbox()], shop.figures().dropped["gone"]) == ([RULE], 2)
+
+
+def test_a_turn_checks_fates_though_grouping_took_all_its_time(shop, monkeypatch):
+    def slowly(*arguments):
+        clock[0] += 10
+        return grouped(*arguments)
+
+    fixed(shop, EARLIER)
+    shop.distil()
+    monkeypatch.setattr(fates, "_IN_BACKGROUND_EVERY", timedelta())
+    clock = [time.monotonic()]
+    monkeypatch.setattr(fates, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(fates, "grouped", slowly)
+    assert fates.check(shop.connection, None, until=clock[0]) == 2
+    assert fates.check(shop.connection, None, until=clock[0] + 5) == 0
 
 
 def test_a_commit_whose_lines_were_rewritten_is_not_proposed(shop):

@@ -47,6 +47,8 @@ class BacklogWorkers:
         self._lock = threading.Lock()
         self._failures = 0
         self._recent: list[tuple[float, int]] = []
+        self._counted = 0
+        """The latest row of the log that `_recent` has had."""
         self.runs = 0
         """How often a backlog has been handed over."""
 
@@ -81,11 +83,14 @@ class BacklogWorkers:
         """
         now = time.monotonic()
         self._recent = [each for each in self._recent if now - each[0] < _RECENT_SECONDS]
-        self._recent.append((now, projector.pending(connection)))
+        [(self._counted, new)] = connection.execute(
+            projector.SQL["arrived"], {"seq": self._counted}
+        )
+        self._recent.append((now, new))
         if sum(records for _, records in self._recent) > _RECORDS:
             self._recent.clear()
             return True
-        return backlog.state(connection).waiting > _SESSIONS
+        return has_backlog(connection)
 
     def _run(self) -> int:
         """The URL goes by standard input, which then stays open to show that the parent lives."""

@@ -82,7 +82,8 @@ def test_records_that_come_fast_are_handed_over_though_the_stage_keeps_up(
         transcript.say("one", "two")
         pipeline.tail()
         pipeline.store()
-        workers.work_off(pipeline.connection)
+        for _ in range(3):  # As when the stage has to try again.
+            workers.work_off(pipeline.connection)
         projector.drain(pipeline.connection)
         runs.append(workers.runs)
     assert runs == [0, 0, 1]
@@ -94,10 +95,7 @@ def test_sessions_whose_episodes_fail_are_not_handed_over_again_and_again(
     class EnoughError(Exception):
         pass
 
-    def work_off(connection):
-        if backlog_workers.has_backlog(connection):
-            workers.runs += 1
-            writer.drain(connection)
+    def give_way(connection):
         looks.append(workers.runs)
         if len(looks) == 4:
             raise EnoughError
@@ -108,10 +106,11 @@ def test_sessions_whose_episodes_fail_are_not_handed_over_again_and_again(
     monkeypatch.setattr(backlog_workers, "_SESSIONS", 0)
     monkeypatch.setattr(episode_stage, "hear", lambda _, seconds: seconds > 10)
     workers, looks = backlog_workers.BacklogWorkers(pipeline.instance, database_url), []
-    workers.work_off = work_off
+    monkeypatch.setattr(workers, "_run", partial(writer.drain, pipeline.connection))
+    monkeypatch.setattr(episode_stage, "_give_way", give_way)
     with pytest.raises(EnoughError):
         asyncio.run(service._episodes(database_url, workers))
-    assert looks == [1, 1, 1, 1]
+    assert looks == [0, 1, 1, 1]
 
 
 def test_where_a_fork_is_unsafe_the_backlog_workers_start_afresh(

@@ -79,6 +79,9 @@ UPDATE log SET pending = true WHERE NOT pending;
 -- name: pending
 SELECT coalesce(sum(count), 0) FROM log WHERE pending AND (%(source)s::uuid IS NULL OR source = %(source)s);
 
+-- name: arrived
+SELECT coalesce(max(seq), %(seq)s), coalesce(sum(count), 0) FROM log WHERE pending AND seq > %(seq)s;
+
 -- name: held
 SELECT uuid_send(id), session, session_id, copied, revision
 FROM messages WHERE id = ANY (%(ids)s::uuid[]);

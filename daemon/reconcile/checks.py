@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 import psycopg
 from msgspec.structs import replace
@@ -160,6 +159,7 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
     """Return once nothing is pending or missing. `show` hears the records done, and the total."""
     _require_producers(instance)
     timer, total, cause = _StallTimer(), None, "The pipeline does not move."
+    gathered = False
     while timer.idle_for() < PATIENCE_SECONDS:
         try:
             control.start(instance)
@@ -174,9 +174,15 @@ def sync(instance: Instance, show: Callable[[int, int], None]) -> Health:
                 timer.see(total=total)
             _wait_until_quiet(instance, timer, show, total)
             found = health(instance, repair=True)
-            if settled := found.settled and not {p.code for p in found.problems} & _UNSURE:
-                wait = partial(_wait_until_quiet, instance, timer, show, total)
-                found = _with_commits(instance, found, wait)
+            settled = found.settled and not {p.code for p in found.problems} & _UNSURE
+            if settled and not gathered:
+                try:
+                    changed = _gather_commits(instance, found)
+                finally:
+                    timer.see(commits=True)  # That can take minutes, and is progress.
+                gathered = True
+                if changed:
+                    continue
         except (psycopg.OperationalError, UnavailableError) as error:
             cause = str(error).strip()
         else:
@@ -216,19 +222,16 @@ def _refresh_offline_cache(instance: Instance) -> None:
         Relay(instance).refresh()
 
 
-def _with_commits(instance: Instance, found: Health, wait: Callable[[], None]) -> Health:
-    """Gather them, and bring the report up to date. `wait` is for those that go by the queue."""
+def _gather_commits(instance: Instance, before: Health) -> bool:
+    """Return whether that has outdated the report."""
     if is_remote(instance):
         with probing_hub(instance) as probe:
-            if not remote_checks.send_commits(instance, probe, thorough=True, seconds=math.inf):
-                return found
-        wait()
-        return replace(found, repositories=health(instance).repositories)
+            return remote_checks.send_commits(instance, probe, thorough=True, seconds=math.inf)
     from recalld.service import repositories
 
     with access.database(instance) as connection:
         repositories.commits(instance, connection, seconds=math.inf)
-        return replace(found, repositories=tuple(repository_items.coverage(connection)))
+        return tuple(repository_items.coverage(connection)) != before.repositories
 
 
 def embed(instance: Instance, show: Callable[[int, int, int | None], None]) -> None:

@@ -107,9 +107,9 @@ class Turn:
 
     @cached_property
     def only_tests(self) -> bool:
-        """Whether it edited tests and nothing else. Folders outside the repository do not count."""
+        """Whether it edited tests and nothing else. Folders above the repository do not count."""
         names = (
-            self.paths.relative(edit.path, step.call.branch) or posixpath.basename(edit.path)
+            self.paths.relative(edit.path, step.call.branch) or _with_its_folder(edit.path)
             for step in self.steps
             for edit in step.edits
         )
@@ -166,6 +166,10 @@ def work_of(turns: Sequence[Turn], written: Sequence[WrittenLines]) -> list[int]
         if turn.only_tests and any(earlier.edited for earlier in turns[:at]):
             work[at] = 0  # They check the work before them.
     return work
+
+
+def _with_its_folder(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
 
 
 def _is_prompt(entry: StoredMessage) -> bool:

@@ -18,6 +18,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -181,12 +182,18 @@ def replay(instance: Instance, transcripts: list[Path], labelled: Collection[str
 
 
 def replay_growing(
-    instance: Instance, options: argparse.Namespace, later: list[Path], labelled: Collection[str]
+    instance: Instance,
+    options: argparse.Namespace,
+    later: list[Path],
+    labelled: Collection[str],
+    known_until: datetime,
 ) -> list[Brief]:
+    """A session that began before `known_until` is only captured, as it would see its future."""
     spans, briefs = {path: real_history.span(path) for path in later}, []
     waiting = set(later)
     for transcript in sorted(later, key=spans.__getitem__):
-        start = spans[transcript][0]
+        if (start := spans[transcript][0]) < known_until:
+            continue
         ended = [path for path in waiting if spans[path][1] < start]
         waiting.difference_update(ended)
         real_history.check_out(options.clone, instance.checkout, start)
@@ -206,7 +213,8 @@ def measure(instance: Instance, options: argparse.Namespace, half: str) -> list[
     later = [options.transcripts / f"{name}.jsonl" for name in sessions[options.captured :]]
     labelled = read_lines(options.routine) if options.routine else []
     if half == GROWING:
-        return replay_growing(instance, options, later, labelled)
+        end = real_history.end_of_work([options.transcripts / f"{name}.jsonl" for name in captured])
+        return replay_growing(instance, options, later, labelled, end)
     briefs = replay(instance, later[HALVES[half]], labelled)
     asked = [(kind, form, options.set / "queries.jsonl") for kind, form in WORDINGS.items()]
     for kind, form, path in asked + [(path.name, "{}", path) for path in options.requests]:

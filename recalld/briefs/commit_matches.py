@@ -20,7 +20,7 @@ from recalld.store.queries import queries
 
 SQL = queries("briefs")
 _QUOTE_WORDS, _LINE_SHARE = 4, 0.6
-_READ_CHARACTERS = 6000
+_READ_CHARACTERS, _OPENING_CHARACTERS = 6000, 400
 _COMMITTED_WITHIN, _AMENDED_WITHIN = timedelta(days=3), timedelta(hours=2)
 _JUST_BEFORE, _JUST_AFTER = timedelta(minutes=75), timedelta(minutes=10)
 _KIND = re.compile(r"^[a-z]+(?:\([^)]*\))?!?: | \(#\d+\)$")
@@ -42,9 +42,9 @@ class CapturedCommit(NamedTuple):
         return _TRAILER.sub("", self.item.text.partition("\n")[2])
 
     @property
-    def message(self) -> str:
-        """Without what conventions add."""
-        return f"{_KIND.sub('', self.subject)}\n{self.body}"
+    def opening(self) -> str:
+        """The start of its message, without what conventions add."""
+        return f"{_KIND.sub('', self.subject)}\n{self.body}"[:_OPENING_CHARACTERS]
 
 
 class Nearby(NamedTuple):

@@ -48,7 +48,6 @@ _ALIKE, _THE_SAME = 0.55, 0.9
 """How much of a prompt and of a commit's subject is in both."""
 _REWORDED_RARITY, _REWORDED_SHARE, _MEANS_THE_SAME = 1.0, 0.25, 0.8
 """What a commit's message must have of a prompt; and then their cosine, plus half of that share."""
-_EMBEDDED = 400
 _FEW, _CONTEXTS = 3, 500
 _PULL_REQUEST = re.compile(r"https://\S{1,300}?/(?:pull|merge_requests)/\d+")
 
@@ -68,8 +67,8 @@ def for_prompt(
         return EpisodeMatches(mended, [])  # Whatever else was said of the error is a theory.
     if prompt.is_chore and not named:
         return EpisodeMatches([], [])
-    if not named and (commit := _reworded(prompt, prompted_before)):
-        named = _makers(prompt, commit, "its commit means what the prompt means", checkout)
+    if reworded := None if named else _reworded(prompt, prompted_before):
+        named = _makers(prompt, reworded, "its commit means what the prompt means", checkout)
     nearest = text_matches.Nearest(prompt)
     if not (named or intent.about_the_past or nearest.may_help()):
         return EpisodeMatches([], [])
@@ -81,7 +80,7 @@ def for_prompt(
         best = best._replace(answer=answers.to(prompt, best.episode, by_meaning=not best.commit))
     rivals = [match for match in rest if _is_rival(prompt, match, best)][:_FEW]
     later = [match for match in rest if match not in rivals and _follows(prompt, match, best)]
-    if not intent.about_the_past or (best.commit and best.episode):
+    if not intent.about_the_past or (best.commit and best.episode and not reworded):
         return EpisodeMatches([best, *rivals], [], later=later[:_FEW], doubtful=spare < _DROPPED)
     least = max(_ASKED, _RUNNER_UP * min(best.strength, CLOSE))
     others = [match for match in rest if match not in rivals and match.strength >= least]
@@ -163,11 +162,13 @@ def _reworded(prompt: WeighedPrompt, prompted_before: bool) -> CapturedCommit | 
     ):
         return None
     found = commit_matches.having(prompt.connection, prompt.project, list(prompt.terms), 2)
+    if numbers := text_matches.tickets(prompt):
+        found = [commit for commit in found if prompt.terms_in(commit.item.text) & numbers]
     whole = prompt.weight(prompt.terms)
-    weighed = [(prompt.weight(prompt.terms_in(commit.message)), commit) for commit in found]
+    weighed = [(prompt.weight(prompt.terms_in(commit.opening)), commit) for commit in found]
     likely = [pair for pair in weighed if pair[0] >= max(_REWORDED_RARITY, _REWORDED_SHARE * whole)]
     likely = nlargest(_FEW, likely, key=itemgetter(0))
-    vectors = prompt.searcher.embed([commit.message[:_EMBEDDED] for _, commit in likely])
+    vectors = prompt.searcher.embed([commit.opening for _, commit in likely])
     if not likely or vectors is None:
         return None
     scores = vectors @ prompt.vector + [weight / whole / 2 for weight, _ in likely]

@@ -65,7 +65,9 @@ _PAST = re.compile(
 _LEAD_IN = re.compile(r"([^\n:\uff1a`]{1,120})(?::\s|\uff1a)\s*(\S.*)", re.DOTALL)
 _REPLY = re.compile(r"\s*(?:\w{1,4}[,\u3001\uff0c]|\w[.)]\s|(?i:and|but|so|or) )")
 _PLACE_IN_CODE = re.compile(
-    r"\w\w\.(?!(?:md|rst|txt|json|ya?ml|toml|com|org|io)\b)[a-z]{1,4}(?![\w(/]|\.\w)|\blines? \d"
+    r"\b(?![A-Z][a-z]+\.js)\w++\."  # Node.js is no file.
+    r"(?:[ch](?:pp)?|cc|cs|s?css|dart|exs?|go|html|java|m?[jt]sx?|kt|lua|php|proto|py|rb|rs|scala|sh"
+    r"|sql|svelte|swift|tf|vue|zig)(?![\w(/]|\.\w)|\blines? \d"
 )
 _LEAD_IN_WORDS, _QUESTION_WORDS = 10, 40
 _NEAR_A_QUESTION = 0.58

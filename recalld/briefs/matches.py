@@ -118,12 +118,15 @@ class WeighedPrompt:
             return None
         return (model, meaning.vector) if model else None
 
-    @property
+    @cached_property
     def vector(self) -> Array | None:
-        """To compare with what is embedded now. None while a former model answers."""
-        if self.meaning and self.searcher.embeds_with(self.meaning[0]):
+        """To compare with what is embedded now, though a former model may give the `meaning`."""
+        if self.meaning is None:
+            return None
+        if self.searcher.embeds_with(self.meaning[0]):
             return self.meaning[1]
-        return None
+        vectors = self.searcher.embed([self.intent.subject])
+        return None if vectors is None else vectors[0]
 
     @cached_property
     def chore_likeness(self) -> float:

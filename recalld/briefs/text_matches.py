@@ -26,7 +26,6 @@ _LEAST_COSINE, _SOME_RARITY, _ASKED_RARITY = 0.25, 0.7, 0.25
 _SAME_ASK = 0.85
 _SEARCHED, _LEAST_SEARCHED, _FOUND_BY_SEARCH = 3, 0.2, 0.2
 _TICKET, _FEW_TERMS = re.compile(r"(?:#|/pull/|/issues/|\b[A-Za-z]{2,}-)(\d{2,6})\b"), 12
-"""A short prompt with such a number is about that one, however like another it reads."""
 _SAMPLE, _IMAGINED, _USUAL_COSINE, _LEAST_NEARER = 24, 6, 0.15, 0.33
 """How near the prompt is to any episode is taken from a sample, and from some imagined ones."""
 _OTHERS, _ABSENT, _FULL_LEAD, _SEVERAL, _FEW_SESSIONS = 3, 0.2, 0.25, 4, 10
@@ -131,14 +130,18 @@ class Nearest:
         return len(terms) >= _SAME_ASK * len(self._prompt.terms)
 
 
+def tickets(prompt: WeighedPrompt) -> set[str]:
+    """A short prompt with such a number is about that one, however like another it reads."""
+    return set(_TICKET.findall(prompt.call.prompt) if len(prompt.terms) <= _FEW_TERMS else ())
+
+
 def _shortlist(prompt: WeighedPrompt) -> dict[int, float]:
     """By its place in the corpus, how much of the prompt an episode has."""
     places = np.argsort(-prompt.shares)[:_SHORTLIST].tolist()
     shares = {place: prompt.shares.item(place) for place in places if prompt.shares[place]}
     if not prompt.intent.about_the_past:
-        numbers = _TICKET.findall(prompt.call.prompt) if len(prompt.terms) <= _FEW_TERMS else []
-        if numbers:
-            return {at: s for at, s in shares.items() if prompt.shared_with(at) & set(numbers)}
+        if numbers := tickets(prompt):
+            return {at: s for at, s in shares.items() if prompt.shared_with(at) & numbers}
         return shares
     if prompt.weight(prompt.particular) < _ASKED_RARITY:
         return {}  # "Why did it fail?" is about what the context holds.

@@ -165,7 +165,7 @@ def test_a_follow_up_needs_more_than_a_first_prompt_even_with_no_transcript(sess
 
 @pytest.mark.parametrize(
     ("place", "told"),
-    [("views/py", True), ("example.com", True), ("notes.md", True), ("views.py", False)],
+    [("views/py", True), ("Node.js", True), ("notes.md", True), ("views.py", False)],
 )
 def test_a_prompt_that_points_at_code_needs_a_nearer_episode(shop, session, pipeline, place, told):
     ask, outcome = "Keep the export queue in Redis streams", "Jobs for export now wait in Redis."

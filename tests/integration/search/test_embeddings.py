@@ -164,16 +164,17 @@ def test_a_prompt_is_not_compared_with_what_another_model_embeds(history, endpoi
     [episode] = [e for e in stored.of_sessions(connection, sessions) if e.detail.conclusions]
     call = Call(moment=Moment.PROMPT, tool="codex", at=datetime.now(UTC), session="s", prompt=text)
 
-    def compared(model):
+    def embedded_again(model):
         history.use(url=endpoint.url, model=model)
         project, intent = projects.scope(connection, "shop"), Intent.of(text, history.searcher)
         prompt = WeighedPrompt(connection, history.searcher, project, call, intent)
         assert prompt.meaning
         endpoint.texts.clear()
         answers.to(prompt, episode, by_meaning=True)
-        return cause in endpoint.texts, prompt.chore_likeness != 0
+        assert cause in endpoint.texts and prompt.chore_likeness != 0
+        return text in endpoint.texts
 
-    assert [compared("small"), compared("twin")] == [(True, True), (False, False)]
+    assert [embedded_again("small"), embedded_again("twin")] == [False, True]
 
 
 def test_other_weights_under_the_same_name_are_noticed(history, endpoint):

@@ -14,7 +14,7 @@ from recalld.agents.values import remember
 from recalld.briefs import answers, commit_matches, text_matches
 from recalld.briefs.calls import Call
 from recalld.briefs.commit_matches import SQL, CapturedCommit
-from recalld.briefs.intent import Intent
+from recalld.briefs.intent import Intent, points_at_code
 from recalld.briefs.matches import (
     CERTAIN,
     CLOSE,
@@ -93,7 +93,7 @@ def _spare_odds(
     """By how much the best match passes, in logs of odds. Below 0 it does not."""
     if best.episode is None or best.strength >= CERTAIN or prompt.intent.about_the_past:
         return math.inf if best.strength >= _ASKED else -math.inf
-    odds = nearest.odds(best.episode) - _POINTED * prompt.intent.points_at_code
+    odds = nearest.odds(best.episode) - _POINTED * points_at_code(prompt.call.prompt)
     return odds - _UNDER_WAY if odds >= 0 and _is_follow_up(prompt, prompted_before) else odds
 
 

@@ -83,8 +83,6 @@ class Intent(NamedTuple):
     about_the_past: bool
     is_reply: bool
     """It opens as an answer to the agent does: "No, ...", "B) ..."."""
-    points_at_code: bool
-    """It names a source file or a line."""
 
     @classmethod
     def of(cls, prompt: str, searcher: Searcher) -> "Intent":
@@ -98,13 +96,17 @@ class Intent(NamedTuple):
         subject = prompt if says_more else rest
         own = [term for term in Topic.of(subject).terms if not past or term not in _PAST_TERMS]
         quoted = [term for term in Topic.of(rest).terms if term in own]
-        points = bool(_PLACE_IN_CODE.search(prompt))
-        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)), points)
+        return cls(subject, own, quoted, past, bool(_REPLY.match(prompt)))
 
     @property
     def particular_terms(self) -> list[str]:
         """Those that a chore does not have."""
         return [term for term in self.terms if term not in _CHORE_TERMS]
+
+
+def points_at_code(prompt: str) -> bool:
+    """Whether it names a source file or a line."""
+    return bool(_PLACE_IN_CODE.search(prompt))
 
 
 def _asks_about_the_past(text: str, searcher: Searcher) -> bool:

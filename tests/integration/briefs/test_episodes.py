@@ -165,7 +165,13 @@ def test_a_follow_up_needs_more_than_a_first_prompt_even_with_no_transcript(sess
 
 @pytest.mark.parametrize(
     ("place", "told"),
-    [("views/py", True), ("Node.js", True), ("notes.md", True), ("views.py", False)],
+    [
+        ("views/py", True),
+        ("Node.js", True),
+        ("example.com", True),
+        ("notes.md", True),
+        ("views.py", False),
+    ],
 )
 def test_a_prompt_that_points_at_code_needs_a_nearer_episode(shop, session, pipeline, place, told):
     ask, outcome = "Keep the export queue in Redis streams", "Jobs for export now wait in Redis."
@@ -190,39 +196,37 @@ def test_dropped_work_is_told_only_to_a_prompt_that_is_plainly_about_it(shop, se
     assert [item.id for item in session().prompt(aside).items] == [earlier.id]
 
 
-def test_a_long_episode_adds_what_bears_on_the_prompt_and_not_what_repeats_it(
-    shop, session, pipeline
-):
-    prompt = "Why did we stop printing labels for pallets with a zero barcode?"
-    answer = "A zero barcode on pallets crashes the scanner in the Leeds depot, by its firmware."
-    echo = "We stop printing labels for pallets with a zero barcode."
+def told_of_an_aside(shop, session, pipeline, reply):
+    """What a question about labels brings, if `reply` ended an episode on something else."""
     main = (
         "The warehouse feed now runs hourly, because a nightly run left the stock counts stale."
         " It reads only the rows that have changed since the last run, so that it stays quick."
     )
     work(earlier := session(), shop, "Make the warehouse feed run hourly", "feed.py", main, 1)
-    earlier.talk("ok, and that one?", f"{echo}\n\n{answer}", **days_ago(1))
+    earlier.talk("ok, and that one?", reply, **days_ago(1))
     pipeline.sync()
-
+    prompt = "Why did we stop printing labels for pallets with a zero barcode?"
     [item] = session().prompt(prompt).items
+    return item
+
+
+def test_a_long_episode_adds_what_bears_on_the_prompt_and_not_what_repeats_it(
+    shop, session, pipeline
+):
+    answer = "A zero barcode on pallets crashes the scanner in the Leeds depot, by its firmware."
+    echo = "We stop printing labels for pallets with a zero barcode."
+
+    item = told_of_an_aside(shop, session, pipeline, f"{echo}\n\n{answer}")
 
     assert item.text.endswith(f"Along the way: {answer}") and echo not in item.text
 
 
 def test_an_item_of_a_list_is_not_told_again_with_its_list(shop, session, pipeline):
-    prompt = "Why did we stop printing labels for pallets with a zero barcode?"
     item = "Print no labels for pallets with a zero barcode, as old scanner firmware crashes"
     other = "Warn the night shift at the Leeds depot by email every morning"
-    main = (
-        "The warehouse feed now runs hourly, because a nightly run left the stock counts stale."
-        " It reads only the rows that have changed since the last run, so that it stays quick."
-    )
-    work(earlier := session(), shop, "Make the warehouse feed run hourly", "feed.py", main, 1)
     reply = f"In the depot:\n\n- {item}\n- {other}\n\n{item}."
-    earlier.talk("ok, and that one?", reply, **days_ago(1))
-    pipeline.sync()
 
-    [told] = session().prompt(prompt).items
+    told = told_of_an_aside(shop, session, pipeline, reply)
 
     assert told.text.count(item) == 1
 

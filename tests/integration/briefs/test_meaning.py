@@ -66,10 +66,8 @@ def test_a_new_task_finds_the_commit_that_did_it_in_other_words(
 
     assert item.id == maker.id and "guard the reservation cache" in item.text
     assert session().prompt("Chart the reservation cache's size on the admin page").text == ""
-    other_ticket = session().prompt("Put a mutex around the reservation cache, for #482")
-    assert (
-        other_ticket.text == "" != session().prompt("Put a mutex around the reservation cache").text
-    )
+    assert session().prompt("Put a mutex around the reservation cache").text != ""
+    assert session().prompt("Put a mutex around the reservation cache, for #482").text == ""
     (under_way := session()).prompt("Add a sitemap for the blog")
     assert under_way.prompt(request).text == ""
 
